@@ -1,0 +1,20 @@
+import bytes from 'bytes';
+import parse from 'parse-duration';
+
+const DURATION = /^(0|(\d+(\.\d+)?\s*(ms|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?)\s*)+)$/i;
+const SIZE = /^(\d+(?:\.\d+)?)\s*(?:([kmgt])i?)?b?$/i;
+
+/** Milliseconds in text such as `3s` or `1h30m`. Every number needs its unit, so that `30` is never guessed at. */
+export function parseDuration(text: string): number | undefined {
+  return DURATION.test(text.trim()) ? Math.round(parse(text) ?? 0) : undefined;
+}
+
+/** Bytes in text such as `64MiB` or `4g`. Units are binary, as they are for Docker. */
+export function parseSize(text: string): number | undefined {
+  const [, amount, unit = ''] = SIZE.exec(text.trim()) ?? [];
+  return amount === undefined ? undefined : (bytes.parse(`${amount}${unit}b`) ?? undefined);
+}
+
+export function formatSize(count: number): string {
+  return (bytes.format(count, { unitSeparator: ' ', decimalPlaces: 1 }) ?? '').replace(/([KMGTP])B/, '$1iB');
+}

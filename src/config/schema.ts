@@ -1,0 +1,153 @@
+import { Type } from 'typebox';
+import type { StaticDecode, TArray, TObject, TProperties } from 'typebox';
+import { parseReference } from '../engine/reference.js';
+import { Address, Choice, Count, Cpus, Duration, Flag, Matching, parsed, Ranges, Size, Text } from './values.js';
+
+const { Optional } = Type;
+const MiB = 2 ** 20;
+
+const Entry = <P extends TProperties>(properties: P): TObject<P> =>
+  Type.Object(properties, { additionalProperties: false });
+const List = <P extends TProperties>(properties: P, description: string): TArray<TObject<P>> =>
+  Type.Array(Entry(properties), { default: [], description });
+const Token = (description?: string): ReturnType<typeof Matching> =>
+  Matching(/^[\x21-\x7e]+$/, 'printable ASCII with no spaces', description ? { description } : {});
+
+const ImageReference = parsed((text) => parseReference(text) && text, 'an image reference such as ubuntu:22.04', {});
+
+export const SCOPES = ['dispatch', 'metrics', 'read', 'admin'] as const;
+
+/** Every setting. A scalar can also be given as `OZ_RUNTIME_<KEY>`, which wins over the file. */
+export const SettingsSchema = Entry({
+  listen: Address({ default: '127.0.0.1:8080', description: 'The address to serve on.' }),
+  tls_cert: Optional(Text({ description: 'A PEM certificate chain. With `tls_key`, the server speaks HTTPS only.' })),
+  tls_key: Optional(Text({ description: 'The PEM private key of `tls_cert`.' })),
+  token: Optional(Token("The admin's bearer token. Unset, one is made and kept in `token` in the data folder.")),
+  read_token: Optional(Token('A token that may only read.')),
+  dispatch_token: Optional(Token('A token that may only dispatch and cancel: the one to give the worker.')),
+  tokens: List(
+    {
+      name: Matching(/^[\w.@-]{1,64}$/, 'up to 64 letters, digits and . _ @ -'),
+      scope: Choice(SCOPES),
+      token: Optional(Token()),
+      token_env: Optional(Text()),
+      token_file: Optional(Text()),
+    },
+    'More tokens. Each has a `name`, a `scope`, and one of `token`, `token_env` and `token_file`.',
+  ),
+  data_dir: Optional(
+    Text({ description: "Where the database lives. Unset, `oz-runtime` in the user's state folder." }),
+  ),
+  key_file: Optional(Text({ description: 'The key that seals secrets. Unset, `seal.key` in the data folder.' })),
+  log_level: Choice(['debug', 'info', 'warn', 'error'], { default: 'info', description: "The server's own logging." }),
+
+  engine: Choice(['docker', 'host'], { default: 'docker', description: 'What runs the agents: `docker` or `host`.' }),
+  engine_outage_exit: Optional(
+    Duration(1000, {
+      description: 'Exit after losing the engine for this long, so that a restart remounts its socket.',
+    }),
+  ),
+  max_runs: Optional(
+    Count(1, 900, { description: "Agents at once. Unset, one for each 2 GiB of the engine's memory." }),
+  ),
+  max_launches: Count(1, 64, { default: '4', description: 'Sandboxes being made at once.' }),
+  standbys: Count(0, 32, { default: '2', description: 'Ready sandboxes for each recent shape. `0` turns them off.' }),
+  max_standbys: Count(0, 64, { default: '8', description: 'Ready sandboxes over all shapes.' }),
+  standby_ttl: Duration(100, { default: '1h', description: 'How long an unused shape keeps standbys and a reporter.' }),
+  warm_shapes: List(
+    {
+      image: ImageReference,
+      sidecars: Type.Array(
+        Entry({
+          image: ImageReference,
+          mount_path: Matching(/^\/./, 'an absolute path'),
+          read_write: Flag({ default: 'false' }),
+        }),
+        { default: [] },
+      ),
+      memory: Optional(Size(6 * MiB)),
+      cpus: Optional(Cpus()),
+    },
+    'Shapes that always have standbys: an `image`, its `sidecars`, and perhaps `memory` and `cpus`.',
+  ),
+
+  pull_policy: Choice(['always', 'if-not-present', 'never'], {
+    default: 'always',
+    description: 'When to ask the registry: `always`, `if-not-present` or `never`.',
+  }),
+  pull_timeout: Duration(100, { default: '1h', description: 'The longest that one pull may take.' }),
+  pull_stall_timeout: Duration(100, { default: '5m', description: 'The longest that a pull may show no progress.' }),
+  image_mappings: List({ from: Text(), to: Text() }, 'Rewrites of image names, `from` one prefix `to` another.'),
+  allowed_images: Type.Array(Text(), {
+    default: [],
+    description: 'Patterns that a task image and each sidecar must match. Empty, all are allowed.',
+  }),
+  image_entrypoint: Flag({ default: 'true', description: "Whether the task image's `ENTRYPOINT` wraps the agent." }),
+
+  memory: Optional(Size(6 * MiB, { description: "For each run. Unset, 8 GiB, or ¾ of the engine's if that is less." })),
+  cpus: Optional(Cpus({ description: 'For each run. Unset, there is no limit.' })),
+  sizes: List(
+    {
+      image: Optional(Text()),
+      metadata: Optional(Type.Record(Type.String(), Type.String())),
+      memory: Optional(Size(6 * MiB)),
+      cpus: Optional(Cpus()),
+    },
+    'The `memory` and `cpus` of runs that match an `image` pattern, `metadata`, or both. The first match wins.',
+  ),
+  pids: Count(16, 4_194_304, { default: '4096', description: 'Processes and threads in each run.' }),
+  shm_size: Size(MiB, { default: '1GiB', description: 'The size of `/dev/shm`.' }),
+  disk_quota: Optional(
+    Size(MiB, { description: "Caps each run's own files. On overlay2 it needs XFS with `pquota`." }),
+  ),
+  hardening: Choice(['stock', 'strict'], {
+    default: 'stock',
+    description: '`strict` drops all capabilities and forbids `sudo`, which breaks images that install packages.',
+  }),
+  oci_runtime: Optional(Text({ description: "Another of the engine's OCI runtimes, such as `runsc` for gVisor." })),
+  network: Optional(
+    Text({ description: "An existing network to use as it is, in place of the runtime's own bridge." }),
+  ),
+  mtu: Optional(Count(576, 65535, { description: "The MTU of the runtime's bridge. Unset, the default bridge's." })),
+  blocked_ranges: Ranges({
+    default: '169.254.0.0/16',
+    description: "Addresses that the firewall keeps runs away from, such as the cloud's metadata service; or `none`.",
+  }),
+  environment: List(
+    { name: Matching(/^[^=\0]+$/, 'a name without ='), value: Optional(Type.String({ pattern: '^[^\\x00]*$' })) },
+    "Variables for every run and reporter. Without a `value`, a `name` takes the server's own.",
+  ),
+  volumes: Type.Array(Matching(/^[^:]+:\/[^:]*(:[\w,]+)?$/, 'SOURCE:/TARGET or SOURCE:/TARGET:ro'), {
+    default: [],
+    description: 'Mounts for every run and reporter, written as for `docker run -v`.',
+  }),
+
+  run_timeout: Duration(100, { default: '8h', description: 'From launch. The queue has no time limit.' }),
+  cancel_grace: Optional(
+    Duration(0, { description: "From SIGTERM to SIGKILL. Unset, 200s, or what the run's snapshot timeouts need." }),
+  ),
+  idle_on_complete: Optional(
+    Duration(0, { description: "How long a finished agent waits for a follow-up. Unset, Warp's choice stands." }),
+  ),
+  keep_failed: Duration(0, { default: '0', description: 'How long the stopped sandbox of a failed run is kept.' }),
+
+  warp_poll_interval: Duration(100, {
+    default: '1m',
+    description: 'How often Warp is asked about each running agent.',
+  }),
+  report_timeout: Duration(100, { default: '30s', description: 'The longest that one report to Warp may take.' }),
+  report_deadline: Duration(100, { default: '24h', description: 'How long a report is retried.' }),
+
+  log_limit: Size(4096, { default: '64MiB', description: "Each execution's log. Past it, the middle is dropped." }),
+  log_total_limit: Size(4096, { default: '10GiB', description: 'All logs. Past it, the oldest finished ones go.' }),
+  min_free_space: Size(0, { default: '1GiB', description: 'Launches wait while the disk has less than this free.' }),
+  retention: Duration(100, { default: '30d', description: 'How long a finished execution and its log are kept.' }),
+  image_retention: Duration(100, {
+    default: '7d',
+    description: 'How long unused pulled images and sidecars are kept.',
+  }),
+  sweep_interval: Duration(100, { default: '1m', description: 'How often expired and orphaned things are removed.' }),
+});
+
+export type WrittenSettings = StaticDecode<typeof SettingsSchema>;
+export type Scope = (typeof SCOPES)[number];
