@@ -1,0 +1,92 @@
+import type { Logger } from 'pino';
+import { LaunchError } from '../engine.js';
+import type { Shape } from '../engine.js';
+import { DockerError } from './client.js';
+import type { DockerClient } from './client.js';
+import { containerConfig, WORKSPACE } from './container-config.js';
+import type { DockerInfo, DockerSettings } from './container-config.js';
+import type { Names } from './names.js';
+import type { RunsNetwork } from './network.js';
+import { Ownership } from './ownership.js';
+import { volumeMount } from './sidecars.js';
+import type { Sidecars } from './sidecars.js';
+
+const HINTS = {
+  sidecar_prep: "Check the sidecar's image and the engine's free space.",
+  container_create: 'Check the settings that shape a sandbox: volumes, network, oci_runtime, memory and disk_quota.',
+  container_start: "Check the engine's own log, the image's USER, and the volumes, network and oci_runtime settings.",
+};
+
+/** A rejection handler that names the step at which the engine refused. */
+export function failedAt(reason: keyof typeof HINTS): (error: unknown) => never {
+  return (error) => {
+    throw error instanceof DockerError ? new LaunchError(reason, error.message, HINTS[reason]) : error;
+  };
+}
+
+/** The steps from a shape to a started container. */
+export class SandboxBuilder {
+  readonly #ownership: Ownership;
+
+  constructor(
+    private readonly client: DockerClient,
+    private readonly names: Names,
+    private readonly network: RunsNetwork,
+    private readonly sidecars: Sidecars,
+    private readonly settings: DockerSettings,
+    private readonly log: Logger,
+  ) {
+    this.#ownership = new Ownership(client);
+  }
+
+  async build(
+    name: string,
+    shape: Shape,
+    command: string[],
+    engine: { info: DockerInfo; podman: boolean },
+  ): Promise<void> {
+    const writable = shape.sidecars.filter((sidecar) => sidecar.writable);
+    const [shared] = await Promise.all([
+      this.#sharedVolumes(shape).catch(failedAt('sidecar_prep')),
+      this.network.ensure(engine.podman).catch(failedAt('container_create')),
+    ]);
+    const mounts = [
+      ...shared.map(({ volume, path }) => volumeMount(volume, path, true)),
+      // A volume with no name goes with its container.
+      ...writable.map(({ path }) => ({
+        Type: 'volume',
+        Target: path,
+        VolumeOptions: { NoCopy: true, Labels: this.names.labels('private') },
+      })),
+    ];
+    const placement = { labels: this.names.labels(shape.role), network: this.network.name, mounts };
+    const body = containerConfig(shape, command, placement, this.settings, engine.info);
+    const { Warnings } = await this.client
+      .json<{ Warnings: string[] | null }>('POST', '/containers/create', { query: { name }, body })
+      .catch(failedAt('container_create'));
+    if (Warnings?.length) this.log.warn({ sandbox: name, warnings: Warnings }, 'the engine warned about a sandbox');
+
+    for (const { image, path } of writable)
+      await this.sidecars.unpack(image.id, name, path).catch(failedAt('sidecar_prep'));
+    // A workspace that the operator mounts is theirs, and keeps its owner.
+    const ownWorkspace =
+      shape.role === 'agent' && !this.settings.volumes.some((volume) => /^[^:]+:\/workspace\/?(:|$)/.test(volume));
+    const folders = [...(ownWorkspace ? [WORKSPACE] : []), ...writable.map(({ path }) => path)];
+    await this.#ownership.grant(name, shape.image, folders).catch(failedAt('container_create'));
+
+    const [intact] = await Promise.all([
+      Promise.all(shared.map(({ id, volume }) => this.sidecars.isIntact(id, volume))),
+      this.client.call('POST', `/containers/${name}/start`).catch(failedAt('container_start')),
+    ]);
+    if (intact.includes(false)) {
+      throw new LaunchError('sidecar_prep', "A sidecar's volume was removed from under the runtime.", 'Run it again.');
+    }
+  }
+
+  #sharedVolumes(shape: Shape): Promise<{ id: string; volume: string; path: string }[]> {
+    const shared = shape.sidecars.filter((sidecar) => !sidecar.writable);
+    return Promise.all(
+      shared.map(async ({ image: { id }, path }) => ({ id, path, volume: await this.sidecars.volumeOf(id) })),
+    );
+  }
+}

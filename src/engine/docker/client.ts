@@ -1,0 +1,184 @@
+import './silence-modem.js';
+import http from 'node:http';
+import https from 'node:https';
+import type { Duplex, Readable } from 'node:stream';
+import { inspect } from 'node:util';
+import Docker from 'dockerode';
+import { EngineUnavailable } from '../engine.js';
+import type { Endpoint } from './endpoint.js';
+
+const OLDEST_API = 40;
+const NEWEST_API = 52;
+const DEADLINE_MS = 120_000;
+const SUCCESS = { 101: true, 200: true, 201: true, 204: true, 304: true } as const;
+
+/** The engine answered with an error. The message is the engine's own. */
+export class DockerError extends Error {
+  constructor(
+    readonly status: number,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+/** A rejection handler that turns the given statuses into `undefined`. */
+export function tolerate(...statuses: number[]): (error: unknown) => undefined {
+  return (error) => {
+    if (error instanceof DockerError && statuses.includes(error.status)) return undefined;
+    throw error;
+  };
+}
+
+export interface Call {
+  query?: Record<string, string | number | boolean | object>;
+  body?: object;
+  archive?: Readable | Buffer;
+  headers?: Record<string, string>;
+  /** For the whole of `call`, but only until the headers for `stream` and `hijack`. */
+  deadline?: number;
+  signal?: AbortSignal;
+}
+
+type Method = 'GET' | 'POST' | 'PUT' | 'DELETE';
+type Modem = Docker['modem'];
+
+export interface DockerVersion {
+  Version: string;
+  ApiVersion: string;
+  MinAPIVersion?: string;
+  Os: string;
+  Arch: string;
+  Components?: { Name: string }[];
+}
+
+function modemFor(endpoint: Endpoint, keepAlive: boolean): Modem {
+  const agent = new (endpoint.options.protocol === 'https' ? https : http).Agent({ keepAlive, maxFreeSockets: 8 });
+  // The modem inspects its options on every request, which would walk each of the agent's open sockets.
+  Object.assign(agent, { [inspect.custom]: () => 'Agent' });
+  return new Docker({ ...endpoint.options, agent } as Docker.DockerOptions).modem;
+}
+
+/**
+ * Speaks to the engine through dockerode's modem alone, and always as a stream. Its helpers put bodies in URLs,
+ * hang when a connection drops after the headers, and take a failed pull for a success.
+ */
+export class DockerClient {
+  readonly #pooled: Modem;
+  readonly #fresh: Modem;
+  #prefix = '';
+
+  constructor(readonly endpoint: Endpoint) {
+    this.#pooled = modemFor(endpoint, true);
+    this.#fresh = modemFor(endpoint, false);
+  }
+
+  /** Agrees on an API version, over a new connection: an engine that is shutting down still answers on old ones. */
+  async negotiate(): Promise<DockerVersion> {
+    const version = await this.#json<DockerVersion>(this.#fresh, 'GET', '/version', { deadline: 10_000 });
+    const minor = (text = '1.0'): number => Number(text.split('.')[1]);
+    const chosen = Math.max(Math.min(minor(version.ApiVersion), NEWEST_API), minor(version.MinAPIVersion));
+    if (!(chosen >= OLDEST_API)) {
+      throw new EngineUnavailable(`${this.endpoint.label} offers API ${version.ApiVersion}. Upgrade to Docker 20.10.`);
+    }
+    this.#prefix = `/v1.${chosen}`;
+    return version;
+  }
+
+  /** Makes a call whose answer is JSON. */
+  json<T>(method: Method, path: string, call: Call = {}): Promise<T> {
+    return this.#json(this.#pooled, method, this.#prefix + path, call);
+  }
+
+  /** Makes a call whose answer does not matter beyond its status. */
+  async call(method: Method, path: string, call: Call = {}): Promise<void> {
+    await this.#text(this.#pooled, method, this.#prefix + path, call);
+  }
+
+  /** Says whether the object is gone. It is not while something uses it. */
+  async delete(path: string, query?: Call['query']): Promise<boolean> {
+    const deleted = this.call('DELETE', path, { query }).catch(tolerate(404));
+    return (await deleted.then(() => true, tolerate(409))) ?? false;
+  }
+
+  stream(method: Method, path: string, call: Call = {}): Promise<Readable> {
+    return this.#dial(this.#pooled, method, this.#prefix + path, call, false);
+  }
+
+  /** Takes the connection over, for a process's input and output. */
+  hijack(path: string, call: Call): Promise<Duplex> {
+    return this.#dial(this.#fresh, 'POST', this.#prefix + path, call, true);
+  }
+
+  lost(cause: unknown): EngineUnavailable {
+    const { code, message } = cause as NodeJS.ErrnoException;
+    const fix =
+      code === 'EACCES'
+        ? " Add this user to the socket's group; under SELinux, give the runtime's container label=disable."
+        : code === 'ENOENT' || code === 'ECONNREFUSED'
+          ? ' Start it, or set DOCKER_HOST.'
+          : '';
+    return new EngineUnavailable(`Docker at ${this.endpoint.label} does not answer (${code ?? message}).${fix}`);
+  }
+
+  async #json<T>(modem: Modem, method: Method, path: string, call: Call): Promise<T> {
+    const text = await this.#text(modem, method, path, call);
+    try {
+      return JSON.parse(text) as T;
+    } catch {
+      throw this.lost(new Error('its reply is not JSON'));
+    }
+  }
+
+  async #text(modem: Modem, method: Method, path: string, call: Call): Promise<string> {
+    const response = await this.#dial(modem, method, path, call, false);
+    const timer = setTimeout(() => response.destroy(new Error('timed out')), call.deadline ?? DEADLINE_MS);
+    return new Promise<string>((resolve, reject) => {
+      const chunks: Buffer[] = [];
+      response.on('data', (chunk: Buffer) => chunks.push(chunk));
+      response.on('end', () => resolve(Buffer.concat(chunks).toString()));
+      response.on('error', (error) => reject(this.lost(error)));
+    }).finally(() => clearTimeout(timer));
+  }
+
+  #dial(modem: Modem, method: Method, path: string, call: Call, hijack: boolean): Promise<Duplex> {
+    const query = Object.entries(call.query ?? {}).map(
+      ([name, value]) => `${name}=${encodeURIComponent(typeof value === 'object' ? JSON.stringify(value) : value)}`,
+    );
+    const abort = new AbortController();
+    const cancel = (): void => abort.abort();
+    const timer = setTimeout(cancel, call.deadline ?? DEADLINE_MS);
+    call.signal?.addEventListener('abort', cancel);
+    if (call.signal?.aborted) cancel();
+    const release = (): void => call.signal?.removeEventListener('abort', cancel);
+
+    return new Promise((resolve, reject) => {
+      const options = {
+        method,
+        // The modem drops the last character of a path that has a query but no options of its own to add.
+        path: query.length > 0 ? `${path}?${query.join('&')}&` : path,
+        options: {},
+        headers: { ...call.headers, 'Content-Type': call.archive ? 'application/x-tar' : 'application/json' },
+        // Without a body, even an empty one, the headers of a hijacking request are never sent.
+        file: call.archive ?? (method === 'POST' ? Buffer.from(call.body ? JSON.stringify(call.body) : '') : undefined),
+        isStream: true,
+        hijack,
+        openStdin: hijack,
+        statusCodes: SUCCESS,
+        abortSignal: abort.signal,
+      };
+      modem.dial(options, (error, result) => {
+        clearTimeout(timer);
+        if (!error) {
+          // Whoever reads the stream sees its error; this keeps one that comes earlier from ending the process.
+          resolve((result as Duplex).on('error', release).on('close', release));
+          return;
+        }
+        release();
+        const { statusCode = 502 } = error as { statusCode?: number };
+        const words = error.message.replace(/^\(HTTP code \d+\) \w+ - /, '').trim();
+        reject(statusCode >= 502 ? this.lost(error) : new DockerError(statusCode, words));
+      });
+    });
+  }
+}

@@ -1,0 +1,86 @@
+import type { Shape } from '../engine.js';
+
+/** The settings that apply to every sandbox. */
+export interface DockerSettings {
+  pids: number;
+  shm_size: number;
+  disk_quota?: number;
+  hardening: 'stock' | 'strict';
+  oci_runtime?: string;
+  network?: string;
+  mtu?: number;
+  volumes: string[];
+}
+
+/** The parts of `GET /info` that decide how a container is made. */
+export interface DockerInfo {
+  NCPU: number;
+  MemTotal: number;
+  MemoryLimit: boolean;
+  SwapLimit: boolean;
+  CpuCfsQuota: boolean;
+  PidsLimit: boolean;
+  DockerRootDir: string;
+  SystemTime: string;
+  LiveRestoreEnabled?: boolean;
+  Plugins?: { Log?: string[] };
+}
+
+export const WORKSPACE = '/workspace';
+
+export function limitWarnings(info: DockerInfo): string[] {
+  const limits = { memory: info.MemoryLimit, cpu: info.CpuCfsQuota, pids: info.PidsLimit };
+  return Object.entries(limits)
+    .filter(([, supported]) => !supported)
+    .map(([name]) => `The engine cannot enforce ${name} limits. Enable or delegate the ${name} cgroup controller.`);
+}
+
+function logConfig(info: DockerInfo): object {
+  // `local` keeps bytes as they are, which `json-file` does not. Following a log hangs at rotation with one file.
+  const rotation = { 'max-size': '128m', 'max-file': '4' };
+  return info.Plugins?.Log?.includes('local')
+    ? { Type: 'local', Config: { ...rotation, compress: 'false' } }
+    : { Type: 'json-file', Config: rotation };
+}
+
+export interface Placement {
+  labels: Record<string, string>;
+  network: string;
+  mounts: object[];
+}
+
+export function containerConfig(
+  shape: Shape,
+  command: string[],
+  placement: Placement,
+  settings: DockerSettings,
+  info: DockerInfo,
+): object {
+  return {
+    Image: shape.image.id,
+    Entrypoint: command,
+    WorkingDir: shape.role === 'agent' ? WORKSPACE : '/',
+    OpenStdin: true,
+    StdinOnce: true,
+    StopSignal: 'SIGTERM',
+    Healthcheck: { Test: ['NONE'] },
+    Labels: placement.labels,
+    HostConfig: {
+      Init: true,
+      NetworkMode: placement.network,
+      Mounts: placement.mounts,
+      Binds: settings.volumes,
+      IpcMode: 'private',
+      ShmSize: settings.shm_size,
+      // Under memory pressure the kernel takes an agent before the runtime.
+      OomScoreAdj: 500,
+      LogConfig: logConfig(info),
+      Runtime: settings.oci_runtime,
+      ...(info.PidsLimit && { PidsLimit: settings.pids }),
+      ...(info.MemoryLimit && { Memory: shape.memory, MemorySwap: info.SwapLimit ? shape.memory : undefined }),
+      ...(info.CpuCfsQuota && shape.cpus && { NanoCpus: Math.round(Math.min(shape.cpus, info.NCPU) * 1e9) }),
+      ...(settings.disk_quota && { StorageOpt: { size: String(settings.disk_quota) } }),
+      ...(settings.hardening === 'strict' && { CapDrop: ['ALL'], SecurityOpt: ['no-new-privileges'] }),
+    },
+  };
+}

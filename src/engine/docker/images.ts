@@ -1,0 +1,111 @@
+import type { ImageInspectInfo } from 'dockerode';
+import type { Logger } from 'pino';
+import { LaunchError, RegistryUnavailable } from '../engine.js';
+import type { Image, PullProgress } from '../engine.js';
+import type { Reference } from '../reference.js';
+import { DockerError, tolerate } from './client.js';
+import type { DockerClient } from './client.js';
+import { credentialsFor } from './credentials.js';
+import { readJsonLines } from './json-lines.js';
+
+interface PullMessage {
+  id?: string;
+  status?: string;
+  progressDetail?: { current?: number; total?: number };
+  error?: string;
+  errorDetail?: { message?: string };
+}
+
+// The engine wraps every registry fault in a 500 or an error line, so its words are all there is to go by.
+const OUTAGE =
+  /toomanyrequests|too many requests|rate limit|(HTTP|status(?: code)?):? (429|5\d\d)|: (429|5\d\d) [A-Z]|service unavailable|dial tcp|connection (refused|reset)|no such host|timeout|timed out|deadline exceeded|unreachable|\bEOF\b/i;
+
+function pullError(reference: Reference, words: string): LaunchError {
+  const message = `Cannot pull ${reference.canonical}: ${words}`;
+  if (OUTAGE.test(words.replaceAll(reference.path, '').replaceAll(reference.version, ''))) {
+    return new RegistryUnavailable(
+      'image_pull',
+      message,
+      'Check that the engine can reach the registry, or map the image to a mirror with image_mappings.',
+    );
+  }
+  const hint = /no space left/.test(words)
+    ? "Free some space on the engine's disk."
+    : "Check the image's name, and that the runtime's Docker configuration has a login for this registry. " +
+      'An image that was built on this machine needs pull_policy if-not-present.';
+  return new LaunchError('image_pull', message, hint);
+}
+
+export class DockerImages {
+  /** Such as `linux/amd64`: the engine's, which may not be this process's. */
+  platform = '';
+
+  constructor(
+    private readonly client: DockerClient,
+    private readonly env: NodeJS.ProcessEnv,
+    private readonly log: Logger,
+  ) {}
+
+  async find(name: string): Promise<Image | undefined> {
+    const found = await this.#inspect(name);
+    if (!found) return undefined;
+    const platform = `${found.Os}/${found.Architecture}`;
+    if (platform !== this.platform) {
+      const message = `${name} is built for ${platform}, but the engine runs ${this.platform}.`;
+      throw new LaunchError('image_pull', message, `Publish the image for ${this.platform} too.`);
+    }
+    const config = found.Config as Partial<ImageInspectInfo['Config']> | null;
+    return {
+      id: found.Id,
+      entrypoint: [config?.Entrypoint ?? []].flat(),
+      env: config?.Env ?? [],
+      user: config?.User ?? '',
+    };
+  }
+
+  async pull(reference: Reference, progress: (progress: PullProgress) => void, signal: AbortSignal): Promise<void> {
+    const credentials = JSON.stringify(await credentialsFor(reference.registry, this.env, this.log));
+    const auth = Buffer.from(credentials).toString('base64').replaceAll('+', '-').replaceAll('/', '_');
+    const layers = new Map<string, PullProgress>();
+    const sum = (part: keyof PullProgress): number => [...layers.values()].reduce((all, layer) => all + layer[part], 0);
+    let failure: string | undefined;
+
+    try {
+      const stream = await this.client.stream('POST', '/images/create', {
+        query: {
+          fromImage: `${reference.registry}/${reference.path}`,
+          tag: reference.version,
+          platform: this.platform,
+        },
+        headers: { 'X-Registry-Auth': auth },
+        deadline: 2 ** 31 - 1,
+        signal,
+      });
+      await readJsonLines(stream, ({ id = '', status, progressDetail, error, errorDetail }: PullMessage) => {
+        failure ??= error ?? errorDetail?.message;
+        const { current = 0, total = 0 } = progressDetail ?? {};
+        const layer = layers.get(id);
+        if (status === 'Downloading' && total > 0) layers.set(id, { done: current, total });
+        else if (layer && status === 'Download complete') layer.done = layer.total;
+        progress({ done: sum('done'), total: sum('total') });
+      }).catch(() => (failure ??= 'the connection was cut (unexpected EOF)'));
+    } catch (error) {
+      if (!(error instanceof DockerError)) throw error;
+      failure = error.message;
+    }
+    if (failure !== undefined) throw pullError(reference, failure);
+  }
+
+  /** Takes away only the name that was pulled, so an image that someone has also tagged stays. */
+  async remove(id: string, pulledAs: string): Promise<boolean> {
+    const found = await this.#inspect(id);
+    if (!found) return true;
+    const stillNamed = (await this.#inspect(pulledAs))?.Id === id;
+    if (!stillNamed && (found.RepoTags as string[] | null)?.length) return true;
+    return this.client.delete(`/images/${stillNamed ? pulledAs : id}`);
+  }
+
+  #inspect(name: string): Promise<ImageInspectInfo | undefined> {
+    return this.client.json<ImageInspectInfo>('GET', `/images/${name}/json`).catch(tolerate(404));
+  }
+}

@@ -1,0 +1,121 @@
+import type { LogBatch } from '../engine.js';
+import { Frames, STDERR } from './frames.js';
+
+const NEWLINE = 10;
+const SPACE = 32;
+/** Docker logs a longer line in pieces of this size. */
+const PIECE = 16 * 1024;
+
+/** A stream's last timestamp, how many frames in a row bore it, and whether the last was a piece of a long line. */
+type Position = [stamp: string, count: number, midLine: boolean];
+
+function nanoseconds(stamp: string): bigint {
+  const fraction = /\.(\d+)/.exec(stamp)?.[1] ?? '';
+  return BigInt(Date.parse(stamp.replace(/\.\d+/, ''))) * 1_000_000n + BigInt(fraction.padEnd(9, '0'));
+}
+
+class Stream {
+  stamp: Buffer;
+  count: number;
+  midLine: boolean;
+  /** Frames of the cursor's timestamp that are still to be skipped; undefined once past the cursor. */
+  #overlap: number | undefined;
+
+  constructor([stamp, count, midLine]: Position = ['', 0, false]) {
+    this.stamp = Buffer.from(stamp);
+    this.count = count;
+    this.midLine = midLine;
+    this.#overlap = count > 0 ? count : undefined;
+  }
+
+  get position(): Position {
+    return [this.stamp.toString(), this.count, this.midLine];
+  }
+
+  /** Takes note of a frame's timestamp, and says whether the frame is new. */
+  admit(buffer: Buffer, start: number, end: number): boolean {
+    const { stamp } = this;
+    let same = stamp.length === end - start;
+    for (let at = stamp.length - 1; same && at >= 0; at--) same = stamp[at] === buffer[start + at];
+
+    if (this.#overlap !== undefined) {
+      if (same ? this.#overlap-- > 0 : this.#isEarlier(buffer.toString('latin1', start, end))) return false;
+      this.#overlap = undefined;
+    }
+    this.count = same ? this.count + 1 : 1;
+    if (stamp.length !== end - start) this.stamp = Buffer.alloc(end - start);
+    if (!same) for (let at = start; at < end; at++) this.stamp[at - start] = buffer[at] ?? 0;
+    return true;
+  }
+
+  #isEarlier(stamp: string): boolean {
+    const cursor = this.stamp.toString('latin1');
+    const sortable = stamp.length === cursor.length && stamp.endsWith('Z') && cursor.endsWith('Z');
+    return sortable ? stamp < cursor : nanoseconds(stamp) < nanoseconds(cursor);
+  }
+}
+
+/**
+ * Turns a timestamped log stream back into what was printed, skipping what a cursor has covered.
+ * Timestamps only rise within a stream, so each of the two keeps its own position.
+ */
+export class LogDecoder {
+  readonly #frames = new Frames();
+  readonly #stdout: Stream;
+  readonly #stderr: Stream;
+  /** Until a frame from before the cursor has been seen, the engine may have rotated away what followed it. */
+  #unanchored: boolean;
+
+  constructor(cursor: string | undefined) {
+    const [stdout, stderr] = cursor ? (JSON.parse(cursor) as Position[]) : [];
+    this.#stdout = new Stream(stdout);
+    this.#stderr = new Stream(stderr);
+    this.#unanchored = cursor !== undefined;
+  }
+
+  /** Where to ask the engine to start: the earlier position. */
+  get since(): string {
+    const streams = [this.#stdout, this.#stderr];
+    const times = streams.filter(({ count }) => count > 0).map(({ stamp }) => nanoseconds(stamp.toString()));
+    const [first, second] = times;
+    if (first === undefined) return '0';
+    // A stream with no position yet can only have frames that raced the other's last ones.
+    const earliest = second === undefined ? first - 60_000_000_000n : first < second ? first : second;
+    return `${earliest / 1_000_000_000n}.${String(earliest % 1_000_000_000n).padStart(9, '0')}`;
+  }
+
+  push(chunk: Buffer): LogBatch | undefined {
+    const output = Buffer.allocUnsafe(chunk.length + this.#frames.pending);
+    const parts: LogBatch['parts'] = [];
+    let [partStart, length, gap] = [0, 0, false];
+    let current = this.#stdout;
+    const endPart = (): void => {
+      const stream = current === this.#stderr ? 'stderr' : 'stdout';
+      if (length > partStart) parts.push({ stream, bytes: output.subarray(partStart, length) });
+      partStart = length;
+    };
+
+    this.#frames.push(chunk, (type, buffer, start, end) => {
+      const stream = type === STDERR ? this.#stderr : this.#stdout;
+      let space = start;
+      while (space < end && buffer[space] !== SPACE) space++;
+      const isNew = stream.admit(buffer, start, space);
+      gap ||= isNew && this.#unanchored;
+      this.#unanchored = false;
+      if (!isNew) return;
+
+      if (stream !== current) endPart();
+      current = stream;
+      const size = Math.max(end - space - 1, 0);
+      length += buffer.copy(output, length, end - size, end);
+      const open = size === 0 || buffer[end - 1] !== NEWLINE;
+      // Docker 20.10's `local` driver loses the newline after the last piece of a long line.
+      if (open && stream.midLine && size < PIECE) output[length++] = NEWLINE;
+      stream.midLine = open && size >= PIECE;
+    });
+
+    endPart();
+    if (parts.length === 0) return undefined;
+    return { parts, gap, cursor: JSON.stringify([this.#stdout.position, this.#stderr.position]) };
+  }
+}

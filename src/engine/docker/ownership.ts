@@ -1,0 +1,66 @@
+import { buffer, text } from 'node:stream/consumers';
+import { pipeline } from 'node:stream/promises';
+import { LRUCache } from 'lru-cache';
+import tar from 'tar-stream';
+import type { Image } from '../engine.js';
+import { tolerate } from './client.js';
+import type { DockerClient } from './client.js';
+
+interface Owner {
+  uid: number;
+  gid: number;
+}
+
+/**
+ * Gives folders to an image's user, since the engine makes them as root. The ids come from the image's own files:
+ * Docker 20.10's `copyUIDGID` would look the name up on the host.
+ */
+export class Ownership {
+  readonly #owners = new LRUCache<string, Owner>({ max: 256 });
+
+  constructor(private readonly client: DockerClient) {}
+
+  async grant(container: string, image: Image, folders: string[]): Promise<void> {
+    if (folders.length === 0 || /^(|root|0)(:|$)/.test(image.user)) return;
+    const owner = this.#owners.get(image.id) ?? (await this.#owner(container, image.user));
+    this.#owners.set(image.id, owner);
+
+    const pack = tar.pack();
+    for (const folder of folders) pack.entry({ name: `${folder.slice(1)}/`, type: 'directory', mode: 0o755, ...owner });
+    pack.finalize();
+    const archive = await buffer(pack as AsyncIterable<Buffer>);
+    await this.client.call('PUT', `/containers/${container}/archive`, { query: { path: '/' }, archive });
+  }
+
+  async #owner(container: string, user: string): Promise<Owner> {
+    const [name = '', group] = user.split(':');
+    const isId = (word: string): boolean => /^\d+$/.test(word);
+    const account = await this.#entry(container, '/etc/passwd', name);
+    const gid =
+      group === undefined
+        ? account?.[3]
+        : isId(group)
+          ? group
+          : (await this.#entry(container, '/etc/group', group))?.[2];
+    return { uid: Number(isId(name) ? name : (account?.[2] ?? 0)), gid: Number(gid ?? 0) };
+  }
+
+  async #entry(container: string, path: string, nameOrId: string): Promise<string[] | undefined> {
+    const archive = await this.client
+      .stream('GET', `/containers/${container}/archive`, { query: { path } })
+      .catch(tolerate(404));
+    if (!archive) return undefined;
+    let content = '';
+    const extract = tar.extract();
+    const read = async (): Promise<void> => {
+      for await (const file of extract) content += await text(file as AsyncIterable<Buffer>);
+    };
+    await Promise.all([pipeline(archive, extract as unknown as NodeJS.WritableStream), read()]).catch(
+      (error: unknown) => {
+        throw this.client.lost(error);
+      },
+    );
+    const entries = content.split('\n').map((line) => line.split(':'));
+    return entries.find(([name, , id]) => name === nameOrId || id === nameOrId);
+  }
+}

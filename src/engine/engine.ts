@@ -1,0 +1,146 @@
+import type { Readable, Writable } from 'node:stream';
+import type { WriteStream } from 'node:tty';
+import type { Reference } from './reference.js';
+
+export interface EngineFacts {
+  /** For people: the product, its version and where it is. */
+  description: string;
+  platform: string;
+  memory: number;
+  /** Where sandboxes' files go, if this process can see that folder. */
+  storagePath?: string;
+  /** The Oz CLI, on an engine that has no images to find it in. */
+  cli?: string;
+  /** Limits that this engine cannot enforce, each with its fix. */
+  warnings: string[];
+  /** Whether agents go on running when the engine restarts. */
+  liveRestore: boolean;
+}
+
+export interface Image {
+  id: string;
+  entrypoint: string[];
+  /** As `NAME=value`. */
+  env: string[];
+  user: string;
+}
+
+/** A sandbox's whole configuration, beyond the settings that the engine was made with. It holds nothing of any run. */
+export interface Shape {
+  role: 'agent' | 'reporter';
+  image: Image;
+  sidecars: { image: Image; path: string; writable: boolean }[];
+  memory: number;
+  cpus?: number;
+}
+
+export interface Listed {
+  name: string;
+  role: Shape['role'];
+  running: boolean;
+}
+
+/** `signalled` says that the engine is known to have sent the sandbox SIGTERM or SIGKILL, on anyone's behalf. */
+export type SandboxStatus =
+  | { state: 'running'; signalled: boolean }
+  | { state: 'stopped'; signalled: boolean; exitCode: number; oomKilled: boolean; stoppedAt: number }
+  /** Made, but never started. */
+  | { state: 'unstarted' }
+  | { state: 'gone' };
+
+/** A process's standard input and output. `output` ends, without an error, when the process or the connection does. */
+export interface Channel {
+  input: Writable;
+  output: Readable;
+  close(): void;
+}
+
+export interface Terminal {
+  stdin: Readable;
+  stdout: Writable;
+  stderr: Writable;
+  /** The person's terminal, if the command is to have one of its size. */
+  tty?: WriteStream;
+}
+
+export interface LogBatch {
+  parts: { stream: 'stdout' | 'stderr'; bytes: Buffer }[];
+  /** Resumes right after this batch. */
+  cursor: string;
+  /** The engine no longer has the output between the previous cursor and this batch. */
+  gap: boolean;
+}
+
+export interface PullProgress {
+  done: number;
+  total: number;
+}
+
+/** How many sandboxes were ever fed, and when the newest of their executions was accepted. */
+export interface Ledger {
+  launches: number;
+  acceptedAt: number;
+}
+
+/** Where an engine keeps the few facts that must outlive the process. */
+export interface Notes {
+  get(name: string): string | undefined;
+  set(name: string, value: string): void;
+  delete(name: string): void;
+}
+
+/** The engine did not answer, so the call may or may not have taken effect. */
+export class EngineUnavailable extends Error {}
+
+/** The engine answered that a step of a launch failed. */
+export class LaunchError extends Error {
+  constructor(
+    readonly reason: 'image_pull' | 'sidecar_prep' | 'container_create' | 'container_start',
+    message: string,
+    readonly hint: string,
+  ) {
+    super(message);
+  }
+}
+
+/** A pull failed because the registry is down or rate-limits, and not because it refused. */
+export class RegistryUnavailable extends LaunchError {}
+
+/**
+ * What the runtime needs of a container engine. An engine sees only its own runtime's sandboxes, and to remove
+ * or signal something that is already gone is a success.
+ */
+export interface Engine {
+  /** Reaches the engine afresh. Called at start-up and after any doubt. */
+  connect(): Promise<EngineFacts>;
+  /** Names sandboxes that may have stopped, until the connection ends. Only a prompt to ask for their status. */
+  watch(prompt: (name: string) => void, signal: AbortSignal): Promise<void>;
+
+  /** Looks a reference or an id up among the images that the engine has. */
+  findImage(image: string): Promise<Image | undefined>;
+  pullImage(reference: Reference, progress: (progress: PullProgress) => void, signal: AbortSignal): Promise<void>;
+  /** Gets an image ready to be a read-only sidecar, ahead of `create`, which would otherwise do it. */
+  prepareSidecar(image: Image): Promise<void>;
+  /** Drops what was prepared from an image, and the image too if it was pulled. False while something uses it. */
+  forgetImage(id: string, pulledAs: string | undefined): Promise<boolean>;
+
+  /** Makes a sandbox and starts `command` in it, with its standard input open. */
+  create(name: string, shape: Shape, command: string[]): Promise<void>;
+  /** Connects to the command's input and output. Closing the channel ends that input for good. */
+  attach(name: string): Promise<Channel>;
+  exec(name: string, command: string[]): Promise<Channel>;
+  /** An exec for a person. Gives its exit status. */
+  terminal(name: string, command: string[], terminal: Terminal): Promise<number>;
+  status(name: string): Promise<SandboxStatus>;
+  list(): Promise<Listed[]>;
+  logs(name: string, options: { cursor?: string; follow: boolean; signal?: AbortSignal }): AsyncIterable<LogBatch>;
+  signal(name: string, signal: 'SIGTERM' | 'SIGKILL'): Promise<void>;
+  /** Removes a sandbox with all that is private to it. */
+  remove(name: string): Promise<void>;
+
+  /** The ledger is kept on the engine, so that it outlives any copy of the database. */
+  readLedger(): Promise<Ledger | undefined>;
+  writeLedger(ledger: Ledger): Promise<void>;
+  /** Removes whatever an interrupted call left behind, other than sandboxes. */
+  sweep(): Promise<void>;
+}

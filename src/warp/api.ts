@@ -1,0 +1,96 @@
+import { EnvHttpProxyAgent, request } from 'undici';
+import type { Dispatcher } from 'undici';
+import type { ShutdownError } from './cli.js';
+
+/** What it takes to speak to Warp as one run. */
+export interface RunCredentials {
+  serverUrl: string;
+  runId: string;
+  env: ReadonlyMap<string, string>;
+}
+
+export interface WarpRun {
+  state: string;
+  link: string | null;
+}
+
+export type Delivery = { result: 'sent' } | { result: 'rejected' | 'retry'; cause: string };
+
+const FINISHED_STATES = new Set(['SUCCEEDED', 'FAILED', 'BLOCKED', 'ERROR']);
+
+/** Whether Warp shows a run's turn as over, so that its agent only idles. */
+export function isFinishedAtWarp(state: string): boolean {
+  return FINISHED_STATES.has(state);
+}
+
+/** Warp's REST API. It honours `HTTPS_PROXY` and `NO_PROXY`, and follows no redirect. */
+export class WarpApi {
+  readonly #dispatcher: Dispatcher;
+
+  constructor(env: NodeJS.ProcessEnv) {
+    const setting = (name: string): string => env[name] ?? env[name.toUpperCase()] ?? '';
+    this.#dispatcher = new EnvHttpProxyAgent({
+      httpProxy: setting('http_proxy'),
+      httpsProxy: setting('https_proxy'),
+      noProxy: setting('no_proxy'),
+      maxResponseSize: 16 * 2 ** 20,
+    });
+  }
+
+  /** The run as Warp sees it, or undefined if Warp gives no usable answer. */
+  async run(credentials: RunCredentials, timeout: number): Promise<WarpRun | undefined> {
+    try {
+      const { statusCode, body } = await this.#send(
+        credentials,
+        `agent/runs/${encodeURIComponent(credentials.runId)}`,
+        timeout,
+      );
+      const { state, session_link: link } = (await body.json()) as { state?: unknown; session_link?: unknown };
+      if (statusCode !== 200 || typeof state !== 'string' || !/^\w{1,32}$/.test(state)) return undefined;
+      return { state, link: typeof link === 'string' && /^https?:\/\/\S{1,2048}$/.test(link) ? link : null };
+    } catch {
+      return undefined;
+    }
+  }
+
+  async reportShutdown(
+    credentials: RunCredentials,
+    error: ShutdownError | undefined,
+    timeout: number,
+  ): Promise<Delivery> {
+    try {
+      const { statusCode, body } = await this.#send(credentials, 'harness-support/report-shutdown', timeout, { error });
+      const words = await body.text().catch(() => '');
+      if (statusCode >= 200 && statusCode < 300) return { result: 'sent' };
+      const final = statusCode >= 400 && statusCode < 500 && statusCode !== 408 && statusCode !== 429;
+      return { result: final ? 'rejected' : 'retry', cause: `Warp answered ${statusCode}: ${words}` };
+    } catch (failure) {
+      return { result: 'retry', cause: `Warp did not answer: ${(failure as Error).message}` };
+    }
+  }
+
+  close(): Promise<void> {
+    return this.#dispatcher.destroy();
+  }
+
+  #send(
+    { serverUrl, runId, env }: RunCredentials,
+    path: string,
+    timeout: number,
+    body?: object,
+  ): Promise<Dispatcher.ResponseData> {
+    const workloadToken = env.get('WARP_WORKLOAD_TOKEN');
+    return request(`${serverUrl}/api/v1/${path}`, {
+      dispatcher: this.#dispatcher,
+      method: body ? 'POST' : 'GET',
+      headers: {
+        authorization: `Bearer ${env.get('WARP_API_KEY') ?? ''}`,
+        'x-warp-cloud-agent-id': encodeURIComponent(runId),
+        ...(workloadToken && { 'x-warp-ambient-workload-token': workloadToken }),
+        ...(body && { 'content-type': 'application/json' }),
+      },
+      body: body && JSON.stringify(body),
+      signal: AbortSignal.timeout(timeout),
+    });
+  }
+}

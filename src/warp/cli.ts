@@ -1,0 +1,48 @@
+import { parseDuration } from '../config/quantities.js';
+
+export const AGENT_MOUNT = '/agent';
+export const AGENT_ENTRYPOINT = '/agent/entrypoint.sh';
+export const METADATA_PREFIX = 'WARP_METADATA_';
+
+/** What Warp is told of an execution that did not end well. */
+export interface ShutdownError {
+  category: 'oom' | 'timeout' | 'process_exit';
+  message: string;
+}
+
+/** Every value given to a flag, as `--flag value` or `--flag=value`. */
+export function flagValues(args: readonly string[], flag: string): string[] {
+  return args.flatMap((arg, index) =>
+    arg === flag ? [args[index + 1] ?? ''] : arg.startsWith(`${flag}=`) ? [arg.slice(flag.length + 1)] : [],
+  );
+}
+
+/** How long the CLI may need after SIGTERM to upload its snapshot: its two timeouts and a margin, 200 s at least. */
+export function snapshotGrace(args: readonly string[]): number {
+  const timeout = (flag: string, usual: number): number => parseDuration(flagValues(args, flag).at(-1) ?? '') ?? usual;
+  const needed = timeout('--snapshot-upload-timeout', 120_000) + timeout('--snapshot-script-timeout', 60_000);
+  return Math.max(200_000, needed + 20_000);
+}
+
+/** Sets how long a finished agent idles. A run that was made to wait for its first turn keeps its own time. */
+export function withIdleOnComplete(args: readonly string[], milliseconds: number): string[] {
+  const flag = '--idle-on-complete';
+  if (args.includes('--skip-initial-turn')) return [...args];
+  const others = args.filter(
+    (arg, index) => arg !== flag && !arg.startsWith(`${flag}=`) && (args[index - 1] !== flag || arg.startsWith('-')),
+  );
+  return [...others, flag, `${Math.ceil(milliseconds / 1000)}s`];
+}
+
+// No --exit-code: older CLIs refuse it, and newer ones read 137 as an OOM kill.
+export function reportShutdownArgs(runId: string, error: ShutdownError | undefined): string[] {
+  const flags = error ? [`--error-category=${error.category}`, `--error-message=${error.message}`] : [];
+  return ['harness-support', '--run-id', runId, 'report-shutdown', ...flags];
+}
+
+/** Whether the CLI needs a run's variable to report. The rest stay out of a reporter, which runs share. */
+export function neededToReport(name: string): boolean {
+  return (
+    /^(WARP_(?!METADATA_)\w+|OZ_\w+|TASK_ID|SSL_CERT_(FILE|DIR))$/.test(name) || /^(https?|all|no)_proxy$/i.test(name)
+  );
+}
