@@ -1,0 +1,113 @@
+import type { Settings } from '../config/settings.js';
+import type { Database } from '../db/database.js';
+import { METADATA_PREFIX, snapshotGrace } from '../warp/cli.js';
+import type { Dispatch } from '../warp/dispatch.js';
+import type { Execution, State } from './execution.js';
+import type { Executions, NewExecution } from './executions.js';
+import { Masker } from './secrets/masker.js';
+import { secretValues } from './secrets/secret-values.js';
+import type { Vault } from './secrets/vault.js';
+
+export const QUEUE_LIMIT = 100_000;
+const UNNAMED_CANCEL_MS = 60_000;
+const TITLE_LENGTH = 1000;
+
+export type Acceptance = { result: 'accepted' | 'repeat'; state: State } | { result: 'queue_full' };
+
+interface Dependencies {
+  db: Database;
+  executions: Executions;
+  vault: Vault;
+  settings: Pick<Settings, 'retention' | 'environment'>;
+}
+
+/** Takes dispatches and cancels. Each call resolves only when what it recorded is on disk. */
+export class Intake {
+  constructor(private readonly deps: Dependencies) {}
+
+  /** `by` is the name of the caller's token. */
+  accept(dispatch: Dispatch, by: string): Promise<Acceptance> {
+    const { db, executions, vault } = this.deps;
+    const { runId, executionId } = dispatch;
+    const fresh = this.#describe(dispatch);
+
+    return db.commit((): Acceptance => {
+      const current = executions.find(runId);
+      const first = current && this.#repeated(current, executionId);
+      if (first) return { result: 'repeat', state: first.state };
+      if (executions.count('queued') >= QUEUE_LIMIT) return { result: 'queue_full' };
+
+      if (current) {
+        executions.step(current, { latest: 0 }, { type: 'superseded', by_execution_id: executionId });
+        executions.requestStop(current.key, 'superseded');
+      }
+      const key = executions.insert(fresh, { type: 'accepted', by });
+      vault.keep(key, { args: dispatch.args, env: dispatch.env, mcp: dispatch.mcpServers }, dispatch.prompt);
+
+      const canceller = this.#takeEarlyCancel(runId, executionId);
+      if (canceller !== undefined) executions.requestStop(key, 'cancel', { by: canceller });
+      return { result: 'accepted', state: canceller === undefined ? 'queued' : 'reporting' };
+    });
+  }
+
+  /** Resolves to the execution as it now stands, or to undefined if the cancel was kept for a dispatch to come. */
+  cancel(runId: string, executionId: string, options: { force: boolean; by: string }): Promise<Execution | undefined> {
+    const { db, executions, settings } = this.deps;
+    return db.commit(() => {
+      const execution = executions.find(runId, executionId || undefined);
+      if (execution) {
+        executions.requestStop(execution.key, 'cancel', options);
+        return executions.get(execution.key);
+      }
+      const expiry = Date.now() + (executionId ? Math.max(settings.retention, UNNAMED_CANCEL_MS) : UNNAMED_CANCEL_MS);
+      db.sql('INSERT OR REPLACE INTO early_cancels VALUES (?, ?, ?, ?)').run(runId, executionId, expiry, options.by);
+      return undefined;
+    });
+  }
+
+  #describe(dispatch: Dispatch): NewExecution {
+    const { args, env, image, sidecars, serverUrl, memory, cpus } = dispatch;
+    const secrets = {
+      args,
+      env: [...env, ...Object.entries(this.deps.settings.environment)],
+      mcp: dispatch.mcpServers,
+    };
+    const masker = new Masker(secretValues(secrets, [dispatch.runId, serverUrl]));
+    const metadata = env
+      .filter(([name]) => name.startsWith(METADATA_PREFIX))
+      .map(([name, value]) => [name.slice(METADATA_PREFIX.length).toLowerCase(), masker.mask(value)] as const);
+    return {
+      run_id: dispatch.runId,
+      execution_id: dispatch.executionId,
+      title: masker.mask(dispatch.title).slice(0, TITLE_LENGTH),
+      worker_id: dispatch.workerId,
+      owner: dispatch.owner,
+      spec: {
+        image,
+        sidecars,
+        server_url: serverUrl,
+        memory,
+        cpus,
+        grace: snapshotGrace(args),
+        env_names: env.map(([name]) => name),
+        metadata: Object.fromEntries(metadata),
+      },
+    };
+  }
+
+  /** With no id to go by, a dispatch that comes after the agent has ended is a follow-up. */
+  #repeated(current: Execution, executionId: string): Execution | undefined {
+    if (executionId) return this.deps.executions.find(current.run_id, executionId);
+    const live = current.state !== 'reporting' && current.state !== 'finished';
+    return live && current.execution_id === '' ? current : undefined;
+  }
+
+  #takeEarlyCancel(runId: string, executionId: string): string | undefined {
+    const { db } = this.deps;
+    const matching = "FROM early_cancels WHERE run_id = ? AND execution_id IN (?, '') AND expires_at > ?";
+    const values = [runId, executionId, Date.now()];
+    const found = db.sql<{ token: string }>(`SELECT token ${matching}`).get(...values);
+    if (found) db.sql(`DELETE ${matching}`).run(...values);
+    return found?.token;
+  }
+}

@@ -1,0 +1,227 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Settings } from '../../config/settings.js';
+import type { Database } from '../../db/database.js';
+import { EngineUnavailable, LaunchError } from '../../engine/engine.js';
+import type { Engine, EngineFacts, Shape } from '../../engine/engine.js';
+import { AGENT_ENTRYPOINT, AGENT_MOUNT, withIdleOnComplete } from '../../warp/cli.js';
+import { within } from '../bell.js';
+import type { Bell } from '../bell.js';
+import type { EngineLink } from '../engine-link.js';
+import { tagOf } from '../execution.js';
+import type { Execution, Failure } from '../execution.js';
+import type { Executions } from '../executions.js';
+import type { LaunchLedger } from '../ledger.js';
+import type { Images, Resolved } from '../sandboxes/images.js';
+import { probe, readMark } from '../sandboxes/probe.js';
+import type { Mark } from '../sandboxes/probe.js';
+import type { Sandboxes } from '../sandboxes/sandboxes.js';
+import { isExportable, launchScript } from '../sandboxes/script.js';
+import type { Shapes } from '../sandboxes/shapes.js';
+import type { Standby } from '../sandboxes/standby.js';
+import type { NamedShape, Standbys } from '../sandboxes/standbys.js';
+import type { Secrets } from '../secrets/secret-values.js';
+import type { Vault } from '../secrets/vault.js';
+import type { WarpWatch } from '../warp-watch.js';
+import { CANCELLED, failed, LOST } from './ending.js';
+
+const ATTEMPTS = 3;
+const MARK_MS = 30_000;
+/** Longer than this in the queue, or than `SLOW_MS` on images, and Warp may have cancelled the run meanwhile. */
+const WAITED_MS = 200;
+const SLOW_MS = 2000;
+
+interface Dependencies {
+  db: Database;
+  engine: Engine;
+  link: EngineLink;
+  executions: Executions;
+  vault: Vault;
+  images: Images;
+  shapes: Shapes;
+  sandboxes: Sandboxes;
+  standbys: Standbys;
+  ledger: LaunchLedger;
+  warpWatch: WarpWatch;
+  settings: Pick<Settings, 'run_timeout' | 'image_entrypoint' | 'idle_on_complete'>;
+}
+
+type Prepared = NamedShape & { images: Resolved[]; standby: Standby; warm: boolean };
+
+/** The `starting` state. */
+export class Launcher {
+  constructor(private readonly deps: Dependencies) {}
+
+  /** Makes what progress it can. It may return with the execution still `starting`, and is then called again. */
+  async step(execution: Execution, bell: Bell): Promise<void> {
+    const { executions, link, ledger, vault } = this.deps;
+    const stopped = (): boolean => executions.get(execution.key).stop_reason !== null;
+    const { facts } = link;
+    if (execution.stop_reason && !execution.sandbox) return void executions.end(execution, CANCELLED);
+    if (!facts) return void (await bell.race(link.whenUp(), () => !execution.sandbox && stopped()));
+    if (execution.sandbox) return this.#recover(execution, execution.sandbox);
+    if (ledger.adopt(execution)) return;
+
+    const secrets = vault.open(execution.key);
+    if (!secrets)
+      return this.#fail(execution, 'secrets_lost', "The key to the run's secrets was lost.", 'Start the run again.');
+    const preparing = this.#prepare(execution, facts, stopped);
+    let prepared: Prepared | undefined;
+    try {
+      prepared = await bell.race(preparing, stopped);
+      if (prepared && !stopped()) return await this.#launch(execution, secrets, prepared, facts);
+    } catch (error) {
+      await this.#failed(execution, error);
+    } finally {
+      // A standby that no execution has on record goes, whenever it is ready.
+      void preparing.then(
+        (unused) =>
+          unused && this.deps.sandboxes.holds(unused.standby.name)
+            ? this.deps.standbys.discard(unused.standby)
+            : undefined,
+        () => undefined,
+      );
+    }
+  }
+
+  async #prepare(execution: Execution, facts: EngineFacts, stopped: () => boolean): Promise<Prepared | undefined> {
+    const { executions, shapes, standbys, warpWatch } = this.deps;
+    const begun = Date.now();
+    // A retry may be for an image that has just been removed, so it shares no earlier check.
+    const since = execution.launch_attempts > 0 ? begun : execution.accepted_at;
+    const waited = begun - execution.accepted_at > WAITED_MS;
+    const [resolved] = await Promise.all([
+      shapes.resolve(execution.spec, facts, since),
+      waited && warpWatch.ask(execution),
+    ]);
+    if (Date.now() - begun > SLOW_MS + (waited ? warpWatch.timeout : 0)) await warpWatch.ask(execution);
+
+    for (const { name: image, image: found, pulled, unchecked } of resolved.images) {
+      if (pulled) executions.note(execution.key, { type: 'image_pulled', image, id: found.id });
+      if (unchecked) executions.note(execution.key, { type: 'image_unchecked', image, cause: unchecked });
+    }
+    return stopped() ? undefined : { ...resolved, ...(await standbys.take(resolved)) };
+  }
+
+  async #launch(execution: Execution, secrets: Secrets, prepared: Prepared, facts: EngineFacts): Promise<void> {
+    const { db, executions, images, ledger, sandboxes, settings, standbys, vault } = this.deps;
+    const { standby, shape, warm } = prepared;
+    const deadline_at = Date.now() + settings.run_timeout;
+    const wrapped = settings.image_entrypoint && shape.image.entrypoint.length > 0;
+    const used = prepared.images.map(({ name, image, unchecked }) => ({
+      image: name,
+      id: image.id,
+      unchecked: !!unchecked,
+    }));
+    const recorded = db.transaction(() => {
+      const changes = { sandbox: standby.name, deadline_at, images: used, wrapped: wrapped ? 1 : 0 } as const;
+      if (!executions.step(execution, changes, { type: 'sandbox_assigned', sandbox: standby.name, standby: warm }))
+        return false;
+      ledger.count(execution);
+      vault.launched(execution.key, secrets);
+      return true;
+    });
+    if (!recorded) return;
+    sandboxes.release(standby.name);
+
+    try {
+      const durable = db.durable();
+      const env = this.#environment(execution, secrets, shape, deadline_at);
+      const script = launchScript(tagOf(execution), env, this.#argv(secrets.args, shape, wrapped, facts));
+      await durable;
+      standby.feed(script.text);
+      const mark = await this.#mark(standby);
+      // With no mark, the next step finds out what became of the sandbox.
+      if (!mark?.tag) return;
+      db.transaction(() => {
+        this.#running(execution, mark.partial ? script.unexportable : script.tooLong);
+        images.touch(used.map(({ id }) => id));
+      });
+      standbys.want(prepared);
+    } finally {
+      standby.detach();
+    }
+  }
+
+  #argv(args: string[], shape: Shape, wrapped: boolean, facts: EngineFacts): string[] {
+    const idle = this.deps.settings.idle_on_complete;
+    const program = facts.cli ?? (shape.sidecars.some(({ path }) => path === AGENT_MOUNT) ? AGENT_ENTRYPOINT : 'oz');
+    return [
+      ...(wrapped ? shape.image.entrypoint : []),
+      program,
+      ...(idle === undefined ? args : withIdleOnComplete(args, idle)),
+    ];
+  }
+
+  #environment(execution: Execution, secrets: Secrets, shape: Shape, deadline: number): Map<string, string> {
+    const env = this.deps.vault.environment(execution, secrets);
+    // The sandbox's shell would drop these on their way from the image to the agent.
+    for (const variable of shape.image.env) {
+      const name = variable.slice(0, variable.indexOf('='));
+      if (name && !isExportable(name) && !env.has(name)) env.set(name, variable.slice(name.length + 1));
+    }
+    const asked = Number(env.get('WARP_SANDBOX_DEADLINE')) || Infinity;
+    return env.set('WARP_SANDBOX_DEADLINE', String(Math.min(asked, Math.floor(deadline / 1000))));
+  }
+
+  /** An attach to a sandbox that has already exited stays open and silent, so its status is asked for too. */
+  async #mark(standby: Standby): Promise<Mark | undefined> {
+    const output = standby.firstOutput.then((text) => readMark(text ?? ''));
+    for (const giveUpAt = Date.now() + MARK_MS; Date.now() < giveUpAt;) {
+      const mark = await within(500, output);
+      if (mark || (await this.deps.engine.status(standby.name)).state !== 'running') return mark;
+    }
+    return undefined;
+  }
+
+  async #recover(execution: Execution, sandbox: string): Promise<void> {
+    const { engine, executions, sandboxes } = this.deps;
+    const finding = await probe(engine, sandbox);
+    if (finding.is === 'launched') {
+      this.#running(execution, finding.partial ? execution.spec.env_names.filter((name) => !isExportable(name)) : []);
+    } else if (finding.is === 'broken') {
+      const message = `The sandbox cannot start: ${finding.output.trim()}`;
+      this.#fail(execution, 'container_start', message, "The task image needs a /bin/sh for the engine's platform.");
+    } else if (finding.is === 'unknown') {
+      executions.end(execution, executions.get(execution.key).stop_reason ? CANCELLED : LOST);
+    } else {
+      const attempts = execution.launch_attempts + 1;
+      executions.step(execution, { sandbox: null, launch_attempts: attempts }, { type: 'sandbox_discarded', sandbox });
+      void sandboxes.discard(sandbox);
+      if (attempts < ATTEMPTS) return;
+      const message = `${ATTEMPTS} sandboxes in a row stopped before the agent could start.`;
+      this.#fail(
+        execution,
+        'container_start',
+        message,
+        "See the engine's own log, and check that memory is not too low.",
+      );
+    }
+  }
+
+  #running(execution: Execution, leftOut: string[]): void {
+    const { executions } = this.deps;
+    if (leftOut.length > 0) executions.note(execution.key, { type: 'variables_left_out', names: leftOut });
+    executions.step(execution, { state: 'running' }, { type: 'launched' });
+  }
+
+  /** Only an engine that is still there can have refused. What it refuses may be a race, as with a prune, so is retried. */
+  async #failed(execution: Execution, error: unknown): Promise<void> {
+    if (!(error instanceof LaunchError)) throw error;
+    if (!(await this.deps.link.answers())) throw new EngineUnavailable(error.message);
+    const attempts = execution.launch_attempts + 1;
+    if (error.reason === 'image_pull' || attempts >= ATTEMPTS)
+      return this.#fail(execution, error.reason, error.message, error.hint);
+    this.deps.executions.step(
+      execution,
+      { launch_attempts: attempts },
+      { type: 'launch_retried', reason: error.reason },
+    );
+    await sleep(100 * attempts);
+  }
+
+  #fail(execution: Execution, reason: Failure['reason'], message: string, hint: string): void {
+    const { executions, vault } = this.deps;
+    const words = (vault.masker(execution)?.mask(message) ?? message).slice(0, 2000);
+    executions.end(execution, executions.get(execution.key).stop_reason ? CANCELLED : failed(reason, words, hint));
+  }
+}

@@ -1,0 +1,111 @@
+import pLimit from 'p-limit';
+import type { Settings } from '../../config/settings.js';
+import type { Database } from '../../db/database.js';
+import type { Engine } from '../../engine/engine.js';
+import type { RunCredentials, WarpApi } from '../../warp/api.js';
+import { neededToReport, reportShutdownArgs } from '../../warp/cli.js';
+import { within } from '../bell.js';
+import type { Bell } from '../bell.js';
+import type { EngineLink } from '../engine-link.js';
+import type { Execution } from '../execution.js';
+import type { Executions } from '../executions.js';
+import type { Images } from '../sandboxes/images.js';
+import { cliImageOf } from '../sandboxes/reporters.js';
+import type { Reporters } from '../sandboxes/reporters.js';
+import type { Vault } from '../secrets/vault.js';
+import { shutdownErrorOf } from './ending.js';
+
+const AT_ONCE = 16;
+const LONGEST_BACK_OFF_MS = 300_000;
+
+interface Dependencies {
+  db: Database;
+  engine: Engine;
+  link: EngineLink;
+  executions: Executions;
+  vault: Vault;
+  images: Images;
+  reporters: Reporters;
+  warp: WarpApi;
+  settings: Pick<Settings, 'report_timeout' | 'report_deadline' | 'environment'>;
+}
+
+/** Tells Warp that an execution has ended: through the CLI, or else over HTTP, until it is settled one way or another. */
+export class Reports {
+  readonly #limit = pLimit(AT_ONCE);
+
+  constructor(private readonly deps: Dependencies) {}
+
+  async settle(key: number, bell: Bell): Promise<void> {
+    const { db, executions, link } = this.deps;
+    // If a power cut undid the ending, Warp would have heard of the end of an agent that is yet to start.
+    await db.durable();
+    // At start-up this waits for the last process's reporters, and whatever they were sending, to be gone.
+    await bell.race(link.firstAttempt, () => false);
+    const superseded = (): boolean => executions.get(key).latest === 0;
+
+    for (let execution; (execution = executions.get(key)).report_state === 'pending';) {
+      if (execution.latest === 0) return this.#record(execution, { report_state: 'superseded' });
+      // An attempt that has begun is seen to its end, since the newer agent waits for this execution.
+      let begun = false;
+      const attempt = this.#limit(() => {
+        begun = !superseded();
+        return begun ? this.#attempt(executions.get(key)) : undefined;
+      });
+      const retryAt = await bell.race(attempt, () => !begun && superseded());
+      while (retryAt && Date.now() < retryAt && !superseded()) await bell.wait(retryAt - Date.now());
+    }
+  }
+
+  /** Gives the time of the next attempt, if one is needed. */
+  async #attempt(execution: Execution): Promise<number | undefined> {
+    const { executions, settings, vault, warp } = this.deps;
+    const credentials = vault.credentials(execution);
+    if (!credentials) {
+      return void this.#record(execution, {
+        report_state: 'abandoned',
+        report_error: "The key to the run's secrets was lost.",
+      });
+    }
+    const report_attempts = execution.report_attempts + 1;
+    const sent = { report_state: 'sent', report_attempts, report_error: null } as const;
+    if ((await this.#throughCli(execution, credentials)) === 0)
+      return void this.#record(execution, { ...sent, report_via: 'cli' });
+    if (executions.get(execution.key).latest === 0) return undefined;
+
+    const delivery = await warp.reportShutdown(credentials, shutdownErrorOf(execution), settings.report_timeout);
+    if (delivery.result === 'sent') return void this.#record(execution, { ...sent, report_via: 'http' });
+
+    const giveUpAt = (execution.reporting_at ?? 0) + settings.report_deadline;
+    const report_state = delivery.result === 'rejected' ? 'rejected' : Date.now() >= giveUpAt ? 'abandoned' : 'pending';
+    const report_error = vault.masker(execution)?.mask(delivery.cause).slice(0, 500) ?? null;
+    this.#record(execution, { report_state, report_attempts, report_via: 'http', report_error });
+    if (report_state !== 'pending') return undefined;
+    const backOff = Math.min(500 * 2 ** report_attempts, LONGEST_BACK_OFF_MS) * (0.5 + Math.random() / 2);
+    return Math.min(Date.now() + backOff, giveUpAt);
+  }
+
+  async #throughCli(execution: Execution, credentials: RunCredentials): Promise<number | undefined> {
+    const { engine, executions, images, link, reporters, settings } = this.deps;
+    const { facts } = link;
+    if (!facts) return undefined;
+    const { image: name, id, once } = cliImageOf(execution);
+    const finding = id ? engine.findImage(id) : images.resolve(name).then(({ image }) => image);
+    const image = await within(settings.report_timeout, finding).catch(() => undefined);
+    if (!image) return undefined;
+    return reporters.run(image, once, {
+      env: [...credentials.env].filter(
+        ([variable]) => neededToReport(variable) || Object.hasOwn(settings.environment, variable),
+      ),
+      args: reportShutdownArgs(execution.run_id, shutdownErrorOf(execution)),
+      cli: facts.cli,
+      wanted: () => executions.get(execution.key).latest === 1,
+    });
+  }
+
+  #record(execution: Execution, changes: Partial<Execution>): void {
+    const { report_state: result, report_via: via, report_error: cause } = changes;
+    const type = result === 'pending' ? 'report_failed' : 'reported';
+    this.deps.executions.step(execution, changes, { type, result, via, cause: cause ?? undefined });
+  }
+}

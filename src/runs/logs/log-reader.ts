@@ -1,0 +1,55 @@
+import { Bell } from '../bell.js';
+import type { Executions, RunEvent } from '../executions.js';
+import type { Chunk, LogStore } from './log-store.js';
+
+function dropped(from: number, to: number): Chunk {
+  return {
+    bytes: Buffer.from(`[oz-runtime: ${to - from} bytes of output were dropped here, over a log limit]\n`),
+    end: to,
+  };
+}
+
+/**
+ * Yields a log from an offset on; with `follow`, until the execution is finished. Each chunk is read from the
+ * database when the reader asks for it, so a slow reader costs no memory and holds nothing up.
+ */
+export async function* readLog(
+  { logs, executions }: { logs: LogStore; executions: Executions },
+  key: number,
+  options: { offset: number; follow: boolean; signal: AbortSignal },
+): AsyncGenerator<Chunk> {
+  const bell = new Bell();
+  const reading = { live: options.follow && executions.get(key).state !== 'finished' };
+  const onEvent = (event: RunEvent): void => {
+    if (event.key !== key || event.state !== 'finished') return;
+    reading.live = false;
+    bell.ring();
+  };
+  logs.on(String(key), bell.ring);
+  executions.on('event', onEvent);
+  options.signal.addEventListener('abort', bell.ring);
+
+  try {
+    const stopAt = options.follow ? Infinity : logs.state(key).length;
+    let { offset } = options;
+    while (offset < stopAt && !options.signal.aborted) {
+      const chunk = logs.after(key, offset);
+      if (chunk) {
+        const start = chunk.end - chunk.bytes.length;
+        if (start > offset) yield dropped(offset, start);
+        yield start < offset ? { bytes: chunk.bytes.subarray(offset - start), end: chunk.end } : chunk;
+        offset = chunk.end;
+      } else if (reading.live) {
+        await bell.wait();
+      } else {
+        const { length } = logs.state(key);
+        if (length > offset) yield dropped(offset, length);
+        return;
+      }
+    }
+  } finally {
+    logs.off(String(key), bell.ring);
+    executions.off('event', onEvent);
+    options.signal.removeEventListener('abort', bell.ring);
+  }
+}

@@ -1,0 +1,109 @@
+import pLimit from 'p-limit';
+import type { Logger } from 'pino';
+import type { Database } from '../db/database.js';
+import { EngineUnavailable } from '../engine/engine.js';
+import type { Engine, Listed } from '../engine/engine.js';
+import type { Executions } from './executions.js';
+import type { LaunchLedger } from './ledger.js';
+import type { Drivers } from './life/drivers.js';
+import { probe } from './sandboxes/probe.js';
+import type { Reporters } from './sandboxes/reporters.js';
+import type { Sandboxes } from './sandboxes/sandboxes.js';
+import { EXIT_TERMINATED_UNFED } from './sandboxes/script.js';
+import type { Standbys } from './sandboxes/standbys.js';
+
+/** How long after an engine began to shut down an agent may still be uploading its snapshot. */
+const SHUTDOWN_MS = 300_000;
+
+interface Dependencies {
+  db: Database;
+  engine: Engine;
+  executions: Executions;
+  drivers: Drivers;
+  sandboxes: Sandboxes;
+  standbys: Standbys;
+  reporters: Reporters;
+  ledger: LaunchLedger;
+  log: Logger;
+}
+
+/** Compares the engine's sandboxes with the database, since no event can be relied on to arrive. */
+export class Reconciler {
+  constructor(private readonly deps: Dependencies) {}
+
+  /** A sandbox may have stopped. */
+  prompt(name: string): void {
+    const { drivers, reporters, standbys } = this.deps;
+    const key = this.#keyOf(name);
+    if (key !== undefined && drivers.isActive(key)) drivers.prompt(key);
+    reporters.lost(name);
+    standbys.lost(name);
+  }
+
+  async run(afterOutage: boolean): Promise<void> {
+    const { db, drivers, engine, ledger, reporters, sandboxes } = this.deps;
+    const listed = await engine.list();
+    if (afterOutage) await this.#markInterrupted(listed);
+
+    const running = new Set(listed.filter((sandbox) => sandbox.running).map(({ name }) => name));
+    const names = new Set(listed.map(({ name }) => name));
+    for (const name of ledger.strays.keys()) if (!names.has(name)) ledger.strays.delete(name);
+    if (afterOutage) for (const name of names) if (!running.has(name)) reporters.lost(name);
+
+    const orphans = listed.filter(
+      ({ name }) => !sandboxes.holds(name) && !ledger.strays.has(name) && this.#keyOf(name) === undefined,
+    );
+    await pLimit(4).map(orphans, (orphan) => this.#sweep(orphan));
+    await ledger.checkDatabase();
+
+    const recorded = db.sql<{ key: number; sandbox: string; state: string }>(
+      'SELECT key, sandbox, state FROM executions WHERE sandbox IS NOT NULL',
+    );
+    for (const { key, sandbox, state } of recorded.all()) {
+      if (state === 'finished' || (state === 'running' && !running.has(sandbox))) drivers.prompt(key);
+    }
+  }
+
+  #keyOf(sandbox: string): number | undefined {
+    return this.deps.db.sql<{ key: number }>('SELECT key FROM executions WHERE sandbox = ?').get(sandbox)?.key;
+  }
+
+  async #sweep({ name, role }: Listed): Promise<void> {
+    const { engine, ledger, log, sandboxes } = this.deps;
+    try {
+      // An old reporter may still be sending a report, so it is gone before anything new is launched.
+      if (role === 'reporter') return await engine.remove(name);
+      const finding = await probe(engine, name);
+      if (finding.is !== 'launched') return void sandboxes.discard(name);
+      ledger.strays.set(name, finding.tag);
+      log.warn({ sandbox: name }, 'found a launched sandbox that the database does not know; it is left alone');
+    } catch (err) {
+      if (err instanceof EngineUnavailable) throw err;
+      log.warn({ err, sandbox: name }, 'cannot sweep a sandbox');
+    }
+  }
+
+  /**
+   * An engine that shuts down sends every sandbox SIGTERM, after which the CLI may exit 0. Only an idle reporter's
+   * exit code says so afterwards, so agents that stopped along with one are marked before it is removed.
+   */
+  async #markInterrupted(listed: Listed[]): Promise<void> {
+    const { engine, executions } = this.deps;
+    const stopped = listed.filter(({ running }) => !running);
+    const shutdowns: number[] = [];
+    for (const { name } of stopped.filter(({ role }) => role === 'reporter')) {
+      const status = await engine.status(name);
+      if (status.state === 'stopped' && status.exitCode === EXIT_TERMINATED_UNFED) shutdowns.push(status.stoppedAt);
+    }
+    // The engine signals its sandboxes one after another.
+    const spread = 250 + 25 * listed.length;
+    for (const { name } of shutdowns.length > 0 ? stopped : []) {
+      const [execution] = executions.select("WHERE sandbox = ? AND state IN ('starting', 'running')", name);
+      const status = execution && (await engine.status(name));
+      if (!execution || status?.state !== 'stopped') continue;
+      if (shutdowns.some((at) => status.stoppedAt >= at - spread && status.stoppedAt <= at + SHUTDOWN_MS)) {
+        executions.step(executions.get(execution.key), { interrupted: 1 });
+      }
+    }
+  }
+}

@@ -1,0 +1,71 @@
+import { text } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { EngineUnavailable } from '../../engine/engine.js';
+import type { Engine } from '../../engine/engine.js';
+import { within } from '../bell.js';
+import { EXIT_TERMINATED_UNFED, EXIT_UNFED, LAUNCH_MARK, shellCommand } from './script.js';
+
+const CLAIM = shellCommand('claim.sh');
+
+export interface Mark {
+  /** The execution's tag, unless the engine has rotated the first line away. */
+  tag?: string;
+  /** Names that a shell cannot export were left out. */
+  partial: boolean;
+}
+
+export type Finding =
+  | ({ is: 'launched' } & Mark)
+  /** It never launched, and now never can. */
+  | { is: 'unfed' }
+  /** Its shell never ran. */
+  | { is: 'broken'; output: string }
+  /** It stopped or vanished with no sign either way, so its execution must not run again. */
+  | { is: 'unknown' };
+
+export function readMark(output: string): Mark {
+  const [, tag, partial] = new RegExp(`^${LAUNCH_MARK}(\\w+)( partial)?$`, 'm').exec(output) ?? [];
+  return { tag, partial: partial !== undefined };
+}
+
+async function firstOutput(engine: Engine, name: string): Promise<string | undefined> {
+  for await (const { parts } of engine.logs(name, { follow: false })) {
+    return parts.map(({ bytes }) => bytes.toString('utf8', 0, 1000)).join('\n');
+  }
+  return undefined;
+}
+
+async function claim(engine: Engine, name: string): Promise<string | undefined> {
+  const channel = await engine.exec(name, CLAIM);
+  return (await within(30_000, text(channel.output)).finally(() => channel.close()))?.trim();
+}
+
+/** Finds out whether a sandbox was launched. A silent one that is still running is claimed, so the answer holds. */
+export async function probe(engine: Engine, name: string): Promise<Finding> {
+  for (let attempt = 0; attempt < 5; attempt++) {
+    const status = await engine.status(name);
+    if (status.state === 'gone') return { is: 'unknown' };
+    if (status.state === 'unstarted') return { is: 'unfed' };
+    const exitCode = status.state === 'stopped' ? status.exitCode : undefined;
+
+    const output = await firstOutput(engine, name);
+    if (output !== undefined) {
+      const mark = readMark(output);
+      return !mark.tag && (exitCode === 126 || exitCode === 127)
+        ? { is: 'broken', output }
+        : { is: 'launched', ...mark };
+    }
+    if (exitCode !== undefined) {
+      return { is: exitCode === EXIT_UNFED || exitCode === EXIT_TERMINATED_UNFED ? 'unfed' : 'unknown' };
+    }
+
+    // An exec fails if the sandbox stops meanwhile, which the next round will see.
+    const holder = await claim(engine, name).catch((error: unknown) => {
+      if (error instanceof EngineUnavailable) throw error;
+    });
+    if (holder === 'void') return { is: 'unfed' };
+    if (holder && /^\w+$/.test(holder)) return { is: 'launched', tag: holder, partial: false };
+    await sleep(100 * 2 ** attempt);
+  }
+  throw new Error(`Cannot tell whether the sandbox ${name} was launched.`);
+}

@@ -1,0 +1,55 @@
+import { randomBytes } from 'node:crypto';
+import pLimit from 'p-limit';
+import type { LimitFunction } from 'p-limit';
+import type { Logger } from 'pino';
+import type { Engine, Shape } from '../../engine/engine.js';
+import { shellCommand } from './script.js';
+
+const WAIT = shellCommand('wait.sh');
+
+/** Makes empty sandboxes, a few at a time, and knows which are held in memory. Any other needs a record, or is swept. */
+export class Sandboxes {
+  readonly #held = new Set<string>();
+  readonly #limit: LimitFunction;
+
+  constructor(
+    private readonly engine: Engine,
+    private readonly instance: string,
+    maxLaunches: number,
+    private readonly log: Logger,
+  ) {
+    this.#limit = pLimit(maxLaunches);
+  }
+
+  /** The caller holds the sandbox until it calls `release` or `discard`. */
+  async make(shape: Shape): Promise<string> {
+    // Waiting for a large sidecar must not use up a turn that other shapes could have.
+    const shared = shape.sidecars.filter(({ writable }) => !writable);
+    await Promise.all(shared.map(({ image }) => this.engine.prepareSidecar(image)));
+
+    const name = `oz-${this.instance}-${shape.role}-${randomBytes(6).toString('hex')}`;
+    this.#held.add(name);
+    try {
+      await this.#limit(() => this.engine.create(name, shape, WAIT));
+      return name;
+    } catch (error) {
+      void this.discard(name);
+      throw error;
+    }
+  }
+
+  holds(name: string): boolean {
+    return this.#held.has(name);
+  }
+
+  release(name: string): void {
+    this.#held.delete(name);
+  }
+
+  /** Never fails: what cannot be removed now is an orphan, and is swept later. */
+  async discard(name: string): Promise<void> {
+    this.#held.add(name);
+    await this.engine.remove(name).catch((err: unknown) => this.log.debug({ err, sandbox: name }, 'left to the sweep'));
+    this.release(name);
+  }
+}

@@ -1,0 +1,56 @@
+import type { Settings } from '../../config/settings.js';
+import type { Engine, EngineFacts } from '../../engine/engine.js';
+import { imageMatcher } from '../../engine/image-rules.js';
+import type { Spec } from '../execution.js';
+import type { Images, Resolved } from './images.js';
+import type { NamedShape } from './standbys.js';
+
+const GiB = 2 ** 30;
+
+export type ShapeRequest = Pick<Spec, 'image' | 'sidecars' | 'memory' | 'cpus'> & Partial<Pick<Spec, 'metadata'>>;
+type Limits = Pick<Settings, 'memory' | 'cpus' | 'sizes'>;
+
+/** A run's limits: its own, or the first matching size's, or the settings', or the default. */
+export function limitsFor(
+  request: ShapeRequest,
+  settings: Limits,
+  engineMemory: number,
+): { memory: number; cpus?: number } {
+  const size = settings.sizes.find(
+    ({ image, metadata = {} }) =>
+      (!image || imageMatcher(image)(request.image)) &&
+      Object.entries(metadata).every(([key, value]) => request.metadata?.[key.toLowerCase()] === value),
+  );
+  return {
+    memory: request.memory ?? size?.memory ?? settings.memory ?? Math.min(8 * GiB, Math.floor(engineMemory * 0.75)),
+    cpus: request.cpus ?? size?.cpus ?? settings.cpus,
+  };
+}
+
+export class Shapes {
+  constructor(private readonly deps: { engine: Engine; images: Images; settings: Limits }) {}
+
+  /** Resolves all of a request's images at once, and unpacks each sidecar as soon as it is there. */
+  async resolve(
+    request: ShapeRequest,
+    facts: EngineFacts,
+    since?: number,
+  ): Promise<NamedShape & { images: Resolved[] }> {
+    const { engine, images, settings } = this.deps;
+    const [task, ...mounted] = await Promise.all([
+      images.resolve(request.image, since),
+      ...request.sidecars.map(async ({ image, mount_path: path, read_write: writable }) => {
+        const resolved = await images.resolve(image, since);
+        if (!writable) await engine.prepareSidecar(resolved.image);
+        return { resolved, sidecar: { image: resolved.image, path, writable } };
+      }),
+    ]);
+    const limits = limitsFor(request, settings, facts.memory);
+    const mounts = mounted.map(({ resolved, sidecar }) => [resolved.canonical, sidecar.path, sidecar.writable]);
+    return {
+      name: JSON.stringify([task.canonical, mounts, limits]),
+      shape: { role: 'agent', image: task.image, sidecars: mounted.map(({ sidecar }) => sidecar), ...limits },
+      images: [task, ...mounted.map(({ resolved }) => resolved)],
+    };
+  }
+}

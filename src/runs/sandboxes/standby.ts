@@ -1,0 +1,35 @@
+import type { Channel, Engine, Shape } from '../../engine/engine.js';
+import type { Sandboxes } from './sandboxes.js';
+
+/** An empty sandbox with its input attached. If this process dies, that input ends and the sandbox exits unfed. */
+export class Standby {
+  /** The first thing that the sandbox prints, or undefined if the connection ends first. */
+  readonly firstOutput: Promise<string | undefined>;
+
+  private constructor(
+    readonly name: string,
+    private readonly channel: Channel,
+  ) {
+    this.firstOutput = new Promise((resolve) => {
+      channel.output.once('data', (bytes: Buffer) => resolve(bytes.toString())).once('end', () => resolve(undefined));
+    });
+  }
+
+  static async make(engine: Engine, sandboxes: Sandboxes, shape: Shape): Promise<Standby> {
+    const name = await sandboxes.make(shape);
+    try {
+      return new Standby(name, await engine.attach(name));
+    } catch (error) {
+      void sandboxes.discard(name);
+      throw error;
+    }
+  }
+
+  feed(script: string): void {
+    this.channel.input.write(script);
+  }
+
+  detach(): void {
+    this.channel.close();
+  }
+}

@@ -1,0 +1,106 @@
+import { flagValues } from '../../warp/cli.js';
+
+/** The parts of a dispatch that can hold secrets. */
+export interface Secrets {
+  args: string[];
+  env: [name: string, value: string][];
+  mcp?: unknown;
+  /** The operator's variables as they were at launch, to mask them even if the settings change. */
+  operator?: [name: string, value: string][];
+}
+
+/** Shorter values would match ordinary words, so they count only under a name that says they are secret. */
+const SHORTEST = 8;
+const SHORTEST_NAMED = 4;
+const MAX_DEPTH = 32;
+
+const SECRET_NAME = /secret|token|passw|passphrase|credential|auth|cookie|(^|[-_])(key|pass|pwd|pin|pat)$|apikey/i;
+const PUBLIC_NAME =
+  /^(WARP_METADATA_.*|TASK_ID|(OZ|WARP)_(PARENT_)?(RUN|EXECUTION)_ID|WARP_SANDBOX_DEADLINE|PATH|HOME|SHELL|USER|TERM|TZ|LANG|LC_[A-Z]+|NODE_ENV|no_proxy|NO_PROXY|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS)$/;
+/** Names whose URL says where something is. Any other URL may be a webhook, which is a secret as a whole. */
+const ADDRESS_NAME = /^(WARP_\w*URL|(https?|all)_proxy)$/i;
+const PUBLIC_KEY = /^(type|command|name|description|transport|cwd|working_directory)$/;
+const ORDINARY =
+  /^(true|false|null|none|undefined|enabled|disabled|required|optional|production|development|application\/json)$/i;
+
+function decoded(text: string): string {
+  try {
+    return decodeURIComponent(text);
+  } catch {
+    return text;
+  }
+}
+
+function parsedJson(text: string): unknown {
+  try {
+    return /^\s*[[{]/.test(text) ? JSON.parse(text) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+class Collector {
+  readonly found = new Set<string>();
+
+  constructor(private readonly ordinary: string[]) {}
+
+  /** A value, and each part of it that could be printed alone. */
+  value(name: string, text: string, depth = 0): void {
+    const value = text.trim();
+    const named = SECRET_NAME.test(name);
+    const url = value.includes('://') && !/\s/.test(value) ? URL.parse(value) : null;
+    if (url) this.#url(url);
+    const isAddress = url && (ADDRESS_NAME.test(name) || (url.pathname.length <= 1 && !named));
+    if (!isAddress) this.#add(value, named);
+
+    const json = parsedJson(value);
+    if (json) this.tree(json, name, depth + 1);
+    else if (value.includes('\n')) for (const line of value.split('\n')) this.#line(line.trim());
+    else this.#line(value);
+  }
+
+  /** Each string in parsed JSON, under its own key. */
+  tree(node: unknown, key: string, depth = 0): void {
+    if (typeof node === 'string') {
+      if (!PUBLIC_KEY.test(key)) this.value(key, node, depth);
+    } else if (typeof node === 'object' && node !== null && depth < MAX_DEPTH) {
+      for (const [name, child] of Object.entries(node)) this.tree(child, name, depth + 1);
+    }
+  }
+
+  #line(line: string): void {
+    if (!line.includes('://') && !line.startsWith('-----')) this.#add(line, false);
+    const [, credential] = /^(?:[\w-]+: *)?(?:bearer|basic|token) +(\S+)$/i.exec(line) ?? [];
+    if (credential) this.#add(credential, true);
+    const [, name = '', assigned] = /^([\w.-]+) *[=:] *["']?(.+?)["']?$/.exec(line) ?? [];
+    if (assigned && SECRET_NAME.test(name)) this.#add(assigned, true);
+  }
+
+  #url({ username, password, searchParams }: URL): void {
+    for (const part of new Set([password, decoded(password)])) this.#add(part, true);
+    if (!password) this.#add(username, false);
+    for (const [name, value] of searchParams) this.#add(value, SECRET_NAME.test(name));
+  }
+
+  #add(value: string, named: boolean): void {
+    if (value.length < (named ? SHORTEST_NAMED : SHORTEST) || ORDINARY.test(value)) return;
+    if (this.ordinary.includes(value.replace(/\/$/, ''))) return;
+    this.found.add(value);
+    if (/^[\w.-]*$/.test(value)) return;
+    this.found.add(JSON.stringify(value).slice(1, -1));
+    if (value.length <= 256 && !/\p{Surrogate}/u.test(value)) this.found.add(encodeURIComponent(value));
+  }
+}
+
+/** The strings that must never be shown. `ordinary` are values known to be public, such as the run's id. */
+export function secretValues({ args, env, mcp, operator = [] }: Secrets, ordinary: string[]): string[] {
+  const collector = new Collector(ordinary);
+  for (const [name, value] of [...env, ...operator]) if (!PUBLIC_NAME.test(name)) collector.value(name, value);
+  for (const value of flagValues(args, '--mcp')) {
+    const json = parsedJson(value);
+    if (json) collector.tree(json, '');
+    else collector.value('', value);
+  }
+  collector.tree(mcp, '');
+  return [...collector.found];
+}

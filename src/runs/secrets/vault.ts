@@ -1,0 +1,72 @@
+import type { Database } from '../../db/database.js';
+import type { Seal } from '../../db/seal.js';
+import type { RunCredentials } from '../../warp/api.js';
+import type { Execution } from '../execution.js';
+import { Masker } from './masker.js';
+import { secretValues } from './secret-values.js';
+import type { Secrets } from './secret-values.js';
+
+/** Keeps each execution's secrets sealed, until it is finished. */
+export class Vault {
+  readonly #operator: Secrets['env'];
+
+  constructor(
+    private readonly db: Database,
+    private readonly seal: Seal,
+    operatorEnvironment: Record<string, string>,
+  ) {
+    this.#operator = Object.entries(operatorEnvironment);
+  }
+
+  keep(key: number, secrets: Secrets, prompt: string): void {
+    this.db.sql('INSERT INTO secrets VALUES (?, ?)').run(key, this.seal.close(JSON.stringify(secrets)));
+    if (prompt) this.db.sql('INSERT INTO prompts (key, sealed) VALUES (?, ?)').run(key, this.seal.close(prompt));
+  }
+
+  /** Undefined once erased, or after the key was lost. */
+  open(key: number): Secrets | undefined {
+    const row = this.db.sql<{ sealed: Buffer }>('SELECT sealed FROM secrets WHERE key = ?').get(key);
+    return row && (JSON.parse(this.seal.open(row.sealed)) as Secrets);
+  }
+
+  /** Remembers the operator's variables that an agent is being launched with. */
+  launched(key: number, secrets: Secrets): void {
+    if (this.#operator.length === 0) return;
+    const sealed = this.seal.close(JSON.stringify({ ...secrets, operator: this.#operator }));
+    this.db.sql('UPDATE secrets SET sealed = ? WHERE key = ?').run(sealed, key);
+  }
+
+  /** The agent's variables: the run's ids where it has none, then its own, then the operator's. */
+  environment({ run_id, spec }: Execution, secrets: Secrets): Map<string, string> {
+    const ids = { OZ_RUN_ID: run_id, WARP_RUN_ID: run_id, WARP_SERVER_ROOT_URL: spec.server_url };
+    return new Map([...Object.entries(ids), ...secrets.env, ...this.#operator]);
+  }
+
+  credentials(execution: Execution): RunCredentials | undefined {
+    const secrets = this.open(execution.key);
+    const { run_id: runId, spec } = execution;
+    return secrets && { runId, serverUrl: spec.server_url, env: this.environment(execution, secrets) };
+  }
+
+  masker({ key, run_id, spec }: Execution): Masker | undefined {
+    const secrets = this.open(key);
+    return secrets && new Masker(secretValues({ operator: this.#operator, ...secrets }, [run_id, spec.server_url]));
+  }
+
+  /** The prompt, masked. */
+  prompt(execution: Execution): string {
+    const row = this.db
+      .sql<{ sealed: Buffer | null; masked: string | null }>('SELECT sealed, masked FROM prompts WHERE key = ?')
+      .get(execution.key);
+    return (row?.sealed ? this.masker(execution)?.mask(this.seal.open(row.sealed)) : row?.masked) ?? '';
+  }
+
+  erase(execution: Execution): void {
+    const { key } = execution;
+    this.db.transaction(() => {
+      this.db.sql('UPDATE prompts SET sealed = NULL, masked = ? WHERE key = ?').run(this.prompt(execution), key);
+      this.db.sql('UPDATE logs SET checkpoint = NULL WHERE key = ?').run(key);
+      this.db.sql('DELETE FROM secrets WHERE key = ?').run(key);
+    });
+  }
+}

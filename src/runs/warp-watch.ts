@@ -1,0 +1,85 @@
+import pLimit from 'p-limit';
+import type { Settings } from '../config/settings.js';
+import type { Database } from '../db/database.js';
+import { isFinishedAtWarp } from '../warp/api.js';
+import type { WarpApi } from '../warp/api.js';
+import type { Execution } from './execution.js';
+import type { Executions } from './executions.js';
+import type { Queue } from './queue.js';
+import type { Vault } from './secrets/vault.js';
+
+interface Dependencies {
+  db: Database;
+  executions: Executions;
+  vault: Vault;
+  queue: Queue;
+  warp: WarpApi;
+  settings: Pick<Settings, 'warp_poll_interval'>;
+}
+
+/** Asks Warp about runs, to learn of cancels that the worker dropped and of agents that only idle. */
+export class WarpWatch {
+  /** Short, because a launch can wait for the answer. */
+  readonly timeout = 2000;
+  #askedAt = new Map<number, number>();
+
+  constructor(private readonly deps: Dependencies) {}
+
+  /** Records Warp's view of a run, and acts on a cancel. No answer changes nothing, and gives false. */
+  async ask(execution: Execution, timeout = this.timeout): Promise<boolean> {
+    const { executions, vault, warp } = this.deps;
+    const credentials = vault.credentials(execution);
+    const answer = credentials && (await warp.run(credentials, timeout));
+    if (!answer) return false;
+
+    const current = executions.get(execution.key);
+    // Once there is a follow-up, what Warp shows is about that.
+    if (current.latest === 0) return false;
+    const warp_link = answer.link ?? current.warp_link;
+    if (answer.state !== current.warp_state || warp_link !== current.warp_link) {
+      const warp_finished_at = isFinishedAtWarp(answer.state) ? (current.warp_finished_at ?? Date.now()) : null;
+      executions.step(
+        current,
+        { warp_state: answer.state, warp_link, warp_finished_at },
+        { type: 'warp_state', warp_state: answer.state },
+      );
+    }
+    if (answer.state === 'CANCELLED') executions.requestStop(execution.key, 'cancelled_at_warp');
+    return true;
+  }
+
+  /** Asks about the running agents that are due, more often while others wait, and then frees slots for those. */
+  async poll(): Promise<void> {
+    const { db, executions, queue, settings } = this.deps;
+    const interval = settings.warp_poll_interval / (queue.shortfall(1) > 0 ? 4 : 1);
+    const running = db
+      .sql<{ key: number; running_at: number }>(
+        "SELECT key, running_at FROM executions WHERE state = 'running' AND stop_reason IS NULL",
+      )
+      .all();
+    // The first question comes early, for the run's link.
+    this.#askedAt = new Map(
+      running.map(({ key, running_at }) => [key, this.#askedAt.get(key) ?? running_at - interval * 0.9]),
+    );
+    const due = [...this.#askedAt].filter(([, at]) => Date.now() - at >= interval);
+    await pLimit(16).map(due, async ([key]) => {
+      this.#askedAt.set(key, Date.now());
+      await this.ask(executions.get(key), 5 * this.timeout);
+    });
+    await this.#freeSlots();
+  }
+
+  async #freeSlots(): Promise<void> {
+    const { executions, queue } = this.deps;
+    const needed = queue.shortfall(64);
+    const idle =
+      "WHERE state = 'running' AND stop_reason IS NULL AND warp_finished_at IS NOT NULL ORDER BY warp_finished_at LIMIT ?";
+    for (const execution of needed > 0 ? executions.select(idle, needed) : []) {
+      // A follow-up may have reached the agent since Warp was last asked.
+      if (!(await this.ask(execution))) return;
+      if (executions.get(execution.key).warp_finished_at !== null && queue.shortfall(1) > 0) {
+        executions.requestStop(execution.key, 'idle');
+      }
+    }
+  }
+}
