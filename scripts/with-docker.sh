@@ -1,0 +1,128 @@
+#!/usr/bin/env bash
+# Runs a command beside a real Docker engine and image registry.
+#
+#   with-docker.sh CMD...
+#
+# CMD gets REGISTRY (host:port), HOST_IP (this machine, as containers see it), BUSYBOX (a static
+# busybox to build images from) and RIG (a scratch folder).
+#
+# As root, the engine and registry are private, and are installed first if need be. They run in new
+# network, mount and process namespaces: there is no route out, the host's firewall is untouched, and
+# nothing outlives CMD. CMD then also gets DOCKER_HOST, and RIG/start-engine to start the engine again
+# after stopping it through RIG/docker.pid. Without root, the Docker that is already running is used.
+#
+# Exits 69 if there is no engine to be had.
+set -euo pipefail
+PATH=$PATH:/usr/sbin:/sbin
+
+say() { echo "with-docker: $*" >&2; }
+has() { command -v "$1" >/dev/null; }
+has_static_busybox() { has busybox && ! ldd "$(command -v busybox)" >/dev/null 2>&1; }
+
+# Prints the Debian packages that a private engine still needs.
+missing_packages() {
+  has dockerd || echo docker.io
+  has docker || ! apt-cache show docker-cli >/dev/null 2>&1 || echo docker-cli
+  has docker-registry || echo docker-registry
+  has_static_busybox || echo busybox-static
+  has ip || echo iproute2
+  has iptables || echo iptables
+  has curl || echo curl
+}
+
+can_have_private_engine() {
+  ((EUID == 0)) && unshare --net --mount --pid --fork true 2>/dev/null || return 1
+  [[ -n $(missing_packages) ]] || return 0
+  has apt-get || return 1
+  say "installing $(missing_packages | xargs) to run a private engine"
+  apt-get update -qq >&2 || return 1
+  local packages
+  mapfile -t packages < <(missing_packages)
+  DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${packages[@]}" >/dev/null
+}
+
+remove_rig() {
+  local root
+  for root in $(findmnt -rn -t cgroup,cgroup2 -o TARGET); do
+    [[ ! -d $root/${RIG##*/} ]] || find "$root/${RIG##*/}" -depth -type d -delete || true
+  done
+  rm -rf --one-file-system "$RIG"
+}
+
+# The first process of the namespaces.
+run_inside() {
+  unset HTTP_PROXY HTTPS_PROXY http_proxy https_proxy "${!DOCKER_@}"
+  BUSYBOX=$(command -v busybox)
+  export DOCKER_HOST=unix://$RIG/docker.sock DOCKER_CONFIG=$RIG/config REGISTRY=127.0.0.1:5000 HOST_IP=172.17.0.1 BUSYBOX
+  mount -t tmpfs -o mode=755 tmpfs /run
+  ip link set lo up
+
+  cat >"$RIG/registry.yml" <<YAML
+version: 0.1
+storage: {filesystem: {rootdirectory: $RIG/registry}}
+http: {addr: "$REGISTRY"}
+YAML
+  docker-registry serve "$RIG/registry.yml" >"$RIG/registry.log" 2>&1 &
+
+  echo '{}' >"$RIG/daemon.json"
+  cat >"$RIG/start-engine" <<SCRIPT
+#!/bin/sh
+setsid dockerd --config-file $RIG/daemon.json --host $DOCKER_HOST --bip $HOST_IP/16 \\
+  --data-root $RIG/data --pidfile $RIG/docker.pid --cgroup-parent /${RIG##*/} \\
+  </dev/null >>$RIG/docker.log 2>&1 3>&- &
+for _ in \$(seq 1200); do
+  curl -fs --unix-socket $RIG/docker.sock http://docker/_ping >/dev/null && exit 0
+  sleep 0.05
+done
+tail -n 20 $RIG/docker.log >&2
+exit 1
+SCRIPT
+  chmod +x "$RIG/start-engine"
+  "$RIG/start-engine" || exit 69
+
+  # This shell stays the first process, to reap orphans.
+  "$@" <&0 &
+  local command=$!
+  trap 'kill "$command" 2>/dev/null; wait "$command"; exit' INT TERM
+  wait "$command"
+}
+
+run_on_existing_engine() {
+  say "using the Docker engine that is already running"
+  trap 'docker rm -fv "${RIG##*/}-registry" "${RIG##*/}-busybox" >/dev/null 2>&1; rm -rf "$RIG"' EXIT
+  if has_static_busybox; then
+    BUSYBOX=$(command -v busybox)
+  else
+    BUSYBOX=$RIG/busybox
+    docker create --name "${RIG##*/}-busybox" busybox:musl >/dev/null
+    docker cp -L "${RIG##*/}-busybox:/bin/busybox" "$BUSYBOX"
+  fi
+  docker run -d --name "${RIG##*/}-registry" -p 127.0.0.1::5000 registry:2 >/dev/null
+  REGISTRY=$(docker port "${RIG##*/}-registry" 5000/tcp)
+  HOST_IP=$(docker inspect -f '{{.NetworkSettings.Networks.bridge.Gateway}}' "${RIG##*/}-registry")
+  export BUSYBOX REGISTRY HOST_IP
+  "$@"
+}
+
+if (($$ == 1)) && [[ -n ${RIG:-} ]]; then
+  run_inside "$@"
+  exit
+fi
+
+if [[ $(uname) == Linux ]] && can_have_private_engine; then
+  RIG=$(mktemp -d /tmp/rig.XXXXXX) # short, because socket paths are limited to 108 bytes
+  export RIG
+  trap remove_rig EXIT
+  unshare --net --mount --pid --fork --kill-child --mount-proc bash "$0" "$@" <&0 &
+  namespaces=$!
+  # unshare ignores these signals, so they go to the first process inside.
+  trap 'kill $(<"/proc/$namespaces/task/$namespaces/children"); wait "$namespaces"; exit' INT TERM
+  wait "$namespaces"
+elif [[ $(uname) == Linux ]] && docker info >/dev/null 2>&1; then
+  RIG=$(mktemp -d /tmp/rig.XXXXXX)
+  export RIG
+  run_on_existing_engine "$@"
+else
+  say "this needs Linux with Docker running (https://docs.docker.com/engine/install/), or root on Debian or Ubuntu"
+  exit 69
+fi

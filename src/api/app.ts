@@ -1,0 +1,84 @@
+import { setMaxListeners } from 'node:events';
+import { readFileSync } from 'node:fs';
+import Fastify, { LogController } from 'fastify';
+import type { FastifyBaseLogger, FastifyInstance, FastifyServerOptions } from 'fastify';
+import type { NamedToken, Settings } from '../config/settings.js';
+import type { Runtime } from '../runs/runtime.js';
+import { LIMITS } from '../warp/dispatch.js';
+import type { Context } from './context.js';
+import { describeRoutes } from './openapi.js';
+import { Problem, ProblemDetails, sendProblem } from './problem.js';
+import { eventRoutes } from './routes/events.js';
+import { logRoutes } from './routes/logs.js';
+import { metricsRoutes } from './routes/metrics.js';
+import { ozRoutes } from './routes/oz.js';
+import { runRoutes } from './routes/runs.js';
+import { serverRoutes } from './routes/server.js';
+import { Event, Run } from './run-view.js';
+import { Tokens } from './tokens.js';
+import { compileValidator, parseJson } from './validation.js';
+
+/** How long requests under way get to finish when the server stops. */
+const CLOSE_MS = 2000;
+
+export interface AppOptions {
+  runtime: Runtime;
+  settings: Settings;
+  tokens: NamedToken[];
+  log: FastifyBaseLogger;
+}
+
+export async function buildApp({ runtime, settings, tokens, log }: AppOptions): Promise<FastifyInstance> {
+  const { tls_cert, tls_key } = settings;
+  const app = Fastify({
+    ...(tls_cert && tls_key && { https: { cert: readFileSync(tls_cert), key: readFileSync(tls_key) } }),
+    loggerInstance: log,
+    childLoggerFactory: (logger) => logger,
+    logController: new LogController({ disableRequestLogging: true }),
+    bodyLimit: LIMITS.body,
+    requestTimeout: 120_000,
+    routerOptions: { maxParamLength: 2400 },
+    // Any error fails a task at Warp, so a dispatch that gets in while the server stops is still recorded.
+    return503OnClosing: false,
+    exposeHeadRoutes: false,
+    frameworkErrors: sendProblem,
+  } satisfies FastifyServerOptions) as FastifyInstance;
+
+  const stop = new AbortController();
+  setMaxListeners(0, stop.signal);
+  app.addHook('preClose', (done) => {
+    stop.abort();
+    setTimeout(() => app.server.closeAllConnections(), CLOSE_MS).unref();
+    done();
+  });
+
+  const known = new Tokens(tokens);
+  app.decorateRequest('caller');
+  app.addHook('onRequest', (request, reply, done) => {
+    reply.header('x-content-type-options', 'nosniff').header('cache-control', 'no-store');
+    done(known.authorize(request));
+  });
+
+  app.removeAllContentTypeParsers();
+  app.addContentTypeParser('application/json', { parseAs: 'buffer' }, (_request, body: Buffer, done) => {
+    let parsed: unknown;
+    try {
+      parsed = parseJson(body);
+    } catch (error) {
+      return done(error as Error);
+    }
+    done(null, parsed);
+  });
+  app.setValidatorCompiler(compileValidator);
+  app.setErrorHandler(sendProblem);
+  app.setNotFoundHandler(() => {
+    throw new Problem(404, 'There is no such route. /docs lists them.');
+  });
+  for (const schema of [ProblemDetails, Run, Event]) app.addSchema(schema);
+
+  await describeRoutes(app);
+  const context: Context = { runtime, settings, stopping: stop.signal };
+  for (const routes of [ozRoutes, runRoutes, logRoutes, eventRoutes, serverRoutes, metricsRoutes])
+    await app.register(routes, context);
+  return app;
+}

@@ -1,0 +1,120 @@
+import { createRequire } from 'node:module';
+import type * as Otlp from '@opentelemetry/exporter-metrics-otlp-proto';
+import { PrometheusExporter, PrometheusSerializer } from '@opentelemetry/exporter-prometheus';
+import { resourceFromAttributes } from '@opentelemetry/resources';
+import { MeterProvider, PeriodicExportingMetricReader } from '@opentelemetry/sdk-metrics';
+import type { IMetricReader } from '@opentelemetry/sdk-metrics';
+import { VERSION } from '../config/version.js';
+import { FAILURE_REASONS, OUTCOMES, REPORT_STATES } from '../runs/execution.js';
+import type { Execution } from '../runs/execution.js';
+import type { RunEvent } from '../runs/executions.js';
+import type { Runtime } from '../runs/runtime.js';
+
+const SECONDS = [0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60, 300, 900, 3600, 14_400];
+
+/** The phase that an event ends, and when that phase began. */
+function phaseEndedBy(event: RunEvent, execution: Execution): [phase: string, since: number | null] | undefined {
+  const { accepted_at, starting_at, running_at, reporting_at } = execution;
+  if (event.type === 'admitted') return ['queued', accepted_at];
+  if (event.type === 'launched') return ['starting', starting_at];
+  if (event.type === 'ended') return ['running', running_at];
+  return event.type === 'finished' ? ['reporting', reporting_at] : undefined;
+}
+
+/** Pushes over OTLP as well, if OpenTelemetry's own variables ask for it. */
+function otlpReaders(env: NodeJS.ProcessEnv): IMetricReader[] {
+  const endpoint = env.OTEL_EXPORTER_OTLP_METRICS_ENDPOINT ?? env.OTEL_EXPORTER_OTLP_ENDPOINT;
+  if (!(env.OTEL_METRICS_EXPORTER ?? (endpoint ? 'otlp' : '')).includes('otlp')) return [];
+  // Loaded only when asked for, since it is slow to load.
+  const { OTLPMetricExporter } = createRequire(import.meta.url)(
+    '@opentelemetry/exporter-metrics-otlp-proto',
+  ) as typeof Otlp;
+  const exportIntervalMillis = Number(env.OTEL_METRIC_EXPORT_INTERVAL) || 60_000;
+  return [new PeriodicExportingMetricReader({ exporter: new OTLPMetricExporter(), exportIntervalMillis })];
+}
+
+export class Metrics {
+  readonly #prometheus = new PrometheusExporter({ preventServerStart: true });
+  readonly #provider: MeterProvider;
+
+  constructor(runtime: Runtime, env: NodeJS.ProcessEnv) {
+    const resource = resourceFromAttributes({ 'service.name': 'oz-runtime', 'service.version': VERSION });
+    this.#provider = new MeterProvider({ resource, readers: [this.#prometheus, ...otlpReaders(env)] });
+    this.#gauges(runtime);
+    this.#counters(runtime);
+  }
+
+  /** In Prometheus's text format. */
+  async text(): Promise<string> {
+    const withoutScopeLabels = new PrometheusSerializer('', false, undefined, false, true);
+    return withoutScopeLabels.serialize((await this.#prometheus.collect()).resourceMetrics);
+  }
+
+  close(): Promise<void> {
+    return this.#provider.shutdown({ timeoutMillis: 1000 });
+  }
+
+  #gauges({ executions, link, logs, queue, standbys }: Runtime): void {
+    const meter = this.#provider.getMeter('oz-runtime');
+    const gauge = (name: string, description: string, read: () => number): void =>
+      meter
+        .createObservableGauge(`oz_runtime_${name}`, { description })
+        .addCallback((result) => result.observe(read()));
+    const oldest = (state: string, since: 'accepted_at' | 'reporting_at'): number => {
+      const [first] = executions.select('WHERE state = ? ORDER BY key LIMIT 1', state);
+      return first ? (Date.now() - (first[since] ?? 0)) / 1000 : 0;
+    };
+    gauge('queue_depth', 'Executions in the queue.', () => executions.count('queued'));
+    gauge('queue_oldest_seconds', 'How long the first in the queue has waited.', () => oldest('queued', 'accepted_at'));
+    gauge('starting', 'Executions being launched.', () => executions.count('starting'));
+    gauge('running', 'Agents running.', () => executions.count('running'));
+    gauge('capacity', 'Agents that may run at once.', () => queue.capacity ?? 0);
+    gauge('reports_owed', 'Executions that have ended and are not finished.', () => executions.count('reporting'));
+    gauge('report_oldest_seconds', 'How long the first of those has been so.', () =>
+      oldest('reporting', 'reporting_at'),
+    );
+    gauge('standbys', 'Sandboxes ready ahead of need.', () => standbys.count);
+    gauge('engine_up', '1 while the engine answers.', () => Number(link.facts !== undefined));
+    gauge('ready', '1 while the engine answers and the disk has room.', () => Number(queue.obstacles().length === 0));
+    gauge('draining', '1 while launches are stopped on request.', () => Number(queue.draining));
+    gauge('log_bytes', 'The size of all stored logs.', () => logs.totalBytes());
+  }
+
+  #counters({ executions }: Runtime): void {
+    const meter = this.#provider.getMeter('oz-runtime');
+    // Each series starts at zero, so that its first increase can be seen.
+    const counter = (
+      name: string,
+      description: string,
+      label?: string,
+      values: readonly string[] = [''],
+    ): ((value?: unknown) => void) => {
+      const made = meter.createCounter(`oz_runtime_${name}_total`, { description });
+      const labelled = (value: unknown): Record<string, string> => (label ? { [label]: String(value) } : {});
+      for (const value of values) made.add(0, labelled(value));
+      return (value) => made.add(1, labelled(value));
+    };
+    const accepted = counter('accepted', 'Executions accepted.');
+    const outcomes = counter('outcomes', 'Executions that ended.', 'outcome', OUTCOMES);
+    const failures = counter('failures', 'Executions that failed or timed out.', 'reason', FAILURE_REASONS);
+    const launches = counter('launches', 'Sandboxes given to executions.', 'standby', ['hit', 'miss']);
+    const reports = counter('reports', 'Reports settled.', 'result', REPORT_STATES.slice(1));
+    const unchecked = counter('images_unchecked', 'Cached images used because their registry was unavailable.');
+    const phases = meter.createHistogram('oz_runtime_phase_seconds', {
+      description: 'Time spent in each state.',
+      advice: { explicitBucketBoundaries: SECONDS },
+    });
+
+    executions.on('event', (event) => {
+      const { type, detail } = event;
+      if (type === 'accepted') return accepted();
+      if (type === 'sandbox_assigned') return launches(detail.standby ? 'hit' : 'miss');
+      if (type === 'reported') return reports(detail.result);
+      if (type === 'image_unchecked') return unchecked();
+      if (type === 'ended') outcomes(detail.outcome);
+      if (type === 'ended' && detail.reason) failures(detail.reason);
+      const [phase, since] = phaseEndedBy(event, executions.get(event.key)) ?? [];
+      if (since) phases.record(Math.max(event.at - since, 0) / 1000, { phase });
+    });
+  }
+}

@@ -1,0 +1,90 @@
+import { Type } from 'typebox';
+import { Bell } from '../../runs/bell.js';
+import type { Runtime } from '../../runs/runtime.js';
+import { findExecution, RUN_PROBLEMS, RunParams, STRICT } from '../context.js';
+import type { Routes } from '../context.js';
+import { Problem, problems } from '../problem.js';
+import { Event, eventView, Shared } from '../run-view.js';
+import { EVENT_STREAM, sendStream, serverSentEvent, untilGone } from '../streaming.js';
+
+/** Reads from the database at the client's pace, so nothing piles up behind a slow one. */
+async function* followEvents(
+  { executions, history }: Runtime,
+  after: number,
+  signal: AbortSignal,
+): AsyncIterable<string> {
+  const bell = new Bell();
+  executions.on('event', bell.ring);
+  signal.addEventListener('abort', bell.ring);
+  try {
+    // An id with no data gives a client its place even if the stream breaks before any event.
+    yield `id: ${after}\n\n`;
+    for (let last = after; !signal.aborted;) {
+      const events = history.eventsAfter(last, 200);
+      last = events.at(-1)?.id ?? last;
+      if (events.length > 0) yield events.map((event) => serverSentEvent(eventView(event), { id: event.id })).join('');
+      else await bell.wait();
+    }
+  } finally {
+    executions.off('event', bell.ring);
+  }
+}
+
+export const eventRoutes: Routes = (app, { runtime, stopping }, done) => {
+  app.get(
+    '/v1/runs/:run_id/events',
+    {
+      config: { access: 'read' },
+      schema: {
+        operationId: 'getRunEvents',
+        tags: ['Runs'],
+        summary: "Show a run's timeline",
+        params: RunParams,
+        querystring: Type.Object(
+          { execution_id: Type.Optional(Type.String({ description: 'Which execution. By default, all.' })) },
+          STRICT,
+        ),
+        response: {
+          200: Type.Object({ events: Type.Array(Shared(Event)) }, { description: 'Oldest first.' }),
+          ...RUN_PROBLEMS,
+        },
+      },
+    },
+    ({ params, query }) => {
+      const { key } = findExecution(runtime, params.run_id, query.execution_id);
+      const events = runtime.history.eventsOfRun(params.run_id);
+      return { events: events.filter((event) => query.execution_id === undefined || event.key === key).map(eventView) };
+    },
+  );
+
+  app.get(
+    '/v1/events',
+    {
+      config: { access: 'read' },
+      schema: {
+        operationId: 'followEvents',
+        tags: ['Runs'],
+        summary: 'Follow the events of all runs',
+        description:
+          'Server-sent events, each with an Event as its data. They start now, or after `Last-Event-ID` or `after`.',
+        querystring: Type.Object(
+          { after: Type.Optional(Type.Integer({ minimum: 0, description: "An event's id." })) },
+          STRICT,
+        ),
+        response: {
+          200: { description: 'A stream with no end.', content: { [EVENT_STREAM]: { schema: Type.String() } } },
+          ...problems({ 400: 'A parameter is not valid.' }),
+        },
+      },
+    },
+    async ({ query, headers }, reply) => {
+      const newest = runtime.history.lastEventId();
+      const after = Number(headers['last-event-id'] ?? query.after ?? newest);
+      if (!Number.isInteger(after)) throw Problem.inField('Last-Event-ID', "must be an event's id");
+      const signal = untilGone(reply, stopping);
+      // An id from the future belongs to a database that has since been restored.
+      await sendStream(reply, EVENT_STREAM, followEvents(runtime, Math.min(after, newest), signal), signal);
+    },
+  );
+  done();
+};

@@ -1,0 +1,22 @@
+import { Type } from 'typebox';
+import type { Routes } from '../context.js';
+import { Metrics } from '../metrics.js';
+
+export const metricsRoutes: Routes = (app, { runtime }, done) => {
+  const metrics = new Metrics(runtime, process.env);
+  app.addHook('onClose', () => metrics.close());
+  app.get(
+    '/metrics',
+    {
+      config: { access: 'metrics' },
+      schema: {
+        operationId: 'metrics',
+        tags: ['Server'],
+        summary: 'Metrics for Prometheus',
+        response: { 200: { description: 'The text format.', content: { 'text/plain': { schema: Type.String() } } } },
+      },
+    },
+    async (_request, reply) => reply.type('text/plain; version=0.0.4; charset=utf-8').send(await metrics.text()),
+  );
+  done();
+};

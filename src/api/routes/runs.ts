@@ -1,0 +1,173 @@
+import { Type } from 'typebox';
+import { parseDuration } from '../../config/quantities.js';
+import { Bell } from '../../runs/bell.js';
+import { OUTCOMES, STATES, VERDICTS } from '../../runs/execution.js';
+import type { RunEvent } from '../../runs/executions.js';
+import type { Runtime } from '../../runs/runtime.js';
+import { ExecutionIdQuery, findExecution, RUN_PROBLEMS, RunParams, STRICT } from '../context.js';
+import type { Routes } from '../context.js';
+import { Problem, problems } from '../problem.js';
+import { Nullable, OneOf, Run, runViews, Shared } from '../run-view.js';
+import { untilGone } from '../streaming.js';
+
+const { Optional } = Type;
+const LONGEST_WAIT_MS = 3_600_000;
+
+const ListQuery = Type.Object(
+  {
+    state: Optional(OneOf(STATES)),
+    outcome: Optional(OneOf(OUTCOMES)),
+    verdict: Optional(OneOf(VERDICTS)),
+    worker_id: Optional(Type.String()),
+    owner: Optional(Type.String({ description: 'Such as `team:7`.' })),
+    q: Optional(
+      Type.String({
+        maxLength: 256,
+        pattern: '^[^\\x00]*$',
+        description: "The start of a run's id, or any part of its title.",
+      }),
+    ),
+    since: Optional(
+      Type.String({ description: 'Queued since this RFC 3339 time, or within this duration, such as `2h`.' }),
+    ),
+    limit: Optional(Type.Integer({ minimum: 1, maximum: 1000, default: 50 })),
+    cursor: Optional(Type.String({ description: 'The `next_cursor` of the page before.' })),
+  },
+  STRICT,
+);
+
+function readSince(text: string | undefined): number | undefined {
+  if (text === undefined) return undefined;
+  const ago = parseDuration(text);
+  if (ago !== undefined) return Date.now() - ago;
+  // A + that was not escaped in the URL arrives as a space.
+  const time = text.trim().replace(/ (\d\d:\d\d)$/, '+$1');
+  const at = /^\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d))?$/i.test(time) ? Date.parse(time) : NaN;
+  if (Number.isNaN(at))
+    throw Problem.inField('since', 'must be a time such as 2027-01-02T09:00:00Z, or a duration such as 2h');
+  return at;
+}
+
+function readCursor(text: string | undefined): number | undefined {
+  if (!text) return undefined;
+  if (!/^\d{1,15}$/.test(text)) throw Problem.inField('cursor', 'must be the next_cursor of an earlier page');
+  return Number(text);
+}
+
+function readWait(text = '0'): number {
+  const wait = parseDuration(text);
+  if (wait === undefined || wait > LONGEST_WAIT_MS)
+    throw Problem.inField('wait', 'must be a duration such as 30s, of at most 1h');
+  return wait;
+}
+
+async function untilSettled({ executions }: Runtime, key: number, wait: number, signal: AbortSignal): Promise<void> {
+  const bell = new Bell();
+  const onEvent = (event: RunEvent): void => void (event.key === key && bell.ring());
+  const settled = (): boolean => {
+    const { state, verdict } = executions.get(key);
+    return state === 'finished' && verdict !== 'pending';
+  };
+  executions.on('event', onEvent);
+  signal.addEventListener('abort', bell.ring);
+  try {
+    for (const until = Date.now() + wait; !signal.aborted && Date.now() < until && !settled();)
+      await bell.wait(until - Date.now());
+  } finally {
+    executions.off('event', onEvent);
+  }
+}
+
+export const runRoutes: Routes = (app, { runtime, stopping }, done) => {
+  app.get(
+    '/v1/runs',
+    {
+      config: { access: 'read' },
+      schema: {
+        operationId: 'listRuns',
+        tags: ['Runs'],
+        summary: 'List runs, newest first',
+        description: 'Each run appears once, as its latest execution.',
+        querystring: ListQuery,
+        response: {
+          200: Type.Object(
+            { runs: Type.Array(Shared(Run)), next_cursor: Nullable(Type.String()) },
+            { description: 'A page.' },
+          ),
+          ...problems({ 400: 'A parameter is not valid.' }),
+        },
+      },
+    },
+    ({ query: { since, cursor, limit = 50, ...filter } }) => {
+      const found = runtime.history.runs({
+        ...filter,
+        since: readSince(since),
+        before: readCursor(cursor),
+        limit: limit + 1,
+      });
+      const page = found.slice(0, limit);
+      return { runs: runViews(page, runtime), next_cursor: found.length > limit ? String(page.at(-1)?.key) : null };
+    },
+  );
+
+  app.get(
+    '/v1/runs/:run_id',
+    {
+      config: { access: 'read' },
+      schema: {
+        operationId: 'getRun',
+        tags: ['Runs'],
+        summary: 'Show a run',
+        params: RunParams,
+        querystring: Type.Object(
+          {
+            execution_id: ExecutionIdQuery,
+            wait: Optional(
+              Type.String({ description: 'Holds the reply until it is finished, for up to this duration.' }),
+            ),
+          },
+          STRICT,
+        ),
+        response: {
+          200: Type.Object(
+            { ...Run.properties, executions: Type.Array(Shared(Run), { description: 'All of them, oldest first.' }) },
+            { description: 'The execution, finished or not.' },
+          ),
+          ...RUN_PROBLEMS,
+        },
+      },
+    },
+    async ({ params, query }, reply) => {
+      const wait = readWait(query.wait);
+      const { key } = findExecution(runtime, params.run_id, query.execution_id);
+      if (wait > 0) await untilSettled(runtime, key, wait, untilGone(reply, stopping));
+      const all = runtime.history.executionsOf(params.run_id);
+      const executions = runViews(all, runtime);
+      const chosen = executions[all.findIndex((execution) => execution.key === key)];
+      if (!chosen) throw new Problem(404, 'Retention has removed the execution.');
+      return { ...chosen, executions };
+    },
+  );
+
+  app.get(
+    '/v1/runs/:run_id/prompt',
+    {
+      config: { access: 'read' },
+      schema: {
+        operationId: 'getPrompt',
+        tags: ['Runs'],
+        summary: "Show a run's prompt",
+        params: RunParams,
+        querystring: Type.Object({ execution_id: ExecutionIdQuery }, STRICT),
+        response: {
+          200: Type.Object({ prompt: Type.String() }, { description: 'With secrets masked.' }),
+          ...RUN_PROBLEMS,
+        },
+      },
+    },
+    ({ params, query }) => ({
+      prompt: runtime.vault.prompt(findExecution(runtime, params.run_id, query.execution_id)),
+    }),
+  );
+  done();
+};

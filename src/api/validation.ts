@@ -1,0 +1,35 @@
+import type { FastifySchemaCompiler } from 'fastify';
+import type { TSchema } from 'typebox';
+import { Compile } from 'typebox/compile';
+import { Value } from 'typebox/value';
+import { firstFault } from '../config/fault.js';
+import { Problem } from './problem.js';
+
+export type Validator = (value: unknown) => { value: unknown } | { error: Problem };
+
+/** Checks a value as it is. Only a query's or a path's text is `converted` first. */
+export function validatorFor(schema: TSchema, converted = false): Validator {
+  const compiled = Compile(schema);
+  return (given) => {
+    const value = converted ? Value.Convert(schema, { ...(given as object) }) : given;
+    if (compiled.Check(value)) return { value };
+    const { field, message } = firstFault(compiled.Errors(value));
+    return { error: Problem.inField(field, message) };
+  };
+}
+
+export const compileValidator: FastifySchemaCompiler<TSchema> = ({ schema, httpPart }) =>
+  validatorFor(schema, httpPart !== 'body');
+
+const utf8 = new TextDecoder('utf-8', { fatal: true });
+
+/** Nothing here merges a body into another object, so `__proto__` is a name like any other. */
+export function parseJson(body: Buffer): unknown {
+  try {
+    return body.length > 0 ? JSON.parse(utf8.decode(body)) : undefined;
+  } catch (error) {
+    const position = /at position (\d+)/.exec((error as Error).message)?.[1];
+    const cause = error instanceof SyntaxError ? `valid JSON${position ? ` (at character ${position})` : ''}` : 'UTF-8';
+    throw new Problem(400, `The body is not ${cause}.`);
+  }
+}

@@ -1,0 +1,64 @@
+import { execFile, execFileSync, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
+import { pipeline } from 'node:stream/promises';
+import { promisify } from 'node:util';
+import tar from 'tar-stream';
+
+/** Files by their path in the image. Text that starts with #! is executable. */
+export type Files = Record<string, string | Buffer>;
+
+const standInFile = (name: string): Buffer => readFileSync(new URL(`../../docker/stand-in/${name}`, import.meta.url));
+
+/** What makes an image an /agent sidecar, laid out as Warp's is. */
+export function agentFiles(): Files {
+  return { 'entrypoint.sh': standInFile('entrypoint.sh'), 'opt/warpdotdev/oz-stable/oz': standInFile('oz') };
+}
+
+export async function docker(...args: string[]): Promise<string> {
+  return (await promisify(execFile)('docker', args, { maxBuffer: 2 ** 28 })).stdout.trim();
+}
+
+function packBusybox(pack: tar.Pack): void {
+  const path = process.env.BUSYBOX;
+  if (!path) throw new Error('BUSYBOX is not set. Run this through scripts/with-docker.sh.');
+  pack.entry({ name: 'bin/busybox', mode: 0o755 }, readFileSync(path));
+  for (const applet of execFileSync(path, ['--list'], { encoding: 'utf8' }).split('\n')) {
+    if (applet && applet !== 'busybox') pack.entry({ name: `bin/${applet}`, type: 'symlink', linkname: 'busybox' });
+  }
+  pack.entry({ name: 'tmp/', type: 'directory', mode: 0o1777 });
+  pack.entry({ name: 'etc/passwd' }, 'root:x:0:0::/root:/bin/sh\nagent:x:1234:4321::/tmp:/bin/sh\n');
+  pack.entry({ name: 'etc/group' }, 'root:x:0:\nagents:x:4321:\n');
+}
+
+/** Makes an image from busybox and some files, with no registry. `changes` are Dockerfile lines such as `USER agent`. */
+export async function buildImage(
+  name: string,
+  { files = {}, changes = [], busybox = true }: { files?: Files; changes?: string[]; busybox?: boolean } = {},
+): Promise<string> {
+  const pack = tar.pack();
+  if (busybox) packBusybox(pack);
+  for (const [path, content] of Object.entries(files)) {
+    const bytes = Buffer.from(content);
+    const executable = /^(#!|.ELF)/.test(bytes.toString('latin1', 0, 4));
+    pack.entry({ name: path, mode: executable ? 0o755 : 0o644 }, bytes);
+  }
+  pack.finalize();
+  const args = ['import', ...changes.flatMap((change) => ['--change', change]), '-', name];
+  const child = spawn('docker', args, { stdio: ['pipe', 'ignore', 'inherit'] });
+  const [[status]] = await Promise.all([
+    once(child, 'exit') as Promise<[number]>,
+    pipeline(pack as AsyncIterable<Buffer>, child.stdin),
+  ]);
+  if (status !== 0) throw new Error(`docker import failed for ${name}.`);
+  return name;
+}
+
+/** The stand-ins for a task image and for Warp's /agent sidecar, under a name prefix. */
+export async function buildStandInImages(prefix: string): Promise<{ image: string; agentImage: string }> {
+  const [image, agentImage] = await Promise.all([
+    buildImage(`${prefix}/task:latest`),
+    buildImage(`${prefix}/agent:latest`, { files: agentFiles(), changes: ['USER agent'] }),
+  ]);
+  return { image, agentImage };
+}

@@ -1,0 +1,83 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Event, Run } from '../api/run-view.js';
+import { standInPayload } from './payload.js';
+import type { StandInRun } from './payload.js';
+import type { StandInWarp } from './stand-in-warp.js';
+
+interface Scene {
+  title: string;
+  prompt: string;
+  script: string;
+  outcome: Run['outcome'];
+}
+
+const SCENES: Scene[] = [
+  {
+    title: 'Fix the flaky checkout test',
+    prompt: 'The checkout test fails one time in ten. Find out why and fix it.',
+    script: `echo "Signing in with $WARP_API_KEY"; echo 'Running the tests'; sleep 1; printf '\\033[32m42 passed\\033[0m\\n'`,
+    outcome: 'completed',
+  },
+  {
+    title: 'Upgrade the payment client',
+    prompt: 'Move to the new major version of the payment client.',
+    script: `echo 'Installing dependencies'; sleep 1; printf '\\033[31merror:\\033[0m no matching version\\n' >&2; exit 1`,
+    outcome: 'failed',
+  },
+  {
+    title: 'Rewrite the billing service',
+    prompt: 'Rewrite the billing service from scratch.',
+    script: `echo 'Reading the code'; idle`,
+    outcome: 'cancelled',
+  },
+];
+
+export interface Stage extends Pick<StandInRun, 'image' | 'agentImage'> {
+  url: string;
+  token: string;
+  warp: StandInWarp;
+}
+
+async function api<T>({ url, token }: Stage, path: string, body?: object): Promise<T> {
+  const headers = { authorization: `Bearer ${token}`, 'content-type': 'application/json' };
+  const response = await fetch(url + path, { method: body ? 'POST' : 'GET', headers, body: JSON.stringify(body) });
+  if (!response.ok) throw new Error(`${path} answered ${response.status}: ${await response.text()}`);
+  return (await response.json()) as T;
+}
+
+async function play(stage: Stage, { outcome, ...scene }: Scene): Promise<void> {
+  const payload = standInPayload({ ...stage, ...scene, warpUrl: stage.warp.url });
+  const { run_id } = payload;
+  const startedAt = Date.now();
+  const say = (at: number, words: string): void => console.log(`  ${`+${at - startedAt} ms`.padStart(9)}  ${words}`);
+  console.log(`\n${scene.title} (${run_id})`);
+  await api(stage, '/oz/dispatch', payload);
+
+  let [seen, state] = [0, ''];
+  while (state !== 'finished') {
+    if (Date.now() - startedAt > 120_000) throw new Error(`The run is still ${state} after two minutes.`);
+    await sleep(100);
+    const { events } = await api<{ events: Event[] }>(stage, `/v1/runs/${run_id}/events`);
+    for (const event of events.slice(seen)) {
+      const at = Date.parse(event.at);
+      if (event.type === 'reported')
+        say(at, `Warp received report-shutdown ${stage.warp.received('report-shutdown', run_id)[0]?.body}`);
+      if (event.type === 'stop_requested') say(at, 'cancel requested');
+      if (event.state !== state) say(at, (state = event.state));
+      if (event.type !== 'launched' || outcome !== 'cancelled') continue;
+      await stage.warp.until('started', run_id);
+      await api(stage, '/oz/cancel', { run_id, execution_id: '' });
+    }
+    seen = events.length;
+  }
+
+  const run = await api<Run>(stage, `/v1/runs/${run_id}`);
+  console.log(`  ${run.outcome}${run.failure ? `: ${run.failure.message}` : ''}`);
+  if (run.outcome !== outcome || run.report.state !== 'sent')
+    throw new Error(`That run should have been ${outcome} and reported.`);
+}
+
+/** Sends a run of each kind, and prints each one's way through its states. */
+export async function tour(stage: Stage): Promise<void> {
+  for (const scene of SCENES) await play(stage, scene);
+}

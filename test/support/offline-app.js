@@ -1,0 +1,56 @@
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { pino } from 'pino';
+import { stringify } from 'yaml';
+import { buildApp } from '../../dist/api/app.js';
+import { loadSettings } from '../../dist/config/settings.js';
+import { Database } from '../../dist/db/database.js';
+import { Meta } from '../../dist/db/meta.js';
+import { loadSeal } from '../../dist/db/seal.js';
+import { Runtime } from '../../dist/runs/runtime.js';
+
+/** The real app and database in this process, with the runtime never started: whatever is accepted stays queued. */
+export async function offlineApp(t, written = {}) {
+  const folder = mkdtempSync(join(tmpdir(), 'oz-test-'));
+  writeFileSync(join(folder, 'settings.yaml'), stringify({ token: 'admin', data_dir: folder, ...written }));
+  const settings = loadSettings({ OZ_RUNTIME_CONFIG: join(folder, 'settings.yaml') });
+  const log = pino({ level: 'silent' });
+  const db = new Database(join(folder, 'runtime.db'));
+  const runtime = new Runtime({
+    instance: 'test',
+    db,
+    meta: new Meta(db),
+    seal: loadSeal(db, settings.key_file),
+    settings,
+    log,
+  });
+  const app = await buildApp({ runtime, settings, tokens: settings.tokens, log });
+  const close = async () => {
+    await app.close();
+    db.close();
+    rmSync(folder, { recursive: true });
+  };
+  t?.teardown(close);
+
+  const request = async (method, url, { body, token = 'admin', headers } = {}) => {
+    const response = await app.inject({
+      method,
+      url,
+      payload: typeof body === 'string' || Buffer.isBuffer(body) ? body : JSON.stringify(body),
+      headers: {
+        ...(token && { authorization: `Bearer ${token}` }),
+        ...(body !== undefined && { 'content-type': 'application/json' }),
+        ...headers,
+      },
+    });
+    const json = response.headers['content-type']?.includes('json');
+    return {
+      status: response.statusCode,
+      headers: response.headers,
+      text: response.body,
+      body: json ? response.json() : undefined,
+    };
+  };
+  return { app, db, runtime, folder, close, request, dispatch: (body) => request('POST', '/oz/dispatch', { body }) };
+}
