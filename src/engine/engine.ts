@@ -143,4 +143,6 @@ export interface Engine {
   writeLedger(ledger: Ledger): Promise<void>;
   /** Removes whatever an interrupted call left behind, other than sandboxes. */
   sweep(): Promise<void>;
+  /** Removes everything of this runtime's, running sandboxes included. For instances that were made to be thrown away. */
+  purge?(): Promise<void>;
 }
