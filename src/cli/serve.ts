@@ -16,6 +16,7 @@ import type { EngineLink } from '../runs/engine-link.js';
 import { Runtime } from '../runs/runtime.js';
 import { WarpApi } from '../warp/api.js';
 import { openEngine } from './engines.js';
+import { keepFirewall } from './firewall.js';
 
 /** The name that marks this runtime's things on the engine. It goes with the database, so a restored copy finds them. */
 function instanceOf(meta: Meta): string {
@@ -29,6 +30,11 @@ function withAdminToken({ token, tokens, data_dir }: Settings, log: Logger): Nam
   const path = join(data_dir, TOKEN_FILE);
   log.info({ path }, "the admin's token is in a file");
   return [...tokens, { name: 'admin', scope: 'admin', token: keptSecret(path) }];
+}
+
+/** Compose shares this file with the worker's container, so that nobody has to make a token up. */
+function workerToken({ OZ_WORKER_TOKEN_FILE: path }: NodeJS.ProcessEnv): NamedToken[] {
+  return path ? [{ name: 'compose-worker', scope: 'dispatch', token: keptSecret(path) }] : [];
 }
 
 function localUrl({ address, port }: AddressInfo, tls: boolean): string {
@@ -67,7 +73,13 @@ export async function serve({ forgetSecrets = false }: { forgetSecrets?: boolean
     const warp = new WarpApi({ ...settings.environment, ...env });
     const runtime = new Runtime({ instance, db, meta, seal, engine, warp, settings, log });
     const stop = untilStop(runtime.link, settings, log);
-    const app = await buildApp({ runtime, settings, tokens: withAdminToken(settings, log), log });
+    const tokens = [...withAdminToken(settings, log), ...workerToken(env)];
+    // The rule comes before the runtime starts, so that no agent runs without it.
+    const [stopFirewallChecks, app] = await Promise.all([
+      keepFirewall({ instance, settings, env, log }),
+      buildApp({ runtime, settings, tokens, log }),
+    ]);
+    cleanUp.push(stopFirewallChecks);
     await app.listen(settings.listen);
     runtime.start();
     cleanUp.push(() => Promise.all([app.close(), runtime.stop()]));
