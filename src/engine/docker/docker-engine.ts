@@ -34,6 +34,7 @@ export class DockerEngine implements Engine {
   readonly network: RunsNetwork;
   readonly #client: DockerClient;
   readonly #names: Names;
+  readonly #volumes: Volumes;
   readonly #images: DockerImages;
   readonly #events: ContainerEvents;
   readonly #scratch: ScratchContainers;
@@ -45,7 +46,7 @@ export class DockerEngine implements Engine {
   constructor({ instance, settings, notes, env, log }: DockerEngineOptions) {
     const client = (this.#client = new DockerClient(dockerEndpoint(env)));
     const names = (this.#names = new Names(instance));
-    const volumes = new Volumes(client, names);
+    const volumes = (this.#volumes = new Volumes(client, names));
     this.network = new RunsNetwork(client, names, settings);
     this.#images = new DockerImages(client, env, log);
     this.#events = new ContainerEvents(client, names);
@@ -175,6 +176,14 @@ export class DockerEngine implements Engine {
   async sweep(): Promise<void> {
     await this.#scratch.sweep();
     await this.#sidecars.sweep();
+  }
+
+  async purge(): Promise<void> {
+    const query = { all: true, filters: this.#names.filter() };
+    const containers = await this.#client.json<ContainerInfo[]>('GET', '/containers/json', { query });
+    await Promise.all(containers.map(({ Id }) => removeContainer(this.#client, Id)));
+    for (const { Name } of await this.#volumes.list(this.#names.of(''))) await this.#volumes.remove(Name);
+    await this.network.remove();
   }
 
   async *#chunks(stream: AsyncIterable<Buffer> | undefined): AsyncIterable<Buffer> {

@@ -27,6 +27,11 @@ export class RunsNetwork {
     return (this.#ready ??= this.#make(podman).finally(() => (this.#ready = undefined)));
   }
 
+  /** Never the operator's own network. */
+  async remove(): Promise<void> {
+    await this.client.delete(`/networks/${this.names.of('runs')}`);
+  }
+
   async #make(podman: boolean): Promise<void> {
     if (await this.#inspect(this.name)) return;
     const mtu = this.options.mtu ?? (await this.#inspect('bridge'))?.Options?.[MTU];
