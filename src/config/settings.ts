@@ -49,6 +49,16 @@ export function readYaml(path: string, setting: string): Record<string, unknown>
   return content as Record<string, unknown>;
 }
 
+/** The file's settings, with keys as the schema spells them. A key with nothing after it is unset. */
+function fileEntries(path: string): [string, unknown][] {
+  const entries = Object.entries(readYaml(path, 'OZ_RUNTIME_CONFIG'))
+    .filter(([, value]) => value)
+    .map(([key, value]): [string, unknown] => [key.toLowerCase().replaceAll('-', '_'), value]);
+  const twice = entries.find(([key], index) => entries.findIndex(([other]) => other === key) < index);
+  if (twice) throw new SettingsError(`${path}: ${twice[0]} is set twice.`);
+  return entries;
+}
+
 function resolveTokens(written: WrittenSettings, env: NodeJS.ProcessEnv): NamedToken[] {
   const tokens = written.tokens.map(({ name, scope, token, token_env, token_file }, index): NamedToken => {
     const setting = `tokens[${index}]`;
@@ -94,7 +104,7 @@ function checkTogether(written: WrittenSettings): void {
 /** Reads the settings from the environment and the file that `OZ_RUNTIME_CONFIG` names. */
 export function loadSettings(env: NodeJS.ProcessEnv): Settings {
   const file = env.OZ_RUNTIME_CONFIG?.trim();
-  const fromFile = Object.entries(file ? readYaml(file, 'OZ_RUNTIME_CONFIG') : {}).filter(([, value]) => value);
+  const fromFile = file ? fileEntries(file) : [];
   const tokenVariables = JSON.stringify(fromFile.find(([key]) => key === 'tokens') ?? '');
   const fromEnv = Object.entries(env)
     .filter(([name, value]) => name.startsWith(PREFIX) && !NOT_SETTINGS.has(name) && value?.trim())

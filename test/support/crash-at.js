@@ -1,0 +1,41 @@
+import { Database } from '../../dist/db/database.js';
+import { DockerEngine } from '../../dist/engine/docker/docker-engine.js';
+import { Executions } from '../../dist/runs/executions.js';
+import { LogStore } from '../../dist/runs/logs/log-store.js';
+import { Reporter } from '../../dist/runs/sandboxes/reporter.js';
+import { Standby } from '../../dist/runs/sandboxes/standby.js';
+
+// Preloaded into the server. Once armed by SIGUSR2, it kills the process at CRASH_AT, such as "after feed".
+
+const recording = (type) => [Executions, 'step', (_execution, _changes, happening) => happening?.type === type];
+const STEPS = {
+  accept: [Database, 'commit'],
+  admit: recording('admitted'),
+  create: [DockerEngine, 'create', (_name, shape) => shape.role === 'agent'],
+  assign: recording('sandbox_assigned'),
+  feed: [Standby, 'feed'],
+  launched: recording('launched'),
+  log: [LogStore, 'append'],
+  signal: [DockerEngine, 'signal'],
+  end: recording('ended'),
+  report: [Reporter, 'run'],
+  finish: recording('finished'),
+  remove: [DockerEngine, 'remove', (name) => name.includes('-agent-')],
+};
+
+const [when, step] = process.env.CRASH_AT.split(' ');
+const [{ prototype }, method, matches = () => true] = STEPS[step];
+const original = prototype[method];
+const die = () => process.kill(process.pid, 'SIGKILL');
+
+process.on('SIGUSR2', () => {
+  prototype[method] = function (...args) {
+    if (!matches(...args)) return original.apply(this, args);
+    if (when === 'before') die();
+    const result = original.apply(this, args);
+    // A step that is part of a larger transaction has committed by the next microtask.
+    void Promise.resolve(result).then(die);
+    return result;
+  };
+  console.log('armed');
+});
