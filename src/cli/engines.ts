@@ -2,6 +2,7 @@ import type { Logger } from 'pino';
 import type { Settings } from '../config/settings.js';
 import { DockerEngine } from '../engine/docker/docker-engine.js';
 import type { Engine, Notes } from '../engine/engine.js';
+import { HostEngine } from '../engine/host/host-engine.js';
 
 export interface EngineOptions {
   instance: string;
@@ -13,5 +14,5 @@ export interface EngineOptions {
 
 /** The engine that the settings name. It is not reached until `connect`. */
 export function openEngine(options: EngineOptions): Engine {
-  return new DockerEngine(options);
+  return options.settings.engine === 'host' ? new HostEngine(options) : new DockerEngine(options);
 }

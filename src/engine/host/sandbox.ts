@@ -1,0 +1,144 @@
+import { execFile, spawn } from 'node:child_process';
+import type { ChildProcessWithoutNullStreams } from 'node:child_process';
+import { once } from 'node:events';
+import { closeSync, constants, existsSync, mkdirSync, openSync, readFileSync, statSync } from 'node:fs';
+import { watch, writeFileSync, writeSync } from 'node:fs';
+import type { FSWatcher } from 'node:fs';
+import { rm } from 'node:fs/promises';
+import { Socket } from 'node:net';
+import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
+import { fileURLToPath } from 'node:url';
+import { promisify } from 'node:util';
+import type { LogBatch, SandboxStatus, Shape } from '../engine.js';
+import { killCarriers } from './leftovers.js';
+import { unlessMissing } from './missing.js';
+import { OutputReader } from './output.js';
+
+const KEEPER = fileURLToPath(new URL('../../../docker/host-keeper.sh', import.meta.url));
+/** File events only hurry a reader: macOS sends none for a file that stays open, and none says that a keeper died. */
+const POLL_MS = 100;
+const OBEY_MS = 5000;
+
+/**
+ * A sandbox's folder, and the keeper that runs in it (docker/host-keeper.sh). No pid is kept on this side: the keeper
+ * is reached through FIFOs, which have no reader once it is dead, so no other process can be taken for it.
+ */
+export class Sandbox {
+  readonly workspace: string;
+  /** Every process of the sandbox inherits this, which is how those that left its session are found. */
+  readonly variables: { __oz_tmp: string };
+
+  constructor(readonly folder: string) {
+    this.workspace = join(folder, 'workspace');
+    this.variables = { __oz_tmp: join(folder, 'tmp') };
+  }
+
+  /** Undefined if there is no such sandbox, or only the remains of one. */
+  get role(): Shape['role'] | undefined {
+    const role = this.#read('role');
+    return role === 'agent' || role === 'reporter' ? role : undefined;
+  }
+
+  get running(): boolean {
+    return this.#write('alive', '');
+  }
+
+  /** Gives the keeper, whose standard input is the command's. That input ends if this process does. */
+  async start(role: Shape['role'], command: string[], env: NodeJS.ProcessEnv): Promise<ChildProcessWithoutNullStreams> {
+    for (const folder of [this.folder, this.workspace, this.variables.__oz_tmp]) mkdirSync(folder, { mode: 0o700 });
+    writeFileSync(join(this.folder, 'role'), role);
+    const options = { cwd: this.folder, env: { ...env, ...this.variables }, detached: true };
+    const keeper = spawn('/bin/sh', [KEEPER, ...command], options);
+    await once(keeper, 'spawn');
+    keeper.stdin.on('error', () => undefined);
+    const complaint = text(keeper.stderr);
+    const ready = await new Promise((resolve) => keeper.stdout.once('data', resolve).once('end', resolve));
+    if (!ready) throw new Error((await complaint).trim() || 'It stopped at once.');
+    keeper.stdout.destroy();
+    keeper.unref();
+    if (keeper.stdin instanceof Socket) keeper.stdin.unref();
+    return keeper;
+  }
+
+  status(): SandboxStatus {
+    // In this order, since a keeper writes its files before it ends.
+    const { running } = this;
+    const signalled = this.#signalled;
+    if (running) return { state: 'running', signalled };
+    const exit = this.#read('exit-code');
+    const stoppedAt = unlessMissing(() => statSync(join(this.folder, 'exit-code')).mtimeMs);
+    // With no exit on record, the machine went down or the keeper was killed.
+    if (!exit?.endsWith('\n') || !stoppedAt) return { state: 'gone' };
+    return { state: 'stopped', signalled, exitCode: Number(exit), oomKilled: false, stoppedAt: Math.ceil(stoppedAt) };
+  }
+
+  async signal(signal: 'SIGTERM' | 'SIGKILL'): Promise<void> {
+    if (this.#write('orders', `${signal.slice(3)}\n`)) await this.#whileRunning(() => !this.#signalled);
+  }
+
+  async *logs(options: { cursor?: string; follow: boolean; signal?: AbortSignal }): AsyncIterable<LogBatch> {
+    const { cursor, follow, signal } = options;
+    const reader = new OutputReader(this.folder, cursor);
+    let wake = (): void => undefined;
+    const watcher = follow ? this.#watch(() => wake()) : undefined;
+    try {
+      while (!signal?.aborted) {
+        const last = !follow || !this.running;
+        const batch = reader.next();
+        if (batch) {
+          yield batch;
+          await nextTurn();
+        } else if (last) return;
+        else await new Promise<void>((resolve) => setTimeout((wake = resolve), POLL_MS));
+      }
+    } finally {
+      watcher?.close();
+    }
+  }
+
+  async remove(): Promise<void> {
+    if (!existsSync(this.folder)) return;
+    if (this.#write('orders', 'END\n')) await this.#whileRunning(() => true);
+    await killCarriers(`__oz_tmp=${this.variables.__oz_tmp}`);
+    const removeFolder = (): Promise<void> => rm(this.folder, { recursive: true, force: true, maxRetries: 3 });
+    await removeFolder().catch(async () => {
+      // Some tools, such as Go's, leave read-only folders.
+      await promisify(execFile)('chmod', ['-R', 'u+rwX', this.folder]).catch(() => undefined);
+      await removeFolder();
+    });
+  }
+
+  get #signalled(): boolean {
+    return existsSync(join(this.folder, 'signalled'));
+  }
+
+  #read(file: string): string | undefined {
+    return unlessMissing(() => readFileSync(join(this.folder, file), 'utf8'));
+  }
+
+  /** False if no process has the FIFO open. */
+  #write(fifo: 'alive' | 'orders', line: string): boolean {
+    const file = unlessMissing(() => openSync(join(this.folder, fifo), constants.O_WRONLY | constants.O_NONBLOCK));
+    if (file === undefined) return false;
+    try {
+      return !line || unlessMissing(() => writeSync(file, line)) !== undefined;
+    } finally {
+      closeSync(file);
+    }
+  }
+
+  async #whileRunning(waiting: () => boolean): Promise<void> {
+    for (const giveUpAt = Date.now() + OBEY_MS; waiting() && this.running && Date.now() < giveUpAt;) await sleep(2);
+  }
+
+  #watch(changed: () => void): FSWatcher | undefined {
+    try {
+      return watch(this.folder, { persistent: false }, changed).on('error', changed);
+    } catch {
+      // The folder is gone, or the user is out of watches.
+      return undefined;
+    }
+  }
+}
