@@ -16,7 +16,9 @@ set -euo pipefail
 PATH=$PATH:/usr/sbin:/sbin
 
 say() { echo "with-docker: $*" >&2; }
+give_up() { say "$@" && exit 69; }
 has() { command -v "$1" >/dev/null; }
+has_running_engine() { docker version >/dev/null 2>&1; }
 has_static_busybox() { has busybox && ! ldd "$(command -v busybox)" >/dev/null 2>&1; }
 
 # Prints the Debian packages that a private engine still needs.
@@ -34,11 +36,31 @@ can_have_private_engine() {
   ((EUID == 0)) && unshare --net --mount --pid --fork true 2>/dev/null || return 1
   [[ -n $(missing_packages) ]] || return 0
   has apt-get || return 1
+  # docker.io would displace the packages of an engine that works, such as a snap's or Docker Desktop's.
+  has dockerd || ! has_running_engine || return 1
+  install_packages
+}
+
+install_packages() {
   say "installing $(missing_packages | xargs) to run a private engine"
-  apt-get update -qq >&2 || return 1
+  # One broken source fails the update, but need not fail the install.
+  apt-get update -qq >&2 || true
   local packages
   mapfile -t packages < <(missing_packages)
-  DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${packages[@]}" >/dev/null
+  DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends -o DPkg::Lock::Timeout=120 \
+    "${packages[@]}" </dev/null >/dev/null || return 1
+  # The package also starts a registry of its own, on every interface.
+  if [[ -d /run/systemd/system && " ${packages[*]} " == *" docker-registry "* ]]; then
+    systemctl disable --quiet --now docker-registry >&2 || true
+  fi
+}
+
+# Runs a command to its end, passing on signals, which would wait for a command in the foreground to end.
+run_command() {
+  "$@" <&0 &
+  local command=$!
+  trap 'kill "$command" 2>/dev/null || true; wait "$command"; exit' HUP INT TERM
+  wait "$command"
 }
 
 remove_rig() {
@@ -78,30 +100,28 @@ tail -n 20 $RIG/docker.log >&2
 exit 1
 SCRIPT
   chmod +x "$RIG/start-engine"
-  "$RIG/start-engine" || exit 69
+  "$RIG/start-engine" || give_up 'the private engine did not start'
 
   # This shell stays the first process, to reap orphans.
-  "$@" <&0 &
-  local command=$!
-  trap 'kill "$command" 2>/dev/null; wait "$command"; exit' INT TERM
-  wait "$command"
+  run_command "$@"
 }
 
 run_on_existing_engine() {
   say "using the Docker engine that is already running"
-  trap 'docker rm -fv "${RIG##*/}-registry" "${RIG##*/}-busybox" >/dev/null 2>&1; rm -rf "$RIG"' EXIT
+  trap 'docker rm -fv "${RIG##*/}-registry" "${RIG##*/}-busybox" >/dev/null 2>&1 || true; rm -rf "$RIG"' EXIT
   if has_static_busybox; then
     BUSYBOX=$(command -v busybox)
   else
     BUSYBOX=$RIG/busybox
-    docker create --name "${RIG##*/}-busybox" busybox:musl >/dev/null
+    docker create --name "${RIG##*/}-busybox" busybox:musl >/dev/null || give_up 'cannot get the image busybox:musl'
     docker cp -L "${RIG##*/}-busybox:/bin/busybox" "$BUSYBOX"
   fi
-  docker run -d --name "${RIG##*/}-registry" -p 127.0.0.1::5000 registry:2 >/dev/null
+  docker run -d --name "${RIG##*/}-registry" -p 127.0.0.1::5000 registry:2 >/dev/null ||
+    give_up 'cannot run the image registry:2'
   REGISTRY=$(docker port "${RIG##*/}-registry" 5000/tcp)
   HOST_IP=$(docker inspect -f '{{.NetworkSettings.Networks.bridge.Gateway}}' "${RIG##*/}-registry")
   export BUSYBOX REGISTRY HOST_IP
-  "$@"
+  run_command "$@"
 }
 
 if (($$ == 1)) && [[ -n ${RIG:-} ]]; then
@@ -116,13 +136,12 @@ if [[ $(uname) == Linux ]] && can_have_private_engine; then
   unshare --net --mount --pid --fork --kill-child --mount-proc bash "$0" "$@" <&0 &
   namespaces=$!
   # unshare ignores these signals, so they go to the first process inside.
-  trap 'kill $(<"/proc/$namespaces/task/$namespaces/children"); wait "$namespaces"; exit' INT TERM
+  trap 'kill $(<"/proc/$namespaces/task/$namespaces/children") 2>/dev/null || true; wait "$namespaces"; exit' HUP INT TERM
   wait "$namespaces"
-elif [[ $(uname) == Linux ]] && docker info >/dev/null 2>&1; then
+elif [[ $(uname) == Linux ]] && has_running_engine; then
   RIG=$(mktemp -d /tmp/rig.XXXXXX)
   export RIG
   run_on_existing_engine "$@"
 else
-  say "this needs Linux with Docker running (https://docs.docker.com/engine/install/), or root on Debian or Ubuntu"
-  exit 69
+  give_up "this needs Linux with Docker running (https://docs.docker.com/engine/install/), or root on Debian or Ubuntu"
 fi
