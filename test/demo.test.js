@@ -1,0 +1,114 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import t from 'tap';
+import { docker } from '../dist/demo/images.js';
+import { MAIN } from '../dist/demo/server-process.js';
+import { processesWith, which } from './engine/host/machine.js';
+import { eventually } from './support/eventually.js';
+
+const WITH_DOCKER = fileURLToPath(new URL('../scripts/with-docker.sh', import.meta.url));
+const folder = mkdtempSync(join(tmpdir(), 'oz-demos-'));
+t.teardown(() => rmSync(folder, { recursive: true }));
+
+/** A PATH like that of a slim machine, with no Docker, wget or busybox. */
+function slimPath(...more) {
+  const bin = mkdtempSync(join(folder, 'bin-'));
+  for (const tool of [
+    'cat',
+    'dd',
+    'env',
+    'head',
+    'mkdir',
+    'mkfifo',
+    'rm',
+    'sed',
+    'seq',
+    'sleep',
+    'tr',
+    'wc',
+    ...more,
+  ]) {
+    symlinkSync(which(tool), join(bin, tool));
+  }
+  return bin;
+}
+
+/** Starts a program in a process group and a temporary folder of its own. */
+function start(t, [program, ...args], env) {
+  const TMPDIR = join(mkdtempSync(join(folder, 'run-')), 'tmp');
+  mkdirSync(TMPDIR);
+  const child = spawn(program, args, { env: { ...process.env, TMPDIR, ...env }, detached: true });
+  const run = { child, TMPDIR, output: '', exited: once(child, 'close').then(([status]) => status) };
+  for (const stream of [child.stdout, child.stderr]) stream.on('data', (bytes) => (run.output += bytes));
+  run.printed = (pattern) =>
+    eventually(
+      `it prints ${pattern}`,
+      () => {
+        if (child.exitCode !== null) throw new Error(`It has exited:\n${run.output}`);
+        return pattern.exec(run.output);
+      },
+      180_000,
+    );
+  t.teardown(() => (child.kill(), run.exited));
+  return run;
+}
+
+const startDemo = (t, args, env) => start(t, [process.execPath, MAIN, 'demo', ...args], env);
+
+async function leavesNothing(t, demo) {
+  t.equal(await demo.exited, 0, 'it exits 0', { output: demo.output });
+  t.strictSame(readdirSync(demo.TMPDIR), []);
+  await eventually('its processes have ended', () => processesWith(demo.TMPDIR).length === 0);
+}
+
+async function servesAtItsUrl(t, demo) {
+  const [, url, token] = await demo.printed(/OZ_RUNTIME_URL=(\S+)\n.*OZ_RUNTIME_TOKEN=(\S+)\n/);
+  const response = await fetch(`${url}/v1/runs?limit=100`, { headers: { authorization: `Bearer ${token}` } });
+  const outcomes = (await response.json()).runs.map(({ outcome }) => outcome);
+  for (const outcome of ['completed', 'failed', 'cancelled']) t.ok(outcomes.includes(outcome), outcome);
+}
+
+t.jobs = 2;
+
+t.test('beside Docker, --keep serves at the printed URL until Ctrl-C, which leaves nothing', async (t) => {
+  const demo = startDemo(t, ['--keep']);
+  await servesAtItsUrl(t, demo);
+  t.match(demo.output, /Agents run in Docker containers/);
+  const [inner] = processesWith(`OZ_RUNTIME_DATA_DIR=${demo.TMPDIR}`);
+  const [, rig] = /\0RIG=([^\0]+)/.exec(`\0${readFileSync(`/proc/${inner}/environ`)}`);
+  process.kill(-demo.child.pid, 'SIGINT');
+  await leavesNothing(t, demo);
+  t.notOk(existsSync(rig));
+  t.equal(await docker('images', '-q', 'oz-demo-*/*'), '');
+});
+
+t.test('with no Docker and no wget, it says so and runs on the host engine', async (t) => {
+  const demo = startDemo(t, [], { PATH: slimPath('bash', 'uname') });
+  await leavesNothing(t, demo);
+  t.match(demo.output, /No Docker can be had here, so the demo uses the host engine/);
+  t.match(demo.output, /\n {2}completed\n.*\n {2}failed: .*\n {2}cancelled\n/s);
+});
+
+t.test('on the host engine, --keep serves until SIGTERM, which leaves nothing', async (t) => {
+  const demo = startDemo(t, ['--keep'], { OZ_RUNTIME_ENGINE: 'host', http_proxy: 'http://127.0.0.1:1' });
+  await servesAtItsUrl(t, demo);
+  demo.child.kill('SIGTERM');
+  await leavesNothing(t, demo);
+});
+
+t.test('with no bash either, Ctrl-C in the middle of a run leaves nothing', async (t) => {
+  const demo = startDemo(t, ['--keep'], { PATH: slimPath() });
+  await demo.printed(/ running\n/);
+  process.kill(-demo.child.pid, 'SIGINT');
+  await leavesNothing(t, demo);
+});
+
+t.test('with no engine to be had, with-docker.sh says so in one line and exits 69', async (t) => {
+  const run = start(t, [WITH_DOCKER, 'true'], { PATH: slimPath('bash', 'uname') });
+  t.equal(await run.exited, 69);
+  t.match(run.output, /^with-docker: this needs Linux with Docker running [^\n]+\n$/);
+});
