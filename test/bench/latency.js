@@ -1,0 +1,152 @@
+import { once } from 'node:events';
+import { createServer, request } from 'node:http';
+import { docker } from '../../dist/demo/images.js';
+import { Harness } from '../support/harness.js';
+import { imagesFor, namesOf, newImages, payloadFor, SIZES } from './inputs.js';
+import { interleave, median, peer, quiet, send } from './measure.js';
+
+const THREE_IMAGES = { ...SIZES.small, sidecars: [5, 5] };
+/** The agent outlives the making of a new standby, as a real one does, and says when it ends. */
+const LASTING = 'sleep 1; post stand-in/signal end';
+
+/** Dispatches one run on a quiet machine, and gives the times to its first request and from its end to its report. */
+export async function sampleRun(url, warp, size, images, script) {
+  const { id, body } = payloadFor(warp, size, images, script);
+  await quiet();
+  const sent = performance.now();
+  await send(`${url}/oz/dispatch`, body);
+  const reported = await warp.until('report-shutdown', id, 1, 600_000);
+  const at = (kind) => warp.received(kind, id)[0]?.at;
+  return { start: at('started') - sent, report: reported.at - at('signal') };
+}
+
+const medianOf = (results, key = 'start') => median(results.map((result) => result[key]));
+const closeAll = (servers) => Promise.all(Object.values(servers).map((server) => server.close()));
+
+export async function start(record) {
+  await docker('network', 'create', '-o', 'com.docker.network.bridge.enable_icc=false', 'bench-isolated');
+  const servers = {
+    warm: await Harness.start(undefined, { standbys: 2 }),
+    cold: await Harness.start(undefined),
+    coldOnDefault: await Harness.start(undefined, { network: 'bridge' }),
+    plain: await peer('plain.js'),
+    plainIsolated: await peer('plain.js', { network: 'bench-isolated' }),
+  };
+  for (const [name, size] of Object.entries(SIZES)) {
+    const images = await imagesFor(size);
+    const contender = ([who, { url }]) => [
+      who,
+      () => sampleRun(url, servers.warm.warp, size, images, who === 'warm' || who === 'plain' ? LASTING : ''),
+    ];
+    const results = await interleave(Object.fromEntries(Object.entries(servers).map(contender)), 15, 2);
+    const row = (what, ours, theirs, { key, headline, ...more }) =>
+      record({
+        what: `${what}, ${name}`,
+        unit: ' ms',
+        ours: medianOf(results[ours], key),
+        against: 'plain',
+        theirs: medianOf(results[theirs], key),
+        headline: name === 'small' && headline,
+        ...more,
+      });
+    row('Dispatch to first request, with a standby', 'warm', 'plain', {
+      must: 20,
+      headline: 'Start with a standby, against plain',
+    });
+    row('The same with no standby', 'cold', 'plain', {
+      must: 1 / 1.15,
+      headline: 'Start with no standby, against plain',
+    });
+    row('The same, both on an isolated bridge', 'cold', 'plainIsolated', { must: 1 / 1.15 });
+    row("The same, both on Docker's default bridge", 'coldOnDefault', 'plain', { must: 1 / 1.15 });
+    row("The agent's end to its report", 'warm', 'plain', {
+      key: 'report',
+      must: 2,
+      headline: "The agent's end to its report, against plain",
+    });
+  }
+  await closeAll(servers);
+  await docker('network', 'rm', 'bench-isolated');
+}
+
+/** The registry, behind 100 ms of delay for each request. `publish` moves images there, and gives their new names. */
+async function slowRegistry() {
+  const server = createServer((incoming, outgoing) => {
+    setTimeout(() => {
+      const onward = request(`http://${process.env.REGISTRY}${incoming.url}`, {
+        method: incoming.method,
+        headers: incoming.headers,
+      });
+      incoming
+        .pipe(onward)
+        .on('response', (response) => response.pipe(outgoing.writeHead(response.statusCode, response.headers)));
+    }, 100);
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const publish = async (images) => {
+    for (const name of namesOf(images)) await docker('push', name);
+    await docker('rmi', ...namesOf(images));
+    return JSON.parse(JSON.stringify(images).replaceAll(process.env.REGISTRY, `127.0.0.1:${server.address().port}`));
+  };
+  return { publish, close: () => server.close() };
+}
+
+export async function registryChecks(record) {
+  const servers = {
+    registry: await slowRegistry(),
+    ours: await Harness.start(undefined, { standbys: 2, pull_policy: 'always' }),
+    plain: await peer('plain.js', { pull: true }),
+  };
+  const images = await servers.registry.publish(await newImages(THREE_IMAGES.sidecars));
+  for (const [name, size] of Object.entries(SIZES)) {
+    const contender =
+      ({ url }) =>
+      () =>
+        sampleRun(url, servers.ours.warp, size, images);
+    const { ours, plain } = await interleave({ ours: contender(servers.ours), plain: contender(servers.plain) }, 9);
+    const headline = name === 'small' && 'Start with three tags checked, against plain';
+    record({
+      what: `Start with 3 tags checked at a registry 100 ms away, ${name}`,
+      unit: ' ms',
+      ours: medianOf(ours),
+      against: 'plain, `always`',
+      theirs: medianOf(plain),
+      must: 2.5,
+      headline,
+    });
+  }
+  await closeAll(servers);
+}
+
+export async function firstSight(record) {
+  const servers = {
+    registry: await slowRegistry(),
+    ours: await Harness.start(undefined),
+    plain: await peer('plain.js'),
+  };
+  for (const [name, sidecars, rounds] of [
+    ['small', [5, 5], 5],
+    ['large', [500, 5], 3],
+  ]) {
+    const contender =
+      ({ url }) =>
+      async () =>
+        sampleRun(url, servers.ours.warp, SIZES[name], await servers.registry.publish(await newImages(sidecars)));
+    const { ours, plain } = await interleave(
+      { ours: contender(servers.ours), plain: contender(servers.plain) },
+      rounds,
+      0,
+    );
+    const headline = name === 'small' && 'Start on first sight of three images, against plain';
+    record({
+      what: `Start on first sight of 3 images from that registry, ${name}`,
+      unit: ' ms',
+      ours: medianOf(ours),
+      against: 'plain',
+      theirs: medianOf(plain),
+      must: 1.5,
+      headline,
+    });
+  }
+  await closeAll(servers);
+}

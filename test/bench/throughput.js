@@ -1,0 +1,135 @@
+import { once } from 'node:events';
+import { connect } from 'node:net';
+import pLimit from 'p-limit';
+import { docker } from '../../dist/demo/images.js';
+import { Harness, TOKEN } from '../support/harness.js';
+import { imagesFor, payloadFor, SIZES } from './inputs.js';
+import { sampleRun } from './latency.js';
+import { interleave, median, peer, quiet, send, timed } from './measure.js';
+import { startNomad } from './nomad.js';
+
+const RUNS = Number(process.env.BENCH_BURST ?? 200);
+const AT_ONCE = 8;
+const CONNECTIONS = 32;
+
+async function nomadFor(h, images) {
+  const nomad = await startNomad();
+  const [agentVolume] = await h.objects('volume', 'sidecar');
+  await nomad?.register({ image: `${images.image}:bench`, agentVolume, warpUrl: h.warp.url, concurrency: AT_ONCE });
+  // Nomad would pull a `latest` tag every time.
+  await docker('tag', images.image, `${images.image}:bench`);
+  return nomad;
+}
+
+export async function burst(record) {
+  const h = await Harness.start(undefined, { standbys: 2, max_runs: AT_ONCE });
+  const plain = await peer('plain.js', { concurrency: AT_ONCE });
+  for (const [name, size] of Object.entries(SIZES)) {
+    const images = await imagesFor(size);
+    for (const { url } of [h, plain]) await sampleRun(url, h.warp, size, images);
+    const rate = async (url, bodyOf = ({ body }) => body) => {
+      const payloads = Array.from({ length: RUNS }, () => payloadFor(h.warp, size, images));
+      await quiet();
+      const elapsed = await timed(async () => {
+        await pLimit(CONNECTIONS).map(payloads, (payload) => send(url, bodyOf(payload)));
+        for (const { id } of payloads) await h.warp.until('report-shutdown', id, 1, 900_000);
+      });
+      return (RUNS / elapsed) * 1000;
+    };
+    const ours = await rate(`${h.url}/oz/dispatch`);
+    const row = { what: `Whole runs a second, in a burst of ${RUNS}, ${name}`, unit: '/s', ours, higherIsBetter: true };
+    const headline = (against) => name === 'small' && `Whole runs a second, against ${against}`;
+    record({
+      ...row,
+      against: 'plain',
+      theirs: await rate(`${plain.url}/oz/dispatch`),
+      must: 1.6,
+      headline: headline('plain'),
+    });
+    // Nomad takes no payload over 16 KiB.
+    const nomad = name === 'small' && (await nomadFor(h, images));
+    if (!nomad) continue;
+    record({
+      ...row,
+      against: 'Nomad',
+      theirs: await rate(nomad.dispatchUrl, nomad.bodyOf),
+      must: 2.5,
+      headline: headline('Nomad'),
+    });
+    await quiet();
+    await nomad.close();
+  }
+  await Promise.all([h.close(), plain.close()]);
+}
+
+let serial = 0;
+
+/** Posts a body over many connections for a time, each time with a new run id, and gives the 2xx answers a second. */
+export async function hammer(url, { id, body }, milliseconds, most = Infinity) {
+  const { port, pathname } = new URL(url);
+  const head = `POST ${pathname} HTTP/1.1\r\nHost: 127.0.0.1\r\nAuthorization: Bearer ${TOKEN}\r\nContent-Type: application/json\r\nContent-Length: ${body.length}\r\n\r\n`;
+  const until = performance.now() + milliseconds;
+  let [sent, answered] = [0, 0];
+  const connection = async () => {
+    const request = Buffer.concat([Buffer.from(head), body]);
+    const idEnd = request.indexOf(id) + id.length;
+    const socket = connect({ port, host: '127.0.0.1', noDelay: true });
+    const next = () => {
+      if (performance.now() > until || sent++ >= most) return socket.destroy();
+      request.write(String(serial++).padStart(12, '0'), idEnd - 12);
+      socket.write(request);
+    };
+    socket.on('data', (answer) => {
+      if (answer.toString('latin1', 0, 5) !== 'HTTP/') return;
+      if (answer.toString('latin1', 9, 11) !== '20') throw new Error(`${url} answered ${answer}`);
+      answered++;
+      next();
+    });
+    next();
+    await once(socket, 'close');
+  };
+  const elapsed = await timed(() => Promise.all(Array.from({ length: CONNECTIONS }, connection)));
+  return (answered / elapsed) * 1000;
+}
+
+export async function accepts(record) {
+  const bare = await peer('bare.js');
+  for (const [name, size] of Object.entries(SIZES)) {
+    const h = await Harness.start(undefined);
+    const images = await imagesFor(SIZES.small);
+    await sampleRun(h.url, h.warp, SIZES.small, images);
+    await h.request('PUT', '/v1/drain');
+    const payload = payloadFor(h.warp, size, images);
+    const load =
+      (url, sent = payload) =>
+      () =>
+        quiet().then(() => hammer(url, sent, 1500, 16_000));
+    const results = await interleave({ ours: load(`${h.url}/oz/dispatch`), bare: load(`${bare.url}/oz/dispatch`) }, 5);
+    const row = {
+      what: `Durable accepts a second, ${name}`,
+      unit: '/s',
+      ours: median(results.ours),
+      higherIsBetter: true,
+    };
+    record({ ...row, against: 'bare Fastify', theirs: median(results.bare), must: 0.25 });
+
+    const nomad = name === 'small' && (await nomadFor(h, images));
+    if (nomad) {
+      await nomad.pause();
+      const { theirs } = await interleave(
+        { theirs: load(nomad.dispatchUrl, { ...payload, body: nomad.bodyOf(payload) }) },
+        5,
+      );
+      record({
+        ...row,
+        against: 'Nomad',
+        theirs: median(theirs),
+        must: 5,
+        headline: 'Durable accepts a second, against Nomad',
+      });
+      await nomad.close();
+    }
+    await h.close();
+  }
+  await bare.close();
+}
