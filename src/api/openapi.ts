@@ -33,7 +33,9 @@ export async function describeRoutes(app: FastifyInstance): Promise<void> {
     });
     await open.register(swaggerUi, {
       routePrefix: '/docs',
-      staticCSP: true,
+      // The library's own policy allows outside hosts, and breaks the page over plain HTTP.
+      staticCSP:
+        "default-src 'self'; img-src 'self' data:; style-src 'self' 'unsafe-inline'; base-uri 'none'; object-src 'none'; frame-ancestors 'none'",
       theme: { title: 'oz-runtime API' },
       uiConfig: { layout: 'BaseLayout' },
     });

@@ -49,6 +49,7 @@ export interface RuntimeDependencies {
 
 /** The parts of `runs`, put together, and what sets each of them going. */
 export class Runtime {
+  readonly db: Database;
   readonly executions: Executions;
   readonly history: History;
   readonly intake: Intake;
@@ -70,6 +71,7 @@ export class Runtime {
 
   constructor(private readonly deps: RuntimeDependencies) {
     const { db, engine, instance, log, seal, settings } = deps;
+    this.db = db;
     const stores = {
       ...deps,
       executions: (this.executions = new Executions(db)),
