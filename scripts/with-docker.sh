@@ -55,15 +55,31 @@ install_packages() {
   fi
 }
 
+# A signal interrupts wait, and Ctrl-C often brings two.
+await() {
+  while kill -0 "$1" 2>/dev/null; do wait "$1" || true; done
+  wait "$1"
+}
+
+# unshare ignores signals, so they go to the first process inside, once that can take them.
+stop_namespaces() {
+  trap '' HUP INT TERM
+  until [[ -e $RIG/entered ]] || ! kill -0 "$1" 2>/dev/null; do sleep 0.05; done
+  local first
+  read -r first 2>/dev/null <"/proc/$1/task/$1/children" || true
+  kill "${first:-}" 2>/dev/null || true
+}
+
 # Runs a command to its end, passing on signals, which would wait for a command in the foreground to end.
 run_command() {
   "$@" <&0 &
   local command=$!
-  trap 'kill "$command" 2>/dev/null || true; wait "$command"; exit' HUP INT TERM
-  wait "$command"
+  trap 'kill "$command" 2>/dev/null || true' HUP INT TERM
+  await "$command"
 }
 
 remove_rig() {
+  trap '' HUP INT TERM
   local root
   for root in $(findmnt -rn -t cgroup,cgroup2 -o TARGET); do
     [[ ! -d $root/${RIG##*/} ]] || find "$root/${RIG##*/}" -depth -type d -delete || true
@@ -73,6 +89,9 @@ remove_rig() {
 
 # The first process of the namespaces.
 run_inside() {
+  # A first process is not sent the signals that it has no handler for.
+  trap 'exit 143' TERM
+  : >"$RIG/entered"
   unset HTTP_PROXY HTTPS_PROXY http_proxy https_proxy "${!DOCKER_@}"
   BUSYBOX=$(command -v busybox)
   export DOCKER_HOST=unix://$RIG/docker.sock DOCKER_CONFIG=$RIG/config REGISTRY=127.0.0.1:5000 HOST_IP=172.17.0.1 BUSYBOX
@@ -106,9 +125,20 @@ SCRIPT
   run_command "$@"
 }
 
+# Images that are named for the registry are of no use without it.
+clear_existing_engine() {
+  trap '' HUP INT TERM
+  docker rm -fv "${RIG##*/}-registry" "${RIG##*/}-busybox" >/dev/null 2>&1 || true
+  if [[ -n ${REGISTRY:-} ]]; then
+    docker images --format '{{.Repository}}:{{.Tag}}' | grep "^${REGISTRY//./\\.}/" | xargs -r docker rmi >/dev/null 2>&1 || true
+  fi
+  rm -rf "$RIG"
+}
+
 run_on_existing_engine() {
   say "using the Docker engine that is already running"
-  trap 'docker rm -fv "${RIG##*/}-registry" "${RIG##*/}-busybox" >/dev/null 2>&1 || true; rm -rf "$RIG"' EXIT
+  unset REGISTRY
+  trap clear_existing_engine EXIT
   if has_static_busybox; then
     BUSYBOX=$(command -v busybox)
   else
@@ -133,11 +163,10 @@ if [[ $(uname) == Linux ]] && can_have_private_engine; then
   RIG=$(mktemp -d /tmp/rig.XXXXXX) # short, because socket paths are limited to 108 bytes
   export RIG
   trap remove_rig EXIT
-  unshare --net --mount --pid --fork --kill-child --mount-proc bash "$0" "$@" <&0 &
+  (trap '' HUP INT && exec unshare --net --mount --pid --fork --kill-child --mount-proc bash "$0" "$@") <&0 &
   namespaces=$!
-  # unshare ignores these signals, so they go to the first process inside.
-  trap 'kill $(<"/proc/$namespaces/task/$namespaces/children") 2>/dev/null || true; wait "$namespaces"; exit' HUP INT TERM
-  wait "$namespaces"
+  trap 'stop_namespaces "$namespaces"' HUP INT TERM
+  await "$namespaces"
 elif [[ $(uname) == Linux ]] && has_running_engine; then
   RIG=$(mktemp -d /tmp/rig.XXXXXX)
   export RIG

@@ -11,7 +11,8 @@ const STAND_IN_CLI = fileURLToPath(new URL('../../docker/stand-in/oz', import.me
 export interface Venue {
   /** Completes "Agents run". */
   description: string;
-  images: { image: string; agentImage: string };
+  /** No /agent image means no containers. */
+  images: { image: string; agentImage?: string };
   /** This machine, as agents see it. */
   address: string;
   /** For the server. */
@@ -45,7 +46,7 @@ export function hostVenue(folder: string): Venue {
   };
   return {
     description: 'on the host engine: as plain processes, with no containers',
-    images: { image: 'oz-demo/task:latest', agentImage: 'oz-demo/agent:latest' },
+    images: { image: 'oz-demo/task:latest' },
     address: '127.0.0.1',
     env,
     async clear(instance) {
