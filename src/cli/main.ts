@@ -1,24 +1,16 @@
 #!/usr/bin/env node
-import { Command } from 'commander';
-import { VERSION } from '../config/version.js';
-
-const program = new Command('oz-runtime').description("Runs Warp's Oz agents on your own machines.").version(VERSION);
-
-program
-  .command('serve')
-  .description('run the server')
-  .option('--forget-secrets', 'start although the sealing key is lost, giving up on unfinished runs')
-  .action(async (options: { forgetSecrets?: boolean }) => (await import('./serve.js')).serve(options));
-
-program
-  .command('demo')
-  .description('run a few stand-in agents from dispatch to report')
-  .option('--keep', 'stay up afterwards, and print the URL and token')
-  .action(async (options: { keep?: boolean }) => (await import('./demo.js')).demo(options));
+// The worker runs `dispatch` for every task, so its two bare commands load nothing that they do not need.
+// Every command, these two included, is registered in program.ts.
+const bare = process.argv.length === 3 ? process.argv[2] : undefined;
 
 try {
-  await program.parseAsync();
+  if (bare === 'dispatch') await (await import('./worker-calls.js')).dispatch();
+  else if (bare === 'cancel') await (await import('./worker-calls.js')).cancelForWorker({});
+  else await (await import('./program.js')).program.parseAsync();
 } catch (error) {
-  console.error(`oz-runtime: ${(error as Error).message}`);
-  process.exit(1);
+  const [{ exitCodeOf }, { plain }] = await Promise.all([import('../client/exit.js'), import('../client/text.js')]);
+  console.error(`oz-runtime: ${plain((error as Error).message).trim()}`);
+  process.exit(exitCodeOf(error));
 }
+
+export {};

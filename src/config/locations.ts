@@ -1,4 +1,4 @@
-import { resolve } from 'node:path';
+import { join, resolve } from 'node:path';
 import envPaths from 'env-paths';
 
 /** The data folder: the one named, or the user's state folder. */
@@ -11,3 +11,33 @@ export function dataFolder(named: string | undefined): string {
 export const TOKEN_FILE = 'token';
 /** Holds the URL of the server that is using the folder, for the command line to find. */
 export const URL_FILE = 'url';
+
+/** The few settings that say where a server on this machine is, and how to get in. */
+export interface LocalServer {
+  data_dir: string;
+  key_file: string;
+  listen?: string;
+  token?: string;
+  tls_cert?: string;
+}
+
+/**
+ * Reads just those settings. The whole schema is slow to load, and would refuse an operator's shell for lacking
+ * variables that only the server has.
+ */
+export async function localServer(env: NodeJS.ProcessEnv): Promise<LocalServer> {
+  const path = env.OZ_RUNTIME_CONFIG?.trim();
+  const file = Object.fromEntries(path ? (await import('./yaml-file.js')).fileEntries(path) : []);
+  const setting = (key: keyof LocalServer): string | undefined =>
+    [env[`OZ_RUNTIME_${key.toUpperCase()}`], file[key]]
+      .map((value) => (typeof value === 'string' ? value.trim() : ''))
+      .find(Boolean);
+  const data_dir = dataFolder(setting('data_dir'));
+  return {
+    data_dir,
+    key_file: setting('key_file') ?? join(data_dir, 'seal.key'),
+    listen: setting('listen'),
+    token: setting('token'),
+    tls_cert: setting('tls_cert'),
+  };
+}

@@ -1,0 +1,122 @@
+import { duration } from '../client/run-words.js';
+import type { Settings } from '../config/settings.js';
+import { LaunchError } from '../engine/engine.js';
+import type { Engine, EngineFacts, Image } from '../engine/engine.js';
+import { mapImage } from '../engine/image-rules.js';
+import { parseReference } from '../engine/reference.js';
+import { within } from '../runs/bell.js';
+import type { UsedImage } from '../runs/execution.js';
+import { launchScript, shellCommand } from '../runs/sandboxes/script.js';
+import { limitsFor } from '../runs/sandboxes/shapes.js';
+import { peek } from './beside-server.js';
+import type { Check } from './doctor-checks.js';
+
+export interface Trial {
+  instance: string;
+  engine: Engine;
+  facts: EngineFacts;
+  settings: Settings;
+}
+
+/** Warp's default task image, then others that a host often has. */
+const COMMON_IMAGES = ['ubuntu:22.04', 'ubuntu:24.04', 'ubuntu', 'debian', 'busybox', 'alpine'];
+const TRIAL_MS = 60_000;
+
+function failure(name: string, error: unknown): Check {
+  const fix = error instanceof LaunchError ? error.hint : "Check the engine's own log.";
+  return { name, result: 'fail', detail: (error as Error).message, fix };
+}
+
+export async function checkPull({ engine, settings }: Trial, requested: string): Promise<Check> {
+  const name = 'pull';
+  const image = mapImage(requested, settings.image_mappings);
+  const reference = parseReference(image);
+  if (!reference)
+    return { name, result: 'fail', detail: `${image} is not an image name.`, fix: 'Write it like ubuntu:22.04.' };
+  const started = Date.now();
+  try {
+    await engine.pullImage(reference, () => undefined, AbortSignal.timeout(settings.pull_timeout));
+    return { name, result: 'ok', detail: `Pulled ${image} in ${duration(Date.now() - started)}.` };
+  } catch (error) {
+    return failure(name, error);
+  }
+}
+
+/** The images that the next run is likeliest to use come first. */
+function candidates({ data_dir, warm_shapes }: Settings): string[] {
+  const recent = peek<[string | null]>(
+    data_dir,
+    "SELECT images FROM executions WHERE outcome = 'completed' ORDER BY key DESC LIMIT 20",
+  );
+  const used = recent.flatMap(([images]) => (JSON.parse(images ?? '[]') as UsedImage[])[0]?.image ?? []);
+  return [...new Set([...used, ...warm_shapes.map(({ image }) => image), ...COMMON_IMAGES])];
+}
+
+async function firstCached({ engine, settings }: Trial, names: string[]): Promise<[string, Image] | undefined> {
+  for (const name of names) {
+    const reference = parseReference(mapImage(name, settings.image_mappings));
+    const image = reference && (await engine.findImage(reference.canonical));
+    if (image) return [name, image];
+  }
+  return undefined;
+}
+
+/** Takes the way of a real launch, with the same settings, and gives what the sandbox printed. */
+async function runTrial({ instance, engine, facts, settings }: Trial, name: string, image: Image): Promise<string> {
+  const sandbox = `oz-${instance}-agent-trial`;
+  const limits = limitsFor({ image: name, sidecars: [] }, settings, facts.memory);
+  await engine.create(sandbox, { role: 'agent', image, sidecars: [], ...limits }, shellCommand('wait.sh'));
+  const channel = await engine.attach(sandbox);
+  // The log, unlike the channel, also has what a sandbox printed if it died before it could be attached to.
+  const untilExit = async (): Promise<string> => {
+    let output = '';
+    for await (const { parts } of engine.logs(sandbox, { follow: true }))
+      output += parts.map(({ bytes }) => String(bytes)).join('');
+    return output;
+  };
+  channel.input.write(launchScript('trial', new Map(), shellCommand('trial.sh')).text);
+  return (await within(TRIAL_MS, untilExit()).finally(() => channel.close())) ?? 'It did not end within a minute.';
+}
+
+export async function checkSandbox(trial: Trial, given: string | undefined): Promise<Check> {
+  const name = 'sandbox';
+  try {
+    const [image, found] = (await firstCached(trial, given ? [given] : candidates(trial.settings))) ?? [];
+    if (!image || !found) {
+      const fix = `Run: oz-runtime doctor --pull ${given ?? 'ubuntu:22.04, or name a cached image with --image'}`;
+      if (given) return { name, result: 'fail', detail: `${given} is not on the engine.`, fix };
+      return {
+        name,
+        result: 'skip',
+        detail: 'Not tried: there is no image to try. The engine has none from recent runs, nor ubuntu:22.04.',
+        fix,
+      };
+    }
+
+    const started = Date.now();
+    const output = await runTrial(trial, image, found);
+    const has = (word: string): boolean => output.split('\n').includes(word);
+    if (!has('finished')) {
+      const detail = `A sandbox of ${image} did not run its script. ${output.slice(-300)}`;
+      return { name, result: 'fail', detail, fix: `Use an image for ${trial.facts.platform} that has /bin/sh.` };
+    }
+    if (!has('writable')) {
+      return {
+        name,
+        result: 'fail',
+        detail: `The user of ${image} cannot write to its workspace.`,
+        fix: 'Check the volume that is mounted on /workspace.',
+      };
+    }
+    const detail = `Ran a script in ${trial.facts.cli ? 'a sandbox' : image} in ${duration(Date.now() - started)}.`;
+    if (has('glibc') || !given || trial.facts.cli) return { name, result: 'ok', detail };
+    return {
+      name,
+      result: 'warn',
+      detail: `${detail} It has no glibc, which Warp's agent needs.`,
+      fix: 'Base task images on Debian or Ubuntu, not Alpine.',
+    };
+  } catch (error) {
+    return failure(name, error);
+  }
+}

@@ -1,0 +1,22 @@
+import type { Status } from '../api/routes/server.js';
+import type { Event } from '../api/run-view.js';
+import { call, read } from '../client/api.js';
+import { runSheet } from '../client/run-sheet.js';
+import { findRun, pinned, runPath } from '../client/runs.js';
+import type { RunOptions } from '../client/runs.js';
+import { plain, safeJson } from '../client/text.js';
+
+export async function show(typed: string, options: RunOptions & { tail: number; prompt?: boolean }): Promise<void> {
+  const run = await findRun(typed, options);
+  const query = pinned(run);
+  if (options.prompt) {
+    const reply = await call<{ prompt: string }>('GET', runPath(run.run_id, '/prompt'), { query });
+    return console.log(options.json ? safeJson(reply) : plain(reply.prompt));
+  }
+  const [{ events }, log, server] = await Promise.all([
+    call<{ events: Event[] }>('GET', runPath(run.run_id, '/events'), { query: { execution_id: run.execution_id } }),
+    read('GET', runPath(run.run_id, '/logs'), { query: { ...query, tail: options.tail } }),
+    run.state === 'queued' ? call<Status>('GET', '/v1/status') : undefined,
+  ]);
+  console.log(options.json ? safeJson({ ...run, events, log_tail: log }) : runSheet({ run, events, log, server }));
+}

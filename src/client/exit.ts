@@ -1,0 +1,24 @@
+export const EXIT = {
+  failed: 1,
+  usage: 2,
+  unreachable: 3,
+  noSuchRun: 4,
+  denied: 5,
+  // As timeout(1) and `docker exec` have them, to stay clear of a command's own.
+  timedOut: 124,
+  cannotExec: 125,
+} as const;
+
+/** An error that ends the command with a status of its own. */
+export class CommandError extends Error {
+  constructor(
+    readonly kind: keyof typeof EXIT,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+export function exitCodeOf(error: unknown): number {
+  return EXIT[error instanceof CommandError ? error.kind : 'failed'];
+}

@@ -1,0 +1,75 @@
+import type { RequestOptions } from 'node:https';
+import type { Readable } from 'node:stream';
+
+export interface Request {
+  method: string;
+  headers: Record<string, string>;
+  body?: Buffer | string;
+  /** The longest silence, in milliseconds, before or within the reply. */
+  silence: number;
+  tls?: RequestOptions;
+}
+
+export interface Reply {
+  status: number;
+  body: Readable;
+}
+
+/** What a proxy answers while the runtime behind it restarts. */
+export const GATEWAY_STATUSES = [502, 503, 504];
+
+function isProxied({ protocol, hostname }: URL): boolean {
+  const name = `${protocol.slice(0, -1)}_proxy`;
+  return (
+    !!(process.env[name] ?? process.env[name.toUpperCase()]) && !/^(localhost|127\.[\d.]+|\[::1\])$/.test(hostname)
+  );
+}
+
+async function sendByProxy(url: URL, { method, headers, body, silence }: Request): Promise<Reply> {
+  const { EnvHttpProxyAgent, request } = await import('undici');
+  const dispatcher = new EnvHttpProxyAgent({ proxyTunnel: false, pipelining: 0 });
+  const reply = await request(url, {
+    dispatcher,
+    method,
+    headers,
+    body,
+    headersTimeout: silence,
+    bodyTimeout: silence,
+  });
+  return { status: reply.statusCode, body: reply.body };
+}
+
+/** One request, following no redirect. `fetch` takes longer to load than all the rest of a dispatch. */
+export function send(url: URL, options: Request): Promise<Reply> {
+  if (!options.tls && isProxied(url)) return sendByProxy(url, options);
+  const { method, headers, body, silence, tls } = options;
+  // An `import` of node:http touches every export, and on newer Node some of those load fetch.
+  const { request } =
+    url.protocol === 'https:' ? process.getBuiltinModule('node:https') : process.getBuiltinModule('node:http');
+  return new Promise((resolve, reject) => {
+    const outgoing = request(url, { method, headers, timeout: silence, agent: false, ...tls }, (incoming) =>
+      resolve({ status: incoming.statusCode ?? 0, body: incoming }),
+    );
+    outgoing.on('timeout', () =>
+      outgoing.destroy(Object.assign(new Error('no answer in time'), { code: 'ETIMEDOUT' })),
+    );
+    outgoing.on('error', reject).end(body);
+  });
+}
+
+/** Whether the connection failed, as it does in a restart. A bad certificate or header will not mend itself. */
+export function isConnectionError(error: unknown): boolean {
+  const { code = '' } = error as NodeJS.ErrnoException;
+  return /^(E(?!RR_|PROTO)[A-Z_]+|UND_ERR_(SOCKET|\w+_TIMEOUT))$/.test(code);
+}
+
+/** A failure on every address of a host has a code and no message. */
+export function causeOf(error: unknown): string {
+  const { message, code } = error as NodeJS.ErrnoException;
+  return message.trim() || String(code);
+}
+
+export function parseHttpUrl(text: string): URL | undefined {
+  const url = URL.parse(text.trim());
+  return url && /^https?:$/.test(url.protocol) ? url : undefined;
+}

@@ -1,0 +1,37 @@
+import { readFileSync } from 'node:fs';
+import { LineCounter, parseDocument } from 'yaml';
+import type { SchemaOptions } from 'yaml';
+
+export class SettingsError extends Error {}
+
+export function readText(path: string, setting: string): string {
+  try {
+    return new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(path));
+  } catch (error) {
+    throw new SettingsError(`${setting}: cannot read ${path} as UTF-8 text: ${(error as Error).message}`);
+  }
+}
+
+/** Reads a YAML mapping with every scalar as text. An error gives the line but not its content, which may be a token. */
+export function readYaml(path: string, setting: string, options: SchemaOptions = {}): Record<string, unknown> {
+  const lineCounter = new LineCounter();
+  const parsing = { schema: 'failsafe', prettyErrors: false, lineCounter, ...options };
+  const document = parseDocument(readText(path, setting), parsing);
+  const [error] = document.errors;
+  if (error) throw new SettingsError(`${path}, line ${lineCounter.linePos(error.pos[0]).line}: ${error.message}`);
+  const content: unknown = document.toJS() || {};
+  if (typeof content !== 'object' || Array.isArray(content)) {
+    throw new SettingsError(`${path} must be a mapping, with lines such as "max_runs: 8".`);
+  }
+  return content as Record<string, unknown>;
+}
+
+/** The file's settings, with keys as the schema spells them. A key with nothing after it is unset. */
+export function fileEntries(path: string): [string, unknown][] {
+  const entries = Object.entries(readYaml(path, 'OZ_RUNTIME_CONFIG'))
+    .filter(([, value]) => value)
+    .map(([key, value]): [string, unknown] => [key.toLowerCase().replaceAll('-', '_'), value]);
+  const twice = entries.find(([key], index) => entries.findIndex(([other]) => other === key) < index);
+  if (twice) throw new SettingsError(`${path}: ${twice[0]} is set twice.`);
+  return entries;
+}
