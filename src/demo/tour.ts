@@ -1,4 +1,6 @@
+import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Status } from '../api/routes/server.js';
 import type { Event, Run } from '../api/run-view.js';
 import { standInPayload } from './payload.js';
 import type { StandInRun } from './payload.js';
@@ -31,6 +33,9 @@ const SCENES: Scene[] = [
     outcome: 'cancelled',
   },
 ];
+
+/** A large engine is not filled. */
+const MOST_IDLERS = 16;
 
 export interface Stage extends Pick<StandInRun, 'image' | 'agentImage'> {
   url: string;
@@ -80,4 +85,45 @@ async function play(stage: Stage, { outcome, ...scene }: Scene): Promise<void> {
 /** Sends a run of each kind, and prints each one's way through its states. */
 export async function tour(stage: Stage): Promise<void> {
   for (const scene of SCENES) await play(stage, scene);
+}
+
+/** Leaves a run of every sort for the console to show, with every slot taken and two runs in the queue. */
+export async function populate(stage: Stage): Promise<void> {
+  const send = async (run: Partial<StandInRun>, extra?: object): Promise<string> => {
+    const payload = { ...standInPayload({ ...stage, warpUrl: stage.warp.url, ...run }), ...extra };
+    await api(stage, '/oz/dispatch', payload);
+    return payload.run_id;
+  };
+  const finished = (runId: string): Promise<Run> => api(stage, `/v1/runs/${runId}?wait=60s`);
+
+  const followUp = async (): Promise<void> => {
+    const title = 'Add an index for the slow order search';
+    const runId = await send({ title, script: `echo 'Added the index'; echo 'Opened a pull request'` });
+    await finished(runId);
+    const prompt = 'Build the index concurrently, so that the migration does not lock the table.';
+    await finished(await send({ title, prompt, runId, executionId: '2', script: `echo 'Updated the pull request'` }));
+  };
+  // Without containers there is no image to miss, and no memory limit to stop the hog.
+  const failures = stage.agentImage
+    ? [
+        send({ title: 'Refresh the search snapshots', image: `${stage.image.replace(/:[^:/]*$/, '')}:no-such-tag` }),
+        send(
+          { title: 'Profile the nightly import', script: `echo 'Loading the export'; head -c 512m /dev/zero | tail` },
+          { instance_shape: { memory_gb: 1 / 32 } },
+        ),
+      ]
+    : [];
+  await Promise.all([followUp(), ...failures.map((sent) => sent.then(finished))]);
+
+  await send({
+    title: 'Move order totals to integer cents',
+    prompt: 'Order totals are floats and drift by a cent.\n\nStore them as integer cents, and keep the suite green.',
+    script: readFileSync(new URL('../../docker/stand-in/busy-agent.sh', import.meta.url), 'utf8'),
+  });
+  const { capacity } = await api<Status>(stage, '/v1/status');
+  const services = ['checkout', 'catalogue', 'shipping', 'accounts', 'search'];
+  for (let index = 0; index <= Math.min(capacity ?? 1, MOST_IDLERS); index++) {
+    const title = `Update the dependencies of ${services[index % services.length]}`;
+    await send({ title, script: `echo 'Reading the lock file'; idle` });
+  }
 }
