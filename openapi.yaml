@@ -1823,6 +1823,153 @@ paths:
             application/problem+json:
               schema:
                 $ref: "#/components/schemas/Problem"
+  /v1/statistics:
+    get:
+      operationId: statistics
+      summary: Show outcomes and start latency over time
+      tags:
+        - Server
+      description: An execution stays counted after retention has removed it.
+      parameters:
+        - schema:
+            type: string
+            enum:
+              - 1h
+              - 24h
+              - 7d
+              - 30d
+          in: query
+          name: range
+          required: false
+          description: How far back. By default, `24h`.
+      security:
+        - token: []
+      responses:
+        "200":
+          description: The range, as a whole and bucket by bucket.
+          content:
+            application/json:
+              schema:
+                type: object
+                required:
+                  - range
+                  - bucket_seconds
+                  - total
+                  - buckets
+                properties:
+                  range:
+                    type: string
+                    enum:
+                      - 1h
+                      - 24h
+                      - 7d
+                      - 30d
+                  bucket_seconds:
+                    type: integer
+                  total:
+                    type: object
+                    required:
+                      - outcomes
+                      - starts
+                      - start_p50_ms
+                      - start_p95_ms
+                    properties:
+                      outcomes:
+                        type: object
+                        required:
+                          - completed
+                          - failed
+                          - cancelled
+                          - timed_out
+                        properties:
+                          completed:
+                            type: integer
+                          failed:
+                            type: integer
+                          cancelled:
+                            type: integer
+                          timed_out:
+                            type: integer
+                        description: Executions that ended.
+                      starts:
+                        type: integer
+                        description: Agents that started.
+                      start_p50_ms:
+                        type:
+                          - integer
+                          - "null"
+                        description: The median time from dispatch to start, queue included, to about
+                          5%.
+                      start_p95_ms:
+                        type:
+                          - integer
+                          - "null"
+                        description: Its 95th percentile. Both are null with no starts.
+                  buckets:
+                    type: array
+                    items:
+                      type: object
+                      required:
+                        - at
+                        - outcomes
+                        - starts
+                        - start_p50_ms
+                        - start_p95_ms
+                      properties:
+                        at:
+                          type: string
+                          format: date-time
+                        outcomes:
+                          type: object
+                          required:
+                            - completed
+                            - failed
+                            - cancelled
+                            - timed_out
+                          properties:
+                            completed:
+                              type: integer
+                            failed:
+                              type: integer
+                            cancelled:
+                              type: integer
+                            timed_out:
+                              type: integer
+                          description: Executions that ended.
+                        starts:
+                          type: integer
+                          description: Agents that started.
+                        start_p50_ms:
+                          type:
+                            - integer
+                            - "null"
+                          description: The median time from dispatch to start, queue included, to about
+                            5%.
+                        start_p95_ms:
+                          type:
+                            - integer
+                            - "null"
+                          description: Its 95th percentile. Both are null with no starts.
+                    description: Oldest first, each from its `at`. The last is still filling.
+                description: The range, as a whole and bucket by bucket.
+        "400":
+          description: A parameter is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "401":
+          description: The token is missing or unknown.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "403":
+          description: The token does not grant `read`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
   /metrics:
     get:
       operationId: metrics
@@ -1846,6 +1993,58 @@ paths:
                 $ref: "#/components/schemas/Problem"
         "403":
           description: The token does not grant `metrics`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+  /v1/session:
+    post:
+      operationId: signIn
+      summary: Exchange a token for a session cookie
+      tags: &a2
+        - Console
+      description: For seven days the cookie stands for the token, on every route. A
+        write with it must come from the server's own origin and carry an
+        `X-Oz-Console` header.
+      security:
+        - token: []
+      responses:
+        "201":
+          description: The cookie is set.
+          content:
+            application/json:
+              schema:
+                type: object
+                required:
+                  - expires_at
+                properties:
+                  expires_at:
+                    type: string
+                    format: date-time
+                description: The cookie is set.
+        "401":
+          description: The token is missing or unknown.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "403":
+          description: The token does not grant `read`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+    delete:
+      operationId: signOut
+      summary: End the cookie's session
+      tags: *a2
+      security: []
+      responses:
+        "204":
+          description: It has ended, or there was none.
+        "403":
+          description: The request came from another origin, or has no `X-Oz-Console`
+            header.
           content:
             application/problem+json:
               schema:

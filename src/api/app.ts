@@ -8,13 +8,17 @@ import { LIMITS } from '../warp/dispatch.js';
 import type { Context } from './context.js';
 import { describeRoutes } from './openapi.js';
 import { Problem, ProblemDetails, sendProblem } from './problem.js';
+import { consoleRoutes } from './routes/console.js';
 import { eventRoutes } from './routes/events.js';
 import { logRoutes } from './routes/logs.js';
 import { metricsRoutes } from './routes/metrics.js';
 import { ozRoutes } from './routes/oz.js';
 import { runRoutes } from './routes/runs.js';
 import { serverRoutes } from './routes/server.js';
+import { sessionRoutes } from './routes/session.js';
+import { statisticsRoutes } from './routes/statistics.js';
 import { Event, Run } from './run-view.js';
+import { Sessions } from './sessions.js';
 import { Tokens } from './tokens.js';
 import { compileValidator, parseJson } from './validation.js';
 
@@ -52,11 +56,12 @@ export async function buildApp({ runtime, settings, tokens, log }: AppOptions): 
     done();
   });
 
-  const known = new Tokens(tokens);
+  const sessions = new Sessions(runtime.db, tokens);
+  const known = new Tokens(tokens, sessions);
   app.decorateRequest('caller');
   app.addHook('onRequest', (request, reply, done) => {
     reply.header('x-content-type-options', 'nosniff').header('cache-control', 'no-store');
-    done(known.authorize(request));
+    done(known.authorize(request, reply));
   });
 
   app.removeAllContentTypeParsers();
@@ -78,7 +83,9 @@ export async function buildApp({ runtime, settings, tokens, log }: AppOptions): 
 
   await describeRoutes(app);
   const context: Context = { runtime, settings, stopping: stop.signal };
-  for (const routes of [ozRoutes, runRoutes, logRoutes, eventRoutes, serverRoutes, metricsRoutes])
+  for (const routes of [ozRoutes, runRoutes, logRoutes, eventRoutes, serverRoutes, statisticsRoutes, metricsRoutes])
     await app.register(routes, context);
+  await app.register(sessionRoutes, { sessions });
+  await app.register(consoleRoutes);
   return app;
 }

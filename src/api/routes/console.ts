@@ -1,0 +1,38 @@
+import { readFile } from 'node:fs/promises';
+import { fileURLToPath } from 'node:url';
+import fastifyStatic from '@fastify/static';
+import type { FastifyPluginAsync } from 'fastify';
+import { Problem } from '../problem.js';
+
+const BUILT = new URL('../../console/', import.meta.url);
+
+/** The addresses at which the browser app is served. Its own table of pages is in console/app.tsx. */
+const PAGES = ['/', '/runs', '/runs/*'];
+
+const HEADERS = {
+  'content-security-policy':
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; base-uri 'none'; " +
+    "form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'",
+  'x-frame-options': 'DENY',
+  'referrer-policy': 'same-origin',
+};
+
+/** The console's files. They hold no data, so they need no token. */
+export const consoleRoutes: FastifyPluginAsync = async (app) => {
+  const open = { config: { access: 'public' }, schema: { hide: true } } as const;
+  await app.register(fastifyStatic, { serve: false, root: fileURLToPath(BUILT), suppressWarning: true });
+
+  // An asset's name holds a hash of its content.
+  app.get<{ Params: { name: string } }>('/assets/:name(^[\\w-]+\\.\\w+$)', open, ({ params }, reply) =>
+    reply.headers(HEADERS).sendFile(`assets/${params.name}`, { maxAge: '1y', immutable: true }),
+  );
+
+  for (const path of PAGES) {
+    app.get(path, open, async (_request, reply) => {
+      const page = await readFile(new URL('index.html', BUILT)).catch(() => {
+        throw new Problem(404, 'The console has not been built. Run `npm run build`.');
+      });
+      return reply.headers(HEADERS).type('text/html; charset=utf-8').send(page);
+    });
+  }
+};

@@ -1,0 +1,56 @@
+import type { FastifyPluginCallbackTypebox } from '@fastify/type-provider-typebox';
+import { Type } from 'typebox';
+import { Problem, problems } from '../problem.js';
+import type { Sessions } from '../sessions.js';
+import { bearerOf } from '../tokens.js';
+
+const tags = ['Console'];
+
+export const sessionRoutes: FastifyPluginCallbackTypebox<{ sessions: Sessions }> = (app, { sessions }, done) => {
+  app.post(
+    '/v1/session',
+    {
+      config: { access: 'read' },
+      schema: {
+        operationId: 'signIn',
+        tags,
+        summary: 'Exchange a token for a session cookie',
+        description:
+          "For seven days the cookie stands for the token, on every route. A write with it must come from the server's " +
+          'own origin and carry an `X-Oz-Console` header.',
+        response: {
+          201: Type.Object({ expires_at: Type.String({ format: 'date-time' }) }, { description: 'The cookie is set.' }),
+        },
+      },
+    },
+    async (request, reply) => {
+      const token = bearerOf(request);
+      if (!token) throw new Problem(401, 'A session cannot renew itself. Send a token.');
+      const expiresAt = await sessions.open(request, reply, token);
+      request.log.info({ by: request.caller.name }, 'signed in to the console');
+      reply.code(201);
+      return { expires_at: new Date(expiresAt).toISOString() };
+    },
+  );
+
+  app.delete(
+    '/v1/session',
+    {
+      config: { access: 'public' },
+      schema: {
+        operationId: 'signOut',
+        tags,
+        summary: "End the cookie's session",
+        response: {
+          204: Type.Null({ description: 'It has ended, or there was none.' }),
+          ...problems({ 403: 'The request came from another origin, or has no `X-Oz-Console` header.' }),
+        },
+      },
+    },
+    async (request, reply) => {
+      await sessions.close(request, reply);
+      return reply.code(204).send(null);
+    },
+  );
+  done();
+};
