@@ -41,4 +41,24 @@ export default defineConfig(
   },
   Object.entries(ABOVE).map(([layer, layers]) => ({ files: [`src/${layer}/**`], rules: restrictImports({ layers }) })),
   { files: ['src/engine/docker/**'], rules: restrictImports({ layers: ABOVE.engine, dockerode: false }) },
+  {
+    files: ['src/console/**/*.{ts,tsx}'],
+    languageOptions: { globals: globals.browser },
+    rules: {
+      'no-restricted-imports': [
+        'error',
+        {
+          patterns: [
+            {
+              regex: '^(node:|(\\.\\./)+(api|cli|config|contracts|db|demo|engine|runs|warp)/)',
+              allowTypeImports: true,
+              message: 'The console is a client of the API, and takes only types from the server.',
+            },
+          ],
+        },
+      ],
+    },
+  },
+  // These pass functions to the browser.
+  { files: ['test/console/**'], languageOptions: { globals: globals.browser } },
 );

@@ -1,0 +1,112 @@
+import type { JSX } from 'preact';
+import { useMemo, useRef, useState } from 'preact/hooks';
+import type { Run } from '../../api/run-view.js';
+import { runPath } from '../data/client.js';
+import { formatCount, plural } from '../format.js';
+import type { SectionProps } from '../run/section.js';
+import { Icon } from '../ui/icon.js';
+import type { IconName } from '../ui/icon.js';
+import { Search } from './search.js';
+import { useLog } from './use-log.js';
+import type { LogState } from './use-log.js';
+import { Viewport } from './viewport.js';
+
+function whyEmpty({ state }: LogState, run: Run): string {
+  if (state === 'refused' || state === 'reconnecting') return 'The log could not be read.';
+  if (state === 'ended')
+    return run.running_at ? 'The agent wrote nothing.' : 'The agent never started, so there is no log.';
+  if (state === 'loading' || run.log_bytes > 0 || run.outcome) return 'Loading the log…';
+  return run.running_at ? 'The agent has written nothing yet.' : 'Output will appear here when the agent starts.';
+}
+
+function Tool(props: { icon: IconName; label: string; disabled?: boolean; onClick: () => void }): JSX.Element {
+  const { icon, label, ...rest } = props;
+  return (
+    <button class="button quiet" aria-label={label} title={label} {...rest}>
+      <Icon name={icon} />
+    </button>
+  );
+}
+
+export function Log({ run }: SectionProps): JSX.Element {
+  const path = runPath(run.run_id, '/logs', run.execution_id);
+  const log = useLog(path);
+  const { lines, state } = log;
+  const panel = useRef<HTMLElement>(null);
+  const [following, setFollowing] = useState(true);
+  const [text, setText] = useState('');
+  const [target, setTarget] = useState<{ place: number }>();
+  const search = useMemo(() => new Search(lines, text), [lines, text]);
+  const places = search.places();
+  const current = target ? places.indexOf(target.place) : -1;
+
+  const goTo = (place: number | undefined): void => {
+    setTarget(place === undefined ? undefined : { place });
+    if (place !== undefined) setFollowing(false);
+  };
+  const step = (by: 1 | -1): void => goTo(places.at(current < 0 && by < 0 ? -1 : (current + by) % places.length));
+  const find = (typed: string): void => {
+    setText(typed);
+    goTo(new Search(lines, typed).places()[0]);
+  };
+  const toggleFullScreen = (): void =>
+    void (document.fullscreenElement ? document.exitFullscreen() : panel.current?.requestFullscreen());
+
+  return (
+    <section class="card log" aria-label="Log" ref={panel}>
+      <header>
+        <h2>Log</h2>
+        <span class="log-size muted small number">{plural(lines.all.at(-1)?.number ?? 0, 'line')}</span>
+        <span class="log-state small" role="status">
+          {state === 'live' && run.state === 'running' && <span class="live tone-success">Live</span>}
+          {state === 'reconnecting' && <span class="live tone-warning">Reconnecting</span>}
+        </span>
+        <div class="log-search">
+          <div class="search">
+            <Icon name="search" />
+            <input
+              type="search"
+              aria-label="Search the log"
+              placeholder="Search the log"
+              value={text}
+              onInput={({ currentTarget }) => find(currentTarget.value)}
+              onKeyDown={({ key, shiftKey }) => key === 'Enter' && step(shiftKey ? -1 : 1)}
+            />
+          </div>
+          <span class="matches muted small number" role="status">
+            {text &&
+              (places.length > 0 ? `${formatCount(current + 1)} of ${formatCount(places.length)}` : 'No matches')}
+          </span>
+          <Tool icon="up" label="Previous match" disabled={places.length === 0} onClick={() => step(-1)} />
+          <Tool icon="down" label="Next match" disabled={places.length === 0} onClick={() => step(1)} />
+        </div>
+        {state !== 'ended' && (
+          <button class="button" aria-pressed={following} onClick={() => setFollowing(!following)}>
+            <Icon name="follow" /> Follow
+          </button>
+        )}
+        <a
+          class="button quiet"
+          href={path}
+          download={`${run.run_id}.log`}
+          aria-label="Download the log"
+          title="Download the log"
+        >
+          <Icon name="download" />
+        </a>
+        {document.fullscreenEnabled && <Tool icon="expand" label="Full screen" onClick={toggleFullScreen} />}
+      </header>
+      {state === 'refused' && (
+        <p class="log-note error" role="alert">
+          {log.error}
+        </p>
+      )}
+      {lines.dropped > 0 && (
+        <p class="log-note muted">The start of this log is too far back to show. The download has it.</p>
+      )}
+      <Viewport lines={lines} pattern={search.pattern} target={target} following={following} onFollow={setFollowing}>
+        <p class="log-empty muted">{whyEmpty(log, run)}</p>
+      </Viewport>
+    </section>
+  );
+}

@@ -1,0 +1,55 @@
+import type { JSX } from 'preact';
+import { useRef } from 'preact/hooks';
+import type { Run } from '../../api/run-view.js';
+import { useAction } from '../data/action.js';
+import { request } from '../data/client.js';
+import { titleOf } from '../ui/run-status.js';
+
+function consequenceOf({ state, stop_reason }: Run): string {
+  if (state !== 'running') return 'Its agent will not start.';
+  return stop_reason
+    ? 'The agent is killed at once, and loses any snapshot that it has not finished saving.'
+    : 'The agent is asked to stop, and gets time to save its work before it is killed.';
+}
+
+/** Once a run is stopping, the same button offers to kill it. */
+export function Cancel({ run }: { run: Run }): JSX.Element {
+  const dialog = useRef<HTMLDialogElement>(null);
+  const { busy, error, run: act } = useAction();
+  const force = run.stop_reason !== null;
+  const label = force ? 'Kill now' : 'Cancel run';
+  const confirm = (): void =>
+    act(async () => {
+      await request('/oz/cancel', {
+        method: 'POST',
+        body: { run_id: run.run_id, execution_id: run.execution_id, force },
+      });
+      dialog.current?.close();
+    });
+
+  return (
+    <>
+      <button class="button danger" onClick={() => dialog.current?.showModal()}>
+        {label}
+      </button>
+      <dialog ref={dialog} aria-labelledby="cancel-title" aria-describedby="cancel-consequence">
+        <div class="stack">
+          <h2 id="cancel-title">{force ? 'Kill this agent?' : 'Cancel this run?'}</h2>
+          <strong>{titleOf(run)}</strong>
+          <p id="cancel-consequence">{consequenceOf(run)} This cannot be undone.</p>
+          <p class="error" role="alert">
+            {error}
+          </p>
+          <div class="actions">
+            <button class="button" onClick={() => dialog.current?.close()}>
+              Go back
+            </button>
+            <button class="button primary danger" aria-disabled={busy} onClick={confirm}>
+              {label}
+            </button>
+          </div>
+        </div>
+      </dialog>
+    </>
+  );
+}

@@ -1,0 +1,109 @@
+import type { JSX } from 'preact';
+import type { Event, Run } from '../../api/run-view.js';
+import { formatBytes, formatDuration, formatTime, words } from '../format.js';
+import { Card } from '../ui/card.js';
+import { Icon } from '../ui/icon.js';
+import type { IconName } from '../ui/icon.js';
+import { Loaded } from '../ui/states.js';
+import { Elapsed, useNow } from '../ui/time.js';
+import { phasesOf } from './phases.js';
+import type { Phase } from './phases.js';
+import type { SectionProps } from './section.js';
+
+const LOOKS: Record<Phase['state'], [tone: string, icon: IconName]> = {
+  ahead: ['neutral', 'ring'],
+  skipped: ['neutral', 'cancelled'],
+  stopped: ['neutral', 'cancelled'],
+  active: ['active', 'spinner'],
+  done: ['success', 'completed'],
+  failed: ['danger', 'failed'],
+};
+
+function Pulls({ images }: Pick<Run, 'images'>): JSX.Element {
+  const rows = images.map(
+    ({ image, pull }) =>
+      pull && (
+        <div class="pull small" key={image}>
+          <code>{image}</code>
+          <span class="muted number">
+            {pull.total_bytes > 0
+              ? `${formatBytes(pull.done_bytes)} of ${formatBytes(pull.total_bytes)}`
+              : 'Asking the registry'}
+          </span>
+          <progress aria-label={`Pull of ${image}`} max={pull.total_bytes || 1} value={pull.done_bytes} />
+        </div>
+      ),
+  );
+  return <>{rows}</>;
+}
+
+function Phases({ run, events }: { run: Run; events: Event[] }): JSX.Element {
+  const phases = phasesOf(run, events, useNow());
+  const start = Date.parse(run.queued_at);
+  const whole = Math.max(...phases.map(({ to = 0 }) => to - start), 1);
+  const share = (ms: number): string => `${(ms / whole) * 100}%`;
+  return (
+    <ol class="phases">
+      {phases.map(({ name, state, from, to = 0, remark }) => (
+        <li key={name} class={`phase-${state} tone-${LOOKS[state][0]}`}>
+          <span class="phase-name">
+            <Icon name={LOOKS[state][1]} />
+            {name}
+            <span class="unseen">, {state}</span>
+          </span>
+          <span class="phase-remark muted small">{remark}</span>
+          <span class="track">
+            {from && <span style={{ left: `min(${share(from - start)}, 100% - 3px)`, width: share(to - from) }} />}
+          </span>
+          <span class="number">{from ? formatDuration(to - from) : '–'}</span>
+          {name === 'Pull' && <Pulls images={run.images} />}
+        </li>
+      ))}
+    </ol>
+  );
+}
+
+/** Any type of event is shown from its own name and fields, so a new one needs nothing here. */
+function Events({ run, events }: { run: Run; events: Event[] }): JSX.Element {
+  return (
+    <details>
+      <summary>Events ({events.length})</summary>
+      <ol class="events">
+        {events.map(({ id, at, type, detail }) => (
+          <li key={id}>
+            <time class="muted number" dateTime={at} title={formatTime(at, { dateStyle: 'medium', timeStyle: 'long' })}>
+              +{formatDuration(Date.parse(at) - Date.parse(run.queued_at))}
+            </time>
+            <span>{words(type)}</span>
+            <span class="muted">
+              {Object.entries(detail)
+                .filter(([, value]) => value !== null)
+                .map(([name, value]) => `${name}: ${typeof value === 'string' ? value : JSON.stringify(value)}`)
+                .join(' · ')}
+            </span>
+          </li>
+        ))}
+      </ol>
+    </details>
+  );
+}
+
+export function Timeline({ run, events: resource }: SectionProps): JSX.Element {
+  const total = (
+    <span class="muted small">
+      <Elapsed from={run.queued_at} to={run.finished_at} /> in all
+    </span>
+  );
+  return (
+    <Card title="Timeline" aside={total}>
+      <Loaded resource={resource} what="the timeline">
+        {({ events }) => (
+          <>
+            <Phases run={run} events={events} />
+            <Events run={run} events={events} />
+          </>
+        )}
+      </Loaded>
+    </Card>
+  );
+}

@@ -1,0 +1,47 @@
+import type { JSX } from 'preact';
+import { Store, useStore } from './data/store.js';
+import { Icon } from './ui/icon.js';
+
+type Theme = 'light' | 'dark';
+
+const prefersDark = matchMedia('(prefers-color-scheme: dark)');
+const systemTheme = (): Theme => (prefersDark.matches ? 'dark' : 'light');
+
+/** A browser that blocks a site's data throws at any use of its storage. */
+function withStorage<T>(use: (storage: Storage) => T): T | undefined {
+  try {
+    return use(localStorage);
+  } catch {
+    return undefined;
+  }
+}
+
+function chosenTheme(): Theme {
+  const kept = withStorage((storage) => storage.getItem('theme'));
+  return kept === 'light' || kept === 'dark' ? kept : systemTheme();
+}
+
+export const theme = new Store(chosenTheme());
+
+function apply(value: Theme): void {
+  document.documentElement.style.colorScheme = value;
+  theme.set(value);
+}
+apply(theme.value);
+prefersDark.addEventListener('change', () => apply(chosenTheme()));
+
+/** Choosing the system's own theme goes back to following the system. */
+function choose(value: Theme): void {
+  withStorage((storage) => (value === systemTheme() ? storage.removeItem('theme') : storage.setItem('theme', value)));
+  apply(value);
+}
+
+export function ThemeButton(): JSX.Element {
+  const other = useStore(theme) === 'dark' ? 'light' : 'dark';
+  const label = `Use the ${other} theme`;
+  return (
+    <button class="button quiet" aria-label={label} title={label} onClick={() => choose(other)}>
+      <Icon name={other} />
+    </button>
+  );
+}
