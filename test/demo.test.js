@@ -68,8 +68,8 @@ async function leavesNothing(t, demo) {
 async function servesAtItsUrl(t, demo) {
   const [, url, token] = await demo.printed(/OZ_RUNTIME_URL=(\S+)\n.*OZ_RUNTIME_TOKEN=(\S+)\n/);
   const response = await fetch(`${url}/v1/runs?limit=100`, { headers: { authorization: `Bearer ${token}` } });
-  const outcomes = (await response.json()).runs.map(({ outcome }) => outcome);
-  for (const outcome of ['completed', 'failed', 'cancelled']) t.ok(outcomes.includes(outcome), outcome);
+  const shown = (await response.json()).runs.map(({ outcome, state }) => outcome ?? state);
+  for (const sort of ['completed', 'failed', 'cancelled', 'queued']) t.ok(shown.includes(sort), sort);
 }
 
 t.jobs = 2;

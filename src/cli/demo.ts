@@ -11,7 +11,7 @@ import { fileURLToPath } from 'node:url';
 import { MAIN, startServer } from '../demo/server-process.js';
 import type { ServerProcess } from '../demo/server-process.js';
 import { StandInWarp } from '../demo/stand-in-warp.js';
-import { tour } from '../demo/tour.js';
+import { populate, tour } from '../demo/tour.js';
 import { dockerVenue, hostVenue } from '../demo/venues.js';
 import type { Venue } from '../demo/venues.js';
 
@@ -42,6 +42,7 @@ async function perform(venue: Venue, { folder, keep, interrupted, publish }: Sho
     server = await startServer({
       OZ_RUNTIME_DATA_DIR: join(folder, 'data'),
       OZ_RUNTIME_TOKEN: token,
+      OZ_RUNTIME_MAX_RUNS: '3',
       OZ_RUNTIME_PULL_POLICY: 'never',
       OZ_RUNTIME_MIN_FREE_SPACE: '64MiB',
       // The stand-in Warp is on this machine, where no proxy would find it.
@@ -51,10 +52,11 @@ async function perform(venue: Venue, { folder, keep, interrupted, publish }: Sho
     });
     console.log(`oz-runtime is serving, with stand-ins for Warp and its agent. Agents run ${venue.description}.`);
     const stage = { url: server.url, token, warp, ...venue.images };
-    await Promise.race([tour(stage), ended]);
+    await Promise.race([tour(stage).then(() => (keep ? populate(stage) : undefined)), ended]);
     if (!keep || interrupted.aborted) return;
     const url = publish(server.url);
-    console.log(`\nStill serving, until Ctrl-C.\n  export OZ_RUNTIME_URL=${url}\n  export OZ_RUNTIME_TOKEN=${token}`);
+    console.log(`\nStill serving, until Ctrl-C. Open ${url} and sign in with the token, or for the command line:`);
+    console.log(`  export OZ_RUNTIME_URL=${url}\n  export OZ_RUNTIME_TOKEN=${token}`);
     await Promise.race([ended, server.exited.then(() => Promise.reject(new Error('The server has stopped.')))]);
   } finally {
     server?.child.kill();
