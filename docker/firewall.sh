@@ -47,12 +47,11 @@ rules() {
   echo "-p udp --dport 53 -j RETURN"
   echo "-p tcp --dport 53 -j RETURN"
   for range in $ranges; do
-    # The second match sees an address that NAT has rewritten, as hosts with a metadata proxy do.
-    for match in "-d $range" "-m conntrack --ctdir ORIGINAL --ctorigdst $range"; do
-      # A reset fails at once every time, whereas the kernel rations ICMP errors.
-      echo "-p tcp $match -j REJECT --reject-with tcp-reset"
-      echo "$match -j REJECT"
-    done
+    # A reset fails at once every time, whereas the kernel rations ICMP errors. But only those get back through NAT.
+    echo "-d $range -p tcp -m conntrack ! --ctstate DNAT -j REJECT --reject-with tcp-reset"
+    echo "-d $range -j REJECT"
+    # Hosts with a metadata proxy rewrite the address before it gets here.
+    echo "-m conntrack --ctdir ORIGINAL --ctorigdst $range -j REJECT"
   done
 }
 
