@@ -27,8 +27,9 @@ function failure(name: string, error: unknown): Check {
   return { name, result: 'fail', detail: (error as Error).message, fix };
 }
 
-export async function checkPull({ engine, settings }: Trial, requested: string): Promise<Check> {
+export async function checkPull({ engine, facts, settings }: Trial, requested: string): Promise<Check> {
   const name = 'pull';
+  if (facts.cli) return { name, result: 'skip', detail: 'This engine uses no images.' };
   const image = mapImage(requested, settings.image_mappings);
   const reference = parseReference(image);
   if (!reference)

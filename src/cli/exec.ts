@@ -20,7 +20,8 @@ async function enter(typed: string, command: string[], wantTty: boolean): Promis
   const notes = new Map(peek<[string, string]>(data_dir, 'SELECT name, value FROM meta'));
   const settings = loadSettings({ OZ_RUNTIME_ENGINE: server.engine.name, OZ_RUNTIME_DATA_DIR: data_dir });
   const engine = openSideEngine(instance, settings, notes.get('instance') === instance ? notes : undefined);
-  const { description } = await engine.connect();
+  // The host engine has nothing to reach, and `connect` would ask this shell for the server's OZ_BIN.
+  const description = settings.engine === 'host' ? 'this machine' : (await engine.connect()).description;
   if ((await engine.status(sandbox)).state !== 'running') {
     throw new Error(
       `${sandbox} is not running on ${description}. Run this on the server's host, with its DOCKER_HOST.`,

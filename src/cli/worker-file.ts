@@ -3,7 +3,7 @@ import type { Static } from 'typebox';
 import { Value } from 'typebox/value';
 import { firstFault } from '../config/fault.js';
 import { SettingsSchema } from '../config/schema.js';
-import { Count, Flag, parsed } from '../config/values.js';
+import { Count, Flag, Matching, parsed } from '../config/values.js';
 import { readYaml } from '../config/yaml-file.js';
 import { parseReference } from '../engine/reference.js';
 
@@ -12,7 +12,7 @@ const { properties: runtime } = SettingsSchema;
 
 const Image = parsed((text) => parseReference(text) && text, 'an image name', {});
 const Variable = Type.Object(
-  { name: Type.String({ pattern: '^[^=\\s]+$' }), value: Optional(Type.String()) },
+  { name: Matching(/^[^=\s\0]+$/, 'a name with no space or ='), value: Optional(Type.String()) },
   { additionalProperties: false },
 );
 export type Variable = Static<typeof Variable>;

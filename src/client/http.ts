@@ -27,7 +27,7 @@ function isProxied({ protocol, hostname }: URL): boolean {
 
 async function sendByProxy(url: URL, { method, headers, body, silence }: Request): Promise<Reply> {
   const { EnvHttpProxyAgent, request } = await import('undici');
-  const dispatcher = new EnvHttpProxyAgent({ proxyTunnel: false, pipelining: 0 });
+  const dispatcher = new EnvHttpProxyAgent({ proxyTunnel: false, pipelining: 0, connectTimeout: silence });
   const reply = await request(url, {
     dispatcher,
     method,

@@ -1,4 +1,6 @@
+import { spawn } from 'node:child_process';
 import { join } from 'node:path';
+import { createInterface } from 'node:readline';
 import t from 'tap';
 import { docker } from '../../dist/demo/images.js';
 import { Harness } from '../support/harness.js';
@@ -6,7 +8,7 @@ import { image, PREFIX } from '../support/images.js';
 import { beside, scratch } from './run-cli.js';
 
 const harness = await Harness.start(t);
-const { cli } = beside(harness);
+const { cli, start } = beside(harness);
 
 async function doctor(args, env) {
   const { status, stdout } = await cli(['doctor', '--json', ...args], { env });
@@ -70,6 +72,16 @@ t.test('each problem fails its check and names a fix', async (t) => {
     engine: { result: 'fail' },
   });
   t.match(await doctor([], { OZ_RUNTIME_MAX_RUN: '1' }), { status: 1, settings: { detail: /OZ_RUNTIME_MAX_RUN / } });
+});
+
+t.test('an interrupted trial is still cleared away', async (t) => {
+  const since = String(Date.now() / 1000);
+  const events = spawn('docker', ['events', '--since', since, '--filter', 'event=create']);
+  t.teardown(() => events.kill());
+  const running = start(['doctor']);
+  for await (const line of createInterface({ input: events.stdout })) if (line.includes('oz-dr')) break;
+  running.child.kill('SIGINT');
+  t.match((await running.done).stdout, /ok +sandbox/);
 });
 
 t.test('nothing of any trial is left on the engine', async (t) => {
