@@ -9,6 +9,9 @@ export interface ImageMapping {
 const hasVersion = (text: string): boolean =>
   /[:@]/.test(splitRegistry(text)[1]) && !/^[^/]*(\.[^/]*|localhost):\d+$/.test(text);
 
+/** Beside a digest, a tag means nothing. */
+const withoutPinnedTag = (text: string): string => text.replace(/:[^:/@]+@/, '@');
+
 /**
  * Applies the first mapping whose `from` is the image, its repository, or a prefix of whole path components.
  * A `to` with its own tag or digest replaces the whole name.
@@ -17,7 +20,9 @@ export function mapImage(image: string, mappings: readonly ImageMapping[]): stri
   const canonical = mappings.length > 0 ? parseReference(image)?.canonical : undefined;
   if (!canonical) return image;
   for (const mapping of mappings) {
-    const from = mapping.from.replace(/\/$/, '');
+    const from = withoutPinnedTag(mapping.from)
+      .replace(/\/$/, '')
+      .replace(/^index\.docker\.io$/, 'docker.io');
     const to = mapping.to.replace(/\/$/, '');
     for (const prefix of [from, splitRegistry(from).join('/'), `docker.io/${from}`]) {
       const rest = canonical.slice(prefix.length);
@@ -31,11 +36,14 @@ export function mapImage(image: string, mappings: readonly ImageMapping[]): stri
 }
 
 /** A test for image names. `*` matches any text, but never across the end of the registry's name. */
-export function imageMatcher(pattern: string): (image: string) => boolean {
+export function imageMatcher(written: string): (image: string) => boolean {
+  const pattern = written.trim().replace(/\*+/g, '*').replace(/\/$/, '/*');
   if (pattern === '*') return () => true;
-  const [registry, rest] = pattern === 'docker.io/*' ? ['docker.io', '*'] : splitRegistry(pattern);
-  const matchesRegistry = picomatch(registry);
-  const matchesRest = picomatch(rest, { bash: true });
+  const wholeHub = /^(index\.)?docker\.io\/\*$/.test(pattern);
+  const [registry, rest] = wholeHub ? ['docker.io', '*'] : splitRegistry(withoutPinnedTag(pattern));
+  // A leading ! would turn one pattern into "everything else".
+  const matchesRegistry = picomatch(registry, { nonegate: true, nocase: true });
+  const matchesRest = picomatch(rest, { nonegate: true, bash: true });
   return (image) => {
     const reference = parseReference(image);
     if (!reference || !matchesRegistry(reference.registry)) return false;

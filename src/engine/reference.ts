@@ -10,7 +10,8 @@ export interface Reference {
   canonical: string;
 }
 
-const REGISTRY = /^(?:[a-z\d](?:[a-z\d.-]*[a-z\d])?|\[[a-f\d:]+\])(?::\d+)?$/i;
+const LONGEST_NAME = 255;
+const REGISTRY = /^(?:[a-z\d]+(?:(?:\.|-+)[a-z\d]+)*|\[[a-f\d:]+\])(?::\d+)?$/i;
 const COMPONENT = /^[a-z\d]+(?:(?:[._]|__|-+)[a-z\d]+)*$/;
 const REST = /^([^:@]+)(?::(\w[\w.-]{0,127}))?(?:@(sha256:[a-f\d]{64}|sha512:[a-f\d]{128}))?$/;
 
@@ -29,6 +30,7 @@ export function parseReference(text: string): Reference | undefined {
   const [registry, rest] = splitRegistry(text);
   const [, path, tag = 'latest', digest] = REST.exec(rest) ?? [];
   if (!path || !REGISTRY.test(registry) || !path.split('/').every((part) => COMPONENT.test(part))) return undefined;
+  if (registry.length + path.length >= LONGEST_NAME) return undefined;
   const canonical = `${registry}/${path}${digest ? `@${digest}` : `:${tag}`}`;
   return { registry, path, version: digest ?? tag, pinned: digest !== undefined, canonical };
 }

@@ -41,6 +41,7 @@ export function containerCases(t, { driver, start, cannot }) {
   t.test('an agent that passes its memory limit is killed, and the engine says why', async (t) => {
     const { name, exitCode } = await driver.run('exec tail /dev/zero', { shape: { memory: 32 * MiB } });
     t.equal(exitCode, 137);
+    if (cannot.seeOom) return t.has(await engine.status(name), { oomKilled: false, signalled: false }, 'a bare kill');
     await eventually('the OOM kill is known', async () => {
       await engine.connect();
       return (await engine.status(name)).oomKilled;

@@ -43,12 +43,12 @@ export class SandboxBuilder {
     name: string,
     shape: Shape,
     command: string[],
-    engine: { info: DockerInfo; podman: boolean },
+    { info, podman }: { info: DockerInfo; podman: boolean },
   ): Promise<void> {
     const writable = shape.sidecars.filter((sidecar) => sidecar.writable);
     const [shared] = await Promise.all([
       this.#sharedVolumes(shape).catch(failedAt('sidecar_prep')),
-      this.network.ensure(engine.podman).catch(failedAt('container_create')),
+      this.network.ensure().catch(failedAt('container_create')),
     ]);
     const mounts = [
       ...shared.map(({ volume, path }) => volumeMount(volume, path, true)),
@@ -60,7 +60,7 @@ export class SandboxBuilder {
       })),
     ];
     const placement = { labels: this.names.labels(shape.role), network: this.network.name, mounts };
-    const body = containerConfig(shape, command, placement, this.settings, engine.info);
+    const body = containerConfig(shape, command, placement, this.settings, info);
     const { Warnings } = await this.client
       .json<{ Warnings: string[] | null }>('POST', '/containers/create', { query: { name }, body })
       .catch(failedAt('container_create'));
@@ -71,8 +71,8 @@ export class SandboxBuilder {
     // A workspace that the operator mounts is theirs, and keeps its owner.
     const ownWorkspace =
       shape.role === 'agent' && !this.settings.volumes.some((volume) => /^[^:]+:\/workspace\/?(:|$)/.test(volume));
-    const folders = [...(ownWorkspace ? [WORKSPACE] : []), ...writable.map(({ path }) => path)];
-    await this.#ownership.grant(name, shape.image, folders).catch(failedAt('container_create'));
+    const folders = { plain: ownWorkspace ? [WORKSPACE] : [], volumes: writable.map(({ path }) => path) };
+    await this.#ownership.grant(name, shape.image, folders, podman).catch(failedAt('container_create'));
 
     const [intact] = await Promise.all([
       Promise.all(shared.map(({ id, volume }) => this.sidecars.isIntact(id, volume))),

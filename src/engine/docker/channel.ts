@@ -9,13 +9,10 @@ export function channelOver(socket: Duplex): Channel {
   const output = new Readable({ read: () => socket.resume() });
   const close = (): void => void socket.destroy();
   socket.on('data', (chunk: Buffer) => {
-    try {
-      frames.push(chunk, (stream, buffer, start, end) => {
-        if (stream === STDOUT && end > start && !output.push(buffer.subarray(start, end))) socket.pause();
-      });
-    } catch {
-      close();
-    }
+    frames.push(chunk, (stream, buffer, start, end) => {
+      if (stream === STDOUT && end > start && !output.push(buffer.subarray(start, end))) socket.pause();
+    });
+    if (frames.fault) close();
   });
   socket.on('end', close).on('close', () => output.push(null));
   return { input: socket, output, close };

@@ -1,4 +1,4 @@
-import './silence-modem.js';
+import './tame-modem.js';
 import http from 'node:http';
 import https from 'node:https';
 import type { Duplex, Readable } from 'node:stream';
@@ -38,6 +38,8 @@ export interface Call {
   /** For the whole of `call`, but only until the headers for `stream` and `hijack`. */
   deadline?: number;
   signal?: AbortSignal;
+  /** The engine passes on a registry's status, so a 503 does not mean that the engine is away. */
+  relayed?: boolean;
 }
 
 type Method = 'GET' | 'POST' | 'PUT' | 'DELETE';
@@ -79,7 +81,9 @@ export class DockerClient {
     const minor = (text = '1.0'): number => Number(text.split('.')[1]);
     const chosen = Math.max(Math.min(minor(version.ApiVersion), NEWEST_API), minor(version.MinAPIVersion));
     if (!(chosen >= OLDEST_API)) {
-      throw new EngineUnavailable(`${this.endpoint.label} offers API ${version.ApiVersion}. Upgrade to Docker 20.10.`);
+      throw new EngineUnavailable(
+        `${this.endpoint.label} offers API ${version.ApiVersion}. Upgrade to Docker 20.10 or later.`,
+      );
     }
     this.#prefix = `/v1.${chosen}`;
     return version;
@@ -118,7 +122,8 @@ export class DockerClient {
         : code === 'ENOENT' || code === 'ECONNREFUSED'
           ? ' Start it, or set DOCKER_HOST.'
           : '';
-    return new EngineUnavailable(`Docker at ${this.endpoint.label} does not answer (${code ?? message}).${fix}`);
+    const words = `Docker at ${this.endpoint.label} does not answer (${code ?? message.slice(0, 200).trim()}).${fix}`;
+    return new EngineUnavailable(words, { cause });
   }
 
   async #json<T>(modem: Modem, method: Method, path: string, call: Call): Promise<T> {
@@ -141,7 +146,17 @@ export class DockerClient {
     }).finally(() => clearTimeout(timer));
   }
 
+  /** A kept connection may have been closed at the other end, so a call that is safe to repeat gets a second one. */
   #dial(modem: Modem, method: Method, path: string, call: Call, hijack: boolean): Promise<Duplex> {
+    return this.#dialOnce(modem, method, path, call, hijack).catch((error: unknown) => {
+      const { code } = ((error as Error).cause ?? {}) as NodeJS.ErrnoException;
+      const repeatable = modem === this.#pooled && (method === 'GET' || method === 'DELETE');
+      if (!repeatable || (code !== 'ECONNRESET' && code !== 'EPIPE')) throw error;
+      return this.#dialOnce(this.#fresh, method, path, call, hijack);
+    });
+  }
+
+  #dialOnce(modem: Modem, method: Method, path: string, call: Call, hijack: boolean): Promise<Duplex> {
     const query = Object.entries(call.query ?? {}).map(
       ([name, value]) => `${name}=${encodeURIComponent(typeof value === 'object' ? JSON.stringify(value) : value)}`,
     );
@@ -175,9 +190,11 @@ export class DockerClient {
           return;
         }
         release();
-        const { statusCode = 502 } = error as { statusCode?: number };
+        const { statusCode } = error as { statusCode?: number };
         const words = error.message.replace(/^\(HTTP code \d+\) \w+ - /, '').trim();
-        reject(statusCode >= 502 ? this.lost(error) : new DockerError(statusCode, words));
+        // From 502 up, it is a proxy that says that the engine is away.
+        if (statusCode && (statusCode < 502 || call.relayed)) reject(new DockerError(statusCode, words));
+        else reject(this.lost(abort.signal.aborted && !call.signal?.aborted ? new Error('timed out') : error));
       });
     });
   }

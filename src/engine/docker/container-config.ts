@@ -23,16 +23,28 @@ export interface DockerInfo {
   DockerRootDir: string;
   SystemTime: string;
   LiveRestoreEnabled?: boolean;
+  Runtimes?: Record<string, unknown>;
+  DriverStatus?: [string, string][] | null;
   Plugins?: { Log?: string[] };
 }
 
 export const WORKSPACE = '/workspace';
 
-export function limitWarnings(info: DockerInfo): string[] {
+/** What the settings ask for and this engine cannot give. */
+export function engineWarnings(info: DockerInfo, settings: DockerSettings): string[] {
   const limits = { memory: info.MemoryLimit, cpu: info.CpuCfsQuota, pids: info.PidsLimit };
-  return Object.entries(limits)
+  const warnings = Object.entries(limits)
     .filter(([, supported]) => !supported)
     .map(([name]) => `The engine cannot enforce ${name} limits. Enable or delegate the ${name} cgroup controller.`);
+  if (settings.disk_quota && info.DriverStatus?.some(([, value]) => value.startsWith('io.containerd.snapshotter'))) {
+    warnings.push('The containerd image store does not enforce disk_quota. Use overlay2 on XFS with pquota.');
+  }
+  // A containerd shim, such as io.containerd.runsc.v1, works without being listed.
+  const { oci_runtime: runtime } = settings;
+  if (runtime && !runtime.includes('.') && info.Runtimes && !(runtime in info.Runtimes)) {
+    warnings.push(`The engine has no OCI runtime ${runtime}. Register it there, or unset oci_runtime.`);
+  }
+  return warnings;
 }
 
 function logConfig(info: DockerInfo): object {

@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import type { ContainerInfo, ContainerInspectInfo } from 'dockerode';
+import type { ContainerInspectInfo } from 'dockerode';
 import type { Logger } from 'pino';
 import { EngineUnavailable } from '../engine.js';
 import type { Channel, Engine, EngineFacts, Image, Ledger, Listed, LogBatch } from '../engine.js';
@@ -7,19 +7,25 @@ import type { Notes, PullProgress, SandboxStatus, Shape, Terminal } from '../eng
 import type { Reference } from '../reference.js';
 import { failedAt, SandboxBuilder } from './builder.js';
 import { channelOver } from './channel.js';
-import { DockerClient, tolerate } from './client.js';
-import { limitWarnings } from './container-config.js';
+import { DockerClient, DockerError, tolerate } from './client.js';
+import { engineWarnings } from './container-config.js';
 import type { DockerInfo, DockerSettings } from './container-config.js';
+import { listContainers, removeContainer } from './containers.js';
 import { dockerEndpoint } from './endpoint.js';
 import { ContainerEvents } from './events.js';
 import { DockerImages } from './images.js';
 import { LogDecoder } from './log-decoder.js';
-import { Names, ROLE_LABEL } from './names.js';
+import { Names } from './names.js';
 import { RunsNetwork } from './network.js';
-import { removeContainer, ScratchContainers } from './scratch.js';
+import { ScratchContainers } from './scratch.js';
 import { Sidecars } from './sidecars.js';
 import { runInTerminal } from './terminal.js';
 import { LedgerVolume, Volumes } from './volumes.js';
+
+const PODMAN_4_WARNINGS = [
+  'Podman 4 does not report OOM kills, so such a run fails as "killed". Upgrade to Podman 5.',
+  "With an old netavark, a run's network can stall for a minute when another sandbox ends. Upgrade to Podman 5, or use CNI.",
+];
 
 export interface DockerEngineOptions {
   /** Tells this runtime's objects from another's. At most 11 characters, to fit a network device's name. */
@@ -41,18 +47,20 @@ export class DockerEngine implements Engine {
   readonly #sidecars: Sidecars;
   readonly #builder: SandboxBuilder;
   readonly #ledger: LedgerVolume;
+  readonly #settings: DockerSettings;
   #connected: { info: DockerInfo; podman: boolean } | undefined;
 
   constructor({ instance, settings, notes, env, log }: DockerEngineOptions) {
     const client = (this.#client = new DockerClient(dockerEndpoint(env)));
     const names = (this.#names = new Names(instance));
     const volumes = (this.#volumes = new Volumes(client, names));
-    this.network = new RunsNetwork(client, names, settings);
+    this.network = new RunsNetwork(client, names, settings, log);
     this.#images = new DockerImages(client, env, log);
     this.#events = new ContainerEvents(client, names);
     this.#scratch = new ScratchContainers(client, names);
     this.#sidecars = new Sidecars(client, volumes, this.#scratch, notes, names);
     this.#builder = new SandboxBuilder(client, names, this.network, this.#sidecars, settings, log);
+    this.#settings = settings;
     this.#ledger = new LedgerVolume(volumes, names);
   }
 
@@ -61,18 +69,17 @@ export class DockerEngine implements Engine {
     const version = await this.#client.negotiate();
     const info = await this.#client.json<DockerInfo>('GET', '/info');
     const podman = version.Components?.some(({ Name }) => Name.startsWith('Podman')) ?? false;
-    await this.#events.catchUp(info.SystemTime);
+    const [networkWarnings] = await Promise.all([this.network.survey(podman), this.#events.catchUp(info.SystemTime)]);
     this.#connected = { info, podman };
     this.#images.platform = `${version.Os}/${version.Arch}`;
-    const unisolated =
-      'Podman cannot keep the sandboxes on one network apart. Use Docker where runs distrust each other.';
+    const podman4 = podman && parseInt(version.Version) < 5;
     return {
       description: `${podman ? 'Podman' : 'Docker'} ${version.Version} at ${label}`,
       platform: this.#images.platform,
       memory: info.MemTotal,
       liveRestore: podman || (info.LiveRestoreEnabled ?? false),
       storagePath: local && existsSync(info.DockerRootDir) ? info.DockerRootDir : undefined,
-      warnings: [...limitWarnings(info), ...(podman ? [unisolated] : [])],
+      warnings: [...engineWarnings(info, this.#settings), ...networkWarnings, ...(podman4 ? PODMAN_4_WARNINGS : [])],
     };
   }
 
@@ -124,18 +131,14 @@ export class DockerEngine implements Engine {
     const { Running, Status, ExitCode, OOMKilled, FinishedAt } = found.State;
     const signalled = this.#events.saw(name, 'kill');
     if (Running || Status === 'stopping') return { state: 'running', signalled };
-    if (Status === 'created') return { state: 'unstarted' };
+    if (Status === 'created' || Status === 'initialized') return { state: 'unstarted' };
     const oomKilled = OOMKilled || this.#events.saw(name, 'oom');
     return { state: 'stopped', signalled, exitCode: ExitCode, oomKilled, stoppedAt: Date.parse(FinishedAt) };
   }
 
   async list(): Promise<Listed[]> {
-    const query = { all: true, filters: this.#names.filter() };
-    const containers = await this.#client.json<ContainerInfo[]>('GET', '/containers/json', { query });
-    return containers.flatMap(({ Names: [name], Labels: { [ROLE_LABEL]: role }, State }) =>
-      name && (role === 'agent' || role === 'reporter')
-        ? [{ name: name.slice(1), role, running: State === 'running' || State === 'paused' }]
-        : [],
+    return (await listContainers(this.#client, this.#names)).flatMap(({ name, role, running }) =>
+      role === 'agent' || role === 'reporter' ? [{ name, role, running }] : [],
     );
   }
 
@@ -153,12 +156,18 @@ export class DockerEngine implements Engine {
     for await (const chunk of this.#chunks(stream)) {
       const batch = decoder.push(chunk);
       if (batch) yield batch;
+      if (decoder.fault) throw decoder.fault;
     }
   }
 
   async signal(name: string, signal: 'SIGTERM' | 'SIGKILL'): Promise<void> {
-    // 409: it has already stopped.
-    await this.#client.call('POST', `/containers/${name}/kill`, { query: { signal } }).catch(tolerate(404, 409));
+    try {
+      await this.#client.call('POST', `/containers/${name}/kill`, { query: { signal } });
+      this.#events.note(name, 'kill');
+    } catch (error) {
+      // Engines differ in the status with which they say that it has already stopped.
+      if (!(error instanceof DockerError) || (await this.status(name)).state === 'running') throw error;
+    }
   }
 
   remove(name: string): Promise<void> {
@@ -176,12 +185,13 @@ export class DockerEngine implements Engine {
   async sweep(): Promise<void> {
     await this.#scratch.sweep();
     await this.#sidecars.sweep();
+    await this.#volumes.sweepPrivate();
   }
 
   async purge(): Promise<void> {
-    const query = { all: true, filters: this.#names.filter() };
-    const containers = await this.#client.json<ContainerInfo[]>('GET', '/containers/json', { query });
-    await Promise.all(containers.map(({ Id }) => removeContainer(this.#client, Id)));
+    const containers = await listContainers(this.#client, this.#names);
+    await Promise.all(containers.map(({ name }) => removeContainer(this.#client, name)));
+    await this.#volumes.sweepPrivate();
     for (const { Name } of await this.#volumes.list(this.#names.of(''))) await this.#volumes.remove(Name);
     await this.network.remove();
   }

@@ -1,7 +1,8 @@
+import { createHash } from 'node:crypto';
 import { existsSync, readFileSync } from 'node:fs';
-import { homedir } from 'node:os';
 import { join } from 'node:path';
 import type { DockerOptions } from 'dockerode';
+import { dockerConfigFolder, readDockerConfig } from './docker-config.js';
 
 export interface Endpoint {
   label: string;
@@ -14,10 +15,6 @@ const UNSET = { host: undefined, port: undefined, socketPath: undefined, timeout
 const NO_TLS = { ca: undefined, cert: undefined, key: undefined };
 const SYSTEM_SOCKET = '/var/run/docker.sock';
 
-export function dockerConfigFolder(env: NodeJS.ProcessEnv): string {
-  return env.DOCKER_CONFIG || join(env.HOME ?? homedir(), '.docker');
-}
-
 function defaultSocket(env: NodeJS.ProcessEnv): string {
   const rootless = env.XDG_RUNTIME_DIR ? [join(env.XDG_RUNTIME_DIR, 'docker.sock')] : [];
   return (
@@ -25,26 +22,58 @@ function defaultSocket(env: NodeJS.ProcessEnv): string {
   );
 }
 
-/** Reads `DOCKER_HOST` and its TLS variables as the `docker` command does. */
+/** The engine that `docker context use` chose, and the folder of its certificates if it has any. */
+function fromContext(env: NodeJS.ProcessEnv): { host: string; certificates?: string } | undefined {
+  const name = env.DOCKER_CONTEXT || readDockerConfig(env).currentContext;
+  if (!name || name === 'default') return undefined;
+  const id = createHash('sha256').update(name).digest('hex');
+  const contexts = join(dockerConfigFolder(env), 'contexts');
+  const [meta, tls] = [join(contexts, 'meta', id, 'meta.json'), join(contexts, 'tls', id, 'docker')];
+  if (!existsSync(meta)) {
+    // A config.json that was mounted alone, for its logins, may name a context of the machine that it came from.
+    if (!env.DOCKER_CONTEXT) return undefined;
+    throw new Error(`DOCKER_CONTEXT is ${name}, but there is no such context. See: docker context ls`);
+  }
+  const { Endpoints } = JSON.parse(readFileSync(meta, 'utf8')) as { Endpoints: { docker: { Host: string } } };
+  return { host: Endpoints.docker.Host, certificates: existsSync(tls) ? tls : undefined };
+}
+
+function pem(folder: string, name: string): Buffer {
+  try {
+    return readFileSync(join(folder, name));
+  } catch (cause) {
+    const { code } = cause as NodeJS.ErrnoException;
+    throw new Error(`TLS to Docker needs ${join(folder, name)} (${code}). Check DOCKER_CERT_PATH.`, { cause });
+  }
+}
+
+/** Reads `DOCKER_HOST` and its TLS variables, or else the current context, as the `docker` command does. */
 export function dockerEndpoint(env: NodeJS.ProcessEnv): Endpoint {
-  const host = env.DOCKER_HOST?.trim() || `unix://${defaultSocket(env)}`;
+  const given = env.DOCKER_HOST?.trim();
+  const secure = env.DOCKER_TLS_VERIFY || env.DOCKER_TLS;
+  const { host, certificates } = given
+    ? { host: given, certificates: secure && (env.DOCKER_CERT_PATH || dockerConfigFolder(env)) }
+    : (fromContext(env) ?? { host: `unix://${defaultSocket(env)}` });
   if (host.startsWith('unix://')) {
     const socketPath = host.slice('unix://'.length) || SYSTEM_SOCKET;
     return { label: host, local: true, options: { ...UNSET, ...NO_TLS, protocol: 'http', socketPath } };
   }
 
   const url = URL.parse(host.includes('://') ? host : `tcp://${host}`);
-  if (!url?.hostname || !['tcp:', 'ssh:'].includes(url.protocol)) {
-    throw new Error('DOCKER_HOST must look like unix:///var/run/docker.sock, tcp://host:2376 or ssh://user@host.');
+  // dockerode's SSH client accepts any host key, and every run's secrets go down this connection.
+  if (url?.protocol === 'ssh:') {
+    throw new Error(
+      `Docker over ssh:// is not supported. Forward its socket with "ssh -NL /path/docker.sock:${SYSTEM_SOCKET} ${url.hostname}", ` +
+        'and set DOCKER_HOST to unix:///path/docker.sock.',
+    );
   }
-  const remote = { label: `${url.protocol}//${url.host}`, local: false };
+  if (!url?.hostname || url.protocol !== 'tcp:') {
+    throw new Error('DOCKER_HOST must look like unix:///var/run/docker.sock or tcp://host:2376.');
+  }
+  const remote = { label: `tcp://${url.host}`, local: false };
   const base = { ...UNSET, ...NO_TLS, host: url.hostname };
-  if (url.protocol === 'ssh:') {
-    return { ...remote, options: { ...base, protocol: 'ssh', port: url.port || 22, username: url.username } };
-  }
-  if (!env.DOCKER_TLS_VERIFY) return { ...remote, options: { ...base, protocol: 'http', port: url.port || 2375 } };
+  if (!certificates) return { ...remote, options: { ...base, protocol: 'http', port: url.port || 2375 } };
 
-  const pem = (name: string): Buffer => readFileSync(join(env.DOCKER_CERT_PATH || dockerConfigFolder(env), name));
-  const tls = { ca: pem('ca.pem'), cert: pem('cert.pem'), key: pem('key.pem') };
-  return { ...remote, options: { ...base, ...tls, protocol: 'https', port: url.port || 2376 } };
+  const [ca, cert, key] = ['ca.pem', 'cert.pem', 'key.pem'].map((name) => pem(certificates, name));
+  return { ...remote, options: { ...base, ca, cert, key, protocol: 'https', port: url.port || 2376 } };
 }

@@ -23,9 +23,16 @@ export class ContainerEvents {
     return this.#seen.has(`${action} ${name}`);
   }
 
+  note(name: string, action: 'kill' | 'oom'): void {
+    this.#seen.set(`${action} ${name}`, true);
+  }
+
   /** Reads what the engine remembers of the time when nobody was listening. `now` is on the engine's clock. */
   catchUp(now: string): Promise<void> {
-    return this.#read({ until: (Date.parse(now) / 1000).toFixed(3) }, () => undefined, AbortSignal.timeout(10_000));
+    const until = Date.parse(now) / 1000;
+    // The engine refuses a range that ends before it starts, as after a newer event or a step of its clock.
+    this.#since = Math.min(this.#since, Math.floor(until));
+    return this.#read({ until: until.toFixed(3) }, () => undefined, AbortSignal.timeout(10_000));
   }
 
   follow(prompt: (name: string) => void, signal: AbortSignal): Promise<void> {
@@ -40,8 +47,8 @@ export class ContainerEvents {
       const { name = '', signal = '15' } = Actor?.Attributes ?? {};
       this.#since = Math.max(this.#since, time);
       const stopping = Action === 'kill' && (signal === '15' || signal === '9');
-      if (stopping || Action === 'oom') this.#seen.set(`${Action} ${name}`, true);
-      if (Action === 'die' || Action === 'died' || Action === 'destroy') prompt(name);
+      if (stopping || Action === 'oom') this.note(name, Action);
+      if (Action === 'die' || Action === 'died' || Action === 'destroy' || Action === 'remove') prompt(name);
     }).catch((error: unknown) => {
       throw this.client.lost(error);
     });

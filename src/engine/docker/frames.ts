@@ -1,9 +1,12 @@
 const HEADER = 8;
 export const STDOUT = 1;
 export const STDERR = 2;
+const ENGINE_ERROR = 3;
 
 /** Cuts Docker's multiplexed stream into frames, wherever the network cut it. */
 export class Frames {
+  /** Why the stream cannot be read any further. The frames before that have been given. */
+  fault: Error | undefined;
   #rest: Buffer = Buffer.alloc(0);
 
   /** Calls back with each whole frame's place in a buffer, so that nothing is allocated for it. */
@@ -13,9 +16,10 @@ export class Frames {
     while (at + HEADER <= buffer.length) {
       const stream = buffer[at] ?? 0;
       const end = at + HEADER + buffer.readUInt32BE(at + 4);
-      if (stream > 3) throw new Error('the stream is not in frames');
-      if (end > buffer.length) break;
-      if (stream === 3) throw new Error(buffer.toString('utf8', at + HEADER, end).trim());
+      if (stream > ENGINE_ERROR) this.fault = new Error('The stream is not in frames.');
+      else if (end > buffer.length) break;
+      else if (stream === ENGINE_ERROR) this.fault = new Error(buffer.toString('utf8', at + HEADER, end).trim());
+      if (this.fault) return;
       frame(stream, buffer, at + HEADER, end);
       at = end;
     }

@@ -7,22 +7,19 @@ import { DockerError, tolerate } from './client.js';
 import type { DockerClient } from './client.js';
 import { credentialsFor } from './credentials.js';
 import { readJsonLines } from './json-lines.js';
+import { PullTally } from './pull-progress.js';
+import type { PullMessage } from './pull-progress.js';
 
-interface PullMessage {
-  id?: string;
-  status?: string;
-  progressDetail?: { current?: number; total?: number };
-  error?: string;
-  errorDetail?: { message?: string };
-}
-
-// The engine wraps every registry fault in a 500 or an error line, so its words are all there is to go by.
+// The engine wraps most registry faults in a 500 or an error line, so its words are often all there is to go by.
 const OUTAGE =
   /toomanyrequests|too many requests|rate limit|(HTTP|status(?: code)?):? (429|5\d\d)|: (429|5\d\d) [A-Z]|service unavailable|dial tcp|connection (refused|reset)|no such host|timeout|timed out|deadline exceeded|unreachable|\bEOF\b/i;
 
-function pullError(reference: Reference, words: string): LaunchError {
+function pullError(reference: Reference, words: string, status = 500): LaunchError {
   const message = `Cannot pull ${reference.canonical}: ${words}`;
-  if (OUTAGE.test(words.replaceAll(reference.path, '').replaceAll(reference.version, ''))) {
+  // An image may be called anything, `timeout` included, so the words that hold its name are not read.
+  const name = reference.path.replace(/^library\//, '').replaceAll('.', '\\.');
+  const unnamed = words.replace(new RegExp(`(?<=^|[\\s"'/])${name}(?=[:@/,"'])\\S*(?<!:)`, 'g'), '');
+  if (status === 429 || status >= 502 || OUTAGE.test(unnamed)) {
     return new RegistryUnavailable(
       'image_pull',
       message,
@@ -31,8 +28,10 @@ function pullError(reference: Reference, words: string): LaunchError {
   }
   const hint = /no space left/.test(words)
     ? "Free some space on the engine's disk."
-    : "Check the image's name, and that the runtime's Docker configuration has a login for this registry. " +
-      'An image that was built on this machine needs pull_policy if-not-present.';
+    : /platform|no matching manifest|no image found in/.test(unnamed)
+      ? "Publish the image for the engine's platform too."
+      : "Check the image's name, and that the runtime's Docker configuration has a login for this registry. " +
+        'An image that was built on this machine needs pull_policy if-not-present.';
   return new LaunchError('image_pull', message, hint);
 }
 
@@ -47,8 +46,12 @@ export class DockerImages {
   ) {}
 
   async find(name: string): Promise<Image | undefined> {
-    const found = await this.#inspect(name);
-    if (!found) return undefined;
+    const found = await this.#inspect(name).catch((error: unknown) => {
+      if (!(error instanceof DockerError)) throw error;
+      throw new LaunchError('image_pull', `Cannot read ${name}: ${error.message}`, "See the engine's own log.");
+    });
+    // The containerd image store can hold a name with no content behind it.
+    if (!found?.Os) return undefined;
     const platform = `${found.Os}/${found.Architecture}`;
     if (platform !== this.platform) {
       const message = `${name} is built for ${platform}, but the engine runs ${this.platform}.`;
@@ -66,8 +69,7 @@ export class DockerImages {
   async pull(reference: Reference, progress: (progress: PullProgress) => void, signal: AbortSignal): Promise<void> {
     const credentials = JSON.stringify(await credentialsFor(reference.registry, this.env, this.log));
     const auth = Buffer.from(credentials).toString('base64').replaceAll('+', '-').replaceAll('/', '_');
-    const layers = new Map<string, PullProgress>();
-    const sum = (part: keyof PullProgress): number => [...layers.values()].reduce((all, layer) => all + layer[part], 0);
+    const tally = new PullTally();
     let failure: string | undefined;
 
     try {
@@ -80,18 +82,15 @@ export class DockerImages {
         headers: { 'X-Registry-Auth': auth },
         deadline: 2 ** 31 - 1,
         signal,
+        relayed: true,
       });
-      await readJsonLines(stream, ({ id = '', status, progressDetail, error, errorDetail }: PullMessage) => {
-        failure ??= error ?? errorDetail?.message;
-        const { current = 0, total = 0 } = progressDetail ?? {};
-        const layer = layers.get(id);
-        if (status === 'Downloading' && total > 0) layers.set(id, { done: current, total });
-        else if (layer && status === 'Download complete') layer.done = layer.total;
-        progress({ done: sum('done'), total: sum('total') });
+      await readJsonLines(stream, (message: PullMessage) => {
+        failure ??= message.errorDetail?.message || message.error || undefined;
+        const sofar = tally.add(message);
+        if (sofar) progress(sofar);
       }).catch(() => (failure ??= 'the connection was cut (unexpected EOF)'));
     } catch (error) {
-      if (!(error instanceof DockerError)) throw error;
-      failure = error.message;
+      throw error instanceof DockerError ? pullError(reference, error.message, error.status) : error;
     }
     if (failure !== undefined) throw pullError(reference, failure);
   }

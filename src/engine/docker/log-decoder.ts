@@ -6,6 +6,9 @@ const SPACE = 32;
 /** Docker logs a longer line in pieces of this size. */
 const PIECE = 16 * 1024;
 
+/** How far a frame's timestamp can lag behind that of an earlier frame of the other stream. */
+const RACE_NS = 60_000_000_000n;
+
 /** A stream's last timestamp, how many frames in a row bore it, and whether the last was a piece of a long line. */
 type Position = [stamp: string, count: number, midLine: boolean];
 
@@ -28,6 +31,10 @@ class Stream {
     this.#overlap = count > 0 ? count : undefined;
   }
 
+  get at(): bigint {
+    return this.count > 0 ? nanoseconds(this.stamp.toString()) : 0n;
+  }
+
   get position(): Position {
     return [this.stamp.toString(), this.count, this.midLine];
   }
@@ -39,7 +46,12 @@ class Stream {
     for (let at = stamp.length - 1; same && at >= 0; at--) same = stamp[at] === buffer[start + at];
 
     if (this.#overlap !== undefined) {
-      if (same ? this.#overlap-- > 0 : this.#isEarlier(buffer.toString('latin1', start, end))) return false;
+      if (same) {
+        // What follows the cursor's own frame is new, even if the engine's clock was set back.
+        if (--this.#overlap === 0) this.#overlap = undefined;
+        return false;
+      }
+      if (this.#isEarlier(buffer.toString('latin1', start, end))) return false;
       this.#overlap = undefined;
     }
     this.count = same ? this.count + 1 : 1;
@@ -73,14 +85,17 @@ export class LogDecoder {
     this.#unanchored = cursor !== undefined;
   }
 
-  /** Where to ask the engine to start: the earlier position. */
+  get fault(): Error | undefined {
+    return this.#frames.fault;
+  }
+
+  /** Where to ask the engine to start, so that a stream that fell silent long ago does not cost the whole log again. */
   get since(): string {
-    const streams = [this.#stdout, this.#stderr];
-    const times = streams.filter(({ count }) => count > 0).map(({ stamp }) => nanoseconds(stamp.toString()));
-    const [first, second] = times;
-    if (first === undefined) return '0';
-    // A stream with no position yet can only have frames that raced the other's last ones.
-    const earliest = second === undefined ? first - 60_000_000_000n : first < second ? first : second;
+    const [stdout, stderr] = [this.#stdout, this.#stderr];
+    const [earlier, later] = stdout.at < stderr.at ? [stdout, stderr] : [stderr, stdout];
+    if (later.at === 0n) return '0';
+    // The rest of a long line bears the time of its start. Any other unread frame raced the later stream's last.
+    const earliest = earlier.midLine || earlier.at > later.at - RACE_NS ? earlier.at : later.at - RACE_NS;
     return `${earliest / 1_000_000_000n}.${String(earliest % 1_000_000_000n).padStart(9, '0')}`;
   }
 

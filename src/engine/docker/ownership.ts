@@ -1,3 +1,4 @@
+import { posix } from 'node:path';
 import { buffer, text } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import { LRUCache } from 'lru-cache';
@@ -5,6 +6,8 @@ import tar from 'tar-stream';
 import type { Image } from '../engine.js';
 import { tolerate } from './client.js';
 import type { DockerClient } from './client.js';
+
+const MOST_LINKS = 8;
 
 interface Owner {
   uid: number;
@@ -20,16 +23,33 @@ export class Ownership {
 
   constructor(private readonly client: DockerClient) {}
 
-  async grant(container: string, image: Image, folders: string[]): Promise<void> {
+  async grant(
+    container: string,
+    image: Image,
+    { plain, volumes }: { plain: string[]; volumes: string[] },
+    podman: boolean,
+  ): Promise<void> {
+    const folders = [...plain, ...volumes];
     if (folders.length === 0 || /^(|root|0)(:|$)/.test(image.user)) return;
     const owner = this.#owners.get(image.id) ?? (await this.#owner(container, image.user));
     this.#owners.set(image.id, owner);
 
+    await this.#put(
+      container,
+      '/',
+      folders.map((folder) => `${folder.slice(1)}/`),
+      owner,
+    );
+    // Docker sees volumes from the container's root. Podman sees one only in a path that leads into it.
+    if (podman) for (const volume of volumes) await this.#put(container, volume, ['./'], owner);
+  }
+
+  async #put(container: string, path: string, folders: string[], owner: Owner): Promise<void> {
     const pack = tar.pack();
-    for (const folder of folders) pack.entry({ name: `${folder.slice(1)}/`, type: 'directory', mode: 0o755, ...owner });
+    for (const name of folders) pack.entry({ name, type: 'directory', mode: 0o755, ...owner });
     pack.finalize();
     const archive = await buffer(pack as AsyncIterable<Buffer>);
-    await this.client.call('PUT', `/containers/${container}/archive`, { query: { path: '/' }, archive });
+    await this.client.call('PUT', `/containers/${container}/archive`, { query: { path }, archive });
   }
 
   async #owner(container: string, user: string): Promise<Owner> {
@@ -45,21 +65,31 @@ export class Ownership {
     return { uid: Number(isId(name) ? name : (account?.[2] ?? 0)), gid: Number(gid ?? 0) };
   }
 
-  async #entry(container: string, path: string, nameOrId: string): Promise<string[] | undefined> {
+  /** A text file of the container's, or '' if there is none. Nix's images have links in place of these files. */
+  async #read(container: string, path: string, links = 0): Promise<string> {
     const archive = await this.client
       .stream('GET', `/containers/${container}/archive`, { query: { path } })
       .catch(tolerate(404));
-    if (!archive) return undefined;
-    let content = '';
+    if (!archive) return '';
+    let [content, target] = ['', ''];
     const extract = tar.extract();
     const read = async (): Promise<void> => {
-      for await (const file of extract) content += await text(file as AsyncIterable<Buffer>);
+      for await (const file of extract) {
+        if (file.header.type === 'symlink') target = file.header.linkname;
+        content += await text(file as AsyncIterable<Buffer>);
+      }
     };
     await Promise.all([pipeline(archive, extract as unknown as NodeJS.WritableStream), read()]).catch(
       (error: unknown) => {
         throw this.client.lost(error);
       },
     );
+    if (!target || links === MOST_LINKS) return content;
+    return this.#read(container, posix.resolve(posix.dirname(path), target), links + 1);
+  }
+
+  async #entry(container: string, path: string, nameOrId: string): Promise<string[] | undefined> {
+    const content = await this.#read(container, path);
     const entries = content.split('\n').map((line) => line.split(':'));
     return entries.find(([name, , id]) => name === nameOrId || id === nameOrId);
   }

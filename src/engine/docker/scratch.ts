@@ -1,12 +1,7 @@
 import { randomBytes } from 'node:crypto';
-import type { ContainerInfo } from 'dockerode';
 import type { DockerClient } from './client.js';
+import { listContainers, removeContainer } from './containers.js';
 import type { Names } from './names.js';
-
-export async function removeContainer(client: DockerClient, name: string): Promise<void> {
-  // With force, the only conflict is another removal that is already under way.
-  await client.delete(`/containers/${name}`, { force: true, v: true });
-}
 
 /** Containers that are never started: the only way that the API gives to an image's or a volume's files. */
 export class ScratchContainers {
@@ -39,10 +34,8 @@ export class ScratchContainers {
   }
 
   async sweep(): Promise<void> {
-    const query = { all: true, filters: this.names.filter('scratch') };
-    for (const { Names } of await this.client.json<ContainerInfo[]>('GET', '/containers/json', { query })) {
-      const name = Names[0]?.slice(1);
-      if (name && !this.#inUse.has(name)) await removeContainer(this.client, name);
+    for (const { name } of await listContainers(this.client, this.names, 'scratch')) {
+      if (!this.#inUse.has(name)) await removeContainer(this.client, name);
     }
   }
 }

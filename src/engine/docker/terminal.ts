@@ -1,4 +1,5 @@
-import { finished } from 'node:stream/promises';
+import { once } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Terminal } from '../engine.js';
 import type { DockerClient } from './client.js';
 import { Frames, STDERR } from './frames.js';
@@ -24,18 +25,28 @@ export async function runInTerminal(
   tty?.on('resize', resize);
 
   const frames = new Frames();
+  const show = async (): Promise<void> => {
+    for await (const chunk of socket as AsyncIterable<Buffer>) {
+      if (tty) stdout.write(chunk);
+      else
+        frames.push(chunk, (stream, buffer, start, end) =>
+          (stream === STDERR ? stderr : stdout).write(buffer.subarray(start, end)),
+        );
+      if (frames.fault) throw frames.fault;
+      for (const sink of [stdout, stderr]) if (sink.writableNeedDrain) await once(sink, 'drain');
+    }
+  };
   stdin.pipe(socket);
-  socket.on('data', (chunk: Buffer) => {
-    if (tty) stdout.write(chunk);
-    else
-      frames.push(chunk, (stream, buffer, start, end) =>
-        (stream === STDERR ? stderr : stdout).write(buffer.subarray(start, end)),
-      );
-  });
-  await finished(socket, { writable: false }).finally(() => {
+  await show().finally(() => {
     tty?.off('resize', resize);
     stdin.unpipe(socket);
     socket.destroy();
   });
-  return (await client.json<{ ExitCode: number | null }>('GET', `/exec/${Id}/json`)).ExitCode ?? 1;
+  // The output can end a moment before the engine has the status, or because a proxy cut it.
+  for (let attempt = 0; attempt < 20; attempt++) {
+    const exec = await client.json<{ Running: boolean; ExitCode: number | null }>('GET', `/exec/${Id}/json`);
+    if (!exec.Running) return exec.ExitCode ?? 1;
+    await sleep(100);
+  }
+  throw client.lost(new Error('the connection ended before the command did'));
 }

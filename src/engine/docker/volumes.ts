@@ -1,6 +1,7 @@
 import type { Ledger } from '../engine.js';
 import { tolerate } from './client.js';
 import type { DockerClient } from './client.js';
+import { INSTANCE_LABEL, ROLE_LABEL } from './names.js';
 import type { Names, Role } from './names.js';
 
 export interface Volume {
@@ -26,14 +27,26 @@ export class Volumes {
 
   /** By name and not by label, to find those that the engine made anew for a container after a prune. */
   async list(prefix: string): Promise<Volume[]> {
-    const query = { filters: { name: [prefix] } };
-    const { Volumes: all } = await this.client.json<{ Volumes: Volume[] | null }>('GET', '/volumes', { query });
-    return (all ?? []).filter(({ Name }) => Name.startsWith(prefix));
+    return (await this.#matching({ name: [prefix] })).filter(({ Name }) => Name.startsWith(prefix));
+  }
+
+  /** Removes the writable sidecars of sandboxes that someone removed without their volumes, as a prune does. */
+  async sweepPrivate(): Promise<void> {
+    for (const { Name, Labels } of await this.#matching({ ...this.names.filter('private'), dangling: ['true'] })) {
+      // Podman 4 lists what matches any one filter.
+      if (Labels?.[INSTANCE_LABEL] === this.names.instance && Labels[ROLE_LABEL] === 'private') await this.remove(Name);
+    }
   }
 
   /** False while a container uses it. */
   remove(name: string): Promise<boolean> {
     return this.client.delete(`/volumes/${name}`);
+  }
+
+  async #matching(filters: object): Promise<Volume[]> {
+    return (
+      (await this.client.json<{ Volumes: Volume[] | null }>('GET', '/volumes', { query: { filters } })).Volumes ?? []
+    );
   }
 }
 

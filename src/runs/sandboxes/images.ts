@@ -1,6 +1,7 @@
+import { LRUCache } from 'lru-cache';
 import type { Settings } from '../../config/settings.js';
 import type { Database } from '../../db/database.js';
-import { LaunchError, RegistryUnavailable } from '../../engine/engine.js';
+import { EngineUnavailable, LaunchError, RegistryUnavailable } from '../../engine/engine.js';
 import type { Engine, Image, PullProgress } from '../../engine/engine.js';
 import { mapImage } from '../../engine/image-rules.js';
 import { parseReference } from '../../engine/reference.js';
@@ -42,16 +43,27 @@ interface Dependencies {
 /** Turns image names into images by the pull policy, with one pull at a time for each name. */
 export class Images {
   readonly #pulls = new Map<string, Pull>();
+  /** Images whose last use is on record closely enough. */
+  readonly #touched: LRUCache<string, true>;
 
-  constructor(private readonly deps: Dependencies) {}
+  constructor(private readonly deps: Dependencies) {
+    this.#touched = new LRUCache({ max: 1000, ttl: Math.ceil(deps.settings.image_retention / 2) });
+  }
 
   /** Under `always`, the registry is asked at some time after `since`. Without `since`, a cached image will do. */
   async resolve(requested: string, since?: number): Promise<Resolved> {
+    const resolved = await this.#resolve(requested, since);
+    // This holds the image for its launch, and lets the sweep find a sidecar that was unpacked but never launched.
+    if (!this.#touched.has(resolved.image.id)) this.touch([resolved.image.id]);
+    return resolved;
+  }
+
+  async #resolve(requested: string, since?: number): Promise<Resolved> {
     const { engine, settings } = this.deps;
     const { name, reference } = this.#parse(requested);
     const { canonical } = reference;
     if (settings.pull_policy !== 'always' || reference.pinned || since === undefined) {
-      const image = await engine.findImage(reference.canonical);
+      const image = await (settings.pull_policy === 'never' ? engine.findImage(canonical) : this.#cached(canonical));
       if (image) return { name, canonical, image, pulled: false };
       if (settings.pull_policy === 'never') {
         throw new LaunchError(
@@ -84,20 +96,49 @@ export class Images {
     const upsert = this.deps.db.sql(
       'INSERT INTO images VALUES (?, NULL, ?) ON CONFLICT DO UPDATE SET used_at = excluded.used_at',
     );
-    for (const id of ids) upsert.run(id, Date.now());
+    for (const id of ids) {
+      upsert.run(id, Date.now());
+      this.#touched.set(id, true);
+    }
   }
 
   /** Removes the sidecar volumes, and the images that were pulled here, that nothing has used for a while. */
   async sweep(): Promise<void> {
     const { db, engine, settings } = this.deps;
-    const unused = db.sql<{ id: string; pulled_as: string | null; used_at: number }>(
-      'SELECT * FROM images WHERE used_at < ?',
+    const next = db.sql<{ id: string; pulled_as: string | null; used_at: number }>(
+      'SELECT * FROM images WHERE id > ? AND used_at < ? ORDER BY id LIMIT 1',
     );
-    for (const { id, pulled_as, used_at } of unused.all(Date.now() - settings.image_retention)) {
-      if (await engine.forgetImage(id, pulled_as ?? undefined)) {
-        db.sql('DELETE FROM images WHERE id = ? AND used_at = ?').run(id, used_at);
+    // Read one at a time, since a launch may take up an image while another is being removed.
+    const after = (id: string): ReturnType<typeof next.get> => next.get(id, Date.now() - settings.image_retention);
+    const failures: unknown[] = [];
+    for (let row = after(''); row; row = after(row.id)) {
+      let gone = true;
+      for (const name of row.pulled_as?.split(' ') ?? [undefined]) {
+        gone &&= await engine.forgetImage(row.id, name).catch((error: unknown) => {
+          if (error instanceof EngineUnavailable) throw error;
+          failures.push(error);
+          return false;
+        });
       }
+      if (gone) db.sql('DELETE FROM images WHERE id = ? AND used_at = ?').run(row.id, row.used_at);
     }
+    if (failures.length > 0) throw failures[0];
+  }
+
+  /** A cached image that cannot be used, as one for another platform, is no reason not to pull a good one. */
+  #cached(name: string): Promise<Image | undefined> {
+    return this.deps.engine.findImage(name).catch((error: unknown) => {
+      if (!(error instanceof LaunchError)) throw error;
+      return undefined;
+    });
+  }
+
+  /** One image can be pulled under several names, and stays on the engine until each is taken away. */
+  #recordPull(id: string, name: string): void {
+    const { db } = this.deps;
+    const before = db.sql<{ pulled_as: string | null }>('SELECT pulled_as FROM images WHERE id = ?').get(id);
+    const names = new Set(before?.pulled_as?.split(' ')).add(name);
+    db.sql('INSERT OR REPLACE INTO images VALUES (?, ?, ?)').run(id, [...names].join(' '), Date.now());
   }
 
   #parse(requested: string): { name: string; reference: Reference } {
@@ -134,12 +175,9 @@ export class Images {
   }
 
   async #pull(reference: Reference, onProgress: (progress: PullProgress) => void): Pull['done'] {
-    const { db, engine } = this.deps;
+    const { engine } = this.deps;
     const name = reference.canonical;
-    // A cached image for the wrong platform is no reason not to pull the right one.
-    const cached = await engine.findImage(name).catch((error: unknown) => {
-      if (!(error instanceof LaunchError)) throw error;
-    });
+    const cached = await this.#cached(name);
     try {
       await this.#download(reference, Boolean(cached), onProgress);
     } catch (error) {
@@ -155,7 +193,7 @@ export class Images {
         "See the engine's own log.",
       );
     const pulled = image.id !== cached?.id;
-    if (pulled) db.sql('INSERT OR REPLACE INTO images VALUES (?, ?, ?)').run(image.id, name, Date.now());
+    if (pulled) this.#recordPull(image.id, name);
     return { image, pulled };
   }
 
@@ -165,12 +203,14 @@ export class Images {
     const startedAt = Date.now();
     let dueAt = startedAt + Math.min(settings.pull_stall_timeout, cached ? SILENT_REGISTRY_MS : Infinity);
     const progress = (sofar: PullProgress): void => {
-      dueAt = Date.now() + settings.pull_stall_timeout;
+      // With every layer there, an engine may unpack for a long time in silence.
+      const unpacking = sofar.total > 0 && sofar.done >= sofar.total;
+      dueAt = unpacking ? Infinity : Date.now() + settings.pull_stall_timeout;
       onProgress(sofar);
     };
     const done = engine.pullImage(reference, progress, abort.signal).then(() => true);
     const left = (): number => Math.min(dueAt, startedAt + settings.pull_timeout) - Date.now();
-    while (left() > 0) if (await within(left(), done)) return;
+    while (left() > 0) if (await within(Math.min(left(), settings.pull_stall_timeout), done)) return;
 
     abort.abort();
     const [what, setting] = dueAt <= Date.now() ? ['stalled', 'pull_stall_timeout'] : ['took too long', 'pull_timeout'];
