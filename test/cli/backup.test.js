@@ -2,6 +2,7 @@ import { copyFileSync, readdirSync, readFileSync, rmSync, statSync } from 'node:
 import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import t from 'tap';
+import { eventually } from '../support/eventually.js';
 import { Harness } from '../support/harness.js';
 import { beside, scratch } from './run-cli.js';
 
@@ -26,6 +27,8 @@ t.test('a restored backup has the history, adopts what still runs, and starts no
 
   await harness.request('DELETE', '/v1/drain');
   await harness.finished(queued);
+  // While its sandbox is there, the restored server would adopt that.
+  await eventually('its sandbox is removed', async () => !(await harness.show(queued)).sandbox);
   await harness.stop('SIGKILL');
   copyFileSync(path, join(data, 'runtime.db'));
   for (const suffix of ['-wal', '-shm']) rmSync(join(data, `runtime.db${suffix}`));
