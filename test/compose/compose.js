@@ -46,12 +46,12 @@ const dispatch = (payload) =>
   compose(['exec', '-T', 'worker', '/bin/sh', '-c', commands.dispatch_command], JSON.stringify(payload));
 const cancel = (id) => exec('worker', 'env', `OZ_RUN_ID=${id}`, '/bin/sh', '-c', commands.cancel_command);
 
-async function firewallState() {
-  const program = `
-    const { firewallState } = await import('/app/dist/cli/firewall.js');
-    const { loadSettings } = await import('/app/dist/config/settings.js');
-    console.log((await firewallState(loadSettings(process.env))).state);`;
-  return compose(['exec', '-T', '--user', 'oz', 'runtime', 'node', '--input-type=module', '-e', program]);
+/** Each of doctor's checks, by its name. It rejects if one fails. */
+async function doctor() {
+  const { checks } = JSON.parse(
+    await exec('runtime', 'oz-runtime', 'doctor', '--json', '--image', client.images.image),
+  );
+  return Object.fromEntries(checks.map(({ name, result }) => [name, result]));
 }
 
 t.test('up gives a healthy runtime on loopback that is not root', { bail: true }, async (t) => {
@@ -94,7 +94,11 @@ t.test('an agent runs, is reported, and cannot reach the blocked range', async (
   const finished = await client.run({ script: PROBE });
   t.has(finished, { outcome: 'completed', report: { state: 'sent' } });
   t.same(findings(finished.log), SHUT_OUT);
-  t.equal(await firewallState(), 'present');
+  t.has(await doctor(), { engine: 'ok', firewall: 'ok' });
+  t.equal(await exec('runtime', 'oz-runtime', 'logs', finished.run_id), finished.log.trim());
+  await exec('runtime', 'oz-runtime', 'backup', '/data/backup.db');
+  await compose(['cp', 'runtime:/data/backup.db', RIG]);
+  t.match(readFileSync(join(RIG, 'backup.db'), 'latin1'), /^SQLite format 3/);
 });
 
 t.test("the worker's token may dispatch and cancel, and no more", async (t) => {
@@ -139,7 +143,7 @@ t.test('the container is recreated in mid-run while the worker dispatches', asyn
 
 t.test('after a reboot, the rule is back before the first agent', async (t) => {
   await compose(['stop', 'firewall']);
-  t.equal(await firewallState(), 'unknown');
+  t.has(await doctor(), { firewall: 'warn' });
   await compose(['stop', 'runtime']);
   const [device] = run('iptables -S').match(/ozr-\w+/);
   run(`sh docker/firewall.sh remove ${device}`);
