@@ -100,7 +100,9 @@ export class DockerImages {
     const found = await this.#inspect(id);
     if (!found) return true;
     const stillNamed = (await this.#inspect(pulledAs))?.Id === id;
-    if (!stillNamed && (found.RepoTags as string[] | null)?.length) return true;
+    const tagged = (found.RepoTags as string[] | null)?.some((tag) => !tag.includes('@'));
+    // The containerd image store takes a repository's tags away along with its digest.
+    if (tagged && (!stillNamed || pulledAs.includes('@'))) return true;
     return this.client.delete(`/images/${stillNamed ? pulledAs : id}`);
   }
 

@@ -3,6 +3,7 @@ import { LaunchError } from '../engine.js';
 import type { Notes } from '../engine.js';
 import { DockerError } from './client.js';
 import type { DockerClient } from './client.js';
+import { mendLinks } from './mend-links.js';
 import type { Names } from './names.js';
 import type { ScratchContainers } from './scratch.js';
 import type { Volumes } from './volumes.js';
@@ -56,9 +57,19 @@ export class Sidecars {
   /** Copies an image's whole filesystem to a path in a container, running neither. */
   async unpack(imageId: string, container: string, path: string): Promise<void> {
     await this.scratch.use(imageId, [], async (source) => {
-      const archive = await this.client.stream('GET', `/containers/${source}/export`);
-      await this.client
-        .call('PUT', `/containers/${container}/archive`, { query: { path }, archive, deadline: UNPACK_DEADLINE_MS })
+      const copy = async (mend: boolean): Promise<void> => {
+        const exported = await this.client.stream('GET', `/containers/${source}/export`);
+        const archive = mend ? mendLinks(exported) : exported;
+        await this.client
+          .call('PUT', `/containers/${container}/archive`, { query: { path }, archive, deadline: UNPACK_DEADLINE_MS })
+          .finally(() => exported.destroy());
+      };
+      // Such links are rare, and to look for them would slow every other sidecar down.
+      await copy(false)
+        .catch((error: unknown) => {
+          if (error instanceof DockerError && error.message.includes('invalid symlink')) return copy(true);
+          throw error;
+        })
         .catch((error: unknown) => {
           if (!(error instanceof DockerError)) throw error;
           throw new LaunchError(
@@ -66,8 +77,7 @@ export class Sidecars {
             `Cannot unpack a sidecar: ${error.message}`,
             "Check the engine's free space.",
           );
-        })
-        .finally(() => archive.destroy());
+        });
     });
   }
 

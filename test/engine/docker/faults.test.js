@@ -1,4 +1,5 @@
 import { once } from 'node:events';
+import { PassThrough } from 'node:stream';
 import t from 'tap';
 import { objectsOf } from '../../../dist/demo/clean-up.js';
 import { docker } from '../../../dist/demo/images.js';
@@ -71,6 +72,20 @@ t.test('a sidecar that was unpacked in part is never mounted, and is swept after
     [true, false],
   );
   t.same(await objectsOf(driver.instance, 'container'), [run.name]);
+});
+
+t.test('a sidecar keeps its links, modes and owners, even with a link that climbs above its root', async (t) => {
+  const { driver, engine } = await start(t);
+  const long = 'n'.repeat(120);
+  const make = `cd /tmp; echo text >${long}; chown 77 ${long}; chmod 4750 ${long}; ln ${long} hard; mkfifo pipe
+    ln -s /etc/passwd absolute; ln -s ../../../tmp/hard above; ln -s ../tmp/hard within`;
+  await docker('commit', (await driver.run(make)).name, `${PREFIX}/links`);
+  const sidecars = [{ image: await engine.findImage(`${PREFIX}/links`), path: '/opt/s', writable: false }];
+  const show = `cd /opt/s/tmp; cat above; stat -c '%u %a %h' ${long}; readlink absolute; readlink within; cmp ../bin/sh /bin/sh && test -p pipe`;
+  t.has(await driver.run(show, { shape: { sidecars } }), {
+    stdout: 'text\n77 4750 2\n/etc/passwd\n../tmp/hard\n',
+    exitCode: 0,
+  });
 });
 
 t.test('what a prune took is made again, and what it left is swept', async (t) => {
@@ -150,6 +165,32 @@ t.test("the engine's own rotation of a log shows as a gap", async (t) => {
     after.map((_, index) => index === 0),
   );
   t.match(String(printed(after)), /^\d{4}\n[^]*\n5000\n$/);
+});
+
+t.test('a feed that comes after a sandbox has exited starts nothing', async (t) => {
+  const { driver, engine } = await start(t);
+  const name = await driver.create();
+  (await engine.attach(name)).close();
+  const status = await driver.stopped(name);
+  // Docker 20.10 takes this attach and stays silent. Later versions may refuse it.
+  const late = await engine.attach(name).catch((error) => void t.has(error, { reason: 'container_start' }));
+  await new Promise((resolve) => (late ? late.input.write('\necho launched\n', resolve) : resolve()));
+  late?.close();
+  t.same([await engine.status(name), await probe(engine, name)], [status, { is: 'unfed' }]);
+});
+
+t.test('a terminal has its size, and one that is cut is not taken for an exit', async (t) => {
+  const { proxy, driver, engine } = await start(t);
+  const name = await driver.create();
+  const open = (script) => {
+    const [stdin, tty] = [new PassThrough(), Object.assign(new PassThrough(), { rows: 33, columns: 99 })];
+    return { tty, status: engine.terminal(name, ['sh', '-c', script], { stdin, stdout: tty, stderr: tty, tty }) };
+  };
+  t.equal(await open('until [ "$(stty size)" = "33 99" ]; do sleep 0.05; done; exit 4').status, 4);
+  const { tty, status } = open('trap "" HUP; echo up; exec sleep 1000');
+  await once(tty, 'data');
+  proxy.cut();
+  t.ok((await failure(status)) instanceof Error);
 });
 
 t.test('an image with no shell, or no such user, says so', async (t) => {

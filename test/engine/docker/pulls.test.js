@@ -63,6 +63,18 @@ t.test('progress is only what is new, and is whole only when every layer has com
   t.same(seen, ['0/1', '0/2', '5/11', '10/11', '11/11']);
 });
 
+t.test("forgetting a pulled digest never takes someone's tag with it", async (t) => {
+  const pulledAs = `a.example/b@sha256:${'a'.repeat(64)}`;
+  for (const [RepoTags, deletes] of [
+    [[pulledAs, 'a.example/b:mine'], 0],
+    [[pulledAs], 1],
+  ]) {
+    proxy.on(/^GET \/images/, faults.reply(200, { Id: 'sha256:1', RepoTags }));
+    t.ok(await engine.forgetImage('sha256:1', pulledAs));
+    t.equal(proxy.count(/^DELETE/), deletes);
+  }
+});
+
 t.test("Docker 29's images, which leave out what is empty, are read", async (t) => {
   const find = (status, body) => (proxy.on(/^GET \/images/, faults.reply(status, body)), engine.findImage('a'));
   const image = { Id: 'sha256:1', Os: 'linux', Architecture: 'amd64', Config: {} };

@@ -1,0 +1,32 @@
+import { posix } from 'node:path';
+import { Readable } from 'node:stream';
+import { pipeline } from 'node:stream/promises';
+import tar from 'tar-stream';
+
+/** In an image, `..` stops at the root. Gives a link's target without the steps that would go above it. */
+function withinRoot(name: string, target: string): string {
+  const folder = posix.dirname(name);
+  if (posix.isAbsolute(target) || !/^\.\.(\/|$)/.test(posix.join(folder, target))) return target;
+  return posix.relative(posix.join('/', folder), posix.join('/', folder, target)) || '.';
+}
+
+/** Rewrites an archive so that no link climbs out of it, which the engine would refuse. Extended attributes are lost. */
+export function mendLinks(archive: Readable): Readable {
+  const [extract, pack] = [tar.extract(), tar.pack()];
+  // Whoever reads the result sees its error; this keeps one that comes earlier from ending the process.
+  pack.on('error', () => undefined);
+  const copy = async (): Promise<void> => {
+    for await (const file of extract) {
+      const { name, type, linkname, size, mode, mtime, uid, gid, devmajor, devminor } = file.header;
+      const target = type === 'symlink' ? withinRoot(name, linkname) : linkname;
+      const entry = pack.entry({ name, type, linkname: target, size, mode, mtime, uid, gid, devmajor, devminor });
+      if (type === 'file') await pipeline(file as AsyncIterable<Buffer>, entry as unknown as NodeJS.WritableStream);
+      else file.resume();
+    }
+    pack.finalize();
+  };
+  Promise.all([pipeline(archive, extract as unknown as NodeJS.WritableStream), copy()]).catch((error: unknown) =>
+    pack.destroy(error as Error),
+  );
+  return Readable.from(pack as AsyncIterable<Buffer>);
+}
