@@ -15,7 +15,8 @@ export const address = new Store(new URL(location.href));
 addEventListener('popstate', () => address.set(new URL(location.href)));
 
 export function navigate(to: string, { replace = false } = {}): void {
-  history[replace ? 'replaceState' : 'pushState'](null, '', to);
+  const here = new URL(to, location.href).href === location.href;
+  history[replace || here ? 'replaceState' : 'pushState'](null, '', to);
   if (location.pathname !== address.value.pathname) scrollTo(0, 0);
   address.set(new URL(location.href));
 }
@@ -38,14 +39,18 @@ interface LinkProps {
   children: ComponentChildren;
 }
 
-/** A link to a page of the console. */
-export function Link({ current, ...props }: LinkProps): JSX.Element {
-  const onClick = (event: MouseEvent): void => {
+/** Handles a plain click on a link without a page load, and leaves any other to the browser. */
+export const followLink =
+  (href: string) =>
+  (event: MouseEvent): void => {
     if (event.metaKey || event.ctrlKey || event.shiftKey || event.altKey) return;
     event.preventDefault();
-    navigate(props.href);
+    navigate(href);
   };
-  return <a {...props} aria-current={current ? 'page' : undefined} onClick={onClick} />;
+
+/** A link to a page of the console. */
+export function Link({ current, ...props }: LinkProps): JSX.Element {
+  return <a {...props} aria-current={current ? 'page' : undefined} onClick={followLink(props.href)} />;
 }
 
 export function useTitle(title: string): void {

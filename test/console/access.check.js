@@ -7,7 +7,7 @@ import { inspect, launch, region, sees, signedIn, signIn, visit } from './browse
 const READ = 'read-token-for-tests';
 // Not localhost, which browsers treat as secure: this is the console as it is met over plain HTTP.
 const [oz, browser] = await Promise.all([
-  Harness.start(t, { read_token: READ, listen: `${process.env.HOST_IP}:0` }),
+  Harness.start(t, { read_token: READ }, { OZ_RUNTIME_LISTEN: `${process.env.HOST_IP}:0` }),
   launch(t),
 ]);
 const id = await oz.started();

@@ -12,7 +12,7 @@ const inView = (page) =>
     const { top, bottom } = view.getBoundingClientRect();
     return [...view.querySelectorAll('.row')]
       .filter((row) => row.getBoundingClientRect().bottom > top && row.getBoundingClientRect().top < bottom)
-      .map((row) => ({ number: Number(row.dataset.number), text: row.textContent }));
+      .map((row) => ({ number: Number(row.firstChild.dataset.number), text: row.textContent }));
   });
 const shows = (page, number) =>
   eventually(`line ${number} is in view`, async () => (await inView(page)).some((row) => row.number === number));
@@ -69,6 +69,13 @@ await t.test('100,000 coloured lines, some wrapped, can be scrolled, searched an
   await search.fill('absent');
   await sees(page, 'No matches');
 
+  await log.getByRole('link', { name: 'Line 99999' }).click();
+  t.match(page.url(), /\?execution_id=1#L99999$/);
+  await page.goto(page.url().replace('L99999', 'L77777'));
+  await page.reload();
+  await shows(page, 77_777);
+  t.match(await page.locator('.row.current').textContent(), 'line 77777');
+
   const [download] = await Promise.all([
     page.waitForEvent('download'),
     page.getByRole('link', { name: 'Download' }).click(),
@@ -96,7 +103,7 @@ await t.test('a live log is followed, stays put when scrolled back, and resumes 
   await grows(10);
   const reading = await inView(page);
 
-  oz.settings.listen = new URL(oz.url).host;
+  oz.env.OZ_RUNTIME_LISTEN = new URL(oz.url).host;
   await oz.stop('SIGKILL');
   await sees(page, 'Reconnecting to the server');
   await sees(region(page, 'Log'), 'Reconnecting');

@@ -89,7 +89,7 @@ await t.test('each execution has its own log and prompt', async (t) => {
   const page = await open(t, 'index');
   await sees(page, 'Updated the pull request');
   await sees(page, 'Build the index concurrently');
-  await region(page, 'Executions').getByRole('link', { name: 'First' }).click();
+  await region(page, 'Executions').getByRole('link', { name: 'Original' }).click();
   await sees(page, 'This is an earlier execution');
   await sees(page.getByRole('log'), 'Opened a pull request');
   t.equal(await page.getByText(/Updated the pull request|concurrently/).count(), 0);

@@ -1,8 +1,10 @@
 import type { JSX } from 'preact';
-import { useMemo, useRef, useState } from 'preact/hooks';
+import { useEffect, useMemo, useRef, useState } from 'preact/hooks';
 import type { Run } from '../../api/run-view.js';
 import { runPath } from '../data/client.js';
+import { useStore } from '../data/store.js';
 import { formatCount, plural } from '../format.js';
+import { address, runAddress } from '../router.js';
 import type { SectionProps } from '../run/section.js';
 import { Icon } from '../ui/icon.js';
 import type { IconName } from '../ui/icon.js';
@@ -32,6 +34,7 @@ export function Log({ run }: SectionProps): JSX.Element {
   const path = runPath(run.run_id, '/logs', run.execution_id);
   const log = useLog(path);
   const { lines, state } = log;
+  const count = lines.all.at(-1)?.number ?? 0;
   const panel = useRef<HTMLElement>(null);
   const [following, setFollowing] = useState(true);
   const [text, setText] = useState('');
@@ -44,6 +47,14 @@ export function Log({ run }: SectionProps): JSX.Element {
     setTarget(place === undefined ? undefined : { place });
     if (place !== undefined) setFollowing(false);
   };
+  // An address that ends in #L12 shows that line, as soon as it has come.
+  const linked = Number(/^#L(\d+)$/.exec(useStore(address).hash)?.[1]);
+  const arrived = linked <= count;
+  useEffect(() => {
+    const index = arrived ? lines.all.findIndex(({ number }) => number === linked) : -1;
+    if (index >= 0) goTo(lines.dropped + index);
+  }, [linked, arrived]);
+
   const step = (by: 1 | -1): void => goTo(places.at(current < 0 && by < 0 ? -1 : (current + by) % places.length));
   const find = (typed: string): void => {
     setText(typed);
@@ -56,7 +67,7 @@ export function Log({ run }: SectionProps): JSX.Element {
     <section class="card log" aria-label="Log" ref={panel}>
       <header>
         <h2>Log</h2>
-        <span class="log-size muted small number">{plural(lines.all.at(-1)?.number ?? 0, 'line')}</span>
+        <span class="log-size muted small number">{plural(count, 'line')}</span>
         <span class="log-state small" role="status">
           {state === 'live' && run.state === 'running' && <span class="live tone-success">Live</span>}
           {state === 'reconnecting' && <span class="live tone-warning">Reconnecting</span>}
@@ -104,7 +115,14 @@ export function Log({ run }: SectionProps): JSX.Element {
       {lines.dropped > 0 && (
         <p class="log-note muted">The start of this log is too far back to show. The download has it.</p>
       )}
-      <Viewport lines={lines} pattern={search.pattern} target={target} following={following} onFollow={setFollowing}>
+      <Viewport
+        lines={lines}
+        page={runAddress(run.run_id, run.execution_id)}
+        pattern={search.pattern}
+        target={target}
+        following={following}
+        onFollow={setFollowing}
+      >
         <p class="log-empty muted">{whyEmpty(log, run)}</p>
       </Viewport>
     </section>

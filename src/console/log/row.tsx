@@ -1,5 +1,6 @@
 import { Component } from 'preact';
 import type { ComponentChild, JSX } from 'preact';
+import { followLink } from '../router.js';
 import type { Line } from './lines.js';
 
 interface Props {
@@ -7,6 +8,8 @@ interface Props {
   place: number;
   pattern?: RegExp;
   current: boolean;
+  /** The page's address, to which a line's number is added to link to it. */
+  page: string;
 }
 
 /** Marks the part of each match that falls in a span, since a match can cross a change of colour. */
@@ -29,8 +32,9 @@ export class Row extends Component<Props> {
     return line !== this.props.line || pattern !== this.props.pattern || current !== this.props.current;
   }
 
-  render({ line, place, pattern, current }: Props): JSX.Element {
+  render({ line, place, pattern, current, page }: Props): JSX.Element {
     const matches = pattern ? [...line.text.matchAll(pattern)] : [];
+    const href = `${page}#L${line.number}`;
     let offset = 0;
     const spans = line.spans.map(({ text, color, background, decorations }) => {
       const parts = marked(text, offset, matches);
@@ -44,7 +48,14 @@ export class Row extends Component<Props> {
       );
     });
     return (
-      <div class={current ? 'row current' : 'row'} data-place={place} data-number={line.continued ? '' : line.number}>
+      <div class={current ? 'row current' : 'row'} data-place={place}>
+        <a
+          href={href}
+          aria-label={`Line ${line.number}`}
+          data-number={line.continued ? '' : line.number}
+          tabIndex={-1}
+          onClick={followLink(href)}
+        />
         <span>{spans}</span>
       </div>
     );

@@ -10,6 +10,7 @@ const MARGIN_PX = 400;
 
 interface Props {
   lines: Lines;
+  page: string;
   pattern?: RegExp;
   /** The line to bring into view. Each new object does so once. */
   target?: { place: number };
@@ -29,8 +30,13 @@ function topsOf(count: number, heights: number[]): number[] {
   return tops;
 }
 
+function reveal(view: HTMLElement, { offsetTop }: HTMLElement): void {
+  const inView = offsetTop >= view.scrollTop && offsetTop + ROW_PX <= view.scrollTop + view.clientHeight;
+  if (!inView) view.scrollTop = offsetTop - view.clientHeight / 2;
+}
+
 /** Scrolls through any number of wrapped lines, with only those near the view in the document. */
-export function Viewport({ lines, pattern, target, following, onFollow, children }: Props): JSX.Element {
+export function Viewport({ lines, page, pattern, target, following, onFollow, children }: Props): JSX.Element {
   const box = useRef<HTMLDivElement>(null);
   const own = useRef({ top: 0, reached: target }).current;
   const [, setRenders] = useState(0);
@@ -63,7 +69,7 @@ export function Viewport({ lines, pattern, target, following, onFollow, children
     });
     const row = sought && view.querySelector<HTMLElement>(`[data-place="${sought.place}"]`);
     own.reached = target;
-    if (row) view.scrollTop = (row.querySelector('mark') ?? row).offsetTop - view.clientHeight / 2;
+    if (row) reveal(view, row.querySelector('mark') ?? row);
     else if (following) view.scrollTop = view.scrollHeight;
     else if (shift) view.scrollTop += shift;
     else return;
@@ -115,7 +121,16 @@ export function Viewport({ lines, pattern, target, following, onFollow, children
           <div class="block" key={block}>
             {all.slice(block * BLOCK, (block + 1) * BLOCK).map((line, index) => {
               const place = dropped + block * BLOCK + index;
-              return <Row key={place} line={line} place={place} pattern={pattern} current={place === target?.place} />;
+              return (
+                <Row
+                  key={place}
+                  line={line}
+                  place={place}
+                  page={page}
+                  pattern={pattern}
+                  current={place === target?.place}
+                />
+              );
             })}
           </div>
         ))}

@@ -17,7 +17,7 @@ const workerConfiguration = (origin: string): string => `backend:
 function Snippet({ text, what }: { text: string; what: string }): JSX.Element {
   return (
     <div class="snippet">
-      <pre>{text}</pre>
+      <pre tabIndex={0}>{text}</pre>
       <CopyButton text={text} what={what} />
     </div>
   );

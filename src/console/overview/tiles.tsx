@@ -53,7 +53,7 @@ export function Tiles({ status }: { status: Status }): JSX.Element {
         {queueRemark(status)}
       </Tile>
       <Tile label="Standbys" value={formatCount(standbys)}>
-        Sandboxes made ahead
+        Ready to launch
       </Tile>
       <Tile label="Reports owed" href="/runs?state=reporting" value={formatCount(reporting)}>
         {reporting > 0 ? 'Warp has yet to be told' : 'None waiting for Warp'}

@@ -21,6 +21,9 @@ const LATENCIES: Measure[] = [
   { label: '95th percentile', tone: 'warning', of: (summary) => summary.start_p95_ms },
 ];
 
+/** Percentiles are only good to about 5%, so a third digit would mislead. */
+const formatLatency = (ms: number): string => formatDuration(ms < 1000 ? Number(ms.toPrecision(2)) : ms);
+
 export function Trends({ asked }: { asked: string | null }): JSX.Element {
   const range = RANGES.find((each) => each === asked) ?? '24h';
   const statistics = useResource<Statistics>(`/v1/statistics?range=${range}`, {
@@ -55,7 +58,7 @@ export function Trends({ asked }: { asked: string | null }): JSX.Element {
               kind="lines"
               data={data}
               measures={LATENCIES}
-              format={formatDuration}
+              format={formatLatency}
             />
           </div>
         )}

@@ -1,13 +1,15 @@
 import type { JSX } from 'preact';
-import { useRef } from 'preact/hooks';
+import { useRef, useState } from 'preact/hooks';
 import type { Run } from '../../api/run-view.js';
 import { useAction } from '../data/action.js';
 import { request } from '../data/client.js';
 import { titleOf } from '../ui/run-status.js';
 
-function consequenceOf({ state, stop_reason }: Run): string {
+const labelOf = (force: boolean): string => (force ? 'Kill now' : 'Cancel run');
+
+function consequenceOf({ state }: Run, force: boolean): string {
   if (state !== 'running') return 'Its agent will not start.';
-  return stop_reason
+  return force
     ? 'The agent is killed at once, and loses any snapshot that it has not finished saving.'
     : 'The agent is asked to stop, and gets time to save its work before it is killed.';
 }
@@ -16,8 +18,13 @@ function consequenceOf({ state, stop_reason }: Run): string {
 export function Cancel({ run }: { run: Run }): JSX.Element {
   const dialog = useRef<HTMLDialogElement>(null);
   const { busy, error, run: act } = useAction();
-  const force = run.stop_reason !== null;
-  const label = force ? 'Kill now' : 'Cancel run';
+  const stopping = run.stop_reason !== null;
+  // Fixed when the dialog opens, so that a cancel by someone else cannot turn this one into a kill.
+  const [force, setForce] = useState(false);
+  const open = (): void => {
+    setForce(stopping);
+    dialog.current?.showModal();
+  };
   const confirm = (): void =>
     act(async () => {
       await request('/oz/cancel', {
@@ -29,14 +36,14 @@ export function Cancel({ run }: { run: Run }): JSX.Element {
 
   return (
     <>
-      <button class="button danger" onClick={() => dialog.current?.showModal()}>
-        {label}
+      <button class="button danger" onClick={open}>
+        {labelOf(stopping)}
       </button>
       <dialog ref={dialog} aria-labelledby="cancel-title" aria-describedby="cancel-consequence">
         <div class="stack">
           <h2 id="cancel-title">{force ? 'Kill this agent?' : 'Cancel this run?'}</h2>
           <strong>{titleOf(run)}</strong>
-          <p id="cancel-consequence">{consequenceOf(run)} This cannot be undone.</p>
+          <p id="cancel-consequence">{consequenceOf(run, force)} This cannot be undone.</p>
           <p class="error" role="alert">
             {error}
           </p>
@@ -45,7 +52,7 @@ export function Cancel({ run }: { run: Run }): JSX.Element {
               Go back
             </button>
             <button class="button primary danger" aria-disabled={busy} onClick={confirm}>
-              {label}
+              {labelOf(force)}
             </button>
           </div>
         </div>

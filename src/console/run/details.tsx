@@ -20,8 +20,9 @@ export function Executions({ run }: SectionProps): JSX.Element {
     const content = (
       <>
         <span>
-          {index === 0 ? 'First' : `Follow-up ${index}`}{' '}
+          {index === 0 ? 'Original' : `Follow-up ${index}`}
           <span class="muted small">
+            {' · '}
             <Ago at={queued_at} />
           </span>
         </span>
