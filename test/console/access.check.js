@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import t from 'tap';
@@ -75,14 +76,16 @@ await t.test('a page on another port of the same host can neither write nor fram
   t.equal((await oz.show(id)).stop_reason, null);
 });
 
-await t.test('markup in a title, a prompt or a log stays text', async (t) => {
+await t.test('markup in a title, a prompt or a log stays text, and a script is no link', async (t) => {
   const markup = '<img src=x onerror=alert(1)><b>bold</b> &amp;';
-  const run = await oz.run({ title: markup + 'w'.repeat(150), prompt: markup, script: `echo '${markup}'` });
+  const runId = randomUUID();
+  oz.warp.runs.set(runId, { session_link: 'javascript:alert(1)' });
+  const run = await oz.run({ runId, title: markup + 'w'.repeat(150), prompt: markup, script: `echo '${markup}'` });
   const page = await signedIn(t, browser, `${oz.url}/runs`);
   await page.getByRole('link', { name: markup }).click();
   for (const scope of [page.getByRole('heading'), region(page, 'Prompt'), page.getByRole('log')])
     await sees(scope, markup);
-  t.equal(await page.locator('main img, main b').count(), 0);
+  t.equal(await page.locator('main img, main b, a[href^=javascript]').count(), 0);
   t.match(page.url(), run.run_id);
   await inspect(t, page, 'markup');
 });

@@ -83,43 +83,56 @@ await t.test('100,000 coloured lines, some wrapped, can be scrolled, searched an
   t.ok(readFileSync(await download.path(), 'utf8') === run.log, 'the download is the whole log');
 });
 
-await t.test('a live log is followed, stays put when scrolled back, and resumes after a restart', async (t) => {
-  const id = await oz.started({
-    script: 'i=0; while :; do i=$((i + 1)); echo "tick $i"; [ $i -lt 200 ] || sleep 0.1; done',
-  });
-  const page = await signedIn(t, browser, `${oz.url}/runs/${id}`);
-  const count = async () => parseInt((await page.locator('.log-size').innerText()).replace(',', ''));
-  const grows = async (by) => {
-    const goal = (await count()) + by;
-    await eventually('the log has grown', async () => (await count()) >= goal);
-    return goal;
-  };
-  const newest = async () => (await inView(page)).at(-1)?.number;
-  await eventually('the end is in view', async () => (await newest()) > 205);
+await t.test(
+  'a live log is followed, stays put when scrolled back, and resumes after a restart or a hidden tab',
+  async (t) => {
+    const id = await oz.started({
+      script: 'i=0; while :; do i=$((i + 1)); echo "tick $i"; [ $i -lt 200 ] || sleep 0.1; done',
+    });
+    const page = await signedIn(t, browser, `${oz.url}/runs/${id}`);
+    const count = async () => parseInt((await page.locator('.log-size').innerText()).replace(',', ''));
+    const grows = async (by) => {
+      const goal = (await count()) + by;
+      await eventually('the log has grown', async () => (await count()) >= goal);
+      return goal;
+    };
+    const newest = async () => (await inView(page)).at(-1)?.number;
+    await eventually('the end is in view', async () => (await newest()) > 205);
 
-  await page.getByRole('log').hover();
-  await page.mouse.wheel(0, -1000);
-  await page.getByRole('button', { name: 'Follow', pressed: false }).waitFor();
-  await grows(10);
-  const reading = await inView(page);
+    await page.getByRole('log').hover();
+    await page.mouse.wheel(0, -1000);
+    await page.getByRole('button', { name: 'Follow', pressed: false }).waitFor();
+    await grows(10);
+    const reading = await inView(page);
 
-  oz.env.OZ_RUNTIME_LISTEN = new URL(oz.url).host;
-  await oz.stop('SIGKILL');
-  await sees(page, 'Reconnecting to the server');
-  await sees(region(page, 'Log'), 'Reconnecting');
-  const resumed = page.waitForResponse((response) => response.url().includes('/logs'));
-  await oz.boot();
-  t.match((await resumed).request().headers()['last-event-id'], /^\d+-\d+$/);
-  const goal = await grows(20);
-  t.same(await inView(page), reading);
+    oz.env.OZ_RUNTIME_LISTEN = new URL(oz.url).host;
+    await oz.stop('SIGKILL');
+    await sees(page, 'Reconnecting to the server');
+    await sees(region(page, 'Log'), 'Reconnecting');
+    const resumed = page.waitForResponse((response) => response.url().includes('/logs'));
+    await oz.boot();
+    t.match((await resumed).request().headers()['last-event-id'], /^\d+-\d+$/);
+    const goal = await grows(20);
+    t.same(await inView(page), reading);
 
-  await page.getByRole('button', { name: 'Follow' }).click();
-  await eventually('the end is in view', async () => (await newest()) >= goal);
-  await nextFrame(page);
-  t.same(
-    (await inView(page)).filter(({ number, text }) => text !== `tick ${number}`),
-    [],
-    'no line is lost or repeated',
-  );
-  await page.getByText('Reconnecting').first().waitFor({ state: 'detached' });
-});
+    // A headless browser's tabs are never hidden, so the page is told that it is.
+    const hide = (value) =>
+      page.evaluate((value) => {
+        Object.defineProperty(document, 'hidden', { value, configurable: true });
+        document.dispatchEvent(new Event('visibilitychange'));
+      }, value);
+    await Promise.all([page.waitForEvent('requestfailed', (request) => request.url().includes('/logs')), hide(true)]);
+    await hide(false);
+    await grows(5);
+
+    await page.getByRole('button', { name: 'Follow' }).click();
+    await eventually('the end is in view', async () => (await newest()) >= goal);
+    await nextFrame(page);
+    t.same(
+      (await inView(page)).filter(({ number, text }) => text !== `tick ${number}`),
+      [],
+      'no line is lost or repeated',
+    );
+    await page.getByText('Reconnecting').first().waitFor({ state: 'detached' });
+  },
+);

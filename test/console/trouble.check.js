@@ -50,6 +50,7 @@ await t.test('a report that Warp does not take is shown as owed', async (t) => {
   await page.getByRole('link', { name: 'Reports owed' }).click();
   await page.getByRole('link', { name: 'Unreported' }).click();
   await sees(page, 'Warp has not been told yet');
+  await sees(page, 'The agent wrote nothing.');
   await inspect(t, page, 'run-unreported');
 });
 

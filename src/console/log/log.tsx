@@ -15,9 +15,10 @@ import { Viewport } from './viewport.js';
 
 function whyEmpty({ state }: LogState, run: Run): string {
   if (state === 'refused' || state === 'reconnecting') return 'The log could not be read.';
-  if (state === 'ended')
+  if (state === 'loading' || (state === 'live' && run.log_bytes > 0)) return 'Loading the log…';
+  if (state === 'ended' || run.outcome)
     return run.running_at ? 'The agent wrote nothing.' : 'The agent never started, so there is no log.';
-  if (state === 'loading' || run.log_bytes > 0 || run.outcome) return 'Loading the log…';
+
   return run.running_at ? 'The agent has written nothing yet.' : 'Output will appear here when the agent starts.';
 }
 

@@ -16,7 +16,7 @@ export interface Measure {
 interface Props {
   title: string;
   about: string;
-  /** Bars are stacked. */
+  /** Bars are counts, stacked. Lines are durations. */
   kind: 'bars' | 'lines';
   data: Statistics;
   measures: Measure[];
@@ -27,10 +27,13 @@ const HEIGHT = 180;
 const CLOCK = { hour: 'numeric', minute: '2-digit' } as const;
 const DAY = { month: 'short', day: 'numeric' } as const;
 const COUNT_STEPS = [1, 10, 100, 1e3, 1e4, 1e5, 1e6].flatMap((power) => [power, 2 * power, 5 * power]);
-const TIME_STEPS = [
-  ...COUNT_STEPS.slice(0, 14),
-  ...[0.5, 1, 2, 5, 10, 30, 60, 120, 360, 1440, 10_080].map((minutes) => minutes * 60_000),
-];
+/** Latency is drawn on a logarithmic scale, since a standby takes milliseconds and a queue can take hours. */
+const TIME_MARKS = [1, 10, 100, 1000, 10_000, 60_000, 600_000, 3_600_000, 86_400_000];
+
+function timeRange(low: number, high: number): [number, number] {
+  if (!high) return [10, 10_000];
+  return [TIME_MARKS.findLast((mark) => mark < low) ?? 1, TIME_MARKS.find((mark) => mark > high) ?? high];
+}
 
 /** A canvas needs the colour that a variable has under the present theme. */
 function colourOf(element: HTMLElement, variable: string): string {
@@ -73,7 +76,10 @@ function optionsOf({ kind, data, measures, format }: Props, box: HTMLElement): u
     cursor: { y: false, points: { show: false }, drag: { x: false, y: false } },
     scales: {
       x: { range: (_plot, first, last) => [first - half, last + half] },
-      y: { range: (_plot, _low, high) => [0, Math.max(high * 1.1 || 0, 4)] },
+      y:
+        kind === 'bars'
+          ? { range: (_plot, _low, high) => [0, Math.max(high * 1.1 || 0, 4)] }
+          : { distr: 3, range: (_plot, low, high) => timeRange(low, high) },
     },
     axes: [
       {
@@ -87,9 +93,14 @@ function optionsOf({ kind, data, measures, format }: Props, box: HTMLElement): u
       {
         ...axis,
         size: 54,
-        incrs: kind === 'bars' ? COUNT_STEPS : TIME_STEPS,
+        ...(kind === 'bars'
+          ? { incrs: COUNT_STEPS }
+          : {
+              splits: (_plot, _axis, low, high) => TIME_MARKS.filter((mark) => mark >= low && mark <= high),
+              filter: (_plot, marks) => marks,
+            }),
         grid: { stroke: colourOf(box, 'line'), width: 1 },
-        values: (_plot, ticks) => ticks.map((tick) => (tick ? format(tick) : '0')),
+        values: (_plot, ticks) => ticks.map(format),
       },
     ],
     series: [{}, ...series.reverse()],

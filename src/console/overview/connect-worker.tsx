@@ -3,16 +3,10 @@ import { Card } from '../ui/card.js';
 import { CopyButton } from '../ui/copy.js';
 import { Icon } from '../ui/icon.js';
 
-const workerConfiguration = (origin: string): string => `backend:
-  command:
-    dispatch_command: python3 dispatch.py
-    cancel_command: python3 cancel.py
-    environment:
-      - name: OZ_DISPATCH_URL
-        value: ${origin}/oz/dispatch
-      - name: OZ_CANCEL_URL
-        value: ${origin}/oz/cancel
-      - name: OZ_DISPATCH_AUTH_HEADER`;
+const startWorker = (origin: string): string => `export OZ_DISPATCH_URL=${origin}/oz/dispatch
+export OZ_CANCEL_URL=${origin}/oz/cancel
+export OZ_DISPATCH_TOKEN_FILE=/opt/oz/token
+oz-agent-worker --config-file /opt/oz/worker.yaml --worker-id NAME`;
 
 function Snippet({ text, what }: { text: string; what: string }): JSX.Element {
   return (
@@ -33,20 +27,17 @@ export function ConnectWorker(): JSX.Element {
     <Card title="Connect a worker" aside={waiting}>
       <ol class="steps">
         <li>
-          <h3>Point the worker here</h3>
+          <h3>Set up the worker's machine</h3>
           <p>
-            Add this to the configuration of <code>oz-agent-worker</code>, with the paths of Warp's two scripts and an
-            address of this server that the worker can reach.
-          </p>
-          <Snippet text={workerConfiguration(location.origin)} what="the configuration" />
-        </li>
-        <li>
-          <h3>Give it a token</h3>
-          <p>
-            Start the worker with this in its environment. Use a token with the <code>dispatch</code> scope, or the
+            Copy this package's <code>deploy/worker</code> folder to <code>/opt/oz</code>. Put a token in{' '}
+            <code>/opt/oz/token</code>, readable only by the worker: one with the <code>dispatch</code> scope, or the
             admin's.
           </p>
-          <Snippet text={'export OZ_DISPATCH_AUTH_HEADER="Bearer $OZ_RUNTIME_TOKEN"'} what="the command" />
+        </li>
+        <li>
+          <h3>Start Warp's worker</h3>
+          <p>Add your Warp API key as usual. If the worker reaches this server at another address, use that one.</p>
+          <Snippet text={startWorker(location.origin)} what="the commands" />
         </li>
         <li>
           <h3>Start an agent on that worker</h3>
