@@ -40,6 +40,7 @@ await t.test('a pull shows its progress, and then its share of the time', async 
   release();
   await sees(page.locator('.phase-done'), '1 image pulled');
   await sees(page, 'The agent wrote nothing.');
+  await oz.finished(id);
 });
 
 await t.test('a report that Warp does not take is shown as owed', async (t) => {

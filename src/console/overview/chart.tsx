@@ -30,6 +30,9 @@ const COUNT_STEPS = [1, 10, 100, 1e3, 1e4, 1e5, 1e6].flatMap((power) => [power, 
 /** Latency is drawn on a logarithmic scale, since a standby takes milliseconds and a queue can take hours. */
 const TIME_MARKS = [1, 10, 100, 1000, 10_000, 60_000, 600_000, 3_600_000, 86_400_000];
 
+// eslint-disable-next-line @typescript-eslint/no-unsafe-enum-assignment -- uPlot's enums exist only in its types.
+const LOGARITHMIC: uPlot.Scale.Distr = 3;
+
 function timeRange(low: number, high: number): [number, number] {
   if (!high) return [10, 10_000];
   return [TIME_MARKS.findLast((mark) => mark < low) ?? 1, TIME_MARKS.find((mark) => mark > high) ?? high];
@@ -79,7 +82,7 @@ function optionsOf({ kind, data, measures, format }: Props, box: HTMLElement): u
       y:
         kind === 'bars'
           ? { range: (_plot, _low, high) => [0, Math.max(high * 1.1 || 0, 4)] }
-          : { distr: 3, range: (_plot, low, high) => timeRange(low, high) },
+          : { distr: LOGARITHMIC, range: (_plot, low, high) => timeRange(low, high) },
     },
     axes: [
       {
