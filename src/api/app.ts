@@ -3,12 +3,16 @@ import { readFileSync } from 'node:fs';
 import Fastify, { LogController } from 'fastify';
 import type { FastifyBaseLogger, FastifyInstance, FastifyServerOptions } from 'fastify';
 import type { NamedToken, Settings } from '../config/settings.js';
+import type { Contracts } from '../contracts/contracts.js';
 import type { Runtime } from '../runs/runtime.js';
 import { LIMITS } from '../warp/dispatch.js';
 import type { Context } from './context.js';
+import { Verification } from './contract-view.js';
 import { describeRoutes } from './openapi.js';
 import { Problem, ProblemDetails, sendProblem } from './problem.js';
 import { consoleRoutes } from './routes/console.js';
+import { contractRoutes } from './routes/contracts.js';
+import { documentRoutes } from './routes/documents.js';
 import { eventRoutes } from './routes/events.js';
 import { logRoutes } from './routes/logs.js';
 import { metricsRoutes } from './routes/metrics.js';
@@ -17,6 +21,7 @@ import { runRoutes } from './routes/runs.js';
 import { serverRoutes } from './routes/server.js';
 import { sessionRoutes } from './routes/session.js';
 import { statisticsRoutes } from './routes/statistics.js';
+import { telemetryRoutes } from './routes/telemetry.js';
 import { Event, Run } from './run-view.js';
 import { Sessions } from './sessions.js';
 import { Tokens } from './tokens.js';
@@ -27,12 +32,13 @@ const CLOSE_MS = 2000;
 
 export interface AppOptions {
   runtime: Runtime;
+  contracts: Contracts;
   settings: Settings;
   tokens: NamedToken[];
   log: FastifyBaseLogger;
 }
 
-export async function buildApp({ runtime, settings, tokens, log }: AppOptions): Promise<FastifyInstance> {
+export async function buildApp({ runtime, contracts, settings, tokens, log }: AppOptions): Promise<FastifyInstance> {
   const { tls_cert, tls_key } = settings;
   const app = Fastify({
     ...(tls_cert && tls_key && { https: { cert: readFileSync(tls_cert), key: readFileSync(tls_key) } }),
@@ -79,12 +85,13 @@ export async function buildApp({ runtime, settings, tokens, log }: AppOptions): 
   app.setNotFoundHandler(() => {
     throw new Problem(404, 'There is no such route. /docs lists them.');
   });
-  for (const schema of [ProblemDetails, Run, Event]) app.addSchema(schema);
+  for (const schema of [ProblemDetails, Run, Event, Verification]) app.addSchema(schema);
 
   await describeRoutes(app);
-  const context: Context = { runtime, settings, stopping: stop.signal };
+  const context: Context = { runtime, contracts, settings, stopping: stop.signal };
   for (const routes of [ozRoutes, runRoutes, logRoutes, eventRoutes, serverRoutes, statisticsRoutes, metricsRoutes])
     await app.register(routes, context);
+  for (const routes of [contractRoutes, documentRoutes, telemetryRoutes]) await app.register(routes, context);
   await app.register(sessionRoutes, { sessions });
   await app.register(consoleRoutes);
   return app;

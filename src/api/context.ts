@@ -1,6 +1,7 @@
 import type { FastifyPluginCallbackTypebox } from '@fastify/type-provider-typebox';
 import { Type } from 'typebox';
 import type { Settings } from '../config/settings.js';
+import type { Contracts } from '../contracts/contracts.js';
 import type { Execution } from '../runs/execution.js';
 import type { Runtime } from '../runs/runtime.js';
 import { Problem, problems } from './problem.js';
@@ -8,6 +9,7 @@ import { Problem, problems } from './problem.js';
 /** What every group of routes is given. */
 export interface Context {
   runtime: Runtime;
+  contracts: Contracts;
   settings: Settings;
   /** Aborts when the server begins to stop, to end streams and waits. */
   stopping: AbortSignal;

@@ -1,7 +1,10 @@
 import { STATUS_CODES } from 'node:http';
 import type { FastifyError, FastifyReply, FastifyRequest } from 'fastify';
 import { Type } from 'typebox';
+import { InvalidContract } from '../contracts/contract.js';
+import { Conflict } from '../contracts/verdicts.js';
 import { isStorageFailure } from '../db/database.js';
+import { EngineUnavailable } from '../engine/engine.js';
 import { InvalidDispatch } from '../warp/dispatch.js';
 
 export const ProblemDetails = Type.Object(
@@ -41,7 +44,10 @@ export class Problem extends Error {
 // Other errors' own messages are never passed on, since they can quote the request.
 function asProblem(error: FastifyError): Problem {
   if (error instanceof Problem) return error;
-  if (error instanceof InvalidDispatch) return Problem.inField(error.field, error.message);
+  if (error instanceof Conflict) return new Problem(409, error.message);
+  if (error instanceof EngineUnavailable) return new Problem(503, `${error.message} Try again.`);
+  if (error instanceof InvalidDispatch || error instanceof InvalidContract)
+    return Problem.inField(error.field, error.message);
   if (isStorageFailure(error)) return new Problem(507, "Nothing was recorded: the runtime's disk is full or failing.");
   const status = error.statusCode ?? 500;
   if (status === 413) return new Problem(413, 'The body is over the limit of 8 MiB.');

@@ -34,6 +34,7 @@ export const Run = Type.Object(
     title: Type.String(),
     worker_id: Nullable(Type.String()),
     owner: Nullable(Type.String(), 'Such as `team:7`. Only the raw payload has it.'),
+    parent_run_id: Nullable(Type.String(), 'The run that started this one.'),
     metadata: Type.Unsafe<Record<string, string>>({
       type: 'object',
       additionalProperties: { type: 'string' },
@@ -120,6 +121,7 @@ export function runViews(executions: Execution[], runtime: Runtime): Run[] {
       title: execution.title,
       worker_id: execution.worker_id,
       owner: execution.owner,
+      parent_run_id: execution.parent_run_id,
       metadata: execution.spec.metadata,
       state: execution.state,
       queue_position: positions.get(execution.key) ?? null,

@@ -8,6 +8,7 @@ import { buildApp } from '../api/app.js';
 import { TOKEN_FILE, URL_FILE } from '../config/locations.js';
 import { loadSettings } from '../config/settings.js';
 import type { NamedToken, Settings } from '../config/settings.js';
+import { Contracts } from '../contracts/contracts.js';
 import { claimDataFolder, DATABASE_FILE, keptSecret } from '../db/data-folder.js';
 import { Database } from '../db/database.js';
 import { Meta } from '../db/meta.js';
@@ -72,19 +73,24 @@ export async function serve({ forgetSecrets = false }: { forgetSecrets?: boolean
     const engine = openEngine({ instance, settings, notes: meta, env, log });
     const warp = new WarpApi({ ...settings.environment, ...env });
     const runtime = new Runtime({ instance, db, meta, seal, engine, warp, settings, log });
+    let url = '';
+    const publicUrl = (): string => new URL(settings.public_url ?? url).origin;
+    const contracts = new Contracts({ runtime, engine, warp, settings, publicUrl, log });
     const stop = untilStop(runtime.link, settings, log);
     const tokens = [...withAdminToken(settings, log), ...workerToken(env)];
     // The rule comes before the runtime starts, so that no agent runs without it.
     const [stopFirewallChecks, app] = await Promise.all([
       keepFirewall({ instance, settings, env, log }),
-      buildApp({ runtime, settings, tokens, log }),
+      buildApp({ runtime, contracts, settings, tokens, log }),
     ]);
     cleanUp.push(stopFirewallChecks);
     await app.listen(settings.listen);
+    url = localUrl(app.server.address() as AddressInfo, settings.tls_cert !== undefined);
+    contracts.start();
     runtime.start();
     cleanUp.push(() => Promise.all([app.close(), runtime.stop()]));
+    cleanUp.push(() => contracts.stop());
 
-    const url = localUrl(app.server.address() as AddressInfo, settings.tls_cert !== undefined);
     const urlFile = join(settings.data_dir, URL_FILE);
     try {
       writeFileSync(urlFile, `${url}\n`);

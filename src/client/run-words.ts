@@ -14,6 +14,7 @@ const STOPS: Record<NonNullable<Run['stop_reason']>, string> = {
   cancelled_at_warp: 'it was cancelled at Warp',
   superseded: 'a follow-up took its place',
   timeout: 'it ran out of time',
+  budget: "its cost passed the contract's budget",
   idle: 'it was idle, and another run needed its slot',
 };
 

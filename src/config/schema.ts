@@ -15,6 +15,8 @@ const Token = (description?: string): ReturnType<typeof Matching> =>
 
 const ImageReference = parsed((text) => parseReference(text) && text, 'an image reference such as ubuntu:22.04', {});
 
+const Metadata = Type.Record(Type.String(), Type.String());
+
 export const SCOPES = ['dispatch', 'metrics', 'read', 'admin'] as const;
 
 /** Every setting. A scalar can also be given as `OZ_RUNTIME_<KEY>`, which wins over the file. */
@@ -89,7 +91,7 @@ export const SettingsSchema = Entry({
   sizes: List(
     {
       image: Optional(Text()),
-      metadata: Optional(Type.Record(Type.String(), Type.String())),
+      metadata: Optional(Metadata),
       memory: Optional(Size(6 * MiB)),
       cpus: Optional(Cpus()),
     },
@@ -130,6 +132,30 @@ export const SettingsSchema = Entry({
     Duration(0, { description: "How long a finished agent waits for a follow-up. Unset, Warp's choice stands." }),
   ),
   keep_failed: Duration(0, { default: '0', description: 'How long the stopped sandbox of a failed run is kept.' }),
+
+  default_contract: Optional(
+    Type.Unknown({
+      description: "The [contract](contracts.md) of runs that get no other: a preset's name, or one written out.",
+    }),
+  ),
+  contract_rules: List(
+    { image: Optional(Text()), worker_id: Optional(Text()), metadata: Optional(Metadata), contract: Type.Unknown() },
+    'The `contract` of runs that match an `image` pattern, a `worker_id` and `metadata`. The first match wins.',
+  ),
+  public_url: Optional(
+    Matching(/^https?:\/\/[^\s@?#/]+\/?$/i, 'an origin such as https://oz.example.com', {
+      description:
+        'Where people reach this server, for the links to documents and shares. Unset, the address that it listens on.',
+    }),
+  ),
+  keep_blocked: Duration(0, {
+    default: '3d',
+    description: "How long a blocked run's workspace is kept, to be checked again.",
+  }),
+  hook_deadline: Duration(1000, {
+    default: '2m',
+    description: 'How long a hook waits for an absent runtime before it refuses.',
+  }),
 
   warp_poll_interval: Duration(100, {
     default: '1m',

@@ -1,13 +1,12 @@
-import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { DecodeUnsafe, Value } from 'typebox/value';
-import { LineCounter, parseDocument } from 'yaml';
 import { mapImage } from '../engine/image-rules.js';
 import { parseReference } from '../engine/reference.js';
 import { firstFault } from './fault.js';
 import { dataFolder } from './locations.js';
 import { SettingsSchema } from './schema.js';
 import type { Scope, WrittenSettings } from './schema.js';
+import { fileEntries, readText, SettingsError } from './yaml-file.js';
 
 export interface NamedToken {
   name: string;
@@ -23,41 +22,8 @@ export interface Settings extends Omit<WrittenSettings, 'tokens' | 'environment'
   environment: Record<string, string>;
 }
 
-export class SettingsError extends Error {}
-
 const PREFIX = 'OZ_RUNTIME_';
 const NOT_SETTINGS = new Set(['OZ_RUNTIME_CONFIG', 'OZ_RUNTIME_URL']);
-
-function readText(path: string, setting: string): string {
-  try {
-    return new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(path));
-  } catch (error) {
-    throw new SettingsError(`${setting}: cannot read ${path} as UTF-8 text: ${(error as Error).message}`);
-  }
-}
-
-/** Reads a YAML mapping with every scalar as text. An error gives the line but not its content, which may be a token. */
-export function readYaml(path: string, setting: string): Record<string, unknown> {
-  const lineCounter = new LineCounter();
-  const document = parseDocument(readText(path, setting), { schema: 'failsafe', prettyErrors: false, lineCounter });
-  const [error] = document.errors;
-  if (error) throw new SettingsError(`${path}, line ${lineCounter.linePos(error.pos[0]).line}: ${error.message}`);
-  const content: unknown = document.toJS() || {};
-  if (typeof content !== 'object' || Array.isArray(content)) {
-    throw new SettingsError(`${path} must be a mapping, with lines such as "max_runs: 8".`);
-  }
-  return content as Record<string, unknown>;
-}
-
-/** The file's settings, with keys as the schema spells them. A key with nothing after it is unset. */
-function fileEntries(path: string): [string, unknown][] {
-  const entries = Object.entries(readYaml(path, 'OZ_RUNTIME_CONFIG'))
-    .filter(([, value]) => value)
-    .map(([key, value]): [string, unknown] => [key.toLowerCase().replaceAll('-', '_'), value]);
-  const twice = entries.find(([key], index) => entries.findIndex(([other]) => other === key) < index);
-  if (twice) throw new SettingsError(`${path}: ${twice[0]} is set twice.`);
-  return entries;
-}
 
 function resolveTokens(written: WrittenSettings, env: NodeJS.ProcessEnv): NamedToken[] {
   const tokens = written.tokens.map(({ name, scope, token, token_env, token_file }, index): NamedToken => {

@@ -46,6 +46,8 @@ export async function buildImage(
   pack.finalize();
   const args = ['import', ...changes.flatMap((change) => ['--change', change]), '-', name];
   const child = spawn('docker', args, { stdio: ['pipe', 'ignore', 'inherit'] });
+  // An interrupted import is told by its exit status.
+  child.stdin.on('error', () => undefined);
   const [[status]] = await Promise.all([
     once(child, 'exit') as Promise<[number]>,
     pipeline(pack as AsyncIterable<Buffer>, child.stdin),

@@ -69,6 +69,14 @@ export class StandInWarp extends EventEmitter<{ call: [Call] }> {
     this.#server.closeAllConnections();
   }
 
+  /** Moves a run's state as Warp would. */
+  #follow({ kind, runId, body }: Call): void {
+    if (kind !== 'finish-task' && kind !== 'followup') return;
+    const { success, summary: message } = JSON.parse(body) as { success?: boolean; summary?: string };
+    const state = kind === 'followup' ? 'INPROGRESS' : success ? 'SUCCEEDED' : 'BLOCKED';
+    this.runs.set(runId, { ...this.runs.get(runId), state, status_message: { message } });
+  }
+
   async #answer(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const at = performance.now();
     const line = `${request.method} ${request.url}`;
@@ -85,6 +93,7 @@ export class StandInWarp extends EventEmitter<{ call: [Call] }> {
       status: 0,
     };
     call.status = (await this.decide(call)) ?? (kind === 'unknown' ? 404 : call.apiKey ? 200 : 401);
+    if (call.status === 200) this.#follow(call);
     this.calls.push(call);
     this.emit('call', call);
     if (call.status === 0) return void response.destroy();

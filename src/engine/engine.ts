@@ -32,6 +32,14 @@ export interface Shape {
   sidecars: { image: Image; path: string; writable: boolean }[];
   memory: number;
   cpus?: number;
+  /** The workspace outlives the sandbox, under the sandbox's name, until `removeWorkspace`. */
+  keepsWorkspace?: boolean;
+  /** Takes the workspace that an earlier sandbox kept, in place of an empty one. */
+  workspaceOf?: string;
+  /** Added to the image's own, as root's. An engine with no images leaves them out. */
+  files?: { path: string; content: string; executable: boolean }[];
+  /** Cut off from all but the runtime's proxy. */
+  offline?: boolean;
 }
 
 export interface Listed {
@@ -135,8 +143,12 @@ export interface Engine {
   list(): Promise<Listed[]>;
   logs(name: string, options: { cursor?: string; follow: boolean; signal?: AbortSignal }): AsyncIterable<LogBatch>;
   signal(name: string, signal: 'SIGTERM' | 'SIGKILL'): Promise<void>;
-  /** Removes a sandbox with all that is private to it. */
+  /** Removes a sandbox with all that is private to it, but for a kept workspace. */
   remove(name: string): Promise<void>;
+
+  /** The names of the kept workspaces. */
+  workspaces(): Promise<string[]>;
+  removeWorkspace(name: string): Promise<void>;
 
   /** The ledger is kept on the engine, so that it outlives any copy of the database. */
   readLedger(): Promise<Ledger | undefined>;

@@ -5,7 +5,7 @@ export const STATES = ['queued', 'starting', 'running', 'reporting', 'finished']
 export const OUTCOMES = ['completed', 'failed', 'cancelled', 'timed_out'] as const;
 export const VERDICTS = ['pending', 'passed', 'blocked', 'waived'] as const;
 export const REPORT_STATES = ['pending', 'sent', 'rejected', 'abandoned', 'superseded'] as const;
-export const STOP_REASONS = ['cancel', 'cancelled_at_warp', 'superseded', 'timeout', 'idle'] as const;
+export const STOP_REASONS = ['cancel', 'cancelled_at_warp', 'superseded', 'timeout', 'idle', 'budget'] as const;
 export const FAILURE_REASONS = [
   'image_pull',
   'sidecar_prep',
@@ -65,10 +65,13 @@ export interface Execution {
   title: string;
   worker_id: string | null;
   owner: string | null;
+  parent_run_id: string | null;
   spec: Spec;
   images: UsedImage[] | null;
   /** Set before the sandbox is fed, and cleared when it has been removed. */
   sandbox: string | null;
+  /** The name of a workspace that outlives its sandbox, until it is removed. */
+  workspace: string | null;
   launch_attempts: number;
   /** The image's own ENTRYPOINT ran the agent. */
   wrapped: 0 | 1;

@@ -15,7 +15,10 @@ export interface RunEvent {
 }
 
 export type Happening = { type: string } & Record<string, unknown>;
-export type NewExecution = Pick<Execution, 'run_id' | 'execution_id' | 'title' | 'worker_id' | 'owner' | 'spec'>;
+export type NewExecution = Pick<
+  Execution,
+  'run_id' | 'execution_id' | 'title' | 'worker_id' | 'owner' | 'parent_run_id' | 'spec'
+>;
 export type Ending = Pick<Execution, 'outcome' | 'exit_code' | 'failure'>;
 type Subject = Pick<Execution, 'key' | 'run_id' | 'execution_id' | 'state'>;
 type Row = Omit<Execution, 'spec' | 'images' | 'failure'> & {
@@ -65,14 +68,15 @@ export class Executions extends EventEmitter<{ event: [RunEvent] }> {
     return this.db.sql<{ count: number }>('SELECT count FROM tallies WHERE state = ?').get(state)?.count ?? 0;
   }
 
-  insert({ run_id, execution_id, title, worker_id, owner, spec }: NewExecution, happening: Happening): number {
+  insert(fresh: NewExecution, happening: Happening): number {
+    const { run_id, execution_id, title, worker_id, owner, parent_run_id, spec } = fresh;
     return this.db.transaction(() => {
       const at = Date.now();
       const { lastInsertRowid } = this.db
         .sql(
-          'INSERT INTO executions (run_id, execution_id, title, worker_id, owner, spec, accepted_at) VALUES (?, ?, ?, ?, ?, ?, ?)',
+          'INSERT INTO executions (run_id, execution_id, title, worker_id, owner, parent_run_id, spec, accepted_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?)',
         )
-        .run(run_id, execution_id, title, worker_id, owner, JSON.stringify(spec), at);
+        .run(run_id, execution_id, title, worker_id, owner, parent_run_id, JSON.stringify(spec), at);
       const key = Number(lastInsertRowid);
       this.#append({ key, run_id, execution_id, state: 'queued' }, happening, at);
       return key;

@@ -83,6 +83,16 @@ export class History {
     return this.deps.executions.select('WHERE run_id = ? ORDER BY key', runId);
   }
 
+  /** The ids of the runs that a run started, oldest first. */
+  childrenOf(runId: string): string[] {
+    const children =
+      'SELECT run_id FROM executions WHERE parent_run_id = ? GROUP BY +run_id ORDER BY min(key) LIMIT 1000';
+    return this.deps.db
+      .sql<{ run_id: string }>(children)
+      .all(runId)
+      .map(({ run_id }) => run_id);
+  }
+
   /** Each queued execution's place, where 1 is next. */
   queuePositions(executions: Execution[]): Map<number, number> {
     const between = this.deps.db.sql<{ count: number }>(

@@ -1,9 +1,10 @@
 import type { Settings } from '../config/settings.js';
 import type { Database } from '../db/database.js';
-import { METADATA_PREFIX, snapshotGrace } from '../warp/cli.js';
+import { metadataOf, PARENT_VARIABLE, snapshotGrace } from '../warp/cli.js';
 import type { Dispatch } from '../warp/dispatch.js';
 import type { Execution, State } from './execution.js';
 import type { Executions, NewExecution } from './executions.js';
+import type { HookSlot } from './hooks.js';
 import { Masker } from './secrets/masker.js';
 import { secretValues } from './secrets/secret-values.js';
 import type { Vault } from './secrets/vault.js';
@@ -18,6 +19,7 @@ interface Dependencies {
   db: Database;
   executions: Executions;
   vault: Vault;
+  hooks: HookSlot;
   settings: Pick<Settings, 'retention' | 'environment'>;
 }
 
@@ -27,9 +29,10 @@ export class Intake {
 
   /** `by` is the name of the caller's token. */
   accept(dispatch: Dispatch, by: string): Promise<Acceptance> {
-    const { db, executions, vault } = this.deps;
+    const { db, executions, hooks, vault } = this.deps;
     const { runId, executionId } = dispatch;
     const fresh = this.#describe(dispatch);
+    const accepted = hooks.current?.accepting(dispatch);
 
     return db.commit((): Acceptance => {
       const current = executions.find(runId);
@@ -43,6 +46,7 @@ export class Intake {
       }
       const key = executions.insert(fresh, { type: 'accepted', by });
       vault.keep(key, { args: dispatch.args, env: dispatch.env, mcp: dispatch.mcpServers }, dispatch.prompt);
+      accepted?.(key, current);
 
       const canceller = this.#takeEarlyCancel(runId, executionId);
       if (canceller !== undefined) executions.requestStop(key, 'cancel', { by: canceller });
@@ -73,15 +77,14 @@ export class Intake {
       mcp: dispatch.mcpServers,
     };
     const masker = new Masker(secretValues(secrets, [dispatch.runId, serverUrl]));
-    const metadata = env
-      .filter(([name]) => name.startsWith(METADATA_PREFIX))
-      .map(([name, value]) => [name.slice(METADATA_PREFIX.length).toLowerCase(), masker.mask(value)] as const);
+    const metadata = metadataOf(env).map(([key, value]) => [key, masker.mask(value)] as const);
     return {
       run_id: dispatch.runId,
       execution_id: dispatch.executionId,
       title: masker.mask(dispatch.title).slice(0, TITLE_LENGTH),
       worker_id: dispatch.workerId,
       owner: dispatch.owner,
+      parent_run_id: env.find(([name]) => name === PARENT_VARIABLE)?.[1].slice(0, 256) || null,
       spec: {
         image,
         sidecars,

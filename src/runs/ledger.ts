@@ -52,7 +52,12 @@ export class LaunchLedger {
     const tag = tagOf(execution);
     const [sandbox] = [...this.strays].find(([, strayTag]) => strayTag === tag) ?? [];
     if (!sandbox) return false;
-    const changes = { state: 'starting', sandbox, deadline_at: Date.now() + this.deps.settings.run_timeout } as const;
+    const changes = {
+      state: 'starting',
+      sandbox,
+      workspace: sandbox,
+      deadline_at: Date.now() + this.deps.settings.run_timeout,
+    } as const;
     return (
       this.deps.executions.step(execution, changes, { type: 'sandbox_adopted', sandbox }) && this.strays.delete(sandbox)
     );

@@ -24,7 +24,7 @@ export async function applyRetention({ db, logs, settings }: Dependencies, signa
 
   await repeat(() => {
     const expired = keys(
-      'SELECT key FROM executions WHERE finished_at < ? AND sandbox IS NULL ORDER BY finished_at LIMIT ?',
+      'SELECT key FROM executions WHERE finished_at < ? AND sandbox IS NULL AND key NOT IN (SELECT key FROM holds) ORDER BY finished_at LIMIT ?',
       Date.now() - settings.retention,
       BATCH,
     );

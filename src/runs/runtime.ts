@@ -12,6 +12,7 @@ import { EngineLink } from './engine-link.js';
 import { idsOf } from './execution.js';
 import { Executions } from './executions.js';
 import { History } from './history.js';
+import type { HookSlot } from './hooks.js';
 import { Intake } from './intake.js';
 import { LaunchLedger } from './ledger.js';
 import { Closer } from './life/closer.js';
@@ -31,6 +32,7 @@ import { Shapes } from './sandboxes/shapes.js';
 import { Standbys } from './sandboxes/standbys.js';
 import { Vault } from './secrets/vault.js';
 import { WarpWatch } from './warp-watch.js';
+import { Workspaces } from './workspaces.js';
 
 const STOP_MS = 2000;
 /** The events after which an execution's driver has something new to do. */
@@ -60,9 +62,12 @@ export class Runtime {
   readonly images: Images;
   readonly standbys: Standbys;
   readonly ledger: LaunchLedger;
+  readonly workspaces: Workspaces;
+  readonly reports: Reports;
+  readonly warpWatch: WarpWatch;
+  readonly hooks: HookSlot = {};
   readonly #shapes: Shapes;
   readonly #reporters: Reporters;
-  readonly #warpWatch: WarpWatch;
   readonly #drivers: Drivers;
   readonly #reconciler: Reconciler;
   readonly #chores: Chores;
@@ -74,6 +79,7 @@ export class Runtime {
     this.db = db;
     const stores = {
       ...deps,
+      hooks: this.hooks,
       executions: (this.executions = new Executions(db)),
       link: (this.link = new EngineLink(engine, log)),
       logs: (this.logs = new LogStore(db, settings.log_limit)),
@@ -90,7 +96,12 @@ export class Runtime {
       reporters: (this.#reporters = new Reporters(stores)),
       capture: new LogCapture(stores),
     };
-    const all = { ...services, warpWatch: (this.#warpWatch = new WarpWatch(services)), reports: new Reports(services) };
+    const all = {
+      ...services,
+      warpWatch: (this.warpWatch = new WarpWatch(services)),
+      reports: (this.reports = new Reports(services)),
+      workspaces: (this.workspaces = new Workspaces(services)),
+    };
     const steps = { launcher: new Launcher(all), supervisor: new Supervisor(all), closer: new Closer(all) };
     this.#drivers = new Drivers({ ...all, ...steps });
     this.#reconciler = new Reconciler({ ...all, drivers: this.#drivers });
@@ -107,7 +118,7 @@ export class Runtime {
     const admit = chores.start('admitting', { every: brisk }, () => this.queue.admit());
     const warm = chores.start('warming', { every: brisk, settle: HEAD_START_MS }, () => this.#warm());
     const poll = chores.start('asking Warp', { every: settings.warp_poll_interval / 12, settle: 25 }, () =>
-      this.#warpWatch.poll(),
+      this.warpWatch.poll(),
     );
     const publish = chores.start('publishing the ledger', { every: Infinity, settle: 1000 }, () =>
       this.ledger.publish(),
@@ -170,9 +181,11 @@ export class Runtime {
     for (const request of facts ? this.deps.settings.warm_shapes : []) {
       const resolved =
         facts &&
-        (await this.#shapes.resolve(request, facts).catch((err: unknown) => {
-          this.deps.log.warn({ err, image: request.image }, 'cannot resolve a warm shape');
-        }));
+        (await this.#shapes
+          .resolve({ ...request, additions: this.hooks.current?.shaping() }, facts)
+          .catch((err: unknown) => {
+            this.deps.log.warn({ err, image: request.image }, 'cannot resolve a warm shape');
+          }));
       if (!resolved) continue;
       this.images.touch(resolved.images.map(({ image }) => image.id));
       this.standbys.want(resolved, true);
@@ -183,6 +196,8 @@ export class Runtime {
     if (!this.link.facts) return;
     await this.ledger.publish(true);
     await this.deps.engine.sweep();
+    await this.workspaces.expire();
+    await this.workspaces.sweep();
     await this.images.sweep();
   }
 }

@@ -2,9 +2,10 @@ import pLimit from 'p-limit';
 import type { Settings } from '../config/settings.js';
 import type { Database } from '../db/database.js';
 import { isFinishedAtWarp } from '../warp/api.js';
-import type { WarpApi } from '../warp/api.js';
+import type { WarpApi, WarpRun } from '../warp/api.js';
 import type { Execution } from './execution.js';
 import type { Executions } from './executions.js';
+import type { HookSlot } from './hooks.js';
 import type { Queue } from './queue.js';
 import type { Vault } from './secrets/vault.js';
 
@@ -14,6 +15,7 @@ interface Dependencies {
   vault: Vault;
   queue: Queue;
   warp: WarpApi;
+  hooks: HookSlot;
   settings: Pick<Settings, 'warp_poll_interval'>;
 }
 
@@ -25,16 +27,17 @@ export class WarpWatch {
 
   constructor(private readonly deps: Dependencies) {}
 
-  /** Records Warp's view of a run, and acts on a cancel. No answer changes nothing, and gives false. */
-  async ask(execution: Execution, timeout = this.timeout): Promise<boolean> {
-    const { executions, vault, warp } = this.deps;
+  /** Records Warp's view of a run, and acts on a cancel. No answer changes nothing. */
+  async ask(execution: Execution, timeout = this.timeout): Promise<WarpRun | undefined> {
+    const { executions, hooks, vault, warp } = this.deps;
     const credentials = vault.credentials(execution);
     const answer = credentials && (await warp.run(credentials, timeout));
-    if (!answer) return false;
+    if (!answer) return undefined;
 
     const current = executions.get(execution.key);
     // Once there is a follow-up, what Warp shows is about that.
-    if (current.latest === 0) return false;
+    if (current.latest === 0) return undefined;
+    if (answer.parentRunId && !current.parent_run_id) executions.step(current, { parent_run_id: answer.parentRunId });
     const warp_link = answer.link ?? current.warp_link;
     if (answer.state !== current.warp_state || warp_link !== current.warp_link) {
       const warp_finished_at = isFinishedAtWarp(answer.state) ? (current.warp_finished_at ?? Date.now()) : null;
@@ -45,13 +48,16 @@ export class WarpWatch {
       );
     }
     if (answer.state === 'CANCELLED') executions.requestStop(execution.key, 'cancelled_at_warp');
-    return true;
+    hooks.current?.warpAnswered(executions.get(execution.key), answer);
+    return answer;
   }
 
   /** Asks about the running agents that are due, more often while others wait, and then frees slots for those. */
   async poll(): Promise<void> {
-    const { db, executions, queue, settings } = this.deps;
-    const interval = settings.warp_poll_interval / (queue.shortfall(1) > 0 ? 4 : 1);
+    const { db, executions, hooks, queue, settings } = this.deps;
+    const pressed = queue.shortfall(1) > 0;
+    const intervalOf = (key: number): number =>
+      settings.warp_poll_interval / (pressed || hooks.current?.watchesClosely(key) ? 4 : 1);
     const running = db
       .sql<{ key: number; running_at: number }>(
         "SELECT key, running_at FROM executions WHERE state = 'running' AND stop_reason IS NULL",
@@ -59,9 +65,9 @@ export class WarpWatch {
       .all();
     // The first question comes early, for the run's link.
     this.#askedAt = new Map(
-      running.map(({ key, running_at }) => [key, this.#askedAt.get(key) ?? running_at - interval * 0.9]),
+      running.map(({ key, running_at }) => [key, this.#askedAt.get(key) ?? running_at - intervalOf(key) * 0.9]),
     );
-    const due = [...this.#askedAt].filter(([, at]) => Date.now() - at >= interval);
+    const due = [...this.#askedAt].filter(([key, at]) => Date.now() - at >= intervalOf(key));
     await pLimit(16).map(due, async ([key]) => {
       this.#askedAt.set(key, Date.now());
       await this.ask(executions.get(key), 5 * this.timeout);

@@ -12,6 +12,11 @@ export interface RunCredentials {
 export interface WarpRun {
   state: string;
   link: string | null;
+  /** Warp's words on the state: after finish-task, its summary. */
+  message: string;
+  parentRunId: string | null;
+  /** In dollars. Approximate, and not always given. */
+  cost: number | null;
 }
 
 export type Delivery = { result: 'sent' } | { result: 'rejected' | 'retry'; cause: string };
@@ -21,6 +26,31 @@ const FINISHED_STATES = new Set(['SUCCEEDED', 'FAILED', 'BLOCKED', 'ERROR']);
 /** Whether Warp shows a run's turn as over, so that its agent only idles. */
 export function isFinishedAtWarp(state: string): boolean {
   return FINISHED_STATES.has(state);
+}
+
+interface ShownRun {
+  state?: unknown;
+  session_link?: unknown;
+  status_message?: { message?: unknown } | null;
+  parent_run_id?: unknown;
+  request_usage?: { inference_cost_usd?: unknown; compute_cost_usd?: unknown } | null;
+}
+
+function readRun({ state, session_link, status_message, parent_run_id, request_usage }: ShownRun): WarpRun | undefined {
+  const text = (value: unknown, form: RegExp): string | null =>
+    typeof value === 'string' && form.test(value) ? value : null;
+  const costs = [request_usage?.inference_cost_usd, request_usage?.compute_cost_usd].filter(
+    (cost) => typeof cost === 'number',
+  );
+  const known = text(state, /^\w{1,32}$/);
+  if (!known) return undefined;
+  return {
+    state: known,
+    link: text(session_link, /^https?:\/\/\S{1,2048}$/),
+    message: text(status_message?.message, /^/) ?? '',
+    parentRunId: text(parent_run_id, /^\S{1,256}$/),
+    cost: costs.length > 0 ? costs.reduce((sum, cost) => sum + cost) : null,
+  };
 }
 
 /** Warp's REST API. It honours `HTTPS_PROXY` and `NO_PROXY`, and follows no redirect. */
@@ -45,21 +75,30 @@ export class WarpApi {
         `agent/runs/${encodeURIComponent(credentials.runId)}`,
         timeout,
       );
-      const { state, session_link: link } = (await body.json()) as { state?: unknown; session_link?: unknown };
-      if (statusCode !== 200 || typeof state !== 'string' || !/^\w{1,32}$/.test(state)) return undefined;
-      return { state, link: typeof link === 'string' && /^https?:\/\/\S{1,2048}$/.test(link) ? link : null };
+      const shown = (await body.json()) as ShownRun;
+      return statusCode === 200 ? readRun(shown) : undefined;
     } catch {
       return undefined;
     }
   }
 
-  async reportShutdown(
-    credentials: RunCredentials,
-    error: ShutdownError | undefined,
-    timeout: number,
-  ): Promise<Delivery> {
+  reportShutdown(credentials: RunCredentials, error: ShutdownError | undefined, timeout: number): Promise<Delivery> {
+    return this.#deliver(credentials, 'harness-support/report-shutdown', timeout, { error });
+  }
+
+  finishWithFailure(credentials: RunCredentials, summary: string, timeout: number): Promise<Delivery> {
+    return this.#deliver(credentials, 'harness-support/finish-task', timeout, { success: false, summary });
+  }
+
+  followUp(credentials: RunCredentials, message: string, timeout: number): Promise<Delivery> {
+    return this.#deliver(credentials, `agent/runs/${encodeURIComponent(credentials.runId)}/followups`, timeout, {
+      message,
+    });
+  }
+
+  async #deliver(credentials: RunCredentials, path: string, timeout: number, sent: object): Promise<Delivery> {
     try {
-      const { statusCode, body } = await this.#send(credentials, 'harness-support/report-shutdown', timeout, { error });
+      const { statusCode, body } = await this.#send(credentials, path, timeout, sent);
       const words = await body.text().catch(() => '');
       if (statusCode >= 200 && statusCode < 300) return { result: 'sent' };
       const final = statusCode >= 400 && statusCode < 500 && statusCode !== 408 && statusCode !== 429;

@@ -2,7 +2,15 @@ import { parseDuration } from '../config/quantities.js';
 
 export const AGENT_MOUNT = '/agent';
 export const AGENT_ENTRYPOINT = '/agent/entrypoint.sh';
-export const METADATA_PREFIX = 'WARP_METADATA_';
+export const PARENT_VARIABLE = 'OZ_PARENT_RUN_ID';
+const METADATA_PREFIX = 'WARP_METADATA_';
+
+/** A run's metadata, with its keys in lower case. */
+export function metadataOf(env: [name: string, value: string][]): [key: string, value: string][] {
+  return env
+    .filter(([name]) => name.startsWith(METADATA_PREFIX))
+    .map(([name, value]) => [name.slice(METADATA_PREFIX.length).toLowerCase(), value]);
+}
 
 /** What Warp is told of an execution that did not end well. */
 export interface ShutdownError {
@@ -38,6 +46,10 @@ export function withIdleOnComplete(args: readonly string[], milliseconds: number
 export function reportShutdownArgs(runId: string, error: ShutdownError | undefined): string[] {
   const flags = error ? [`--error-category=${error.category}`, `--error-message=${error.message}`] : [];
   return ['harness-support', '--run-id', runId, 'report-shutdown', ...flags];
+}
+
+export function finishWithFailureArgs(runId: string, summary: string): string[] {
+  return ['harness-support', '--run-id', runId, 'finish-task', '--status', 'failure', `--summary=${summary}`];
 }
 
 /** Whether the CLI needs a run's variable to report. The rest stay out of a reporter, which runs share. */

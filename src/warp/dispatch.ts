@@ -29,6 +29,8 @@ export interface Dispatch {
   owner: string | null;
   memory?: number;
   cpus?: number;
+  /** As it was sent, not yet checked. */
+  contract?: unknown;
 }
 
 /** A dispatch that cannot be run. The message follows the field's name, and never quotes a value. */
@@ -146,8 +148,6 @@ function readOwner(owner: unknown): string | null {
 /** Reads a payload that has passed its schema, and checks what a schema cannot. */
 export function readDispatch(body: RawPayload | StockPayload, allowed: (image: string) => boolean): Dispatch {
   const [payload, fields] = meansStock(body) ? [asRaw(body), STOCK_FIELDS] : [body, RAW_FIELDS];
-  // To run it unchecked would be a false success.
-  if (payload.contract) throw new InvalidDispatch('contract', 'cannot be enforced by this version; leave it out');
   const env = Object.entries(payload.env ?? {});
   checkStrings(payload.base_args, env, fields);
   const { vcpus, memory_gb } = payload.instance_shape ?? {};
@@ -166,5 +166,6 @@ export function readDispatch(body: RawPayload | StockPayload, allowed: (image: s
     owner: readOwner(payload.task?.owner),
     memory: memory_gb ? Math.round(memory_gb * 2 ** 30) : undefined,
     cpus: vcpus || undefined,
+    contract: payload.contract ?? undefined,
   };
 }

@@ -30,7 +30,9 @@ const extras = {
       { description: "This run's limits. Zero leaves the server's own." },
     ),
   ),
-  contract: Type.Optional(Type.Unknown({ description: 'Refused: this version cannot hold a run to a contract.' })),
+  contract: Type.Optional(
+    Type.Unknown({ description: 'A contract, or the name of a preset such as `fix-and-prove@2`.' }),
+  ),
 };
 
 export const RawPayload = Type.Object(

@@ -5,6 +5,7 @@ import { pino } from 'pino';
 import { stringify } from 'yaml';
 import { buildApp } from '../../dist/api/app.js';
 import { loadSettings } from '../../dist/config/settings.js';
+import { Contracts } from '../../dist/contracts/contracts.js';
 import { Database } from '../../dist/db/database.js';
 import { Meta } from '../../dist/db/meta.js';
 import { loadSeal } from '../../dist/db/seal.js';
@@ -25,7 +26,13 @@ export async function offlineApp(t, written = {}) {
     settings,
     log,
   });
-  const app = await buildApp({ runtime, settings, tokens: settings.tokens, log });
+  const contracts = new Contracts({
+    runtime,
+    settings,
+    publicUrl: () => settings.public_url ?? 'https://oz.example',
+    log,
+  });
+  const app = await buildApp({ runtime, contracts, settings, tokens: settings.tokens, log });
   const close = async () => {
     await app.close();
     db.close();
@@ -52,5 +59,14 @@ export async function offlineApp(t, written = {}) {
       body: json ? response.json() : undefined,
     };
   };
-  return { app, db, runtime, folder, close, request, dispatch: (body) => request('POST', '/oz/dispatch', { body }) };
+  return {
+    app,
+    db,
+    runtime,
+    contracts,
+    folder,
+    close,
+    request,
+    dispatch: (body) => request('POST', '/oz/dispatch', { body }),
+  };
 }

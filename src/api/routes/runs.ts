@@ -123,14 +123,21 @@ export const runRoutes: Routes = (app, { runtime, stopping }, done) => {
           {
             execution_id: ExecutionIdQuery,
             wait: Optional(
-              Type.String({ description: 'Holds the reply until it is finished, for up to this duration.' }),
+              Type.String({
+                description:
+                  'Holds the reply until it is finished and its verdict is settled, for up to this duration.',
+              }),
             ),
           },
           STRICT,
         ),
         response: {
           200: Type.Object(
-            { ...Run.properties, executions: Type.Array(Shared(Run), { description: 'All of them, oldest first.' }) },
+            {
+              ...Run.properties,
+              executions: Type.Array(Shared(Run), { description: 'All of them, oldest first.' }),
+              children: Type.Array(Type.String(), { description: 'The ids of the runs that this one started.' }),
+            },
             { description: 'The execution, finished or not.' },
           ),
           ...RUN_PROBLEMS,
@@ -145,7 +152,7 @@ export const runRoutes: Routes = (app, { runtime, stopping }, done) => {
       const executions = runViews(all, runtime);
       const chosen = executions[all.findIndex((execution) => execution.key === key)];
       if (!chosen) throw new Problem(404, 'Retention has removed the execution.');
-      return { ...chosen, executions };
+      return { ...chosen, executions, children: runtime.history.childrenOf(params.run_id) };
     },
   );
 

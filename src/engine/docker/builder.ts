@@ -5,11 +5,13 @@ import { DockerError } from './client.js';
 import type { DockerClient } from './client.js';
 import { containerConfig, WORKSPACE } from './container-config.js';
 import type { DockerInfo, DockerSettings } from './container-config.js';
+import { addFiles } from './files.js';
 import type { Names } from './names.js';
 import type { RunsNetwork } from './network.js';
 import { Ownership } from './ownership.js';
 import { volumeMount } from './sidecars.js';
 import type { Sidecars } from './sidecars.js';
+import type { KeptWorkspaces } from './workspaces.js';
 
 const HINTS = {
   sidecar_prep: "Check the sidecar's image and the engine's free space.",
@@ -33,6 +35,7 @@ export class SandboxBuilder {
     private readonly names: Names,
     private readonly network: RunsNetwork,
     private readonly sidecars: Sidecars,
+    private readonly workspaces: KeptWorkspaces,
     private readonly settings: DockerSettings,
     private readonly log: Logger,
   ) {
@@ -46,11 +49,16 @@ export class SandboxBuilder {
     { info, podman }: { info: DockerInfo; podman: boolean },
   ): Promise<void> {
     const writable = shape.sidecars.filter((sidecar) => sidecar.writable);
-    const [shared] = await Promise.all([
+    const [kept, shared] = await Promise.all([
+      this.workspaces.mountsFor(name, shape).catch(failedAt('container_create')),
       this.#sharedVolumes(shape).catch(failedAt('sidecar_prep')),
       this.network.ensure().catch(failedAt('container_create')),
     ]);
+    // A workspace that the operator mounts is theirs, and keeps its owner.
+    const ownWorkspace =
+      shape.role === 'agent' && !this.settings.volumes.some((volume) => /^[^:]+:\/workspace\/?(:|$)/.test(volume));
     const mounts = [
+      ...(ownWorkspace ? kept : []),
       ...shared.map(({ volume, path }) => volumeMount(volume, path, true)),
       // A volume with no name goes with its container.
       ...writable.map(({ path }) => ({
@@ -68,11 +76,10 @@ export class SandboxBuilder {
 
     for (const { image, path } of writable)
       await this.sidecars.unpack(image.id, name, path).catch(failedAt('sidecar_prep'));
-    // A workspace that the operator mounts is theirs, and keeps its owner.
-    const ownWorkspace =
-      shape.role === 'agent' && !this.settings.volumes.some((volume) => /^[^:]+:\/workspace\/?(:|$)/.test(volume));
-    const folders = { plain: ownWorkspace ? [WORKSPACE] : [], volumes: writable.map(({ path }) => path) };
+    const fresh = ownWorkspace && !shape.workspaceOf ? [WORKSPACE] : [];
+    const folders = { plain: shape.keepsWorkspace ? [] : fresh, volumes: [...(shape.keepsWorkspace ? fresh : []), ...writable.map(({ path }) => path)] };
     await this.#ownership.grant(name, shape.image, folders, podman).catch(failedAt('container_create'));
+    await addFiles(this.client, name, shape.files).catch(failedAt('container_create'));
 
     const [intact] = await Promise.all([
       Promise.all(shared.map(({ id, volume }) => this.sidecars.isIntact(id, volume))),

@@ -21,6 +21,7 @@ import { ScratchContainers } from './scratch.js';
 import { Sidecars } from './sidecars.js';
 import { runInTerminal } from './terminal.js';
 import { LedgerVolume, Volumes } from './volumes.js';
+import { KeptWorkspaces } from './workspaces.js';
 
 const PODMAN_4_WARNINGS = [
   'Podman 4 does not report OOM kills, so such a run fails as "killed". Upgrade to Podman 5.',
@@ -45,6 +46,7 @@ export class DockerEngine implements Engine {
   readonly #events: ContainerEvents;
   readonly #scratch: ScratchContainers;
   readonly #sidecars: Sidecars;
+  readonly #workspaces: KeptWorkspaces;
   readonly #builder: SandboxBuilder;
   readonly #ledger: LedgerVolume;
   readonly #settings: DockerSettings;
@@ -59,7 +61,8 @@ export class DockerEngine implements Engine {
     this.#events = new ContainerEvents(client, names);
     this.#scratch = new ScratchContainers(client, names);
     this.#sidecars = new Sidecars(client, volumes, this.#scratch, notes, names);
-    this.#builder = new SandboxBuilder(client, names, this.network, this.#sidecars, settings, log);
+    this.#workspaces = new KeptWorkspaces(volumes, names);
+    this.#builder = new SandboxBuilder(client, names, this.network, this.#sidecars, this.#workspaces, settings, log);
     this.#settings = settings;
     this.#ledger = new LedgerVolume(volumes, names);
   }
@@ -172,6 +175,14 @@ export class DockerEngine implements Engine {
 
   remove(name: string): Promise<void> {
     return removeContainer(this.#client, name);
+  }
+
+  workspaces(): Promise<string[]> {
+    return this.#workspaces.list();
+  }
+
+  removeWorkspace(name: string): Promise<void> {
+    return this.#workspaces.remove(name);
   }
 
   readLedger(): Promise<Ledger | undefined> {

@@ -1,7 +1,7 @@
 import type { ChildProcess, ChildProcessWithoutNullStreams } from 'node:child_process';
 import { EventEmitter } from 'node:events';
 import { lstatSync, mkdirSync, readdirSync, readFileSync } from 'node:fs';
-import { rename, rm, writeFile } from 'node:fs/promises';
+import { rename, writeFile } from 'node:fs/promises';
 import { tmpdir, totalmem } from 'node:os';
 import { join, resolve } from 'node:path';
 import { Readable } from 'node:stream';
@@ -14,10 +14,11 @@ import type { Place } from './commands.js';
 import { findCli, inheritedFrom } from './environment.js';
 import { kill } from './leftovers.js';
 import { unlessMissing } from './missing.js';
-import { Sandbox } from './sandbox.js';
+import { removeFolder, Sandbox } from './sandbox.js';
 
 const FOLDER_NOTE = 'host_folder';
 const WATCH_MS = 500;
+const KEPT = 'workspaces';
 const IMAGE_ID = 'host:';
 const WARNINGS = [
   "The host engine isolates nothing: an agent can read and change all that this user can, including other runs and the runtime's data. Use the docker engine for work that you do not trust.",
@@ -95,10 +96,11 @@ export class HostEngine implements Engine {
     return Promise.resolve(true);
   }
 
-  async create(name: string, { role }: Shape, command: string[]): Promise<void> {
+  async create(name: string, { role, keepsWorkspace, workspaceOf }: Shape, command: string[]): Promise<void> {
     this.#claimFolder();
     try {
-      const keeper = await this.#sandbox(name).start(role, command, inheritedFrom(this.options.env));
+      const kept = keepsWorkspace || workspaceOf ? this.#kept(workspaceOf ?? name) : undefined;
+      const keeper = await this.#sandbox(name).start(role, command, inheritedFrom(this.options.env), kept);
       if (keeper.signalCode) return this.#stopped(name);
       this.#keepers.set(name, keeper);
       keeper.once('exit', () => this.#stopped(name));
@@ -163,6 +165,14 @@ export class HostEngine implements Engine {
     return this.#sandbox(name).remove();
   }
 
+  workspaces(): Promise<string[]> {
+    return promised(() => unlessMissing(() => readdirSync(join(this.#folder, KEPT))) ?? []);
+  }
+
+  removeWorkspace(name: string): Promise<void> {
+    return removeFolder(this.#kept(name));
+  }
+
   readLedger(): Promise<Ledger | undefined> {
     return promised(() => {
       const text = unlessMissing(() => readFileSync(join(this.#folder, 'ledger.json'), 'utf8'));
@@ -183,7 +193,7 @@ export class HostEngine implements Engine {
 
   async purge(): Promise<void> {
     await Promise.all(this.#names().map((name) => this.remove(name)));
-    await rm(this.#folder, { recursive: true, force: true });
+    await removeFolder(this.#folder);
   }
 
   /** A temporary folder is shared with other users, and may have been emptied since the last call. */
@@ -200,7 +210,11 @@ export class HostEngine implements Engine {
 
   #names(): string[] {
     const entries = unlessMissing(() => readdirSync(this.#folder, { withFileTypes: true })) ?? [];
-    return entries.filter((entry) => entry.isDirectory()).map(({ name }) => name);
+    return entries.filter((entry) => entry.isDirectory() && entry.name !== KEPT).map(({ name }) => name);
+  }
+
+  #kept(name: string): string {
+    return join(this.#folder, KEPT, name);
   }
 
   #sandbox(name: string): Sandbox {

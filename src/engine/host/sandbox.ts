@@ -2,7 +2,7 @@ import { execFile, spawn } from 'node:child_process';
 import type { ChildProcessWithoutNullStreams } from 'node:child_process';
 import { once } from 'node:events';
 import { closeSync, constants, existsSync, mkdirSync, openSync, readFileSync, statSync } from 'node:fs';
-import { watch, writeFileSync, writeSync } from 'node:fs';
+import { symlinkSync, watch, writeFileSync, writeSync } from 'node:fs';
 import type { FSWatcher } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { Socket } from 'node:net';
@@ -20,6 +20,15 @@ const KEEPER = fileURLToPath(new URL('../../../docker/host-keeper.sh', import.me
 /** File events only hurry a reader: macOS sends none for a file that stays open, and none says that a keeper died. */
 const POLL_MS = 100;
 const OBEY_MS = 5000;
+
+export async function removeFolder(folder: string): Promise<void> {
+  const remove = (): Promise<void> => rm(folder, { recursive: true, force: true, maxRetries: 3 });
+  await remove().catch(async () => {
+    // Some tools, such as Go's, leave read-only folders.
+    await promisify(execFile)('chmod', ['-R', 'u+rwX', folder]).catch(() => undefined);
+    await remove();
+  });
+}
 
 /**
  * A sandbox's folder, and the keeper that runs in it (docker/host-keeper.sh). No pid is kept on this side: the keeper
@@ -46,8 +55,15 @@ export class Sandbox {
   }
 
   /** Gives the keeper, whose standard input is the command's. That input ends if this process does. */
-  async start(role: Shape['role'], command: string[], env: NodeJS.ProcessEnv): Promise<ChildProcessWithoutNullStreams> {
-    for (const folder of [this.folder, this.workspace, this.variables.__oz_tmp]) mkdirSync(folder, { mode: 0o700 });
+  async start(
+    role: Shape['role'],
+    command: string[],
+    env: NodeJS.ProcessEnv,
+    keptWorkspace?: string,
+  ): Promise<ChildProcessWithoutNullStreams> {
+    for (const folder of [this.folder, this.variables.__oz_tmp]) mkdirSync(folder, { mode: 0o700 });
+    mkdirSync(keptWorkspace ?? this.workspace, { mode: 0o700, recursive: true });
+    if (keptWorkspace) symlinkSync(keptWorkspace, this.workspace);
     writeFileSync(join(this.folder, 'role'), role);
     const options = { cwd: this.folder, env: { ...env, ...this.variables }, detached: true };
     const keeper = spawn('/bin/sh', [KEEPER, ...command], options);
@@ -102,12 +118,7 @@ export class Sandbox {
     if (!existsSync(this.folder)) return;
     if (this.#write('orders', 'END\n')) await this.#whileRunning(() => true);
     await killCarriers(`__oz_tmp=${this.variables.__oz_tmp}`);
-    const removeFolder = (): Promise<void> => rm(this.folder, { recursive: true, force: true, maxRetries: 3 });
-    await removeFolder().catch(async () => {
-      // Some tools, such as Go's, leave read-only folders.
-      await promisify(execFile)('chmod', ['-R', 'u+rwX', this.folder]).catch(() => undefined);
-      await removeFolder();
-    });
+    await removeFolder(this.folder);
   }
 
   get #signalled(): boolean {

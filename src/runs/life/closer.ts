@@ -11,6 +11,7 @@ import type { LaunchLedger } from '../ledger.js';
 import type { LogCapture } from '../logs/log-capture.js';
 import type { Vault } from '../secrets/vault.js';
 import type { WarpWatch } from '../warp-watch.js';
+import type { Workspaces } from '../workspaces.js';
 import type { Reports } from './report.js';
 
 interface Dependencies {
@@ -23,6 +24,7 @@ interface Dependencies {
   reports: Reports;
   ledger: LaunchLedger;
   warpWatch: WarpWatch;
+  workspaces: Workspaces;
   settings: Pick<Settings, 'keep_failed'>;
 }
 
@@ -32,7 +34,7 @@ export class Closer {
 
   /** Finishes an execution once Warp has been told and its log is whole. Neither waits for the other. */
   async step(execution: Execution, bell: Bell): Promise<void> {
-    const { db, executions, link, reports, vault, warpWatch } = this.deps;
+    const { db, executions, link, reports, vault, warpWatch, workspaces } = this.deps;
     const draining = this.#drain(execution).catch(() => false);
     await reports.settle(execution.key, bell).finally(() => draining);
     if (!(await draining)) {
@@ -42,20 +44,21 @@ export class Closer {
     const settled = executions.get(execution.key);
     if (settled.report_state === 'sent' && settled.latest === 1) await warpWatch.ask(settled);
     db.transaction(() => {
-      vault.erase(execution);
+      if (workspaces.heldUntil(execution.key) === undefined) vault.erase(execution);
       executions.step(execution, { state: 'finished' }, { type: 'finished', outcome: execution.outcome });
     });
   }
 
   /** Removes a finished execution's sandbox, unless it is being kept. */
   async removeSandbox(execution: Execution): Promise<void> {
-    const { db, engine, executions, ledger, settings } = this.deps;
+    const { db, engine, executions, ledger, settings, workspaces } = this.deps;
     const { sandbox, failure, finished_at } = execution;
     if (!sandbox || (failure && Date.now() < (finished_at ?? 0) + settings.keep_failed)) return;
     // The sandbox is the only other proof that this execution ran.
     await Promise.all([db.durable(), ledger.publishedSince(execution.running_at ?? execution.reporting_at ?? 0)]);
     await engine.remove(sandbox);
     executions.step(execution, { sandbox: null });
+    if (workspaces.heldUntil(execution.key) !== undefined) await workspaces.expire();
   }
 
   async #drain(execution: Execution): Promise<boolean> {

@@ -10,6 +10,7 @@ import type { EngineLink } from '../engine-link.js';
 import { tagOf } from '../execution.js';
 import type { Execution, Failure } from '../execution.js';
 import type { Executions } from '../executions.js';
+import type { HookSlot } from '../hooks.js';
 import type { LaunchLedger } from '../ledger.js';
 import type { Images, Resolved } from '../sandboxes/images.js';
 import { probe, readMark } from '../sandboxes/probe.js';
@@ -42,6 +43,7 @@ interface Dependencies {
   standbys: Standbys;
   ledger: LaunchLedger;
   warpWatch: WarpWatch;
+  hooks: HookSlot;
   settings: Pick<Settings, 'run_timeout' | 'image_entrypoint' | 'idle_on_complete'>;
 }
 
@@ -68,7 +70,10 @@ export class Launcher {
     let prepared: Prepared | undefined;
     try {
       prepared = await bell.race(preparing, stopped);
-      if (prepared && !stopped()) return await this.#launch(execution, secrets, prepared, facts);
+      if (!prepared) return;
+      const env = this.deps.vault.environment(execution, secrets);
+      await this.deps.hooks.current?.launching(execution, prepared.standby.name, env);
+      if (!stopped()) await this.#launch(execution, { ...secrets, launchEnv: env }, prepared, facts);
     } catch (error) {
       await this.#failed(execution, error);
     } finally {
@@ -84,13 +89,13 @@ export class Launcher {
   }
 
   async #prepare(execution: Execution, facts: EngineFacts, stopped: () => boolean): Promise<Prepared | undefined> {
-    const { executions, shapes, standbys, warpWatch } = this.deps;
+    const { executions, hooks, shapes, standbys, warpWatch } = this.deps;
     const begun = Date.now();
     // A retry may be for an image that has just been removed, so it shares no earlier check.
     const since = execution.launch_attempts > 0 ? begun : execution.accepted_at;
     const waited = begun - execution.accepted_at > WAITED_MS;
     const [resolved] = await Promise.all([
-      shapes.resolve(execution.spec, facts, since),
+      shapes.resolve({ ...execution.spec, additions: hooks.current?.shaping(execution) }, facts, since),
       waited && warpWatch.ask(execution),
     ]);
     if (Date.now() - begun > SLOW_MS + (waited ? warpWatch.timeout : 0)) await warpWatch.ask(execution);
@@ -102,7 +107,12 @@ export class Launcher {
     return stopped() ? undefined : { ...resolved, ...(await standbys.take(resolved)) };
   }
 
-  async #launch(execution: Execution, secrets: Secrets, prepared: Prepared, facts: EngineFacts): Promise<void> {
+  async #launch(
+    execution: Execution,
+    { launchEnv, ...secrets }: Secrets & { launchEnv: Map<string, string> },
+    prepared: Prepared,
+    facts: EngineFacts,
+  ): Promise<void> {
     const { db, executions, images, ledger, sandboxes, settings, standbys, vault } = this.deps;
     const { standby, shape, warm } = prepared;
     const deadline_at = Date.now() + settings.run_timeout;
@@ -113,7 +123,14 @@ export class Launcher {
       unchecked: !!unchecked,
     }));
     const recorded = db.transaction(() => {
-      const changes = { sandbox: standby.name, deadline_at, images: used, wrapped: wrapped ? 1 : 0 } as const;
+      const workspace = shape.keepsWorkspace ? standby.name : null;
+      const changes = {
+        sandbox: standby.name,
+        workspace,
+        deadline_at,
+        images: used,
+        wrapped: wrapped ? 1 : 0,
+      } as const;
       if (!executions.step(execution, changes, { type: 'sandbox_assigned', sandbox: standby.name, standby: warm }))
         return false;
       ledger.count(execution);
@@ -125,7 +142,7 @@ export class Launcher {
 
     try {
       const durable = db.durable();
-      const env = this.#environment(execution, secrets, shape, deadline_at);
+      const env = this.#environment(launchEnv, shape, deadline_at);
       const script = launchScript(tagOf(execution), env, this.#argv(secrets.args, shape, wrapped, facts));
       await durable;
       standby.feed(script.text);
@@ -152,8 +169,7 @@ export class Launcher {
     ];
   }
 
-  #environment(execution: Execution, secrets: Secrets, shape: Shape, deadline: number): Map<string, string> {
-    const env = this.deps.vault.environment(execution, secrets);
+  #environment(env: Map<string, string>, shape: Shape, deadline: number): Map<string, string> {
     // The sandbox's shell would drop these on their way from the image to the agent.
     for (const variable of shape.image.env) {
       const name = variable.slice(0, variable.indexOf('='));
@@ -185,7 +201,11 @@ export class Launcher {
       executions.end(execution, executions.get(execution.key).stop_reason ? CANCELLED : LOST);
     } else {
       const attempts = execution.launch_attempts + 1;
-      executions.step(execution, { sandbox: null, launch_attempts: attempts }, { type: 'sandbox_discarded', sandbox });
+      executions.step(
+        execution,
+        { sandbox: null, workspace: null, launch_attempts: attempts },
+        { type: 'sandbox_discarded', sandbox },
+      );
       void sandboxes.discard(sandbox);
       if (attempts < ATTEMPTS) return;
       const message = `${ATTEMPTS} sandboxes in a row stopped before the agent could start.`;

@@ -2,8 +2,8 @@ import pLimit from 'p-limit';
 import type { Settings } from '../../config/settings.js';
 import type { Database } from '../../db/database.js';
 import type { Engine } from '../../engine/engine.js';
-import type { RunCredentials, WarpApi } from '../../warp/api.js';
-import { neededToReport, reportShutdownArgs } from '../../warp/cli.js';
+import type { Delivery, RunCredentials, WarpApi } from '../../warp/api.js';
+import { finishWithFailureArgs, neededToReport, reportShutdownArgs } from '../../warp/cli.js';
 import { within } from '../bell.js';
 import type { Bell } from '../bell.js';
 import type { EngineLink } from '../engine-link.js';
@@ -57,6 +57,17 @@ export class Reports {
     }
   }
 
+  /** Tells Warp, for an agent that would not, that its task has failed. One attempt. */
+  async finishWithFailure(execution: Execution, summary: string): Promise<Delivery> {
+    const { executions, settings, vault, warp } = this.deps;
+    const credentials = vault.credentials(execution);
+    const args = finishWithFailureArgs(execution.run_id, summary);
+    if (credentials && (await this.#throughCli(execution, credentials, args)) === 0) return { result: 'sent' };
+    if (!credentials || executions.get(execution.key).latest === 0)
+      return { result: 'rejected', cause: 'It is too late.' };
+    return warp.finishWithFailure(credentials, summary, settings.report_timeout);
+  }
+
   /** Gives the time of the next attempt, if one is needed. */
   async #attempt(execution: Execution): Promise<number | undefined> {
     const { executions, settings, vault, warp } = this.deps;
@@ -69,7 +80,8 @@ export class Reports {
     }
     const report_attempts = execution.report_attempts + 1;
     const sent = { report_state: 'sent', report_attempts, report_error: null } as const;
-    if ((await this.#throughCli(execution, credentials)) === 0)
+    const args = reportShutdownArgs(execution.run_id, shutdownErrorOf(execution));
+    if ((await this.#throughCli(execution, credentials, args)) === 0)
       return void this.#record(execution, { ...sent, report_via: 'cli' });
     if (executions.get(execution.key).latest === 0) return undefined;
 
@@ -85,7 +97,7 @@ export class Reports {
     return Math.min(Date.now() + backOff, giveUpAt);
   }
 
-  async #throughCli(execution: Execution, credentials: RunCredentials): Promise<number | undefined> {
+  async #throughCli(execution: Execution, credentials: RunCredentials, args: string[]): Promise<number | undefined> {
     const { engine, executions, images, link, reporters, settings } = this.deps;
     const { facts } = link;
     if (!facts) return undefined;
@@ -97,7 +109,7 @@ export class Reports {
       env: [...credentials.env].filter(
         ([variable]) => neededToReport(variable) || Object.hasOwn(settings.environment, variable),
       ),
-      args: reportShutdownArgs(execution.run_id, shutdownErrorOf(execution)),
+      args,
       cli: facts.cli,
       wanted: () => executions.get(execution.key).latest === 1,
     });

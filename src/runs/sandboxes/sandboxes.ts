@@ -10,6 +10,7 @@ const WAIT = shellCommand('wait.sh');
 /** Makes empty sandboxes, a few at a time, and knows which are held in memory. Any other needs a record, or is swept. */
 export class Sandboxes {
   readonly #held = new Set<string>();
+  readonly #withWorkspace = new Set<string>();
   readonly #limit: LimitFunction;
 
   constructor(
@@ -29,6 +30,7 @@ export class Sandboxes {
 
     const name = `oz-${this.instance}-${shape.role}-${randomBytes(6).toString('hex')}`;
     this.#held.add(name);
+    if (shape.keepsWorkspace) this.#withWorkspace.add(name);
     try {
       await this.#limit(() => this.engine.create(name, shape, WAIT));
       return name;
@@ -44,12 +46,16 @@ export class Sandboxes {
 
   release(name: string): void {
     this.#held.delete(name);
+    this.#withWorkspace.delete(name);
   }
 
   /** Never fails: what cannot be removed now is an orphan, and is swept later. */
   async discard(name: string): Promise<void> {
     this.#held.add(name);
-    await this.engine.remove(name).catch((err: unknown) => this.log.debug({ err, sandbox: name }, 'left to the sweep'));
+    await this.engine
+      .remove(name)
+      .then(() => (this.#withWorkspace.has(name) ? this.engine.removeWorkspace(name) : undefined))
+      .catch((err: unknown) => this.log.debug({ err, sandbox: name }, 'left to the sweep'));
     this.release(name);
   }
 }

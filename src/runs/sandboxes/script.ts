@@ -73,6 +73,11 @@ export function launchScript(
   return { text, unexportable: odd.map(([name]) => name), tooLong: carried.leftOut };
 }
 
+/** A line for docker/command.sh. Errors are let out only once no part of the script can be quoted in one. */
+export function commandScript(env: ReadonlyMap<string, string>, argv: string[]): string {
+  return `{ ${exported([...env].filter(([name]) => isExportable(name)))}exec ${argv.map(quote).join(' ')} 2>&1; }\n`;
+}
+
 /** A line for docker/report-loop.sh that runs the Oz CLI, or `cli` if that is given. */
 export function reportScript(id: number, env: [string, string][], args: string[], cli?: string): string {
   const variables = env.filter(([name]) => isExportable(name) && name !== 'HOME');

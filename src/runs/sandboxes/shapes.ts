@@ -2,13 +2,24 @@ import type { Settings } from '../../config/settings.js';
 import type { Engine, EngineFacts } from '../../engine/engine.js';
 import { imageMatcher } from '../../engine/image-rules.js';
 import type { Spec } from '../execution.js';
+import type { ShapeAdditions } from '../hooks.js';
 import type { Images, Resolved } from './images.js';
 import type { NamedShape } from './standbys.js';
 
 const GiB = 2 ** 30;
 
-export type ShapeRequest = Pick<Spec, 'image' | 'sidecars' | 'memory' | 'cpus'> & Partial<Pick<Spec, 'metadata'>>;
+export type ShapeRequest = Pick<Spec, 'image' | 'sidecars' | 'memory' | 'cpus'> &
+  Partial<Pick<Spec, 'metadata'>> & { additions?: ShapeAdditions };
 type Limits = Pick<Settings, 'memory' | 'cpus' | 'sizes'>;
+
+/** Whether a run fits an operator's rule. What the rule leaves out matches anything. */
+export function matchesRun(
+  { image, metadata = {} }: { image?: string; metadata?: Record<string, string> },
+  run: Pick<ShapeRequest, 'image' | 'metadata'>,
+): boolean {
+  const hasMetadata = Object.entries(metadata).every(([key, value]) => run.metadata?.[key.toLowerCase()] === value);
+  return hasMetadata && (!image || imageMatcher(image)(run.image));
+}
 
 /** A run's limits: its own, or the first matching size's, or the settings', or the default. */
 export function limitsFor(
@@ -16,11 +27,7 @@ export function limitsFor(
   settings: Limits,
   engineMemory: number,
 ): { memory: number; cpus?: number } {
-  const size = settings.sizes.find(
-    ({ image, metadata = {} }) =>
-      (!image || imageMatcher(image)(request.image)) &&
-      Object.entries(metadata).every(([key, value]) => request.metadata?.[key.toLowerCase()] === value),
-  );
+  const size = settings.sizes.find((rule) => matchesRun(rule, request));
   return {
     memory: request.memory ?? size?.memory ?? settings.memory ?? Math.min(8 * GiB, Math.floor(engineMemory * 0.75)),
     cpus: request.cpus ?? size?.cpus ?? settings.cpus,
@@ -48,8 +55,14 @@ export class Shapes {
     const limits = limitsFor(request, settings, facts.memory);
     const mounts = mounted.map(({ resolved, sidecar }) => [resolved.canonical, sidecar.path, sidecar.writable]);
     return {
-      name: JSON.stringify([task.canonical, mounts, limits]),
-      shape: { role: 'agent', image: task.image, sidecars: mounted.map(({ sidecar }) => sidecar), ...limits },
+      name: JSON.stringify([task.canonical, mounts, limits, request.additions]),
+      shape: {
+        role: 'agent',
+        image: task.image,
+        sidecars: mounted.map(({ sidecar }) => sidecar),
+        ...limits,
+        ...request.additions,
+      },
       images: [task, ...mounted.map(({ resolved }) => resolved)],
     };
   }

@@ -1,0 +1,14 @@
+#!/bin/sh
+# Runs one script, fed as a line, and then prints "$1 STATUS". When the input ends, because the command has timed out
+# or the runtime has died, all that it started is killed.
+exec 2>/dev/null 4<&0
+__oz_nl='
+'
+__oz_script=$(head -n 1)
+{
+  read -r _ <&4
+  kill -s KILL -- "-$$"
+} >/dev/null &
+(eval "$__oz_script") </dev/null 4<&-
+printf '\n%s %s\n' "$1" "$?"
+wait

@@ -1,0 +1,228 @@
+import { hash } from 'node:crypto';
+import { Type } from 'typebox';
+import type { Static, TArray, TObject, TProperties, TSchema } from 'typebox';
+import { Value } from 'typebox/value';
+import { firstFault } from '../config/fault.js';
+import { parseDuration } from '../config/quantities.js';
+
+export const RULES = [
+  'deny_network',
+  'deny_destructive_bash',
+  'deny_install',
+  'read_only',
+  'deny_mcp_mutation',
+  'deny_api_mutation',
+] as const;
+export type Rule = (typeof RULES)[number];
+
+export const PRESET_NAME = '[a-z0-9][a-z0-9._-]{0,63}';
+const DEFAULT_TIMEOUT = '10m';
+const LONGEST_TIMEOUT_MS = 12 * 3_600_000;
+
+const { Optional } = Type;
+// Unknown fields are refused, since a misspelt rule must not vanish.
+const Closed = <P extends TProperties>(properties: P, description?: string): TObject<P> =>
+  Type.Object(properties, { additionalProperties: false, ...(description && { description }) });
+const List = <T extends TSchema>(item: T, description: string): TArray<T> =>
+  Type.Array(item, { maxItems: 64, description });
+const Words = (maxLength: number, description: string): ReturnType<typeof Type.String> =>
+  Type.String({ maxLength, pattern: '^\\s*[^\\s\\x00][^\\x00]*$', description });
+const Id = Type.String({ pattern: '^[\\w.-]{1,64}$', description: 'Up to 64 letters, digits and . _ -' });
+
+export const PresetReference = Type.String({
+  pattern: `^${PRESET_NAME}(@v?[1-9][0-9]{0,8})?$`,
+  description: "A preset's name, for its latest version, or `name@2`.",
+});
+
+export const VerifierSchema = Closed(
+  {
+    checks: List(
+      Closed({
+        id: Id,
+        command: Words(16_384, 'Run by /bin/sh in the workspace. Exit 0 passes.'),
+        timeout: Optional(Type.String({ default: DEFAULT_TIMEOUT, description: 'Such as `90s`; at most 12h.' })),
+        required: Optional(Type.Boolean({ default: true, description: 'Whether it blocks unless it passes.' })),
+      }),
+      'Run in order.',
+    ),
+  },
+  'The commands that decide whether the work is done.',
+);
+
+const terms = {
+  title: Words(200, 'A name for people.'),
+  objective: Words(4000, 'What is true when the work is done.'),
+  criteria: Optional(
+    List(
+      Closed({
+        id: Id,
+        description: Words(1000, 'What must hold.'),
+        check: Optional({ ...Id, description: 'The check that proves it.' } as typeof Id),
+      }),
+      'The parts of the objective.',
+    ),
+  ),
+  constraint_engine: Optional(
+    Type.Enum(['typed', 'text'], {
+      default: 'typed',
+      description: 'With `text`, rules are inferred from the descriptions.',
+    }),
+  ),
+  constraints: Optional(
+    List(
+      Closed({
+        id: Id,
+        description: Words(1000, 'What the agent must not do.'),
+        hard: Optional(
+          Type.Boolean({ description: 'Enforced, and not only told to the agent. By default, if it has a rule.' }),
+        ),
+        rule: Optional(Type.Enum(RULES)),
+        allow_hosts: Optional(
+          List(
+            Type.String({ pattern: '^(\\*\\.)?[A-Za-z0-9.-]{1,253}(:[0-9]{1,5})?$' }),
+            'More hosts that `deny_network` lets through.',
+          ),
+        ),
+      }),
+      'Limits on how the work is done.',
+    ),
+  ),
+  require_handoff: Optional(
+    Type.Boolean({ default: true, description: 'Whether the agent must hand its result over.' }),
+  ),
+  budget_usd: Optional(
+    Type.Number({ exclusiveMinimum: 0, description: 'The run is cancelled when its cost at Warp passes this.' }),
+  ),
+};
+
+export const ContractSchema = Closed(
+  { ...terms, verifier: Optional(Type.Union([VerifierSchema, PresetReference])) },
+  'What done means.',
+);
+
+export type WrittenVerifier = Static<typeof VerifierSchema>;
+export type WrittenContract = Static<typeof ContractSchema>;
+export type Check = Required<WrittenVerifier['checks'][number]>;
+export type Criterion = NonNullable<WrittenContract['criteria']>[number];
+export type Constraint = NonNullable<WrittenContract['constraints']>[number] & { hard: boolean };
+
+/** A contract with its defaults filled in and its verifier copied, as an execution keeps it. */
+export interface Contract {
+  title: string;
+  objective: string;
+  criteria: Criterion[];
+  constraint_engine: 'typed' | 'text';
+  constraints: Constraint[];
+  verifier: { checks: Check[] };
+  require_handoff: boolean;
+  budget_usd?: number;
+}
+
+/** The message follows the field's name, which is relative to the contract or the verifier. */
+export class InvalidContract extends Error {
+  constructor(
+    readonly field: string,
+    message: string,
+  ) {
+    super(message);
+  }
+
+  /** The same fault, seen from the thing that holds the value under `name`. */
+  within(name: string): InvalidContract {
+    return new InvalidContract(this.field ? `${name}.${this.field}` : name, this.message);
+  }
+}
+
+/** Runs `read`, placing any fault under `name`. */
+export function under<T>(name: string, read: () => T): T {
+  try {
+    return read();
+  } catch (error) {
+    throw error instanceof InvalidContract ? error.within(name) : error;
+  }
+}
+
+function conforming<T extends TSchema>(schema: T, value: unknown): Static<T> {
+  if (Value.Check(schema, value)) return value;
+  const { field, message } = firstFault(Value.Errors(schema, value));
+  const plainer = message.startsWith('must match pattern "^\\s*') ? 'must not be blank' : message;
+  throw new InvalidContract(field, plainer);
+}
+
+function checkUnique(list: string, items: { id: string }[] = []): void {
+  const twice = items.findIndex(({ id }, index) => items.findIndex((other) => other.id === id) < index);
+  if (twice >= 0) throw new InvalidContract(`${list}[${twice}].id`, 'is already the id of an earlier one');
+}
+
+export function readVerifier(value: unknown): Contract['verifier'] {
+  const { checks } = conforming(VerifierSchema, value);
+  checkUnique('checks', checks);
+  return {
+    checks: checks.map(({ id, command, timeout = DEFAULT_TIMEOUT, required = true }, index) => {
+      const milliseconds = parseDuration(timeout) ?? 0;
+      if (milliseconds <= 0 || milliseconds > LONGEST_TIMEOUT_MS) {
+        throw new InvalidContract(
+          `checks[${index}].timeout`,
+          'must be a duration with units, such as 90s or 10m, of at most 12h',
+        );
+      }
+      // A carriage return would become part of each line's last word.
+      return { id, command: command.replaceAll('\r\n', '\n'), timeout, required };
+    }),
+  };
+}
+
+function readConstraints({ constraints = [], constraint_engine }: WrittenContract): Constraint[] {
+  checkUnique('constraints', constraints);
+  return constraints.map((constraint, index) => {
+    const { rule, allow_hosts } = constraint;
+    const hard = constraint.hard ?? rule !== undefined;
+    if (hard && !rule && constraint_engine !== 'text') {
+      throw new InvalidContract(
+        `constraints[${index}].rule`,
+        `is required for a hard constraint: one of ${RULES.join(', ')}`,
+      );
+    }
+    if (allow_hosts && (rule ? rule !== 'deny_network' : constraint_engine !== 'text')) {
+      throw new InvalidContract(`constraints[${index}].allow_hosts`, 'goes only with the rule deny_network');
+    }
+    return { ...constraint, hard };
+  });
+}
+
+const Outline = Closed({ ...terms, verifier: Optional(Type.Unknown()) });
+
+/** Checks a contract as it was written. `verifierNamed` gives a preset's content, or throws InvalidContract. */
+export function readContract(value: unknown, verifierNamed: (reference: string) => unknown): Contract {
+  const written = conforming(Outline, value) as WrittenContract;
+  const { title, objective, criteria = [], constraint_engine = 'typed', require_handoff = true, budget_usd } = written;
+  const { verifier: given = { checks: [] } } = written;
+  const verifier = under('verifier', () => readVerifier(typeof given === 'string' ? verifierNamed(given) : given));
+
+  checkUnique('criteria', criteria);
+  const unproved = criteria.findIndex(
+    ({ check }) => check !== undefined && !verifier.checks.some(({ id }) => id === check),
+  );
+  if (unproved >= 0)
+    throw new InvalidContract(`criteria[${unproved}].check`, "must be the id of one of the verifier's checks");
+  const constraints = readConstraints(written);
+  return {
+    title,
+    objective,
+    criteria,
+    constraint_engine,
+    constraints,
+    verifier,
+    require_handoff,
+    ...(budget_usd && { budget_usd }),
+  };
+}
+
+/** The same for equal JSON, whatever the order of its keys. */
+export function digestOf(value: unknown): string {
+  const sorted = (_key: string, node: unknown): unknown =>
+    typeof node === 'object' && node && !Array.isArray(node)
+      ? Object.fromEntries(Object.entries(node).sort(([a], [b]) => (a < b ? -1 : 1)))
+      : node;
+  return `sha256:${hash('sha256', JSON.stringify(value, sorted))}`;
+}

@@ -1,0 +1,129 @@
+import type { Logger } from 'pino';
+import type { Settings } from '../config/settings.js';
+import type { Engine } from '../engine/engine.js';
+import type { Execution } from '../runs/execution.js';
+import type { LifecycleHooks, ShapeAdditions } from '../runs/hooks.js';
+import type { Runtime } from '../runs/runtime.js';
+import type { WarpApi, WarpRun } from '../warp/api.js';
+import { flagValues } from '../warp/cli.js';
+import type { Dispatch } from '../warp/dispatch.js';
+import { Agreements } from './agreements.js';
+import { Documents } from './documents.js';
+import type { Enforcer } from './enforcer.js';
+import { gateFiles, WARP_HOOK_FOLDER } from './gate/files.js';
+import { InTurnGate } from './gate/in-turn.js';
+import { GateKeeper } from './gate/keeper.js';
+import { TurnEndGate } from './gate/turn-end.js';
+import { Turns } from './gate/turns.js';
+import { Presets } from './presets.js';
+import { Selection } from './selection.js';
+import { Telemetry } from './telemetry.js';
+import { Verdicts } from './verdicts.js';
+import { Verifications } from './verifications.js';
+import { Verifier } from './verifier.js';
+
+export interface ContractsDependencies {
+  runtime: Runtime;
+  engine: Engine;
+  warp: WarpApi;
+  settings: Settings;
+  /** The origin at which people reach the server. Not asked for until it listens. */
+  publicUrl: () => string;
+  log: Logger;
+}
+
+/** The parts of `contracts`, put together and hooked into the life of executions. A run with none passes untouched. */
+export class Contracts implements LifecycleHooks {
+  readonly presets: Presets;
+  readonly agreements: Agreements;
+  readonly documents: Documents;
+  readonly verifications: Verifications;
+  readonly telemetry: Telemetry;
+  readonly verdicts: Verdicts;
+  readonly verifier: Verifier;
+  readonly publicUrl: () => string;
+  readonly enforcers: Enforcer[] = [];
+  readonly #selection: Selection;
+  readonly #keeper: GateKeeper;
+  readonly #files: ShapeAdditions['files'];
+
+  constructor(private readonly deps: ContractsDependencies) {
+    const { runtime, settings, publicUrl, log } = deps;
+    const { db } = runtime;
+    const stores = {
+      ...deps,
+      enforcers: this.enforcers,
+      agreements: (this.agreements = new Agreements(db)),
+      documents: (this.documents = new Documents(db, publicUrl)),
+      verifications: (this.verifications = new Verifications(db)),
+      telemetry: (this.telemetry = new Telemetry(db)),
+    };
+    const judging = { ...stores, verdicts: (this.verdicts = new Verdicts(stores)) };
+    const gate = { ...judging, verifier: (this.verifier = new Verifier(judging)), turns: new Turns(judging) };
+    this.#keeper = new GateKeeper({ ...gate, inTurn: new InTurnGate(gate), turnEnd: new TurnEndGate(gate) });
+    this.#files = gateFiles(settings.hook_deadline);
+    this.publicUrl = publicUrl;
+    this.presets = new Presets(db);
+    this.#selection = new Selection(this.presets, settings);
+
+    for (const { message, fatal } of this.#selection.faults()) {
+      if (fatal) throw new Error(message);
+      log.warn(`${message} Runs that it applies to are refused until it is saved.`);
+    }
+    runtime.hooks.current = this;
+  }
+
+  /** Takes up where the last process left off. Call it with no request served in between, or a stale verdict could show. */
+  start(): void {
+    const follow = (key: number, state: string): void =>
+      state === 'running' ? this.#keeper.launched(key) : this.#keeper.ended(key);
+    for (const { key, state } of this.agreements.open()) follow(key, state);
+    this.deps.runtime.executions.on('event', ({ key, type, state }) => {
+      if ((type === 'launched' || type === 'ended') && this.agreements.has(key)) follow(key, state);
+    });
+  }
+
+  stop(): void {
+    this.#keeper.stop();
+  }
+
+  accepting(dispatch: Dispatch): (key: number, previous: Execution | undefined) => void {
+    const { executions, workspaces } = this.deps.runtime;
+    const chosen = this.#selection.select(dispatch);
+    return (key, previous) => {
+      // A follow-up must not slip out from under its run's contract, nor start its refusals afresh.
+      const earlier = previous?.verdict ? this.agreements.find(previous.key) : undefined;
+      const selected = chosen ?? earlier;
+      if (!selected) return;
+      const harness = flagValues(dispatch.args, '--harness').at(-1)?.slice(0, 64) || 'oz';
+      this.agreements.add(key, selected, harness, earlier?.progress.followUpAt ? earlier.progress.refusals : 0);
+      executions.step(executions.get(key), { verdict: 'pending' });
+      workspaces.hold(key);
+    };
+  }
+
+  shaping(execution?: Execution): ShapeAdditions | undefined {
+    const selected = execution ? execution.verdict && this.agreements.get(execution.key) : this.#selection.byDefault();
+    if (!selected) return undefined;
+    const offline = this.enforcers.some((enforcer) => enforcer.shaping?.(selected.contract)?.offline);
+    return { keepsWorkspace: true, files: this.#files, ...(offline && { offline }) };
+  }
+
+  launching(execution: Execution, sandbox: string, env: Map<string, string>): Promise<void> | undefined {
+    return execution.verdict ? this.#launching(execution.key, sandbox, env) : undefined;
+  }
+
+  watchesClosely(key: number): boolean {
+    return this.agreements.has(key);
+  }
+
+  warpAnswered({ key, verdict }: Execution, shown: WarpRun): void {
+    if (verdict) this.#keeper.warpAnswered(key, shown);
+  }
+
+  async #launching(key: number, sandbox: string, env: Map<string, string>): Promise<void> {
+    env.set('WARP_HOOK_DIRS', [env.get('WARP_HOOK_DIRS'), WARP_HOOK_FOLDER].filter(Boolean).join(','));
+    const subject = this.verifier.subject(key);
+    for (const enforcer of this.enforcers) await enforcer.launching?.(subject, sandbox, env);
+  }
+}

@@ -1,0 +1,68 @@
+import type { Agreement } from '../agreements.js';
+import { BRIEF, FAILURE_FORM } from '../handoff/summary.js';
+import type { Entry } from '../verifications.js';
+import { FINISH_TASK } from './finish-task.js';
+
+/** An answer goes through a pipe that is read a byte at a time, so it stays small. */
+const OUTPUT_BUDGET = 8000;
+
+function failingOutput({ reasons, evidence }: Entry): string[] {
+  const failing =
+    evidence?.checks.filter(({ id }) => reasons.some(({ code, subject }) => code === 'check' && subject === id)) ?? [];
+  const share = Math.floor(OUTPUT_BUDGET / failing.length);
+  return failing.map(({ id, command, output }) => {
+    const end = output.length > share ? `…${output.slice(-share)}` : output;
+    return `Output of "${id}" (${command.slice(0, 200)}):\n${end.trimEnd() || '(none)'}`;
+  });
+}
+
+/** Why the agent is refused, and what it can do. `finishes` says that it ends its turns with finish-task. */
+export function refusal(entry: Entry, finishes: boolean): string {
+  const next = finishes
+    ? `Put that right, then run: ${FINISH_TASK} --status success --summary '<outcome>'\nSending a message or answering in text is not finishing. If you cannot put it right, use --status failure with this summary:`
+    : 'Put that right, and finish again. If you cannot, report that you are blocked, in this form:';
+  const reasons = entry.reasons.map(({ message }) => `- ${message}`).join('\n');
+  return [`This run's contract is not met yet.\n${reasons}`, ...failingOutput(entry), `${next}\n${FAILURE_FORM}`].join(
+    '\n\n',
+  );
+}
+
+/** The runtime's own failure handoff, in the form that it asks of agents. */
+export function surrender({ reasons }: Entry, runId: string, why: string): string {
+  const causes = reasons.map(({ message }) => message.split('\n')[0]).join(' ');
+  return [
+    `Cause: The agent stopped without meeting its contract, ${why}. ${causes}`.slice(0, 1500),
+    'Owner: Whoever started this run.',
+    `Action: Send a follow-up that says how to go on, or accept the work as it is with \`oz-runtime waive ${runId}\`.`,
+  ].join('\n');
+}
+
+/** What an agent is told of its contract when its session starts. */
+export function briefing({ contract }: Agreement, child: boolean): string {
+  const section = (title: string, lines: string[]): string[] =>
+    lines.length > 0 ? [`${title}\n- ${lines.join('\n- ')}`] : [];
+  const { checks } = contract.verifier;
+  const summary = child
+    ? 'Its summary is all that the parent run gets, so it must hold the whole answer and point to nothing above it.'
+    : `Its summary is a brief outcome, of at most ${BRIEF} characters.`;
+  const handoff = `Before you stop, run this as a command of its own: ${FINISH_TASK} --status success --summary '<text>'\n${summary} If you cannot do the work, use --status failure with this summary:\n${FAILURE_FORM}`;
+  return [
+    `This run is under the contract "${contract.title}".\nObjective: ${contract.objective}`,
+    ...(contract.require_handoff ? [handoff] : []),
+    'To keep a Markdown document with the run: oz-document KEY FILE. It prints a link, which a successful summary must include.',
+    ...section(
+      'Criteria:',
+      contract.criteria.map(
+        ({ description, check }) => description + (check ? ` (proved by the check "${check}")` : ''),
+      ),
+    ),
+    ...section(
+      'Constraints:',
+      contract.constraints.map(({ description, hard }) => description + (hard ? ' (enforced)' : '')),
+    ),
+    ...section(
+      'These checks must pass in the workspace:',
+      checks.filter(({ required }) => required).map(({ id, command }) => `${id}: ${command.slice(0, 300)}`),
+    ),
+  ].join('\n\n');
+}

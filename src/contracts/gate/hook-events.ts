@@ -1,0 +1,68 @@
+type Call =
+  | { kind: 'shell'; command: string }
+  /** `paths` are as the tool was given them, and may be relative to `cwd`. */
+  | { kind: 'edit'; tool: string; paths: string[] }
+  | { kind: 'mcp'; server: string; tool: string }
+  | { kind: 'other'; tool: string };
+export type ToolCall = Call & { cwd?: string };
+
+/** What Claude Code, Codex or Warp's own hooks send, in one form. */
+export type HookEvent =
+  | { is: 'session_start' | 'prompt' | 'stop' | 'other' }
+  | { is: 'before_tool'; call: ToolCall }
+  /** `succeeded` is undefined where the harness does not say. */
+  | { is: 'after_shell'; command: string; succeeded: boolean | undefined; output: string };
+
+type Fields = Record<string, unknown>;
+
+const SHELL_TOOLS = /^(bash|shell|monitor|exec_command|run_shell_command|run_terminal_cmd)$/i;
+const EDIT_TOOLS = /^(write|edit|multiedit|notebookedit|apply_patch|delete|edit_files?|apply_file_diffs?)$/i;
+const SIMPLE: Record<string, 'session_start' | 'prompt' | 'stop'> = {
+  sessionstart: 'session_start',
+  userpromptsubmit: 'prompt',
+  stop: 'stop',
+};
+
+const text = (value: unknown): string => (typeof value === 'string' ? value : '');
+const fields = (value: unknown): Fields => (typeof value === 'object' && value !== null ? (value as Fields) : {});
+
+function toolCall(tool: string, input: Fields): ToolCall {
+  const [, server, name] = /^mcp__(.+?)__(.+)$/.exec(tool) ?? /^MCP:()(.+)$/.exec(tool) ?? [];
+  if (name) return { kind: 'mcp', server: server ?? '', tool: name };
+  if (SHELL_TOOLS.test(tool)) return { kind: 'shell', command: text(input.command ?? input.cmd) };
+  if (!EDIT_TOOLS.test(tool)) return { kind: 'other', tool };
+  const patched = [...text(input.command).matchAll(/^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$/gm)].map(
+    ([, path]) => path,
+  );
+  return {
+    kind: 'edit',
+    tool,
+    paths: [input.file_path, input.notebook_path, input.path, ...patched].map(text).filter(Boolean),
+  };
+}
+
+/** Throws if the text is not JSON. */
+export function readHookEvent(json: string): HookEvent {
+  const event = fields(JSON.parse(json));
+  const name = text(event.hook_event_name).toLowerCase();
+  const input = fields(event.tool_input);
+  const before = (call: ToolCall): HookEvent => ({
+    is: 'before_tool',
+    call: { ...call, cwd: text(event.cwd) || undefined },
+  });
+
+  if (name === 'pretooluse') return before(toolCall(text(event.tool_name), input));
+  if (name === 'beforeshellexecution') return before({ kind: 'shell', command: text(event.command) });
+  if (name === 'beforemcpexecution')
+    return before({ kind: 'mcp', server: text(event.server ?? event.url), tool: text(event.tool_name) });
+  if (name !== 'posttooluse' && name !== 'posttoolusefailure')
+    return { is: (Object.hasOwn(SIMPLE, name) && SIMPLE[name]) || 'other' };
+
+  // Claude Code answers with an object only for exit 0. Codex gives the output alone, whatever the status.
+  const response = event.tool_response;
+  const { stdout, interrupted } = fields(response);
+  const ran = typeof stdout === 'string' && interrupted !== true && input.run_in_background !== true;
+  const succeeded =
+    name === 'posttoolusefailure' || text(response).startsWith('Error: Exit code') ? false : ran || undefined;
+  return { is: 'after_shell', command: text(input.command), succeeded, output: text(stdout ?? response) };
+}

@@ -1,0 +1,85 @@
+import { hash } from 'node:crypto';
+import type { Settings } from '../../config/settings.js';
+import type { Runtime } from '../../runs/runtime.js';
+import { isFinishedAtWarp } from '../../warp/api.js';
+import type { WarpApi, WarpRun } from '../../warp/api.js';
+import { isHooked } from '../agreements.js';
+import type { Agreements, Handoff } from '../agreements.js';
+import type { Entry } from '../verifications.js';
+import type { Verifier } from '../verifier.js';
+import { refusal } from './feedback.js';
+import { MOST_REFUSALS } from './turns.js';
+import type { Turns } from './turns.js';
+
+interface Dependencies {
+  runtime: Runtime;
+  warp: WarpApi;
+  agreements: Agreements;
+  verifier: Verifier;
+  turns: Turns;
+  settings: Pick<Settings, 'report_timeout' | 'warp_poll_interval'>;
+}
+
+const markOf = ({ state, message }: WarpRun): string => hash('sha256', `${state} ${message}`);
+
+/** The gate's second point: where no harness's hooks watch the agent, its turns are followed at Warp. */
+export class TurnEndGate {
+  constructor(private readonly deps: Dependencies) {}
+
+  /** Acts on what Warp shows of a running agent. */
+  async consider(key: number, shown: WarpRun): Promise<void> {
+    const { agreements, settings, turns, verifier } = this.deps;
+    const agreement = agreements.get(key);
+    const { handoff, turnEnded, seenAtWarp, followUpAt, failureRepeated, failureOwed } = agreement.progress;
+    const finished = isFinishedAtWarp(shown.state);
+    const gaveUp = handoff?.source === 'runtime';
+
+    if (gaveUp && finished && (isHooked(agreement) || shown.state === 'BLOCKED' || markOf(shown) === seenAtWarp)) {
+      // The CLI pushes a success at the end of every turn, which may have overwritten the failure.
+      const overwritten = shown.state === 'SUCCEEDED' && !failureOwed && !failureRepeated;
+      if (overwritten) agreements.update(key, { failureOwed: 1, failureRepeated: true });
+      return turns.sendFailure(key);
+    }
+    if (isHooked(agreement)) return turns.sendFailure(key);
+    if (!finished) return turnEnded && shown.state !== 'CANCELLED' ? turns.begin(key) : undefined;
+
+    // A short turn can begin and end between two questions, and leave Warp showing what it did before.
+    const unanswered = followUpAt !== undefined && Date.now() - followUpAt > settings.warp_poll_interval;
+    if (turnEnded && markOf(shown) === seenAtWarp && !unanswered) return;
+    this.takeHandoff(key, shown, unanswered);
+    const { verdict, entry } = await verifier.verify(key, { trigger: 'turn_end' });
+    agreements.update(key, { turnEnded: true, seenAtWarp: markOf(shown) });
+
+    // An honest failure is the agent's to report, and Warp's own errors are not the agent's to mend.
+    const mendable =
+      shown.state === 'SUCCEEDED' || (shown.state !== 'ERROR' && entry?.reasons.some(({ code }) => code === 'summary'));
+    if (verdict === 'blocked' && entry && mendable) await this.#sendBack(key, entry);
+  }
+
+  /** Makes what Warp shows the handoff of the turn that it ends. */
+  takeHandoff(key: number, shown: WarpRun, newTurn = false): void {
+    const { agreements, turns } = this.deps;
+    const { turnEnded, seenAtWarp, handoff: known } = agreements.get(key).progress;
+    if (turnEnded && markOf(shown) === seenAtWarp && !newTurn) return;
+    if (turnEnded) turns.begin(key);
+    const status: Handoff['status'] = shown.state === 'SUCCEEDED' ? 'success' : 'failure';
+    const handoff = turns.handoff(key, { status, summary: shown.message, source: 'warp' });
+    if (turnEnded || JSON.stringify(handoff) !== JSON.stringify(known)) turns.handOver(key, handoff);
+  }
+
+  async #sendBack(key: number, entry: Entry): Promise<void> {
+    const { agreements, runtime, settings, turns, warp } = this.deps;
+    const execution = runtime.executions.get(key);
+    const credentials = runtime.vault.credentials(execution);
+    // A follow-up to an agent that is being stopped would start it all over again.
+    if (!credentials || execution.state !== 'running' || execution.stop_reason) return;
+    if (agreements.get(key).progress.refusals >= MOST_REFUSALS)
+      return turns.giveUp(key, entry, `after ${MOST_REFUSALS} refusals`);
+
+    turns.refuse(key, 'turn_end');
+    agreements.update(key, { followUpAt: Date.now() });
+    const { result } = await warp.followUp(credentials, refusal(entry, false), settings.report_timeout);
+    runtime.executions.note(key, { type: 'follow_up', result });
+    if (result === 'rejected') await turns.giveUp(key, entry, 'and Warp refused a follow-up');
+  }
+}

@@ -1,0 +1,89 @@
+import type { Runtime } from '../../runs/runtime.js';
+import type { Agreements, Handoff } from '../agreements.js';
+import type { Telemetry } from '../telemetry.js';
+import type { Verdicts } from '../verdicts.js';
+import type { Entry, Trigger } from '../verifications.js';
+import { surrender } from './feedback.js';
+
+export const MOST_REFUSALS = 3;
+const FAILURE_ATTEMPTS = 20;
+const LONGEST_SUMMARY = 200_000;
+
+interface Dependencies {
+  runtime: Runtime;
+  agreements: Agreements;
+  verdicts: Verdicts;
+  telemetry: Telemetry;
+}
+
+/** The bookkeeping of turns, which the hooks and the watch on Warp share. */
+export class Turns {
+  constructor(private readonly deps: Dependencies) {}
+
+  /** Begins a turn. One that answers the runtime's own follow-up carries its refusals on. */
+  begin(key: number): void {
+    const { agreements, runtime, verdicts } = this.deps;
+    const { turn, refusals, followUpAt } = agreements.get(key).progress;
+    const cleared = {
+      handoff: undefined,
+      proposed: undefined,
+      followUpAt: undefined,
+      failureOwed: undefined,
+      failureRepeated: undefined,
+    };
+    runtime.db.transaction(() => {
+      agreements.update(key, { turn: turn + 1, turnEnded: false, refusals: followUpAt ? refusals : 0, ...cleared });
+      verdicts.unsettle(key);
+    });
+  }
+
+  /** A handoff as it may be stored. */
+  handoff(key: number, { status, summary, source }: Handoff): Handoff {
+    const { executions, vault } = this.deps.runtime;
+    return {
+      status,
+      source,
+      summary: (vault.masker(executions.get(key))?.mask(summary) ?? '').slice(0, LONGEST_SUMMARY),
+    };
+  }
+
+  handOver(key: number, handoff: Handoff): void {
+    const { agreements, runtime } = this.deps;
+    runtime.db.transaction(() => {
+      agreements.update(key, { handoff, proposed: undefined });
+      runtime.executions.note(key, { type: 'handed_off', status: handoff.status, source: handoff.source });
+    });
+  }
+
+  refuse(key: number, at: Trigger): void {
+    const { agreements, runtime, telemetry } = this.deps;
+    const refusals = agreements.get(key).progress.refusals + 1;
+    runtime.db.transaction(() => {
+      agreements.update(key, { refusals });
+      telemetry.count('refusals', key);
+      runtime.executions.note(key, { type: 'refused', at, refusals });
+    });
+  }
+
+  /** Reports failure in the agent's place, which leaves the run BLOCKED at Warp and resumable. */
+  async giveUp(key: number, entry: Entry, why: string): Promise<void> {
+    const { agreements, runtime } = this.deps;
+    const summary = surrender(entry, runtime.executions.get(key).run_id, why);
+    runtime.db.transaction(() => {
+      this.handOver(key, { status: 'failure', summary, source: 'runtime' });
+      agreements.update(key, { failureOwed: FAILURE_ATTEMPTS, followUpAt: undefined });
+    });
+    await this.sendFailure(key);
+  }
+
+  /** One attempt at the failure that is owed to Warp, if one is. */
+  async sendFailure(key: number): Promise<void> {
+    const { agreements, runtime } = this.deps;
+    const { failureOwed = 0, handoff, turn } = agreements.get(key).progress;
+    if (failureOwed <= 0 || !handoff) return;
+    const { result } = await runtime.reports.finishWithFailure(runtime.executions.get(key), handoff.summary);
+    runtime.executions.note(key, { type: 'failure_reported', result });
+    if (agreements.get(key).progress.turn === turn)
+      agreements.update(key, { failureOwed: result === 'retry' ? failureOwed - 1 : 0 });
+  }
+}

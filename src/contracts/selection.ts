@@ -1,0 +1,93 @@
+import { Value } from 'typebox/value';
+import type { Settings } from '../config/settings.js';
+import { matchesRun } from '../runs/sandboxes/shapes.js';
+import { metadataOf } from '../warp/cli.js';
+import { InvalidDispatch } from '../warp/dispatch.js';
+import type { Dispatch } from '../warp/dispatch.js';
+import { ContractSchema, InvalidContract, under, VerifierSchema } from './contract.js';
+import type { Contract } from './contract.js';
+import type { Presets } from './presets.js';
+
+export interface Selected {
+  contract: Contract;
+  /** Where it came from, such as `contract_rules[0] (fix-and-prove@2)`. */
+  source: string;
+}
+
+/** The settings file has only text, so its flags and numbers are converted first. */
+function fromSettings(written: unknown): unknown {
+  if (typeof written !== 'object' || written === null)
+    return typeof written === 'string' && /^\s*\{/.test(written) ? parsed(written) : written;
+  const { verifier, ...terms } = structuredClone(written) as { verifier?: unknown };
+  const converted = typeof verifier === 'object' ? Value.Convert(VerifierSchema, verifier) : verifier;
+  return {
+    ...(Value.Convert(ContractSchema, terms) as object),
+    ...(verifier !== undefined && { verifier: converted }),
+  };
+}
+
+function parsed(json: string): unknown {
+  try {
+    return JSON.parse(json);
+  } catch {
+    throw new InvalidContract('', "must be a preset's name or valid JSON");
+  }
+}
+
+/** Decides which contract a dispatch comes under. */
+export class Selection {
+  constructor(
+    private readonly presets: Presets,
+    private readonly settings: Pick<Settings, 'default_contract' | 'contract_rules'>,
+  ) {}
+
+  /** A contract that cannot be read refuses the dispatch: to run it unchecked would be a false success. */
+  select(dispatch: Dispatch): Selected | undefined {
+    const { contract_rules: rules } = this.settings;
+    try {
+      if (dispatch.contract !== undefined) return this.#read('contract', () => dispatch.contract);
+      const run = { image: dispatch.image, metadata: Object.fromEntries(metadataOf(dispatch.env)) };
+      const index = rules.findIndex(
+        (rule) => matchesRun(rule, run) && (!rule.worker_id || rule.worker_id === dispatch.workerId),
+      );
+      if (index >= 0) return this.#ruled(index);
+      const named = run.metadata.contract?.trim();
+      return named ? this.#read('WARP_METADATA_CONTRACT', () => named) : this.byDefault();
+    } catch (error) {
+      throw error instanceof InvalidContract ? new InvalidDispatch(error.field, error.message) : error;
+    }
+  }
+
+  byDefault(): Selected | undefined {
+    const { default_contract: written } = this.settings;
+    return written === undefined ? undefined : this.#read('default_contract', () => fromSettings(written));
+  }
+
+  /** What is wrong with the contracts in the settings. A preset that is missing can still be saved, so is not fatal. */
+  faults(): { message: string; fatal: boolean }[] {
+    const readers = [
+      () => this.byDefault(),
+      ...this.settings.contract_rules.map((_, index) => () => this.#ruled(index)),
+    ];
+    return readers.flatMap((read) => {
+      try {
+        read();
+        return [];
+      } catch (error) {
+        if (!(error instanceof InvalidContract)) throw error;
+        return [{ message: `${error.field} ${error.message}.`, fatal: !error.message.startsWith('names ') }];
+      }
+    });
+  }
+
+  #ruled(index: number): Selected {
+    return this.#read(`contract_rules[${index}].contract`, () =>
+      fromSettings(this.settings.contract_rules[index]?.contract),
+    );
+  }
+
+  #read(source: string, given: () => unknown): Selected {
+    const { contract, preset } = under(source, () => this.presets.contractFrom(given()));
+    return { contract, source: preset ? `${source} (${preset.name}@${preset.version})` : source };
+  }
+}

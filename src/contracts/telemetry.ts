@@ -1,0 +1,61 @@
+import type { Database } from '../db/database.js';
+
+const DAY = 86_400_000;
+
+/** Counts by name: `passes`, `failures`, `waivers`, `refusals`, and whatever else is counted. */
+export type Counts = Record<string, number>;
+
+interface Row {
+  name: string;
+  count: number;
+}
+
+function total(rows: Row[]): Counts {
+  const counts: Counts = { passes: 0, failures: 0, waivers: 0, refusals: 0 };
+  for (const { name, count } of rows) counts[name] = (counts[name] ?? 0) + count;
+  return counts;
+}
+
+export class Telemetry {
+  constructor(private readonly db: Database) {}
+
+  /** Counts one more, for an execution if it belongs to one. */
+  count(name: string, key?: number): void {
+    const add = 'VALUES (?, ?, 1) ON CONFLICT DO UPDATE SET count = count + 1';
+    this.db.transaction(() => {
+      this.db.sql(`INSERT INTO counts_by_day ${add}`).run(Math.floor(Date.now() / DAY), name);
+      if (key !== undefined) this.db.sql(`INSERT INTO counts_by_execution ${add}`).run(key, name);
+    });
+  }
+
+  overall(): Counts {
+    return total(this.db.sql<Row>('SELECT name, sum(count) AS count FROM counts_by_day GROUP BY name').all());
+  }
+
+  /** The last `days` days in UTC, oldest first, with those on which nothing happened. */
+  byDay(days: number): { day: string; counts: Counts }[] {
+    const first = Math.floor(Date.now() / DAY) - days + 1;
+    return Array.from({ length: days }, (_, index) => ({
+      day: new Date((first + index) * DAY).toISOString().slice(0, 10),
+      counts: total(this.db.sql<Row>('SELECT name, count FROM counts_by_day WHERE day = ?').all(first + index)),
+    }));
+  }
+
+  ofRun(runId: string): Counts {
+    return total(
+      this.db
+        .sql<Row>('SELECT name, count FROM executions JOIN counts_by_execution USING (key) WHERE run_id = ?')
+        .all(runId),
+    );
+  }
+
+  /** The newest runs that have any counts. */
+  recentRuns(limit: number): string[] {
+    const runs = new Set<string>();
+    const newest =
+      'SELECT run_id FROM counts_by_execution CROSS JOIN executions USING (key) ORDER BY counts_by_execution.key DESC';
+    for (const { run_id } of this.db.sql<{ run_id: string }>(newest).iterate())
+      if (runs.add(run_id).size >= limit) break;
+    return [...runs];
+  }
+}

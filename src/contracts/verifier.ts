@@ -1,0 +1,182 @@
+import { LaunchError } from '../engine/engine.js';
+import type { Engine } from '../engine/engine.js';
+import type { Verdict } from '../runs/execution.js';
+import type { Runtime } from '../runs/runtime.js';
+import { SandboxInterrupted } from '../runs/sandboxes/command.js';
+import { WorkspaceGone } from '../runs/workspaces.js';
+import type { Agreements, Handoff } from './agreements.js';
+import { fingerprint, notRun, runCheck } from './checks.js';
+import type { Check } from './contract.js';
+import type { Documents } from './documents.js';
+import { joinFindings } from './enforcer.js';
+import type { Enforcer, Subject } from './enforcer.js';
+import { grade, GRADER_VERSION } from './grader.js';
+import type { CheckResult, Evidence, RuleFinding } from './grader.js';
+import { Conflict } from './verdicts.js';
+import type { Verdicts } from './verdicts.js';
+import type { Entry, Trigger, Verifications } from './verifications.js';
+
+export interface Request {
+  trigger: Trigger;
+  /** In place of the turn's own. */
+  handoff?: Handoff;
+  handoffDue?: boolean;
+  by?: string;
+}
+
+export interface Verified {
+  verdict: Exclude<Verdict, 'pending'>;
+  /** Undefined if a waiver still held, and nothing was checked. */
+  entry?: Entry;
+}
+
+interface Seen {
+  checks: CheckResult[];
+  rules: RuleFinding[];
+  work: string | null;
+  waived: boolean;
+  reused?: Entry;
+}
+
+interface Dependencies {
+  runtime: Runtime;
+  engine: Engine;
+  agreements: Agreements;
+  documents: Documents;
+  verifications: Verifications;
+  verdicts: Verdicts;
+  enforcers: Enforcer[];
+}
+
+/** The one verifier behind all three points of the gate: it gathers evidence, grades it and records the result. */
+export class Verifier {
+  readonly #turns = new Map<number, Promise<unknown>>();
+
+  constructor(private readonly deps: Dependencies) {}
+
+  subject(key: number): Subject {
+    return { execution: this.deps.runtime.executions.get(key), agreement: this.deps.agreements.get(key) };
+  }
+
+  /** An execution's verifications take turns, since checks share its workspace. */
+  verify(key: number, request: Request): Promise<Verified> {
+    const verified = (this.#turns.get(key) ?? Promise.resolve()).then(() => this.#verify(key, request));
+    const over: Promise<unknown> = verified.catch(() => undefined).then(() => this.#turns.get(key) === over && this.#turns.delete(key));
+    this.#turns.set(key, over);
+    return verified;
+  }
+
+  async #verify(key: number, request: Request): Promise<Verified> {
+    const { documents, runtime, verdicts } = this.deps;
+    const subject = this.subject(key);
+    const { trigger, by = null } = request;
+    if (trigger !== 'exit' && trigger !== 'request' && subject.execution.state !== 'running') {
+      throw new SandboxInterrupted('The agent has exited.');
+    }
+    const seen = await runtime.workspaces
+      .enter(key, (sandbox) => this.#inspect(subject, sandbox, trigger))
+      .catch((error: unknown) => this.#withoutWorkspace(subject, trigger, error));
+    if (seen.waived && trigger !== 'request') {
+      if (trigger === 'exit') verdicts.settle(key, 'waived');
+      else if (runtime.executions.get(key).state === 'running') verdicts.show(key, 'waived');
+      return { verdict: 'waived' };
+    }
+
+    const { execution, agreement } = this.subject(key);
+    const evidence: Evidence = {
+      checks: seen.checks,
+      handoff: request.handoff ?? agreement.progress.handoff ?? null,
+      handoff_due: request.handoffDue ?? true,
+      child: execution.parent_run_id !== null,
+      documents: documents.current(execution.run_id).map(({ key, url }) => ({ key, url })),
+      rules: seen.rules,
+      outcome: execution.outcome,
+      cost_usd: agreement.progress.costUsd ?? null,
+    };
+    const reasons = grade(agreement.contract, evidence);
+    const graded = {
+      result: reasons.length > 0 ? 'blocked' : 'passed',
+      reasons,
+      evidence,
+      grader_version: GRADER_VERSION,
+    } as const;
+    const basis = {
+      contract_digest: agreement.digest,
+      work: seen.work,
+      turn: subject.agreement.progress.turn,
+      based_on: seen.reused?.id ?? null,
+    };
+    const recorded = verdicts.record(
+      { key, kind: 'verification', trigger, by, reason: null, ...graded, ...basis },
+      seen.waived,
+    );
+    await runtime.db.durable();
+    return recorded;
+  }
+
+  async #inspect(subject: Subject, sandbox: string, trigger: Trigger): Promise<Seen> {
+    const { engine, enforcers, verifications } = this.deps;
+    const { execution, agreement } = subject;
+    const before = await fingerprint(engine, sandbox);
+    const waived = before !== null && this.#isWaived(subject, before);
+    if (waived && trigger !== 'request') return { checks: [], rules: [], work: before, waived };
+    const rules = await this.#findings(subject, sandbox);
+
+    // Checks that passed hold for the work that they saw. Ones that failed always get another chance.
+    const last = verifications.latestVerification(execution.key);
+    const held = before !== null && last?.work === before && !last.reasons.some(({ code }) => code === 'check');
+    if (held && last.evidence && trigger !== 'request')
+      return { checks: last.evidence.checks, rules, work: before, waived, reused: last };
+
+    const { checks } = agreement.contract.verifier;
+    if (checks.length === 0) return { checks: [], rules, work: before, waived };
+    const results = await this.#run(checks, subject, sandbox);
+    for (const enforcer of enforcers) await enforcer.checked?.(subject, sandbox);
+    // Checks write to the workspace too, so it is what they leave that later changes are measured from.
+    return { checks: results, rules, work: await fingerprint(engine, sandbox), waived };
+  }
+
+  async #run(checks: Check[], subject: Subject, sandbox: string): Promise<CheckResult[]> {
+    const { engine, enforcers, runtime } = this.deps;
+    const credentials = runtime.vault.credentials(subject.execution);
+    const masker = runtime.vault.masker(subject.execution);
+    if (!credentials || !masker) return checks.map((check) => notRun(check, "The run's secrets are no longer kept."));
+    const env = new Map(credentials.env);
+    for (const enforcer of enforcers) await enforcer.checking?.(subject, sandbox, env);
+
+    const results: CheckResult[] = [];
+    for (const check of checks) {
+      const result = await runCheck(check, { engine, sandbox, env, masker }).catch(async (error: unknown) => {
+        // With the sandbox still there, it was the check itself that took its shell down.
+        if (!(error instanceof SandboxInterrupted) || (await engine.status(sandbox)).state !== 'running') throw error;
+        return notRun(check, 'It was killed before it could end.');
+      });
+      results.push(result);
+    }
+    return results;
+  }
+
+  /** With no workspace to look at, every check is one that was not run. */
+  async #withoutWorkspace(subject: Subject, trigger: Trigger, error: unknown): Promise<Seen> {
+    const refused = error instanceof LaunchError && (await this.deps.runtime.link.answers());
+    if (!refused && !(error instanceof WorkspaceGone)) throw error;
+    const { message } = error;
+    if (trigger === 'request') throw new Conflict(`The run cannot be checked. ${message}`);
+    const checks = subject.agreement.contract.verifier.checks.map((check) => notRun(check, message));
+    return { checks, rules: await this.#findings(subject, undefined), work: null, waived: false };
+  }
+
+  #isWaived({ agreement: { progress } }: Subject, work: string): boolean {
+    return (
+      progress.standing?.verdict === 'waived' &&
+      progress.standing.work === work &&
+      progress.standing.turn === progress.turn
+    );
+  }
+
+  async #findings(subject: Subject, sandbox: string | undefined): Promise<RuleFinding[]> {
+    const findings: RuleFinding[] = [];
+    for (const enforcer of this.deps.enforcers) findings.push(...((await enforcer.findings?.(subject, sandbox)) ?? []));
+    return joinFindings(findings);
+  }
+}

@@ -1,0 +1,28 @@
+import type { Shape } from '../engine/engine.js';
+import type { WarpRun } from '../warp/api.js';
+import type { Dispatch } from '../warp/dispatch.js';
+import type { Execution } from './execution.js';
+
+/** What may be added to a shape. Like the rest of a shape, it holds nothing of any one run. */
+export type ShapeAdditions = Pick<Shape, 'keepsWorkspace' | 'files' | 'offline'>;
+
+/**
+ * All the places at which a layer above can take part in an execution's life, in the order that they come.
+ * Besides these it can listen to events, and place a hold (see workspaces.ts).
+ */
+export interface LifecycleHooks {
+  /** May refuse a dispatch by throwing. What it returns is called in the transaction that accepts it. */
+  accepting(dispatch: Dispatch): ((key: number, previous: Execution | undefined) => void) | undefined;
+  /** For an execution, or with none for the shapes that the settings keep warm. */
+  shaping(execution?: Execution): ShapeAdditions | undefined;
+  /** The sandbox is still empty, and may yet be discarded. This may exec in it, and add to `env`. */
+  launching(execution: Execution, sandbox: string, env: Map<string, string>): Promise<void> | undefined;
+  /** Whether Warp is asked about the execution more often than usual. */
+  watchesClosely(key: number): boolean;
+  warpAnswered(execution: Execution, run: WarpRun): void;
+}
+
+/** Holds the hooks, which are made after the runtime that they take part in. */
+export interface HookSlot {
+  current?: LifecycleHooks;
+}

@@ -1,0 +1,50 @@
+import { randomBytes } from 'node:crypto';
+import { EngineUnavailable } from '../../engine/engine.js';
+import type { Engine } from '../../engine/engine.js';
+import { within } from '../bell.js';
+import { commandScript, shellCommand } from './script.js';
+
+const COMMAND = shellCommand('command.sh');
+
+export interface Invocation {
+  argv: string[];
+  env?: ReadonlyMap<string, string>;
+  timeout: number;
+  /** Is given standard output and error, together. */
+  onOutput: (bytes: Buffer) => void;
+}
+
+/** The sandbox stopped, or the connection to it broke, before a command had ended. */
+export class SandboxInterrupted extends EngineUnavailable {}
+
+/** Runs a command in a sandbox's workspace, with its secrets fed and not passed. Gives its exit status. */
+export async function runCommand(engine: Engine, sandbox: string, invocation: Invocation): Promise<number | 'timeout'> {
+  const { argv, env = new Map<string, string>(), timeout, onOutput } = invocation;
+  const nonce = randomBytes(12).toString('hex');
+  const trailer = new RegExp(`^\n${nonce} (\\d+)\n`);
+  const channel = await engine.exec(sandbox, [...COMMAND, 'sh', nonce]).catch((error: unknown) => {
+    throw new SandboxInterrupted((error as Error).message);
+  });
+
+  let held: Buffer = Buffer.alloc(0);
+  const read = async (): Promise<number | 'cut'> => {
+    for await (const chunk of channel.output as AsyncIterable<Buffer>) {
+      const bytes = Buffer.concat([held, chunk]);
+      const at = bytes.indexOf(`\n${nonce}`);
+      const end = at >= 0 ? at : Math.max(bytes.length - nonce.length, 0);
+      onOutput(bytes.subarray(0, end));
+      held = bytes.subarray(end);
+      const [, status] = trailer.exec(held.toString('latin1')) ?? [];
+      if (status) return Number(status);
+    }
+    return 'cut';
+  };
+
+  channel.input.write(commandScript(env, argv));
+  const result = (await within(timeout, read())) ?? 'timeout';
+  if (typeof result !== 'number') onOutput(held);
+  channel.output.destroy();
+  channel.close();
+  if (result === 'cut') throw new SandboxInterrupted('The command was cut off.');
+  return result;
+}
