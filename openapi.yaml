@@ -38,6 +38,7 @@ components:
         - title
         - worker_id
         - owner
+        - parent_run_id
         - metadata
         - state
         - queue_position
@@ -75,6 +76,11 @@ components:
             - string
             - "null"
           description: Such as `team:7`. Only the raw payload has it.
+        parent_run_id:
+          type:
+            - string
+            - "null"
+          description: The run that started this one.
         metadata:
           type: object
           additionalProperties:
@@ -144,6 +150,7 @@ components:
             - superseded
             - timeout
             - idle
+            - budget
             - null
           description: Why the runtime was asked, or decided, to stop it.
         report:
@@ -327,6 +334,215 @@ components:
           type: object
           properties: {}
           additionalProperties: true
+    Verification:
+      type: object
+      required:
+        - id
+        - execution_id
+        - at
+        - kind
+        - trigger
+        - result
+        - by
+        - reason
+        - contract_digest
+        - grader_version
+        - work
+        - turn
+        - based_on
+        - reasons
+        - checks
+        - handoff
+        - rules
+      properties:
+        id:
+          type: integer
+        execution_id:
+          type: string
+        at:
+          type: string
+          format: date-time
+        kind:
+          type: string
+          enum:
+            - verification
+            - waiver
+            - diagnostic
+          description: A diagnostic is old evidence graded again. It changes no verdict.
+        trigger:
+          type: string
+          enum:
+            - finish_task
+            - stop
+            - turn_end
+            - exit
+            - request
+        result:
+          type: string
+          enum:
+            - passed
+            - blocked
+            - waived
+        by:
+          type:
+            - string
+            - "null"
+          description: The token that asked for it.
+        reason:
+          type:
+            - string
+            - "null"
+          description: A waiver's reason.
+        contract_digest:
+          type: string
+        grader_version:
+          type: integer
+        work:
+          type:
+            - string
+            - "null"
+          description: The workspace's fingerprint. With `turn`, it is the work that this
+            holds for.
+        turn:
+          type: integer
+        based_on:
+          type:
+            - integer
+            - "null"
+          description: The entry that was waived or graded again, or whose checks still
+            held.
+        reasons:
+          type: array
+          items:
+            type: object
+            required:
+              - code
+              - subject
+              - message
+            properties:
+              code:
+                type: string
+                enum:
+                  - check
+                  - no_handoff
+                  - summary
+                  - reported_failure
+                  - rule
+                  - budget
+                  - outcome
+              subject:
+                type:
+                  - string
+                  - "null"
+              message:
+                type: string
+          description: Why the work is not done. Empty for a pass.
+        checks:
+          type: array
+          items:
+            type: object
+            required:
+              - id
+              - command
+              - required
+              - status
+              - exit_code
+              - duration_ms
+              - output
+              - cause
+            properties:
+              id:
+                type: string
+              command:
+                type: string
+              required:
+                type: boolean
+              status:
+                type: string
+                enum:
+                  - passed
+                  - failed
+                  - not_run
+              exit_code:
+                type:
+                  - integer
+                  - "null"
+              duration_ms:
+                type: integer
+              output:
+                type: string
+                description: Masked. Of a long one, the first 8 KiB and the last 24 KiB.
+              cause:
+                type:
+                  - string
+                  - "null"
+                description: Why it has no exit code.
+        handoff:
+          type:
+            - object
+            - "null"
+          required:
+            - status
+            - summary
+            - source
+          properties:
+            status:
+              type: string
+              enum:
+                - success
+                - failure
+            summary:
+              type: string
+              description: Markdown, with secrets masked.
+            source:
+              type: string
+              enum:
+                - finish_task
+                - warp
+                - runtime
+              description: The agent's own call, the run's state at Warp, or the runtime in
+                the agent's place.
+        rules:
+          type: array
+          items:
+            type: object
+            required:
+              - constraint
+              - rule
+              - enforced_by
+              - violated
+              - detail
+            properties:
+              constraint:
+                type: string
+              rule:
+                type:
+                  - string
+                  - "null"
+                enum:
+                  - deny_network
+                  - deny_destructive_bash
+                  - deny_install
+                  - read_only
+                  - deny_mcp_mutation
+                  - deny_api_mutation
+                  - null
+                description: Null if no rule could be inferred from the description.
+              enforced_by:
+                type: array
+                items:
+                  type: string
+                  enum:
+                    - container
+                    - hooks
+                    - verification
+                description: Empty if nothing enforced it.
+              violated:
+                type: boolean
+              detail:
+                type: string
+          description: How each hard rule was really enforced.
+      description: An entry in a run's append-only history.
 paths:
   /oz/dispatch:
     post:
@@ -457,7 +673,7 @@ paths:
                           maximum: 65536
                       description: This run's limits. Zero leaves the server's own.
                     contract:
-                      description: "Refused: this version cannot hold a run to a contract."
+                      description: A contract, or the name of a preset such as `fix-and-prove@2`.
                   title: Raw payload
                   description: What the worker gives a dispatch command on its standard input.
                 - type: object
@@ -568,7 +784,7 @@ paths:
                               maximum: 65536
                           description: This run's limits. Zero leaves the server's own.
                         contract:
-                          description: "Refused: this version cannot hold a run to a contract."
+                          description: A contract, or the name of a preset such as `fix-and-prove@2`.
                     instance_shape:
                       type:
                         - object
@@ -588,7 +804,7 @@ paths:
                           maximum: 65536
                       description: This run's limits. Zero leaves the server's own.
                     contract:
-                      description: "Refused: this version cannot hold a run to a contract."
+                      description: A contract, or the name of a preset such as `fix-and-prove@2`.
                   title: Stock payload
                   description: What Warp's dispatch.py makes of the raw payload.
       security:
@@ -906,7 +1122,8 @@ paths:
           in: query
           name: wait
           required: false
-          description: Holds the reply until it is finished, for up to this duration.
+          description: Holds the reply until it is finished and its verdict is settled,
+            for up to this duration.
         - schema:
             type: string
           in: path
@@ -927,6 +1144,7 @@ paths:
                   - title
                   - worker_id
                   - owner
+                  - parent_run_id
                   - metadata
                   - state
                   - queue_position
@@ -949,6 +1167,7 @@ paths:
                   - reporting_at
                   - finished_at
                   - executions
+                  - children
                 properties:
                   run_id:
                     type: string
@@ -965,6 +1184,11 @@ paths:
                       - string
                       - "null"
                     description: Such as `team:7`. Only the raw payload has it.
+                  parent_run_id:
+                    type:
+                      - string
+                      - "null"
+                    description: The run that started this one.
                   metadata:
                     type: object
                     additionalProperties:
@@ -1034,6 +1258,7 @@ paths:
                       - superseded
                       - timeout
                       - idle
+                      - budget
                       - null
                     description: Why the runtime was asked, or decided, to stop it.
                   report:
@@ -1186,6 +1411,11 @@ paths:
                     items:
                       $ref: "#/components/schemas/Run"
                     description: All of them, oldest first.
+                  children:
+                    type: array
+                    items:
+                      type: string
+                    description: The ids of the runs that this one started.
                 description: The execution, finished or not.
         "400":
           description: A parameter is not valid.
@@ -1997,11 +2227,731 @@ paths:
             application/problem+json:
               schema:
                 $ref: "#/components/schemas/Problem"
+  /v1/runs/{run_id}/contract:
+    get:
+      operationId: getContract
+      summary: Show a run's contract, verdict and handoff
+      tags: &a2
+        - Contracts
+      parameters:
+        - schema:
+            type: string
+          in: query
+          name: execution_id
+          required: false
+          description: Which execution. By default, the latest.
+        - schema:
+            type: string
+          in: path
+          name: run_id
+          required: true
+      security:
+        - token: []
+      responses:
+        "200":
+          description: The contract, and how the execution stands against it at its last
+            verification.
+          content:
+            application/json:
+              schema:
+                type: object
+                required:
+                  - contract
+                  - digest
+                  - source
+                  - verdict
+                  - harness
+                  - hooks
+                  - turn
+                  - refusals
+                  - handoff
+                  - reasons
+                  - criteria
+                  - rules
+                  - cost_usd
+                  - workspace_kept_until
+                properties:
+                  contract:
+                    type: object
+                    additionalProperties: true
+                    description: The execution's copy, with defaults filled in.
+                  digest:
+                    type: string
+                  source:
+                    type: string
+                    description: Where it came from, with the version of a preset.
+                  verdict:
+                    type: string
+                    enum:
+                      - pending
+                      - passed
+                      - blocked
+                      - waived
+                  harness:
+                    type: string
+                  hooks:
+                    type: array
+                    items:
+                      type: string
+                    description: "The kinds of hook that have fired: `claude`, `codex`, `warp`."
+                  turn:
+                    type: integer
+                  refusals:
+                    type: integer
+                    description: In this turn.
+                  handoff:
+                    type:
+                      - object
+                      - "null"
+                    required:
+                      - status
+                      - summary
+                      - source
+                    properties:
+                      status:
+                        type: string
+                        enum:
+                          - success
+                          - failure
+                      summary:
+                        type: string
+                        description: Markdown, with secrets masked.
+                      source:
+                        type: string
+                        enum:
+                          - finish_task
+                          - warp
+                          - runtime
+                        description: The agent's own call, the run's state at Warp, or the runtime in
+                          the agent's place.
+                    description: This turn's.
+                  reasons:
+                    type: array
+                    items:
+                      type: object
+                      required:
+                        - code
+                        - subject
+                        - message
+                      properties:
+                        code:
+                          type: string
+                          enum:
+                            - check
+                            - no_handoff
+                            - summary
+                            - reported_failure
+                            - rule
+                            - budget
+                            - outcome
+                        subject:
+                          type:
+                            - string
+                            - "null"
+                        message:
+                          type: string
+                    description: Why the work is not done. Empty for a pass.
+                  criteria:
+                    type: array
+                    items:
+                      type: object
+                      required:
+                        - id
+                        - description
+                        - check
+                        - status
+                      properties:
+                        id:
+                          type: string
+                        description:
+                          type: string
+                        check:
+                          type:
+                            - string
+                            - "null"
+                        status:
+                          type: string
+                          enum:
+                            - met
+                            - unmet
+                            - unproven
+                  rules:
+                    type: array
+                    items:
+                      type: object
+                      required:
+                        - constraint
+                        - rule
+                        - enforced_by
+                        - violated
+                        - detail
+                      properties:
+                        constraint:
+                          type: string
+                        rule:
+                          type:
+                            - string
+                            - "null"
+                          enum:
+                            - deny_network
+                            - deny_destructive_bash
+                            - deny_install
+                            - read_only
+                            - deny_mcp_mutation
+                            - deny_api_mutation
+                            - null
+                          description: Null if no rule could be inferred from the description.
+                        enforced_by:
+                          type: array
+                          items:
+                            type: string
+                            enum:
+                              - container
+                              - hooks
+                              - verification
+                          description: Empty if nothing enforced it.
+                        violated:
+                          type: boolean
+                        detail:
+                          type: string
+                    description: How each hard rule was really enforced.
+                  cost_usd:
+                    type:
+                      - number
+                      - "null"
+                  workspace_kept_until:
+                    type:
+                      - string
+                      - "null"
+                    format: date-time
+                    description: After the exit, until when a blocked run can be checked again.
+                description: The contract, and how the execution stands against it at its last
+                  verification.
+        "400":
+          description: A parameter is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "401":
+          description: The token is missing or unknown.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "403":
+          description: The token does not grant `read`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "404":
+          description: There is no such run, or it has no contract.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+  /v1/runs/{run_id}/verifications:
+    get:
+      operationId: listVerifications
+      summary: Show a run's history of verifications and waivers
+      tags: *a2
+      parameters:
+        - schema:
+            type: string
+          in: query
+          name: execution_id
+          required: false
+          description: Which execution. By default, all.
+        - schema:
+            type: string
+          in: path
+          name: run_id
+          required: true
+      security:
+        - token: []
+      responses:
+        "200":
+          description: Oldest first.
+          content:
+            application/json:
+              schema:
+                type: object
+                required:
+                  - verifications
+                properties:
+                  verifications:
+                    type: array
+                    items:
+                      $ref: "#/components/schemas/Verification"
+                description: Oldest first.
+        "400":
+          description: A parameter is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "401":
+          description: The token is missing or unknown.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "403":
+          description: The token does not grant `read`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "404":
+          description: There is no such run or execution.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+    post:
+      operationId: verify
+      summary: Check a run again
+      tags: *a2
+      description: Answers when the checks have run. With `regrade` it runs nothing,
+        and adds a diagnostic.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                regrade:
+                  type: integer
+                  description: The id of an entry whose evidence is graded by today's grader.
+                contract:
+                  description: "With `regrade`: another contract, or a preset's name, to grade
+                    under."
+              additionalProperties: false
+      parameters:
+        - schema:
+            type: string
+          in: query
+          name: execution_id
+          required: false
+          description: Which execution. By default, the latest.
+        - schema:
+            type: string
+          in: path
+          name: run_id
+          required: true
+      security:
+        - token: []
+      responses:
+        "201":
+          description: The new entry.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Verification"
+        "400":
+          description: A parameter is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "401":
+          description: The token is missing or unknown.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "403":
+          description: The token does not grant `admin`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "404":
+          description: There is no such run or execution.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "409":
+          description: The run has no contract, or no workspace.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "503":
+          description: The engine is down, or the agent exited meanwhile.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+  /v1/runs/{run_id}/waiver:
+    post:
+      operationId: waive
+      summary: Let a blocked run through
+      tags: *a2
+      description: The waiver holds for the work that was blocked, and not for later
+        changes.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required:
+                - reason
+              properties:
+                reason:
+                  type: string
+                  maxLength: 4000
+              additionalProperties: false
+      parameters:
+        - schema:
+            type: string
+          in: query
+          name: execution_id
+          required: false
+          description: Which execution. By default, the latest.
+        - schema:
+            type: string
+          in: path
+          name: run_id
+          required: true
+      security:
+        - token: []
+      responses:
+        "201":
+          description: The new entry.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Verification"
+        "400":
+          description: A parameter is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "401":
+          description: The token is missing or unknown.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "403":
+          description: The token does not grant `admin`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "404":
+          description: There is no such run or execution.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "409":
+          description: The run is not blocked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+  /v1/runs/{run_id}/documents:
+    get:
+      operationId: listDocuments
+      summary: List a run's documents
+      tags:
+        - Contracts
+      parameters:
+        - schema:
+            type: string
+          in: path
+          name: run_id
+          required: true
+      security:
+        - token: []
+      responses:
+        "200":
+          description: The current revision of each.
+          content:
+            application/json:
+              schema:
+                type: object
+                required:
+                  - documents
+                properties:
+                  documents:
+                    type: array
+                    items:
+                      type: object
+                      required:
+                        - key
+                        - revision
+                        - url
+                        - digest
+                        - size
+                        - execution_id
+                        - saved_at
+                      properties:
+                        key:
+                          type: string
+                        revision:
+                          type: integer
+                        url:
+                          type: string
+                          description: The canonical link. It shows the current revision.
+                        digest:
+                          type: string
+                        size:
+                          type: integer
+                        execution_id:
+                          type: string
+                        saved_at:
+                          type: string
+                          format: date-time
+                description: The current revision of each.
+        "400":
+          description: A parameter is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "401":
+          description: The token is missing or unknown.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "403":
+          description: The token does not grant `read`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "404":
+          description: There is no such run or execution.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+  /v1/runs/{run_id}/documents/{key}:
+    get:
+      operationId: getDocument
+      summary: Read a document
+      tags:
+        - Contracts
+      parameters:
+        - schema:
+            type: integer
+            minimum: 1
+          in: query
+          name: revision
+          required: false
+          description: By default, the current one.
+        - schema:
+            type: string
+          in: path
+          name: run_id
+          required: true
+        - schema:
+            type: string
+          in: path
+          name: key
+          required: true
+      security:
+        - token: []
+      responses:
+        "200":
+          description: Markdown, with secrets masked.
+          content:
+            application/json:
+              schema:
+                type: object
+                required:
+                  - key
+                  - revision
+                  - url
+                  - digest
+                  - size
+                  - execution_id
+                  - saved_at
+                  - content
+                properties:
+                  key:
+                    type: string
+                  revision:
+                    type: integer
+                  url:
+                    type: string
+                    description: The canonical link. It shows the current revision.
+                  digest:
+                    type: string
+                  size:
+                    type: integer
+                  execution_id:
+                    type: string
+                  saved_at:
+                    type: string
+                    format: date-time
+                  content:
+                    type: string
+                description: Markdown, with secrets masked.
+        "400":
+          description: A parameter is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "401":
+          description: The token is missing or unknown.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "403":
+          description: The token does not grant `read`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "404":
+          description: There is no such run or execution.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+  /v1/telemetry:
+    get:
+      operationId: telemetry
+      summary: Count passes, failures, waivers and blocks
+      tags:
+        - Contracts
+      parameters:
+        - schema:
+            type: string
+          in: query
+          name: run_id
+          required: false
+        - schema:
+            type: integer
+            minimum: 1
+            maximum: 366
+            default: 30
+          in: query
+          name: days
+          required: false
+        - schema:
+            type: integer
+            minimum: 1
+            maximum: 1000
+            default: 50
+          in: query
+          name: limit
+          required: false
+          description: How many runs.
+      security:
+        - token: []
+      responses:
+        "200":
+          description: Overall and daily counts outlive the runs that they count.
+          content:
+            application/json:
+              schema:
+                type: object
+                required:
+                  - overall
+                  - days
+                  - runs
+                properties:
+                  overall:
+                    type: object
+                    additionalProperties:
+                      type: integer
+                    description: Always `passes`, `failures`, `waivers` and `refusals`; and, once
+                      there are any, `checkpoints`, `restores`, `migrations` and
+                      `blocks.RULE`.
+                  days:
+                    type: array
+                    items:
+                      type: object
+                      required:
+                        - day
+                        - counts
+                      properties:
+                        day:
+                          type: string
+                          format: date
+                        counts:
+                          type: object
+                          additionalProperties:
+                            type: integer
+                          description: Always `passes`, `failures`, `waivers` and `refusals`; and, once
+                            there are any, `checkpoints`, `restores`,
+                            `migrations` and `blocks.RULE`.
+                    description: In UTC, oldest first.
+                  runs:
+                    type: array
+                    items:
+                      type: object
+                      required:
+                        - run_id
+                        - title
+                        - verdict
+                        - counts
+                      properties:
+                        run_id:
+                          type: string
+                        title:
+                          type: string
+                        verdict:
+                          type:
+                            - string
+                            - "null"
+                          enum:
+                            - pending
+                            - passed
+                            - blocked
+                            - waived
+                            - null
+                        counts:
+                          type: object
+                          additionalProperties:
+                            type: integer
+                          description: Always `passes`, `failures`, `waivers` and `refusals`; and, once
+                            there are any, `checkpoints`, `restores`,
+                            `migrations` and `blocks.RULE`.
+                    description: The newest runs that have counts, or the one asked for.
+                description: Overall and daily counts outlive the runs that they count.
+        "400":
+          description: A parameter is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "401":
+          description: The token is missing or unknown.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "403":
+          description: The token does not grant `read`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "404":
+          description: There is no such run or execution.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
   /v1/session:
     post:
       operationId: signIn
       summary: Exchange a token for a session cookie
-      tags: &a2
+      tags: &a3
         - Console
       description: For seven days the cookie stands for the token, on every route. A
         write with it must come from the server's own origin and carry an
@@ -2037,7 +2987,7 @@ paths:
     delete:
       operationId: signOut
       summary: End the cookie's session
-      tags: *a2
+      tags: *a3
       security: []
       responses:
         "204":

@@ -11,12 +11,15 @@ import { Verification } from './contract-view.js';
 import { describeRoutes } from './openapi.js';
 import { Problem, ProblemDetails, sendProblem } from './problem.js';
 import { consoleRoutes } from './routes/console.js';
+import { checkpointRoutes } from './routes/checkpoints.js';
 import { contractRoutes } from './routes/contracts.js';
 import { documentRoutes } from './routes/documents.js';
 import { eventRoutes } from './routes/events.js';
+import { libraryRoutes } from './routes/library.js';
 import { logRoutes } from './routes/logs.js';
 import { metricsRoutes } from './routes/metrics.js';
 import { ozRoutes } from './routes/oz.js';
+import { ruleRoutes } from './routes/rules.js';
 import { runRoutes } from './routes/runs.js';
 import { serverRoutes } from './routes/server.js';
 import { sessionRoutes } from './routes/session.js';
@@ -91,7 +94,8 @@ export async function buildApp({ runtime, contracts, settings, tokens, log }: Ap
   const context: Context = { runtime, contracts, settings, stopping: stop.signal };
   for (const routes of [ozRoutes, runRoutes, logRoutes, eventRoutes, serverRoutes, statisticsRoutes, metricsRoutes])
     await app.register(routes, context);
-  for (const routes of [contractRoutes, documentRoutes, telemetryRoutes]) await app.register(routes, context);
+  for (const routes of [contractRoutes, documentRoutes, checkpointRoutes, ruleRoutes, libraryRoutes, telemetryRoutes])
+    await app.register(routes, context);
   await app.register(sessionRoutes, { sessions });
   await app.register(consoleRoutes);
   return app;

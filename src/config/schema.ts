@@ -1,6 +1,9 @@
 import { Type } from 'typebox';
 import type { StaticDecode, TArray, TObject, TProperties } from 'typebox';
 import { parseReference } from '../engine/reference.js';
+import { CheckpointSettings } from './checkpoint-settings.js';
+import { KubernetesSettings } from './kubernetes-settings.js';
+import { NetworkSettings } from './network-settings.js';
 import { Address, Choice, Count, Cpus, Duration, Flag, Matching, parsed, Ranges, Size, Text } from './values.js';
 
 const { Optional } = Type;
@@ -43,7 +46,10 @@ export const SettingsSchema = Entry({
   key_file: Optional(Text({ description: 'The key that seals secrets. Unset, `seal.key` in the data folder.' })),
   log_level: Choice(['debug', 'info', 'warn', 'error'], { default: 'info', description: "The server's own logging." }),
 
-  engine: Choice(['docker', 'host'], { default: 'docker', description: 'What runs the agents: `docker` or `host`.' }),
+  engine: Choice(['docker', 'kubernetes', 'host'], {
+    default: 'docker',
+    description: 'What runs the agents: `docker`, `kubernetes` or `host`.',
+  }),
   engine_outage_exit: Optional(
     Duration(1000, {
       description: 'Exit after losing the engine for this long, so that a restart remounts its socket.',
@@ -156,6 +162,10 @@ export const SettingsSchema = Entry({
     default: '2m',
     description: 'How long a hook waits for an absent runtime before it refuses.',
   }),
+
+  ...NetworkSettings,
+  ...CheckpointSettings,
+  ...KubernetesSettings,
 
   warp_poll_interval: Duration(100, {
     default: '1m',

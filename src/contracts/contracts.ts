@@ -8,6 +8,7 @@ import type { WarpApi, WarpRun } from '../warp/api.js';
 import { flagValues } from '../warp/cli.js';
 import type { Dispatch } from '../warp/dispatch.js';
 import { Agreements } from './agreements.js';
+import { Checkpoints } from './checkpoints/checkpoints.js';
 import { Documents } from './documents.js';
 import type { Enforcer } from './enforcer.js';
 import { gateFiles, WARP_HOOK_FOLDER } from './gate/files.js';
@@ -15,7 +16,9 @@ import { InTurnGate } from './gate/in-turn.js';
 import { GateKeeper } from './gate/keeper.js';
 import { TurnEndGate } from './gate/turn-end.js';
 import { Turns } from './gate/turns.js';
+import { NetworkRule } from './network/network-rule.js';
 import { Presets } from './presets.js';
+import { Rules } from './rules/rules.js';
 import { Selection } from './selection.js';
 import { Telemetry } from './telemetry.js';
 import { Verdicts } from './verdicts.js';
@@ -32,6 +35,12 @@ export interface ContractsDependencies {
   log: Logger;
 }
 
+export type EnforcerDependencies = ContractsDependencies & {
+  agreements: Agreements;
+  telemetry: Telemetry;
+  verdicts: Verdicts;
+};
+
 /** The parts of `contracts`, put together and hooked into the life of executions. A run with none passes untouched. */
 export class Contracts implements LifecycleHooks {
   readonly presets: Presets;
@@ -42,7 +51,8 @@ export class Contracts implements LifecycleHooks {
   readonly verdicts: Verdicts;
   readonly verifier: Verifier;
   readonly publicUrl: () => string;
-  readonly enforcers: Enforcer[] = [];
+  readonly checkpoints: Checkpoints;
+  readonly #enforcers: Enforcer[] = [];
   readonly #selection: Selection;
   readonly #keeper: GateKeeper;
   readonly #files: ShapeAdditions['files'];
@@ -52,13 +62,15 @@ export class Contracts implements LifecycleHooks {
     const { db } = runtime;
     const stores = {
       ...deps,
-      enforcers: this.enforcers,
+      enforcers: this.#enforcers,
       agreements: (this.agreements = new Agreements(db)),
       documents: (this.documents = new Documents(db, publicUrl)),
       verifications: (this.verifications = new Verifications(db)),
       telemetry: (this.telemetry = new Telemetry(db)),
     };
     const judging = { ...stores, verdicts: (this.verdicts = new Verdicts(stores)) };
+    this.checkpoints = new Checkpoints(judging);
+    this.#enforcers.push(new Rules(judging), new NetworkRule(judging), this.checkpoints);
     const gate = { ...judging, verifier: (this.verifier = new Verifier(judging)), turns: new Turns(judging) };
     this.#keeper = new GateKeeper({ ...gate, inTurn: new InTurnGate(gate), turnEnd: new TurnEndGate(gate) });
     this.#files = gateFiles(settings.hook_deadline);
@@ -105,7 +117,7 @@ export class Contracts implements LifecycleHooks {
   shaping(execution?: Execution): ShapeAdditions | undefined {
     const selected = execution ? execution.verdict && this.agreements.get(execution.key) : this.#selection.byDefault();
     if (!selected) return undefined;
-    const offline = this.enforcers.some((enforcer) => enforcer.shaping?.(selected.contract)?.offline);
+    const offline = this.#enforcers.some((enforcer) => enforcer.shaping?.(selected.contract)?.offline);
     return { keepsWorkspace: true, files: this.#files, ...(offline && { offline }) };
   }
 
@@ -124,6 +136,6 @@ export class Contracts implements LifecycleHooks {
   async #launching(key: number, sandbox: string, env: Map<string, string>): Promise<void> {
     env.set('WARP_HOOK_DIRS', [env.get('WARP_HOOK_DIRS'), WARP_HOOK_FOLDER].filter(Boolean).join(','));
     const subject = this.verifier.subject(key);
-    for (const enforcer of this.enforcers) await enforcer.launching?.(subject, sandbox, env);
+    for (const enforcer of this.#enforcers) await enforcer.launching?.(subject, sandbox, env);
   }
 }

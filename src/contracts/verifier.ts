@@ -61,7 +61,9 @@ export class Verifier {
   /** An execution's verifications take turns, since checks share its workspace. */
   verify(key: number, request: Request): Promise<Verified> {
     const verified = (this.#turns.get(key) ?? Promise.resolve()).then(() => this.#verify(key, request));
-    const over: Promise<unknown> = verified.catch(() => undefined).then(() => this.#turns.get(key) === over && this.#turns.delete(key));
+    const over: Promise<unknown> = verified
+      .catch(() => undefined)
+      .then(() => this.#turns.get(key) === over && this.#turns.delete(key));
     this.#turns.set(key, over);
     return verified;
   }

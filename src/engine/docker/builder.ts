@@ -77,7 +77,10 @@ export class SandboxBuilder {
     for (const { image, path } of writable)
       await this.sidecars.unpack(image.id, name, path).catch(failedAt('sidecar_prep'));
     const fresh = ownWorkspace && !shape.workspaceOf ? [WORKSPACE] : [];
-    const folders = { plain: shape.keepsWorkspace ? [] : fresh, volumes: [...(shape.keepsWorkspace ? fresh : []), ...writable.map(({ path }) => path)] };
+    const folders = {
+      plain: shape.keepsWorkspace ? [] : fresh,
+      volumes: [...(shape.keepsWorkspace ? fresh : []), ...writable.map(({ path }) => path)],
+    };
     await this.#ownership.grant(name, shape.image, folders, podman).catch(failedAt('container_create'));
     await addFiles(this.client, name, shape.files).catch(failedAt('container_create'));
 
