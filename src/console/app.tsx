@@ -1,6 +1,7 @@
 import type { ComponentType, JSX } from 'preact';
 import { useEffect, useErrorBoundary } from 'preact/hooks';
 import type { Status } from '../api/routes/server.js';
+import { DocumentPage } from './contract/document-page.js';
 import { session } from './data/client.js';
 import { goLive } from './data/live.js';
 import { useResource } from './data/resource.js';
@@ -19,6 +20,7 @@ const PAGES: [RegExp, ComponentType<PageProps>][] = [
   [/^\/$/, OverviewPage],
   [/^\/runs\/?$/, RunsPage],
   [/^\/runs\/(?<runId>[^/]+)\/?$/, RunPage],
+  [/^\/runs\/(?<runId>[^/]+)\/documents\/(?<key>[^/]+)\/?$/, DocumentPage],
 ];
 
 const TABS = [

@@ -8,6 +8,8 @@ import './styles/list.css';
 import './styles/run.css';
 import './styles/timeline.css';
 import './styles/log.css';
+import './styles/contract.css';
+import './styles/markdown.css';
 import { render } from 'preact';
 import { App } from './app.js';
 
