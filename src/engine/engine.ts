@@ -38,7 +38,7 @@ export interface Shape {
   workspaceOf?: string;
   /** Added to the image's own, as root's. An engine with no images leaves them out. */
   files?: { path: string; content: string; executable: boolean }[];
-  /** Cut off from all but the runtime's proxy. */
+  /** Cut off from all but the runtime's proxy, by the engine's `fence`. An engine with none ignores this. */
   offline?: boolean;
 }
 
@@ -114,11 +114,62 @@ export class LaunchError extends Error {
 /** A pull failed because the registry is down or rate-limits, and not because it refused. */
 export class RegistryUnavailable extends LaunchError {}
 
+/** The program in src/proxy/, whose subcommands and ports are in src/proxy/protocol.ts. It needs no privilege. */
+export interface ProxyProgram {
+  /** Has `node` on its PATH. */
+  image: Image;
+  files: NonNullable<Shape['files']>;
+  /** Replaces the image's entrypoint. A subcommand and its arguments go after it. */
+  command: string[];
+}
+
+export interface RaisedFence {
+  /** What `exec` takes to reach the proxy's container. */
+  proxy: string;
+  /** The proxy's IP address as sandboxes reach it. Agents keep it, so it stays the same when the proxy is made again. */
+  address: string;
+  /** Whether the rules were in place, were missing and have been put back, or cannot be read. */
+  rules: 'held' | 'mended' | 'unknown';
+  /** What the operator should do if the probe fails. */
+  fix: string;
+}
+
+/**
+ * Lets `offline` sandboxes open connections to the proxy's port and to nothing else: not to DNS, the host or each other.
+ * The proxy knows a sandbox by its source address, so one must be unable to forge that (drop NET_RAW), and no NAT may lie
+ * between. Allow-lists and counts are the runtime's business: it speaks to the proxy through `exec`.
+ */
+export interface Fence {
+  /**
+   * Puts the rules in place, and has one proxy running `serve`, with the way out that an ordinary sandbox has. A proxy
+   * that runs is left alone, and is not in `list`. Called often, one call at a time. Refuses with a LaunchError.
+   */
+  raise(program: ProxyProgram): Promise<RaisedFence>;
+  /** Removes the proxy. The rules may stay. */
+  lower(): Promise<void>;
+  /** The source address of each running offline sandbox, by its name. */
+  addresses(): Promise<Map<string, string>>;
+  /**
+   * Runs `probe NAME=ADDRESS:PORT...` once, cut off as a sandbox is, and gives its output. `proxy` names the proxy's port,
+   * and must be reached. The rest must not be, and are listeners of the runtime's own: at least `neighbour`, which is the
+   * canary port of the proxy's container, and `host`, a `listen` in the host's network, if the engine can run one.
+   */
+  probe(program: ProxyProgram): Promise<string>;
+  /**
+   * Set by the runtime. `create` awaits it once an offline sandbox has its address, and fails if it does, so that what
+   * the last holder of that address was allowed is gone before anything runs there. It calls the methods above.
+   */
+  created?: () => Promise<void>;
+}
+
 /**
  * What the runtime needs of a container engine. An engine sees only its own runtime's sandboxes, and to remove
  * or signal something that is already gone is a success.
  */
 export interface Engine {
+  /** Without one, runs under `deny_network` are not launched. */
+  readonly fence?: Fence;
+
   /** Reaches the engine afresh. Called at start-up and after any doubt. */
   connect(): Promise<EngineFacts>;
   /** Names sandboxes that may have stopped, until the connection ends. Only a prompt to ask for their status. */
