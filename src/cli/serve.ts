@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { rmSync, writeFileSync } from 'node:fs';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
-import { pino } from 'pino';
+import { destination, pino } from 'pino';
 import type { Logger } from 'pino';
 import { buildApp } from '../api/app.js';
 import { TOKEN_FILE, URL_FILE } from '../config/locations.js';
@@ -59,7 +59,9 @@ function untilStop(link: EngineLink, { engine_outage_exit: patience }: Settings,
 export async function serve({ forgetSecrets = false }: { forgetSecrets?: boolean }): Promise<void> {
   const { env } = process;
   const settings = loadSettings(env);
-  const log = pino({ level: settings.log_level, base: undefined, timestamp: pino.stdTimeFunctions.isoTime });
+  // Written in the background, so that a slow reader of the log never holds up a dispatch.
+  const output = destination({ sync: false, maxLength: 16 * 2 ** 20, maxWrite: 64 * 1024 });
+  const log = pino({ level: settings.log_level, base: undefined, timestamp: pino.stdTimeFunctions.isoTime }, output);
   const cleanUp: (() => unknown)[] = [claimDataFolder(settings.data_dir)];
   let status: number;
   try {

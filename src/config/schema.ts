@@ -56,7 +56,7 @@ export const SettingsSchema = Entry({
     }),
   ),
   max_runs: Optional(
-    Count(1, 900, { description: "Agents at once. Unset, one for each 2 GiB of the engine's memory." }),
+    Count(1, 10_000, { description: "Agents at once. Unset, one for each 2 GiB of the engine's memory." }),
   ),
   max_launches: Count(1, 64, { default: '4', description: 'Sandboxes being made at once.' }),
   standbys: Count(0, 32, { default: '2', description: 'Ready sandboxes for each recent shape. `0` turns them off.' }),

@@ -18,6 +18,8 @@ export interface Enforcer {
   launching?(subject: Subject, sandbox: string, env: Map<string, string>): Promise<void>;
   /** Adds to the variables that checks run with. */
   checking?(subject: Subject, sandbox: string, env: Map<string, string>): Promise<void>;
+  /** A hook has fired for the first time, so the agent has yet to act. Concurrent hooks may each call this. */
+  hooked?(subject: Subject): Promise<void>;
   /** Gives the reason to block a tool call, if there is one. Later enforcers do not see a blocked call. */
   beforeTool?(subject: Subject, call: ToolCall): string | undefined | Promise<string | undefined>;
   /**

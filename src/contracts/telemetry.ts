@@ -19,12 +19,12 @@ function total(rows: Row[]): Counts {
 export class Telemetry {
   constructor(private readonly db: Database) {}
 
-  /** Counts one more, for an execution if it belongs to one. */
-  count(name: string, key?: number): void {
-    const add = 'VALUES (?, ?, 1) ON CONFLICT DO UPDATE SET count = count + 1';
+  /** Adds to a count, for an execution if it belongs to one. */
+  count(name: string, key?: number, by = 1): void {
+    const add = 'VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET count = count + excluded.count';
     this.db.transaction(() => {
-      this.db.sql(`INSERT INTO counts_by_day ${add}`).run(Math.floor(Date.now() / DAY), name);
-      if (key !== undefined) this.db.sql(`INSERT INTO counts_by_execution ${add}`).run(key, name);
+      this.db.sql(`INSERT INTO counts_by_day ${add}`).run(Math.floor(Date.now() / DAY), name, by);
+      if (key !== undefined) this.db.sql(`INSERT INTO counts_by_execution ${add}`).run(key, name, by);
     });
   }
 

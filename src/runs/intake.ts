@@ -2,9 +2,12 @@ import type { Settings } from '../config/settings.js';
 import type { Database } from '../db/database.js';
 import { metadataOf, PARENT_VARIABLE, snapshotGrace } from '../warp/cli.js';
 import type { Dispatch } from '../warp/dispatch.js';
+import { Bell } from './bell.js';
 import type { Execution, State } from './execution.js';
-import type { Executions, NewExecution } from './executions.js';
+import type { Executions, NewExecution, RunEvent } from './executions.js';
 import type { HookSlot } from './hooks.js';
+import type { Images } from './sandboxes/images.js';
+import type { Standbys } from './sandboxes/standbys.js';
 import { Masker } from './secrets/masker.js';
 import { secretValues } from './secrets/secret-values.js';
 import type { Vault } from './secrets/vault.js';
@@ -12,23 +15,57 @@ import type { Vault } from './secrets/vault.js';
 export const QUEUE_LIMIT = 100_000;
 const UNNAMED_CANCEL_MS = 60_000;
 const TITLE_LENGTH = 1000;
+const LONG_PROMPT = 64 * 1024;
+/** How long a long prompt is held back for a launch from a standby. */
+const LAUNCH_MS = 20;
 
-export type Acceptance = { result: 'accepted' | 'repeat'; state: State } | { result: 'queue_full' };
+export type Acceptance = { result: 'accepted' | 'repeat'; key: number; state: State } | { result: 'queue_full' };
 
 interface Dependencies {
   db: Database;
   executions: Executions;
   vault: Vault;
   hooks: HookSlot;
+  images: Images;
+  standbys: Standbys;
   settings: Pick<Settings, 'retention' | 'environment'>;
 }
 
 /** Takes dispatches and cancels. Each call resolves only when what it recorded is on disk. */
 export class Intake {
+  #inHand = 0;
+
   constructor(private readonly deps: Dependencies) {}
 
   /** `by` is the name of the caller's token. */
-  accept(dispatch: Dispatch, by: string): Promise<Acceptance> {
+  async accept(dispatch: Dispatch, by: string): Promise<Acceptance> {
+    const { db, executions, images, standbys, vault } = this.deps;
+    const { prompt } = dispatch;
+    const atOnce = standbys.count > 0 && this.#inHand === 0 && executions.count('queued') === 0;
+    if (atOnce) images.lookAhead([dispatch.image, ...dispatch.sidecars.map(({ image }) => image)]);
+    // No launch needs the prompt, and a long one takes longer to seal and write than the whole launch does.
+    const promptLater = atOnce && prompt.length > LONG_PROMPT;
+
+    this.#inHand++;
+    const acceptance = await this.#record(dispatch, promptLater ? '' : prompt, by).finally(() => this.#inHand--);
+    if (!promptLater || acceptance.result === 'queue_full') return acceptance;
+    const { key } = acceptance;
+    await this.#launchOf(key);
+    // The run is the runtime's by now, so a disk that has just filled up must not turn the answer into a refusal.
+    await db.commit(() => vault.keepPrompt(key, prompt)).catch(() => undefined);
+    return acceptance;
+  }
+
+  async #launchOf(key: number): Promise<void> {
+    const { executions } = this.deps;
+    const bell = new Bell();
+    const onEvent = (event: RunEvent): void => void (event.key === key && event.state !== 'starting' && bell.ring());
+    executions.on('event', onEvent);
+    if (executions.get(key).state === 'starting') await bell.wait(LAUNCH_MS);
+    executions.off('event', onEvent);
+  }
+
+  #record(dispatch: Dispatch, prompt: string, by: string): Promise<Acceptance> {
     const { db, executions, hooks, vault } = this.deps;
     const { runId, executionId } = dispatch;
     const fresh = this.#describe(dispatch);
@@ -37,7 +74,9 @@ export class Intake {
     return db.commit((): Acceptance => {
       const current = executions.find(runId);
       const first = current && this.#repeated(current, executionId);
-      if (first) return { result: 'repeat', state: first.state };
+      if (first) {
+        return { result: 'repeat', key: first.key, state: first.state };
+      }
       if (executions.count('queued') >= QUEUE_LIMIT) return { result: 'queue_full' };
 
       if (current) {
@@ -45,12 +84,12 @@ export class Intake {
         executions.requestStop(current.key, 'superseded');
       }
       const key = executions.insert(fresh, { type: 'accepted', by });
-      vault.keep(key, { args: dispatch.args, env: dispatch.env, mcp: dispatch.mcpServers }, dispatch.prompt);
+      vault.keep(key, { args: dispatch.args, env: dispatch.env, mcp: dispatch.mcpServers }, prompt);
       accepted?.(key, current);
 
       const canceller = this.#takeEarlyCancel(runId, executionId);
       if (canceller !== undefined) executions.requestStop(key, 'cancel', { by: canceller });
-      return { result: 'accepted', state: canceller === undefined ? 'queued' : 'reporting' };
+      return { result: 'accepted', key, state: canceller === undefined ? 'queued' : 'reporting' };
     });
   }
 

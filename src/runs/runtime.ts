@@ -106,7 +106,7 @@ export class Runtime {
     this.#drivers = new Drivers({ ...all, ...steps });
     this.#reconciler = new Reconciler({ ...all, drivers: this.#drivers });
     this.history = new History(stores);
-    this.intake = new Intake(stores);
+    this.intake = new Intake(services);
     this.#chores = new Chores(log);
   }
 
@@ -115,7 +115,14 @@ export class Runtime {
     const chores = this.#chores;
     const sweep = { every: settings.sweep_interval };
     const brisk = Math.min(settings.sweep_interval, 5000);
-    const admit = chores.start('admitting', { every: brisk }, () => this.queue.admit());
+    let waiting = false;
+    const admit = chores.start('admitting', { every: brisk }, () => {
+      this.queue.admit();
+      // The first to wait may find an idle agent's slot.
+      const before = waiting;
+      waiting = this.executions.count('queued') > 0;
+      if (waiting && !before) poll();
+    });
     const warm = chores.start('warming', { every: brisk, settle: HEAD_START_MS }, () => this.#warm());
     const poll = chores.start('asking Warp', { every: settings.warp_poll_interval / 12, settle: 25 }, () =>
       this.warpWatch.poll(),
@@ -137,7 +144,6 @@ export class Runtime {
       if (type === 'accepted' || type === 'ended' || type === 'finished') admit();
       if (type === 'launched' || type === 'ended') warm();
       if (type === 'launched') publish();
-      if (type === 'accepted' && this.executions.count('queued') === 1) poll();
     });
     this.link.on('prompt', (name) => {
       this.#reconciler.prompt(name);

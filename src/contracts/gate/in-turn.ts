@@ -37,8 +37,8 @@ export class InTurnGate {
   constructor(private readonly deps: Dependencies) {}
 
   async answer(key: number, request: HookRequest): Promise<Answer> {
-    const { agreements, runtime } = this.deps;
-    const { kind, name, parentRunId } = request;
+    const { agreements } = this.deps;
+    const { kind, name } = request;
     if (kind === 'document') return this.#saveDocument(key, request);
     const { answered, hooks } = agreements.get(key).progress;
     if (answered?.request === name) return answered;
@@ -48,18 +48,25 @@ export class InTurnGate {
       return request.argument === 'inform'
         ? ALLOW
         : block('oz-runtime cannot read this step. One over 8 MiB must be made smaller.');
-    if (!hooks.includes(kind)) {
-      const execution = runtime.executions.get(key);
-      agreements.update(key, { hooks: [...hooks, kind] });
-      runtime.executions.step(
-        execution,
-        { parent_run_id: execution.parent_run_id ?? (parentRunId || null) },
-        { type: 'hooks_seen', kind },
-      );
-    }
+    if (!hooks.includes(kind)) await this.#firstOfItsKind(key, request);
     const answer = await this.#decide(key, event, request);
     // Warp's hooks, like Cursor's, may take silence for a failure.
     return kind === 'warp' && answer === ALLOW ? { status: 0, text: '{}' } : answer;
+  }
+
+  async #firstOfItsKind(key: number, { kind, parentRunId }: HookRequest): Promise<void> {
+    const { agreements, enforcers, runtime, verifier } = this.deps;
+    if (agreements.get(key).progress.hooks.length === 0) {
+      for (const enforcer of enforcers) await enforcer.hooked?.(verifier.subject(key));
+    }
+    const { execution, agreement } = verifier.subject(key);
+    if (agreement.progress.hooks.includes(kind)) return;
+    agreements.update(key, { hooks: [...agreement.progress.hooks, kind] });
+    runtime.executions.step(
+      execution,
+      { parent_run_id: execution.parent_run_id ?? (parentRunId || null) },
+      { type: 'hooks_seen', kind },
+    );
   }
 
   #read(body: Buffer): HookEvent | undefined {

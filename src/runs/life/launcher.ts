@@ -142,6 +142,7 @@ export class Launcher {
 
     try {
       const durable = db.durable();
+      standby.wake();
       const env = this.#environment(launchEnv, shape, deadline_at);
       const script = launchScript(tagOf(execution), env, this.#argv(secrets.args, shape, wrapped, facts));
       await durable;
@@ -229,7 +230,8 @@ export class Launcher {
     if (!(error instanceof LaunchError)) throw error;
     if (!(await this.deps.link.answers())) throw new EngineUnavailable(error.message);
     const attempts = execution.launch_attempts + 1;
-    if (error.reason === 'image_pull' || attempts >= ATTEMPTS)
+    // These have already had their own tries, or their whole time to wait.
+    if (['image_pull', 'unschedulable'].includes(error.reason) || attempts >= ATTEMPTS)
       return this.#fail(execution, error.reason, error.message, error.hint);
     this.deps.executions.step(
       execution,

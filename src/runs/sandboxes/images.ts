@@ -13,6 +13,9 @@ const SHARED_MS = 5000;
 /** With a cached image to fall back on, a registry that says nothing for this long counts as down. */
 const SILENT_REGISTRY_MS = 20_000;
 
+/** How long a look-up that was made ahead of a launch is good for. */
+const EARLY_MS = 50;
+
 export interface Resolved {
   /** The name after `image_mappings`. */
   name: string;
@@ -42,6 +45,7 @@ interface Dependencies {
 
 /** Turns image names into images by the pull policy, with one pull at a time for each name. */
 export class Images {
+  readonly #early = new LRUCache<string, Promise<Image | undefined>>({ max: 64, ttl: EARLY_MS, ttlResolution: 0 });
   readonly #pulls = new Map<string, Pull>();
   /** Images whose last use is on record closely enough. */
   readonly #touched: LRUCache<string, true>;
@@ -63,7 +67,11 @@ export class Images {
     const { name, reference } = this.#parse(requested);
     const { canonical } = reference;
     if (settings.pull_policy !== 'always' || reference.pinned || since === undefined) {
-      const image = await (settings.pull_policy === 'never' ? engine.findImage(canonical) : this.#cached(canonical));
+      const early = this.#early.get(canonical);
+      this.#early.delete(canonical);
+      const image =
+        (await early) ??
+        (await (settings.pull_policy === 'never' ? engine.findImage(canonical) : this.#cached(canonical)));
       if (image) return { name, canonical, image, pulled: false };
       if (settings.pull_policy === 'never') {
         throw new LaunchError(
@@ -82,6 +90,20 @@ export class Images {
       if (pull.startedAt > (since ?? 0)) return { name, canonical, ...(await pull.done) };
       // It began before the dispatch, so the tag may have moved since. Those who wait here share the next one.
       await pull.done;
+    }
+  }
+
+  /** Starts the look-ups that `resolve` is about to need, so that the engine answers while a dispatch is written. */
+  lookAhead(requested: string[]): void {
+    const { engine, settings } = this.deps;
+    for (const image of requested) {
+      const { canonical, pinned } = parseReference(mapImage(image, settings.image_mappings)) ?? {};
+      if (!canonical || (settings.pull_policy === 'always' && !pinned)) continue;
+      // Whatever goes wrong is met again, and dealt with, by `resolve`.
+      this.#early.set(
+        canonical,
+        engine.findImage(canonical).catch(() => undefined),
+      );
     }
   }
 

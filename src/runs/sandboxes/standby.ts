@@ -25,8 +25,14 @@ export class Standby {
     }
   }
 
+  /** Sends the empty line that every script starts with, so that the sandbox gets ready to read the rest. */
+  wake(): void {
+    this.channel.input.write('\n');
+  }
+
+  /** The script follows `wake`. */
   feed(script: string): void {
-    this.channel.input.write(script);
+    this.channel.input.write(script.slice(1));
   }
 
   detach(): void {

@@ -20,7 +20,14 @@ export class Vault {
 
   keep(key: number, secrets: Secrets, prompt: string): void {
     this.db.sql('INSERT INTO secrets VALUES (?, ?)').run(key, this.seal.close(JSON.stringify(secrets)));
-    if (prompt) this.db.sql('INSERT INTO prompts (key, sealed) VALUES (?, ?)').run(key, this.seal.close(prompt));
+    if (prompt) this.keepPrompt(key, prompt);
+  }
+
+  /** Adds the prompt of an execution that has none yet, while there are still secrets to mask it by. */
+  keepPrompt(key: number, prompt: string): void {
+    this.db
+      .sql('INSERT OR IGNORE INTO prompts (key, sealed) SELECT key, ? FROM secrets WHERE key = ?')
+      .run(this.seal.close(prompt), key);
   }
 
   /** Undefined once erased, or after the key was lost. */
