@@ -1,6 +1,7 @@
 import { hash } from 'node:crypto';
 import { Type } from 'typebox';
 import type { Static, TArray, TObject, TProperties, TSchema } from 'typebox';
+import { Settings } from 'typebox/system';
 import { Value } from 'typebox/value';
 import { firstFault } from '../config/fault.js';
 import { parseDuration } from '../config/quantities.js';
@@ -142,77 +143,124 @@ export function under<T>(name: string, read: () => T): T {
   }
 }
 
-function conforming<T extends TSchema>(schema: T, value: unknown): Static<T> {
-  if (Value.Check(schema, value)) return value;
-  const { field, message } = firstFault(Value.Errors(schema, value));
-  const plainer = message.startsWith('must match pattern "^\\s*') ? 'must not be blank' : message;
-  throw new InvalidContract(field, plainer);
+const PLAINER: [RegExp, string][] = [
+  [/^must match pattern "\^\\s\*/, 'must not be blank'],
+  [/^must match pattern "\^\[\\w/, 'must be 1 to 64 letters, digits and . _ -'],
+  [/^must match pattern "\^\(\\\*/, 'must be a host, such as example.com, *.example.com or example.com:8443'],
+];
+
+type Faults = Generator<InvalidContract, void>;
+
+/** Yields what the schema objects to, and returns whether each part at least has the right type. */
+export function* schemaFaults(schema: TSchema, value: unknown): Generator<InvalidContract, boolean> {
+  if (Value.Check(schema, value)) return true;
+  const errors = Value.Errors(schema, value);
+  for (const error of errors) {
+    // Each unknown field has an error of its own as well.
+    if (error.keyword === 'additionalProperties') continue;
+    const { field, message } = firstFault([error]);
+    yield new InvalidContract(field, PLAINER.find(([pattern]) => pattern.test(message))?.[1] ?? message);
+  }
+  // A list of errors that was cut short may hide one of type.
+  const whole = errors.length < Settings.Get().maxErrors;
+  return whole && errors.every(({ keyword }) => keyword !== 'type' && keyword !== 'maxItems');
 }
 
-function checkUnique(list: string, items: { id: string }[] = []): void {
-  const twice = items.findIndex(({ id }, index) => items.findIndex((other) => other.id === id) < index);
-  if (twice >= 0) throw new InvalidContract(`${list}[${twice}].id`, 'is already the id of an earlier one');
+export function throwFirst(faults: Iterable<InvalidContract>): void {
+  for (const fault of faults) throw fault;
 }
 
-export function readVerifier(value: unknown): Contract['verifier'] {
-  const { checks } = conforming(VerifierSchema, value);
-  checkUnique('checks', checks);
-  return {
-    checks: checks.map(({ id, command, timeout = DEFAULT_TIMEOUT, required = true }, index) => {
-      const milliseconds = parseDuration(timeout) ?? 0;
-      if (milliseconds <= 0 || milliseconds > LONGEST_TIMEOUT_MS) {
-        throw new InvalidContract(
-          `checks[${index}].timeout`,
-          'must be a duration with units, such as 90s or 10m, of at most 12h',
-        );
-      }
-      // A carriage return would become part of each line's last word.
-      return { id, command: command.replaceAll('\r\n', '\n'), timeout, required };
-    }),
-  };
+function* duplicates(list: string, items: { id: string }[] = []): Faults {
+  for (const [index, { id }] of items.entries()) {
+    if (items.findIndex((other) => other.id === id) < index)
+      yield new InvalidContract(`${list}[${index}].id`, 'is already the id of an earlier one');
+  }
 }
 
-function readConstraints({ constraints = [], constraint_engine }: WrittenContract): Constraint[] {
-  checkUnique('constraints', constraints);
-  return constraints.map((constraint, index) => {
-    const { rule, allow_hosts } = constraint;
-    const hard = constraint.hard ?? rule !== undefined;
+export function* verifierFaults(value: unknown): Faults {
+  if (!(yield* schemaFaults(VerifierSchema, value))) return;
+  const { checks = [] } = value as Partial<WrittenVerifier>;
+  yield* duplicates('checks', checks);
+  for (const [index, { timeout = DEFAULT_TIMEOUT }] of checks.entries()) {
+    const milliseconds = parseDuration(timeout) ?? 0;
+    if (milliseconds > 0 && milliseconds <= LONGEST_TIMEOUT_MS) continue;
+    const message = 'must be a duration with units, such as 90s or 10m, of at most 12h';
+    yield new InvalidContract(`checks[${index}].timeout`, message);
+  }
+}
+
+function* constraintFaults({ constraints = [], constraint_engine }: WrittenContract): Faults {
+  yield* duplicates('constraints', constraints);
+  for (const [index, { hard, rule, allow_hosts }] of constraints.entries()) {
     if (hard && !rule && constraint_engine !== 'text') {
-      throw new InvalidContract(
-        `constraints[${index}].rule`,
-        `is required for a hard constraint: one of ${RULES.join(', ')}`,
-      );
+      const message = `is required for a hard constraint: one of ${RULES.join(', ')}`;
+      yield new InvalidContract(`constraints[${index}].rule`, message);
     }
-    if (allow_hosts && (rule ? rule !== 'deny_network' : constraint_engine !== 'text')) {
-      throw new InvalidContract(`constraints[${index}].allow_hosts`, 'goes only with the rule deny_network');
-    }
-    return { ...constraint, hard };
-  });
+    if (allow_hosts && (rule ? rule !== 'deny_network' : constraint_engine !== 'text'))
+      yield new InvalidContract(`constraints[${index}].allow_hosts`, 'goes only with the rule deny_network');
+  }
 }
 
 const Outline = Closed({ ...terms, verifier: Optional(Type.Unknown()) });
 
-/** Checks a contract as it was written. `verifierNamed` gives a preset's content, or throws InvalidContract. */
-export function readContract(value: unknown, verifierNamed: (reference: string) => unknown): Contract {
-  const written = conforming(Outline, value) as WrittenContract;
-  const { title, objective, criteria = [], constraint_engine = 'typed', require_handoff = true, budget_usd } = written;
-  const { verifier: given = { checks: [] } } = written;
-  const verifier = under('verifier', () => readVerifier(typeof given === 'string' ? verifierNamed(given) : given));
+/** Gives a preset's content, or throws InvalidContract. */
+export type VerifierNamed = (reference: string) => unknown;
 
-  checkUnique('criteria', criteria);
-  const unproved = criteria.findIndex(
-    ({ check }) => check !== undefined && !verifier.checks.some(({ id }) => id === check),
-  );
-  if (unproved >= 0)
-    throw new InvalidContract(`criteria[${unproved}].check`, "must be the id of one of the verifier's checks");
-  const constraints = readConstraints(written);
+function verifierOf({ verifier = { checks: [] } }: WrittenContract, verifierNamed: VerifierNamed): unknown {
+  return typeof verifier === 'string' ? verifierNamed(verifier) : verifier;
+}
+
+/** All that is wrong with a contract as it was written. */
+export function* contractFaults(value: unknown, verifierNamed: VerifierNamed): Faults {
+  if (!(yield* schemaFaults(Outline, value))) return;
+  const written = value as WrittenContract;
+  let verifier: unknown;
+  let faults: InvalidContract[];
+  try {
+    faults = [...verifierFaults((verifier = verifierOf(written, verifierNamed)))];
+  } catch (error) {
+    if (!(error instanceof InvalidContract)) throw error;
+    faults = [error];
+  }
+  yield* faults.map((fault) => fault.within('verifier'));
+
+  yield* duplicates('criteria', written.criteria);
+  for (const [index, { check }] of (faults.length === 0 ? (written.criteria ?? []) : []).entries()) {
+    if (check !== undefined && !(verifier as WrittenVerifier).checks.some(({ id }) => id === check))
+      yield new InvalidContract(`criteria[${index}].check`, "must be the id of one of the verifier's checks");
+  }
+  yield* constraintFaults(written);
+}
+
+function filledChecks({ checks }: WrittenVerifier): Contract['verifier'] {
+  return {
+    checks: checks.map(({ id, command, timeout = DEFAULT_TIMEOUT, required = true }) => ({
+      id,
+      // A carriage return would become part of each line's last word.
+      command: command.replaceAll('\r\n', '\n'),
+      timeout,
+      required,
+    })),
+  };
+}
+
+export function readVerifier(value: unknown): Contract['verifier'] {
+  throwFirst(verifierFaults(value));
+  return filledChecks(value as WrittenVerifier);
+}
+
+/** Checks a contract as it was written, and fills in its defaults. */
+export function readContract(value: unknown, verifierNamed: VerifierNamed): Contract {
+  throwFirst(contractFaults(value, verifierNamed));
+  const written = value as WrittenContract;
+  const { title, objective, criteria = [], constraint_engine = 'typed', require_handoff = true, budget_usd } = written;
   return {
     title,
     objective,
     criteria,
     constraint_engine,
-    constraints,
-    verifier,
+    constraints: (written.constraints ?? []).map((one) => ({ ...one, hard: one.hard ?? one.rule !== undefined })),
+    verifier: filledChecks(verifierOf(written, verifierNamed) as WrittenVerifier),
     require_handoff,
     ...(budget_usd && { budget_usd }),
   };

@@ -1,5 +1,5 @@
 import type { Database } from '../db/database.js';
-import { digestOf, InvalidContract, readContract, readVerifier } from './contract.js';
+import { contractFaults, digestOf, InvalidContract, readContract, throwFirst, verifierFaults } from './contract.js';
 import type { Contract } from './contract.js';
 
 export const PRESET_KINDS = ['contracts', 'verifiers'] as const;
@@ -14,6 +14,24 @@ export interface Preset {
   digest: string;
   saved_at: number;
   saved_by: string;
+}
+
+/** A name, and a version if it is pinned to one. */
+export interface Reference {
+  name: string;
+  version?: number;
+}
+
+/** Reads `name` or `name@2`. */
+export function parseReference(text: string): Reference {
+  const [, name = '', version] = /^(.*?)(?:@v?(\d{1,15}))?$/s.exec(text.trim().toLowerCase()) ?? [];
+  return { name, version: version === undefined ? undefined : Number(version) };
+}
+
+/** The verifier preset that a contract names, if it names one. */
+export function verifierNamedBy(content: unknown): Reference | undefined {
+  const { verifier } = (content ?? {}) as { verifier?: unknown };
+  return typeof verifier === 'string' ? parseReference(verifier) : undefined;
 }
 
 /** Named contracts and verifiers. Each save is a new version, and no version ever changes. */
@@ -38,10 +56,21 @@ export class Presets {
     )[0];
   }
 
+  /** Oldest first. */
+  versions(kind: PresetKind, name: string): Preset[] {
+    return this.select('WHERE kind = ? AND name = ? ORDER BY version', kind, name);
+  }
+
+  /** The latest version of each name. */
+  latest(kind: PresetKind): Preset[] {
+    const newest = 'SELECT name, max(version) FROM presets WHERE kind = ? GROUP BY name';
+    return this.select(`WHERE kind = ? AND (name, version) IN (${newest}) ORDER BY name`, kind, kind);
+  }
+
   /** Looks up `name` or `name@2`. */
   named(kind: PresetKind, reference: string): Preset {
-    const [, name = '', version] = /^(.*?)(?:@v?(\d+))?$/s.exec(reference.trim().toLowerCase()) ?? [];
-    const preset = this.find(kind, name, version === undefined ? undefined : Number(version));
+    const { name, version } = parseReference(reference);
+    const preset = this.find(kind, name, version);
     if (preset) return preset;
     const missing = this.find(kind, name)
       ? 'a version that the preset does not have'
@@ -60,15 +89,21 @@ export class Presets {
     return { contract: this.readContract(preset ? preset.content : given), preset };
   }
 
-  /** Throws InvalidContract unless the content could be used now. */
-  check(kind: PresetKind, content: unknown): void {
-    if (kind === 'contracts') this.readContract(content);
-    else readVerifier(content);
+  /** All that keeps the content from being used now. */
+  faults(kind: PresetKind, content: unknown): Iterable<InvalidContract> {
+    return kind === 'contracts'
+      ? contractFaults(content, (reference) => this.named('verifiers', reference).content)
+      : verifierFaults(content);
   }
 
-  /** Adds the next version, unchecked. */
-  add(kind: PresetKind, name: string, content: unknown, by: string): Preset {
-    const version = (this.find(kind, name)?.version ?? 0) + 1;
+  /** Throws InvalidContract unless the content could be used now. */
+  check(kind: PresetKind, content: unknown): void {
+    throwFirst(this.faults(kind, content));
+  }
+
+  /** Adds a version, unchecked: by default, the next. */
+  add(kind: PresetKind, name: string, content: unknown, by: string, number?: number): Preset {
+    const version = number ?? (this.find(kind, name)?.version ?? 0) + 1;
     const preset = { kind, name, version, content, digest: digestOf(content), saved_at: Date.now(), saved_by: by };
     this.db
       .sql('INSERT INTO presets VALUES (?, ?, ?, ?, ?, ?, ?)')
@@ -76,8 +111,11 @@ export class Presets {
     return preset;
   }
 
-  save(kind: PresetKind, name: string, content: unknown, by: string): Promise<Preset> {
+  /** Checks and writes in one turn, so that whatever the caller has just looked up still holds. */
+  async save(kind: PresetKind, name: string, content: unknown, by: string): Promise<Preset> {
     this.check(kind, content);
-    return this.db.commit(() => this.add(kind, name, content, by));
+    const preset = this.add(kind, name, content, by);
+    await this.db.durable();
+    return preset;
   }
 }
