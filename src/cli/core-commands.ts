@@ -26,12 +26,14 @@ command('init', "print the configuration for Warp's worker", async () => (await 
   examples: [
     'init > worker.yaml',
     'init --url https://oz.internal:8080 --worker-id ci',
+    'init --require-handoff --out /etc/oz-runtime',
     'init --from old-worker.yaml --out /etc/oz-runtime',
   ],
 })
   .option('--url <url>', 'the server, as the worker reaches it')
   .option('--worker-id <id>', 'the name that runs are routed to')
   .option('--from <file>', "also turn a worker's file into the runtime's settings")
+  .option('--require-handoff', 'also give the runtime a default_contract that asks only for a handoff')
   .option('--out <folder>', 'write worker.yaml and settings.yaml there, and print neither')
   .option(...JSON_FLAG);
 
@@ -83,7 +85,8 @@ command('logs <run>', "print a run's output", async () => (await import('./logs.
   .option(...EXECUTION);
 
 command('wait <run>', 'wait until a run is finished', async () => (await import('./wait.js')).wait, {
-  notes: 'It exits 0 if the run completed, 1 if it did not or is blocked, and 124 if the\ntime ran out.',
+  notes:
+    'Under a contract it exits 0 only for the verdict passed or waived, and with none\nonly if the run completed. Otherwise it exits 1, or 124 if the time ran out.',
   examples: ['wait 3f2a --timeout 30m && echo done'],
 })
   .option('--timeout <duration>', 'give up after this long', timeLimit)

@@ -13,6 +13,7 @@ interface Options {
   workerId?: string;
   from?: string;
   out?: string;
+  requireHandoff?: boolean;
   json?: boolean;
 }
 
@@ -22,6 +23,14 @@ const COMMENTS: Record<string, string> = {
  where TOKEN is the runtime's dispatch_token.`,
   settings: ' For the runtime: OZ_RUNTIME_CONFIG=settings.yaml oz-runtime serve',
 };
+
+const HANDOFF_ONLY = {
+  title: 'Hand the work over',
+  objective: 'The task is done and its outcome is reported, or the report says what blocks it',
+  require_handoff: true,
+};
+const OFFER =
+  'With --require-handoff, the settings get a default_contract under which no agent stops without saying how it went.';
 
 /** The server need not be running: its settings say where it will be. */
 async function reachableAt(given: string | undefined): Promise<URL> {
@@ -64,7 +73,7 @@ function writeAll(folder: string, files: [string, object][]): void {
   }
 }
 
-export async function init({ url: given, workerId, from, out, json }: Options): Promise<void> {
+export async function init({ url: given, workerId, from, out, requireHandoff, json }: Options): Promise<void> {
   if (workerId?.trim() === '') throw new CommandError('usage', '--worker-id must not be empty.');
   const url = await reachableAt(given);
   const old =
@@ -75,8 +84,9 @@ export async function init({ url: given, workerId, from, out, json }: Options): 
     ...(workerId && { worker_id: workerId }),
     backend: { command: commandBackend(url, old?.commandEnvironment) },
   };
-  const files = { worker, ...(old && { settings: old.settings }) };
-  const notes = old?.notes ?? [];
+  const settings = requireHandoff ? { ...old?.settings, default_contract: HANDOFF_ONLY } : old?.settings;
+  const files = { worker, ...(settings && { settings }) };
+  const notes = [...(old?.notes ?? []), ...(requireHandoff ? [] : [OFFER])];
 
   if (out !== undefined) writeAll(out, Object.entries(files));
   if (json) return console.log(safeJson({ ...(out === undefined && files), notes }));

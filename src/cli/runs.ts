@@ -1,6 +1,6 @@
 import type { Run } from '../api/run-view.js';
 import { call } from '../client/api.js';
-import { ago, runTime, statusOf, styleOf } from '../client/run-words.js';
+import { ago, runTime, statusOf, styleOf, verdictWord } from '../client/run-words.js';
 import type { RunPage } from '../client/runs.js';
 import { styled, table } from '../client/screen.js';
 import { oneLine, safeJson } from '../client/text.js';
@@ -49,13 +49,24 @@ function rows(runs: Run[]): string[][] {
   const short = (id: string): string => (/^[\da-f-]{36}$/i.test(id) ? id.slice(0, SHORT_ID) : id);
   const shorten = process.stdout.isTTY && new Set(runs.map(({ run_id }) => short(run_id))).size === runs.length;
   const verdicts = runs.some(({ verdict }) => verdict);
-  const head = ['RUN', 'STATUS', ...(verdicts ? ['VERDICT'] : []), 'ACCEPTED', 'RAN', 'TITLE'];
+  const parents = runs.some(({ parent_run_id }) => parent_run_id);
+  const shown = (id: string): string => oneLine(shorten ? short(id) : id);
+  const head = [
+    'RUN',
+    'STATUS',
+    ...(verdicts ? ['VERDICT'] : []),
+    ...(parents ? ['PARENT'] : []),
+    'ACCEPTED',
+    'RAN',
+    'TITLE',
+  ];
   return [
     head.map((name) => styled('bold', name)),
     ...runs.map((run) => [
-      oneLine(shorten ? short(run.run_id) : run.run_id),
+      shown(run.run_id),
       styled(styleOf(run), statusOf(run)),
-      ...(verdicts ? [run.verdict ?? '-'] : []),
+      ...(verdicts ? [verdictWord(run.verdict)] : []),
+      ...(parents ? [shown(run.parent_run_id ?? '-')] : []),
       ago(run.queued_at),
       runTime(run) ?? '-',
       oneLine(run.title),

@@ -1,3 +1,4 @@
+import type { RunContract } from '../api/contract-view.js';
 import type { Status } from '../api/routes/server.js';
 import type { Event } from '../api/run-view.js';
 import { call, read } from '../client/api.js';
@@ -13,10 +14,13 @@ export async function show(typed: string, options: RunOptions & { tail: number; 
     const reply = await call<{ prompt: string }>('GET', runPath(run.run_id, '/prompt'), { query });
     return console.log(options.json ? safeJson(reply) : plain(reply.prompt));
   }
-  const [{ events }, log, server] = await Promise.all([
+  const [{ events }, log, server, standing] = await Promise.all([
     call<{ events: Event[] }>('GET', runPath(run.run_id, '/events'), { query: { execution_id: run.execution_id } }),
     read('GET', runPath(run.run_id, '/logs'), { query: { ...query, tail: options.tail } }),
     run.state === 'queued' ? call<Status>('GET', '/v1/status') : undefined,
+    run.verdict && !options.json ? call<RunContract>('GET', runPath(run.run_id, '/contract'), { query }) : undefined,
   ]);
-  console.log(options.json ? safeJson({ ...run, events, log_tail: log }) : runSheet({ run, events, log, server }));
+  console.log(
+    options.json ? safeJson({ ...run, events, log_tail: log }) : runSheet({ run, events, log, server, standing }),
+  );
 }

@@ -11,6 +11,8 @@ export interface CallOptions {
   query?: Query;
   body?: object;
   headers?: Record<string, string>;
+  /** The longest silence to bear, in milliseconds. 0 is no limit. */
+  silence?: number;
 }
 
 /** Longer than a held reply, and than three heartbeats of an event stream. */
@@ -22,7 +24,7 @@ const TRUST = ' Set NODE_EXTRA_CA_CERTS to trust a private CA, or OZ_RUNTIME_TLS
 export async function open(
   method: string,
   path: string,
-  { query = {}, body, headers }: CallOptions = {},
+  { query = {}, body, headers, silence = SILENCE_MS }: CallOptions = {},
 ): Promise<Readable> {
   const { url: server, token, tls } = await findTarget(process.env);
   const url = routeUrl(server, path);
@@ -31,7 +33,7 @@ export async function open(
     method,
     headers: { authorization: `Bearer ${token}`, ...(body && { 'content-type': 'application/json' }), ...headers },
     body: body && JSON.stringify(body),
-    silence: SILENCE_MS,
+    silence,
     tls,
   }).catch((error: unknown) => {
     const message = `Cannot reach ${server.origin}: ${causeOf(error)}.`;

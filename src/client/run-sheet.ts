@@ -1,10 +1,12 @@
+import type { RunContract } from '../api/contract-view.js';
 import type { Status } from '../api/routes/server.js';
 import type { Event, Run } from '../api/run-view.js';
 import { formatSize } from '../config/quantities.js';
+import { reasonRows } from './contract-sheet.js';
 import { ago, causeOfEnd, duration, runTime, statusOf, styleOf } from './run-words.js';
 import type { RunDetail } from './runs.js';
-import { COLOURS, styled, table } from './screen.js';
-import { oneLine, PlainStream } from './text.js';
+import { indented, styled, table } from './screen.js';
+import { oneLine } from './text.js';
 
 export interface RunFacts {
   run: RunDetail;
@@ -13,6 +15,8 @@ export interface RunFacts {
   log: string;
   /** For a queued run. */
   server?: Status;
+  /** For a run under a contract. */
+  standing?: RunContract;
 }
 
 const EVENTS_SHOWN = 12;
@@ -55,7 +59,7 @@ function imageWords({ image, id, mount_path, unchecked, pull }: Run['images'][nu
   );
 }
 
-function facts({ run, server }: RunFacts): string {
+function facts({ run, server, standing }: RunFacts): string {
   const live = run.state === 'running';
   const time = runTime(run);
   const others = run.executions.length > 1 && run.executions.map(({ execution_id }) => execution_id || '""').join(', ');
@@ -71,12 +75,15 @@ function facts({ run, server }: RunFacts): string {
     ['Cause', causeOfEnd(run)],
     ['Hint', run.failure?.hint],
     ['Waiting', server && waitingFor(run, server)],
-    ['Verdict', run.verdict],
+    ['Verdict', standing && `${standing.verdict}, under the contract "${standing.contract.title}"`],
+    ...(standing ? reasonRows(standing) : []),
     ['Report', reportWords(run)],
     ['At Warp', joined(run.warp.state && `${run.warp.state} when last asked`, run.warp.link)],
     ['Deadline', live && run.deadline_at && `in ${duration(Date.parse(run.deadline_at) - Date.now())}`],
     ['Run', run.run_id],
     ['Execution', others && `${run.execution_id || '""'} (of ${others})`],
+    ['Parent', run.parent_run_id],
+    ...run.children.map((child, index): [string, string] => [index === 0 ? 'Children' : '', child]),
     ['From', joined(run.worker_id && `worker ${run.worker_id}`, run.owner)],
     ['Sandbox', run.sandbox],
     ...run.images.map((image, index): [string, string] => [index === 0 ? 'Images' : '', imageWords(image)]),
@@ -106,12 +113,11 @@ function timeline({ run, events }: RunFacts): string {
 
 function lastLines({ run, log }: RunFacts): string {
   if (!log) return run.log_bytes === 0 && run.outcome ? 'It printed nothing.' : '';
-  const stream = new PlainStream(COLOURS);
   const cut = log
     .trimEnd()
     .split('\n')
     .map((line) => (line.length > LONGEST_LOG_LINE ? `…${line.slice(-LONGEST_LOG_LINE)}` : line));
-  const text = (stream.push(cut.join('\n')) + stream.end()).replace(/^/gm, '  ');
+  const text = indented(cut.join('\n'), 2);
   return `${styled('bold', 'End of the log')} (${formatSize(run.log_bytes)} in all)\n${text}`;
 }
 

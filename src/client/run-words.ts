@@ -1,4 +1,5 @@
 import type { Run } from '../api/run-view.js';
+import { styled } from './screen.js';
 import type { Style } from './screen.js';
 import { oneLine } from './text.js';
 
@@ -42,8 +43,14 @@ export function runTime({ running_at, reporting_at }: Run): string | undefined {
     : undefined;
 }
 
+/** Under a contract, only the verdict says whether the work is done. */
 export function succeeded({ outcome, verdict }: Run): boolean {
-  return outcome === 'completed' && verdict !== 'blocked';
+  return verdict ? verdict === 'passed' || verdict === 'waived' : outcome === 'completed';
+}
+
+export function verdictWord(verdict: Run['verdict']): string {
+  const styles = { pending: 'cyan', passed: 'green', blocked: 'red', waived: 'yellow' } as const;
+  return verdict ? styled(styles[verdict], verdict) : '-';
 }
 
 /** A word or two: how it ended, or else where it is. */
@@ -56,7 +63,7 @@ export function statusOf(run: Run): string {
 
 export function styleOf(run: Run): Style {
   if (!run.outcome) return 'cyan';
-  return succeeded(run) ? 'green' : run.outcome === 'cancelled' ? 'yellow' : 'red';
+  return run.outcome === 'completed' ? 'green' : run.outcome === 'cancelled' ? 'yellow' : 'red';
 }
 
 /** Why it ended or is ending, if there is more to say than its status. */

@@ -1,10 +1,11 @@
+import type { Verification } from '../api/contract-view.js';
 import type { Run } from '../api/run-view.js';
 import { call } from './api.js';
 import type { Query } from './api.js';
 import { CommandError } from './exit.js';
 import { oneLine } from './text.js';
 
-export type RunDetail = Run & { executions: Run[] };
+export type RunDetail = Run & { executions: Run[]; children: string[] };
 
 export interface RunPage {
   runs: Run[];
@@ -56,4 +57,16 @@ export async function findRun(typed: string, { execution }: RunOptions): Promise
       .map((run) => `  ${oneLine(run.run_id)}  ${oneLine(run.title).slice(0, 40)}`);
     throw new CommandError('noSuchRun', [`More than one run's id starts with ${prefix}:`, ...lines].join('\n'));
   }
+}
+
+export async function findContracted(typed: string, options: RunOptions): Promise<RunDetail> {
+  const run = await findRun(typed, options);
+  if (run.verdict === null) throw new CommandError('failed', `${oneLine(run.run_id)} has no contract.`);
+  return run;
+}
+
+/** The verifications and waivers of one execution or of all, oldest first. */
+export async function historyOf(runId: string, execution_id?: string): Promise<Verification[]> {
+  const path = runPath(runId, '/verifications');
+  return (await call<{ verifications: Verification[] }>('GET', path, { query: { execution_id } })).verifications;
 }

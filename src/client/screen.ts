@@ -1,5 +1,6 @@
 import { stripVTControlCharacters, styleText } from 'node:util';
 import Table from 'cli-table3';
+import { PlainStream } from './text.js';
 
 export type Style = 'bold' | 'dim' | 'red' | 'green' | 'yellow' | 'cyan';
 
@@ -15,6 +16,12 @@ export const COLOURS = stdout.isTTY && stdout.hasColors();
 
 export function styled(style: Style, text: string): string {
   return COLOURS ? styleText(style, text) : text;
+}
+
+/** Other people's lines, made safe and set in from the margin. They keep their colours on a terminal. */
+export function indented(lines: string, spaces: number): string {
+  const stream = new PlainStream(COLOURS);
+  return (stream.push(lines.trimEnd()) + stream.end()).replace(/^(?=.)/gm, ' '.repeat(spaces));
 }
 
 function layOut(rows: string[][], colWidths: (number | null)[] = []): string {

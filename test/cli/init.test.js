@@ -4,6 +4,8 @@ import { fileURLToPath } from 'node:url';
 import t from 'tap';
 import { parse, parseAllDocuments } from 'yaml';
 import { loadSettings } from '../../dist/config/settings.js';
+import { readContract } from '../../dist/contracts/contract.js';
+import { Selection } from '../../dist/contracts/selection.js';
 import { mapImage } from '../../dist/engine/image-rules.js';
 import { cli, scratch } from './run-cli.js';
 
@@ -64,6 +66,16 @@ t.test('printed, both files come as documents, without the value of a secret', a
   t.strictSame(settings.environment.at(-1), { name: 'NPM_TOKEN' });
   t.notMatch(stdout + stderr, 'written-in-the-file');
   t.match(stderr, /NPM_TOKEN looks secret[^]*its own environment has FROM_HOST, NPM_TOKEN/);
+});
+
+t.test('a handoff-only default contract is offered, and written on request', async (t) => {
+  t.match(await init(t, []), { stderr: /--require-handoff.*default_contract/ });
+  const folder = scratch(t);
+  await init(t, ['--require-handoff', '--out', folder]);
+  const settings = loadSettings({ OZ_RUNTIME_CONFIG: join(folder, 'settings.yaml') });
+  const presets = { contractFrom: (given) => ({ contract: readContract(given) }) };
+  const { contract } = new Selection(presets, settings).byDefault();
+  t.strictSame([contract.require_handoff, contract.verifier.checks], [true, []]);
 });
 
 t.test('what cannot carry over is named', async (t) => {
