@@ -1,6 +1,7 @@
 // The proxy program's subcommands:
 //
-//   serve                       the proxy. It starts with no grants, keeps them in memory, and writes no file
+//   serve                       the proxy. It starts with no grants, keeps them in memory, and writes no file.
+//                               It exits 0 after a minute with no grant and no `control`
 //   control                     joins its input and output to `serve` in the same container: an Order a line, then a Reply
 //   listen ADDRESS              accepts connections on a free port, which it prints, for a minute at most
 //   probe NAME=ADDRESS:PORT...  prints a JSON object that says which of them it could connect to
