@@ -74,6 +74,8 @@ export class Intake {
     return db.commit((): Acceptance => {
       const current = executions.find(runId);
       const first = current && this.#repeated(current, executionId);
+      // A crash may have come between a dispatch's record and its long prompt's.
+      if (first && prompt.length > LONG_PROMPT) vault.keepPrompt(first.key, prompt);
       if (first) {
         return { result: 'repeat', key: first.key, state: first.state };
       }
