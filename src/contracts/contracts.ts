@@ -87,6 +87,7 @@ export class Contracts implements LifecycleHooks {
 
   /** Takes up where the last process left off. Call it with no request served in between, or a stale verdict could show. */
   start(): void {
+    this.checkpoints.start();
     const follow = (key: number, state: string): void =>
       state === 'running' ? this.#keeper.launched(key) : this.#keeper.ended(key);
     for (const { key, state } of this.agreements.open()) follow(key, state);
@@ -97,6 +98,7 @@ export class Contracts implements LifecycleHooks {
 
   stop(): void {
     this.#keeper.stop();
+    this.checkpoints.stop();
   }
 
   accepting(dispatch: Dispatch): (key: number, previous: Execution | undefined) => void {

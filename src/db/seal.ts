@@ -1,4 +1,4 @@
-import { createCipheriv, createDecipheriv, createSecretKey, hkdfSync, randomFillSync } from 'node:crypto';
+import { createCipheriv, createDecipheriv, createHmac, createSecretKey, hkdfSync, randomFillSync } from 'node:crypto';
 import type { KeyObject } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { keptSecret } from './data-folder.js';
@@ -12,31 +12,42 @@ const TAG = 16;
 export class Seal {
   readonly fingerprint: string;
   readonly #key: KeyObject;
+  readonly #namingKey: KeyObject;
   readonly #nonces = Buffer.alloc(NONCE * 256);
   #used = Infinity;
 
   constructor(secret: string) {
     const derive = (purpose: string): Buffer => Buffer.from(hkdfSync('sha256', secret, '', purpose, 32));
     this.#key = createSecretKey(derive('seal'));
+    this.#namingKey = createSecretKey(derive('naming'));
     this.fingerprint = derive('fingerprint').toString('hex', 0, 8);
   }
 
-  close(text: string): Buffer {
+  close(content: string | Buffer): Buffer {
     if (this.#used >= this.#nonces.length) {
       randomFillSync(this.#nonces);
       this.#used = 0;
     }
     const nonce = this.#nonces.subarray(this.#used, (this.#used += NONCE));
     const cipher = createCipheriv('aes-256-gcm', this.#key, nonce);
-    return Buffer.concat([nonce, cipher.update(text, 'utf8'), cipher.final(), cipher.getAuthTag()]);
+    return Buffer.concat([nonce, cipher.update(content), cipher.final(), cipher.getAuthTag()]);
   }
 
   open(sealed: Buffer): string {
+    return this.openBytes(sealed).toString();
+  }
+
+  openBytes(sealed: Buffer): Buffer {
     const decipher = createDecipheriv('aes-256-gcm', this.#key, sealed.subarray(0, NONCE), { authTagLength: TAG });
     decipher.setAuthTag(sealed.subarray(-TAG));
-    const text = decipher.update(sealed.subarray(NONCE, -TAG));
+    const bytes = decipher.update(sealed.subarray(NONCE, -TAG));
     decipher.final();
-    return text.toString();
+    return bytes;
+  }
+
+  /** Names content. Unlike a plain hash, it cannot be used to test a guess at a secret. */
+  digest(content: Buffer): Buffer {
+    return createHmac('sha256', this.#namingKey).update(content).digest();
   }
 }
 

@@ -52,6 +52,7 @@ export interface RuntimeDependencies {
 /** The parts of `runs`, put together, and what sets each of them going. */
 export class Runtime {
   readonly db: Database;
+  readonly seal: Seal;
   readonly executions: Executions;
   readonly history: History;
   readonly intake: Intake;
@@ -77,6 +78,7 @@ export class Runtime {
   constructor(private readonly deps: RuntimeDependencies) {
     const { db, engine, instance, log, seal, settings } = deps;
     this.db = db;
+    this.seal = seal;
     const stores = {
       ...deps,
       hooks: this.hooks,
