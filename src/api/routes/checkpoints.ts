@@ -1,3 +1,145 @@
+import { Type } from 'typebox';
+import { archiveOf } from '../../contracts/checkpoints/archive.js';
+import type { Checkpoint as Stored } from '../../contracts/checkpoints/store.js';
+import type { Execution } from '../../runs/execution.js';
+import { CheckpointDetail, CheckpointList, checkpointView, Restore } from '../checkpoint-view.js';
+import { ExecutionIdQuery, findExecution, RUN_PROBLEMS, RunParams, STRICT } from '../context.js';
 import type { Routes } from '../context.js';
+import { Problem, problems } from '../problem.js';
+import { findContracted } from './contracts.js';
 
-export const checkpointRoutes: Routes = (_app, _context, done) => done();
+const tags = ['Contracts'];
+const Params = Type.Object({ ...RunParams.properties, id: Type.Integer({ minimum: 1 }) });
+const PROBLEMS = { ...RUN_PROBLEMS, ...problems({ 404: 'There is no such run or checkpoint.' }) };
+const WORKSPACE_PROBLEMS = problems({
+  409: 'The run has no contract or no workspace, or a limit was met.',
+  503: 'The engine is down, or the agent exited meanwhile.',
+});
+
+export const checkpointRoutes: Routes = (app, { runtime, contracts: { checkpoints } }, done) => {
+  const { store } = checkpoints;
+  const find = ({ run_id, id }: { run_id: string; id: number }): [Stored, Execution] => {
+    findExecution(runtime, run_id);
+    const checkpoint = store.find(id);
+    const execution = checkpoint && runtime.executions.get(checkpoint.key);
+    if (checkpoint && execution?.run_id === run_id) return [checkpoint, execution];
+    throw new Problem(404, 'The run has no checkpoint with that id. Old ones go when a limit is met.', 'id');
+  };
+  const view = (checkpoint: Stored, execution: Execution): CheckpointDetail =>
+    checkpointView(checkpoint, execution, checkpoints.obstacle(execution.key) === undefined);
+
+  app.get(
+    '/v1/runs/:run_id/checkpoints',
+    {
+      config: { access: 'read' },
+      schema: {
+        operationId: 'listCheckpoints',
+        tags,
+        summary: "List a run's checkpoints",
+        params: RunParams,
+        querystring: Type.Object(
+          { execution_id: Type.Optional(Type.String({ description: 'Which execution. By default, all.' })) },
+          STRICT,
+        ),
+        response: { 200: CheckpointList, ...RUN_PROBLEMS },
+      },
+    },
+    ({ params, query }) => {
+      const one = findExecution(runtime, params.run_id, query.execution_id);
+      const executions = query.execution_id === undefined ? runtime.history.executionsOf(params.run_id) : [one];
+      return {
+        checkpoints: executions
+          .flatMap((execution) => store.of(execution.key).map((checkpoint) => view(checkpoint, execution)))
+          .sort((a, b) => a.id - b.id),
+        obstacle: one.verdict === null ? 'The run has no contract.' : (checkpoints.obstacle(one.key) ?? null),
+      };
+    },
+  );
+
+  app.post(
+    '/v1/runs/:run_id/checkpoints',
+    {
+      preValidation: (request, _reply, next) => {
+        (request as { body: unknown }).body ??= {};
+        next();
+      },
+      schema: {
+        operationId: 'takeCheckpoint',
+        tags,
+        summary: "Take a checkpoint of a run's workspace",
+        params: RunParams,
+        querystring: Type.Object({ execution_id: ExecutionIdQuery }, STRICT),
+        body: Type.Object({ reason: Type.Optional(Type.String({ maxLength: 500 })) }, STRICT),
+        response: { 201: CheckpointDetail, ...RUN_PROBLEMS, ...WORKSPACE_PROBLEMS },
+      },
+    },
+    async ({ params, query, body, caller }, reply) => {
+      const execution = findContracted(runtime, params.run_id, query.execution_id, 409);
+      const occasion = { trigger: 'request', reason: body.reason?.trim() || null, by: caller.name } as const;
+      return reply.code(201).send(view(await checkpoints.take(execution.key, occasion), execution));
+    },
+  );
+
+  app.get(
+    '/v1/runs/:run_id/checkpoints/:id',
+    {
+      config: { access: 'read' },
+      schema: {
+        operationId: 'getCheckpoint',
+        tags,
+        summary: 'Show what changed in a checkpoint, and what it leaves out',
+        params: Params,
+        response: { 200: CheckpointDetail, ...PROBLEMS },
+      },
+    },
+    ({ params }) => view(...find(params)),
+  );
+
+  app.get(
+    '/v1/runs/:run_id/checkpoints/:id/archive',
+    {
+      config: { access: 'admin' },
+      schema: {
+        operationId: 'downloadCheckpoint',
+        tags,
+        summary: 'Download a checkpoint',
+        description: "Only an admin may, since the files are not masked and can hold the run's secrets.",
+        params: Params,
+        response: {
+          200: {
+            description: 'All that the checkpoint covers.',
+            content: { 'application/x-tar': { schema: Type.Unknown({ type: 'string', format: 'binary' }) } },
+          },
+          ...PROBLEMS,
+        },
+      },
+    },
+    ({ params, caller }, reply) => {
+      const [checkpoint, { key }] = find(params);
+      runtime.executions.note(key, { type: 'checkpoint_downloaded', checkpoint: checkpoint.id, by: caller.name });
+      return reply
+        .type('application/x-tar')
+        .header('content-disposition', `attachment; filename="checkpoint-${checkpoint.id}.tar"`)
+        .send(archiveOf(store, checkpoint));
+    },
+  );
+
+  app.post(
+    '/v1/runs/:run_id/checkpoints/:id/restore',
+    {
+      schema: {
+        operationId: 'restoreCheckpoint',
+        tags,
+        summary: 'Put the workspace back as it was at a checkpoint',
+        description: 'It takes a checkpoint first. A running agent is not paused, and not told.',
+        params: Params,
+        response: { 200: Restore, ...PROBLEMS, ...WORKSPACE_PROBLEMS },
+      },
+    },
+    async ({ params, caller }) => {
+      const { undo, ...counts } = await checkpoints.restore(find(params)[0], caller.name);
+      return { restored: params.id, undo: undo.id, ...counts };
+    },
+  );
+  done();
+};
