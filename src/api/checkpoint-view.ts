@@ -61,6 +61,10 @@ export type CheckpointList = Static<typeof CheckpointList>;
 export type CheckpointDetail = Static<typeof CheckpointDetail>;
 export type Restore = Static<typeof Restore>;
 
-export function checkpointView({ id, at, summary }: Stored, execution: Execution, restorable: boolean): CheckpointDetail {
+export function checkpointView(
+  { id, at, summary }: Stored,
+  execution: Execution,
+  restorable: boolean,
+): CheckpointDetail {
   return { id, execution_id: execution.execution_id, at: new Date(at).toISOString(), ...summary, restorable };
 }

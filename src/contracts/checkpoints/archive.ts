@@ -25,7 +25,7 @@ async function* depthFirst(tree: Tree): AsyncGenerator<string> {
 
 async function fill(pack: tar.Pack, tree: Tree, chunks: Chunks, mtime: Date): Promise<void> {
   // A folder's name is written the same way in every path under it.
-  const nameOf = (path: string): string => path.split("/").slice(1).map(readable).join("/");
+  const nameOf = (path: string): string => path.split('/').slice(1).map(readable).join('/');
   async function* contentOf(ids: number[]): AsyncGenerator<Buffer> {
     for (const id of ids) yield await nextTurn(chunks.get(id));
   }
@@ -42,7 +42,8 @@ async function fill(pack: tar.Pack, tree: Tree, chunks: Chunks, mtime: Date): Pr
     await new Promise<void>((resolve, reject) => {
       const sink = pack.entry({ ...header, name: nameOf(path), mtime }, (error) => (error ? reject(error) : resolve()));
       sink.on('error', reject);
-      if (entry.kind === 'file') pipeline(contentOf(entry.chunks), sink as unknown as NodeJS.WritableStream).catch(reject);
+      if (entry.kind === 'file')
+        pipeline(contentOf(entry.chunks), sink as unknown as NodeJS.WritableStream).catch(reject);
     });
     await nextTurn();
   }

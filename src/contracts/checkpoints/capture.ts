@@ -70,7 +70,7 @@ export async function readInto(
       const file = tree.get(path);
       if (file?.kind !== 'file') throw new CheckpointFailed('The sandbox answered with more than it was asked for.');
       // A file that has grown since it was listed is kept at the length that it had then.
-      for (let rest = bytes.subarray(0, file.size - read); rest.length > 0; ) {
+      for (let rest = bytes.subarray(0, file.size - read); rest.length > 0;) {
         chunk ??= Buffer.allocUnsafe(Math.min(file.size - read, CHUNK));
         const copied = rest.copy(chunk, read % CHUNK);
         rest = rest.subarray(copied);

@@ -55,7 +55,9 @@ export class Checkpoints implements Enforcer {
     );
     // The engine itself may hang, or a long restore may have the turn.
     const failure = (await within(checkpoint_timeout + 1000, taking)) ?? `No checkpoint was taken. ${TOO_SLOW}`;
-    return failure && policy === 'require' ? `This step is risky, so it needs a checkpoint first. ${failure}` : undefined;
+    return failure && policy === 'require'
+      ? `This step is risky, so it needs a checkpoint first. ${failure}`
+      : undefined;
   }
 
   /** Why checkpoints cannot be taken in, or restored to, an execution's workspace now. */
@@ -64,7 +66,8 @@ export class Checkpoints implements Enforcer {
     const { state, running_at } = runtime.executions.get(key);
     if (state === 'running') return undefined;
     if (running_at === null) return 'The agent has not been launched.';
-    if (!agreements.get(key).settled) return 'The run is having its last verification. Try again once it has a verdict.';
+    if (!agreements.get(key).settled)
+      return 'The run is having its last verification. Try again once it has a verdict.';
     const kept = (runtime.workspaces.heldUntil(key) ?? 0) > Date.now();
     return kept ? undefined : "Its workspace is gone: only a blocked run's is kept, for keep_blocked.";
   }

@@ -47,7 +47,9 @@ export class Chunks {
     await eachOf(tree.keys(), (path) => pages[crc32(path) % count]?.push(path));
     const ids: number[] = [];
     while (pages.length > 0) {
-      const some = pages.splice(0, 32).map((paths) => JSON.stringify(paths.sort().map((path) => [path, tree.get(path)])));
+      const some = pages
+        .splice(0, 32)
+        .map((paths) => JSON.stringify(paths.sort().map((path) => [path, tree.get(path)])));
       ids.push(...this.put(some.map((page) => Buffer.from(page))));
       await nextTurn();
     }
@@ -65,7 +67,9 @@ export class Chunks {
     const { db, key } = this;
     const wanted = new Set(pages);
     await this.#visit([...wanted], (_path, entry) => entry.kind === 'file' && entry.chunks.map((id) => wanted.add(id)));
-    const next = db.sql<{ id: number }>('SELECT id FROM checkpoint_chunks WHERE key = ? AND id > ? ORDER BY id LIMIT 512');
+    const next = db.sql<{ id: number }>(
+      'SELECT id FROM checkpoint_chunks WHERE key = ? AND id > ? ORDER BY id LIMIT 512',
+    );
     for (let rows = next.all(key, 0); rows.length > 0; rows = next.all(key, rows.at(-1)?.id)) {
       const unwanted = rows.filter(({ id }) => !wanted.has(id));
       do {

@@ -1,5 +1,5 @@
 import { ancestorsOf, eachOf, isSame, parentOf } from './tree.js';
-import type { Entry, Omission, Tree } from './tree.js';
+import type { Omission, Tree } from './tree.js';
 
 /** What turns a workspace into a checkpoint of it, in the order that it is done. */
 export interface Plan {
@@ -62,7 +62,7 @@ export async function planRestore(current: Tree, wanted: Tree): Promise<Plan> {
   });
 
   await eachOf(touched, (path) => {
-    const entry: Entry | undefined = current.get(path);
+    const entry = current.get(path);
     if (entry?.kind !== 'folder' || (entry.mode & 0o700) === 0o700) return;
     plan.unlock.push(path);
     const stays = wanted.get(path)?.kind === 'folder' || staying.has(path);

@@ -54,7 +54,9 @@ async function* callsFor(plan: Plan, wanted: Tree, chunks: Chunks): AsyncGenerat
       for (const id of entry.chunks) {
         // Text costs no process, which matters for thousands of small files.
         const content = chunks.get(id);
-        yield content.includes(0) ? call('binary', content.toString('base64')) : call('text', content.toString('latin1'));
+        yield content.includes(0)
+          ? call('binary', content.toString('base64'))
+          : call('text', content.toString('latin1'));
       }
     }
     yield* setModes(folder, names, (path) => {
@@ -89,7 +91,7 @@ export async function carryOut(
 
 /** Lists a workspace that is about to be restored, first opening up what has been made unreadable since. */
 export async function listForRestore(session: Session, coverage: Coverage, wanted: Tree): Promise<Tree> {
-  for (const tried = new Set<string>(); ; ) {
+  for (const tried = new Set<string>(); ;) {
     const { tree, closed } = await listWorkspace(session, coverage);
     const fresh = closed.filter((path) => !tried.has(path) && !isOmitted(wanted, path));
     if (fresh.length === 0) return tree;

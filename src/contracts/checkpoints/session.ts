@@ -56,7 +56,7 @@ export class Session {
     this.channel.input.write(Buffer.from(`${request}\n`, 'latin1'));
     for (let held = await this.#more(); ; held = Buffer.concat([held, await this.#more()])) {
       let at = held.indexOf(mark);
-      for (; at >= 0 && held.toString('latin1', at + mark.length, at + mark.length + 1) === '+'; ) {
+      for (; at >= 0 && held.toString('latin1', at + mark.length, at + mark.length + 1) === '+';) {
         yield { bytes: held.subarray(0, at), endsPart: true };
         held = held.subarray(at + mark.length + 1);
         at = held.indexOf(mark);

@@ -96,7 +96,9 @@ export class CheckpointStore {
     const { checkpoint_total_limit, data_dir, min_free_space } = this.limits;
     const { bavail, bsize } = await statfs(data_dir);
     if (bavail * bsize < min_free_space)
-      throw new CheckpointFailed(`The runtime's disk has less than ${formatSize(min_free_space)} free (min_free_space).`);
+      throw new CheckpointFailed(
+        `The runtime's disk has less than ${formatSize(min_free_space)} free (min_free_space).`,
+      );
     if (await this.#fitTotal(key)) return;
     throw new CheckpointFailed(
       `The checkpoints of unfinished runs fill ${formatSize(checkpoint_total_limit)} (checkpoint_total_limit).`,

@@ -53,6 +53,8 @@ export class LocalWorkspace {
     this.folder = fs.mkdtempSync(join(tmpdir(), 'checkpoints-'));
     for (const name of ['bin', 'data', 'outside', 'path', 'tmp']) fs.mkdirSync((this[name] = join(this.folder, name)));
     for (const [name, program] of IMAGES[image]()) fs.symlinkSync(program, join(this.bin, name));
+    fs.chmodSync(this.folder, 0o755);
+    fs.chmodSync(this.tmp, 0o777);
     this.settings = {
       ...{ checkpoint_exclude: ['node_modules'], checkpoint_timeout: 60_000, checkpoint_max_files: 200_000 },
       ...{ checkpoint_file_limit: 2 ** 28, checkpoint_limit: 2 ** 31, checkpoint_total_limit: 2 ** 34 },
@@ -93,12 +95,13 @@ export class LocalWorkspace {
     const status = fs.lstatSync(bytes(path));
     if (status.uid === 0) fs.lchownSync(bytes(path), 65534, 65534);
     if (status.uid === 0 && status.isFile()) fs.chmodSync(bytes(path), status.mode);
-    if (status.isDirectory()) for (const name of fs.readdirSync(bytes(path), 'latin1')) this.#giveAway(`${path}/${name}`);
+    if (status.isDirectory())
+      for (const name of fs.readdirSync(bytes(path), 'latin1')) this.#giveAway(`${path}/${name}`);
   }
 
   #during(work) {
     const { key, settings, store } = this;
-    if (NOBODY) this.#giveAway(this.folder);
+    if (NOBODY) for (const folder of [this.path, this.outside]) this.#giveAway(folder);
     this.received = 0;
     const exec = async (_sandbox, [, ...command]) => {
       const place = { cwd: this.path, env: { PATH: this.bin, __oz_tmp: this.tmp } };

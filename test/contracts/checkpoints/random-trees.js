@@ -3,12 +3,25 @@ import * as fs from 'node:fs';
 import fc from 'fast-check';
 import { describe, LocalWorkspace } from './local-workspace.js';
 
-const ODD = ['-rf', ' two words ', 'new\nline\n', '\xff\x81\x88', 'caf\xc3\xa9', '*', "it's $(x) \\", '..x', '.[!.]*', '\n'];
+const ODD = [
+  '-rf',
+  ' two words ',
+  'new\nline\n',
+  '\xff\x81\x88',
+  'caf\xc3\xa9',
+  '*',
+  "it's $(x) \\",
+  '..x',
+  '.[!.]*',
+  '\n',
+];
 const name = fc.oneof({ arbitrary: fc.constantFrom('a', 'b'), weight: 2 }, fc.constantFrom(...ODD));
 const content = fc.oneof(
   { arbitrary: fc.constantFrom('', 'one\n', 'two\n', "'\\%s\n\n").map((text) => Buffer.from(text)), weight: 4 },
   { arbitrary: fc.uint8Array({ maxLength: 300, size: 'max' }).map((values) => Buffer.from(values)), weight: 4 },
-  fc.tuple(fc.constantFrom(2 ** 18, 2 ** 18 + 1), fc.constantFrom('\0\xff', 'ab')).map(([size, fill]) => Buffer.alloc(size, fill, 'latin1')),
+  fc
+    .tuple(fc.constantFrom(2 ** 18, 2 ** 18 + 1), fc.constantFrom('\0\xff', 'ab'))
+    .map(([size, fill]) => Buffer.alloc(size, fill, 'latin1')),
 );
 const step = fc.record({
   names: fc.array(name, { minLength: 1, maxLength: 3 }),
@@ -44,7 +57,8 @@ function perform(w, folder, { names: [first, ...deeper], ...how }) {
   else if (action === 'hard link') replace((at) => fs.linkSync(`${w.outside}/b`, at));
   else if (action === 'mode' && old?.isDirectory()) fs.chmodSync(bytes(path), mode | 0o500);
   else if (action === 'mode' && old?.isFile() && old.nlink === 1) fs.chmodSync(bytes(path), mode);
-  else if (action === 'overwrite' && old?.isFile() && old.nlink === 1 && old.mode & 0o200) fs.writeFileSync(bytes(path), content);
+  else if (action === 'overwrite' && old?.isFile() && old.nlink === 1 && old.mode & 0o200)
+    fs.writeFileSync(bytes(path), content);
   else replace((at) => fs.writeFileSync(at, content, { mode }));
   fs.chmodSync(bytes(folder), folderMode);
 }

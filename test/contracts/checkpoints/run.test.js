@@ -39,7 +39,8 @@ await t.test('what a risky command destroys comes back, and the verdict on the w
 
 await t.test('only an admin gets the files, and secrets are neither stored nor listed in clear', async (t) => {
   const [{ id }] = await listed();
-  const download = (token) => fetch(`${h.url}${route}/${id}/archive`, { headers: { authorization: `Bearer ${token}` } });
+  const download = (token) =>
+    fetch(`${h.url}${route}/${id}/archive`, { headers: { authorization: `Bearer ${token}` } });
   const input = Buffer.from(await (await download(TOKEN)).arrayBuffer());
   t.equal(execFileSync('tar', ['-xO', '.env'], { input, encoding: 'utf8' }), `${secret}\n`);
   t.equal((await download(READER)).status, 403);
@@ -63,7 +64,7 @@ await t.test("a blocked run's workspace is restored after its exit, and a remove
   t.hasStrict((await h.request('POST', `${route}/${id}/restore`)).body, { written: 1, left_count: 0 });
   t.equal((await h.show(agent.id)).verdict, 'blocked');
   const { body } = await h.request('POST', `/v1/runs/${agent.id}/verifications`);
-  t.match(JSON.stringify(body), /"id":"unit"[^}]*"status":"passed"/);
+  t.match(body.checks, [{ status: 'passed' }]);
 
   await h.request('POST', `/v1/runs/${agent.id}/waiver`, { body: { reason: 'It has no handoff.' } });
   await eventually('the workspace is given up', async () => !(await listed())[0].restorable);
