@@ -127,11 +127,14 @@ components:
               enum:
                 - image_pull
                 - sidecar_prep
+                - unschedulable
                 - container_create
                 - container_start
                 - container_exit
                 - container_oom
                 - container_lost
+                - container_evicted
+                - container_deleted
                 - container_stopped
                 - timeout
                 - restored
@@ -543,6 +546,228 @@ components:
                 type: string
           description: How each hard rule was really enforced.
       description: An entry in a run's append-only history.
+    Contract:
+      type: object
+      required:
+        - title
+        - objective
+      properties:
+        title:
+          type: string
+          maxLength: 200
+          pattern: ^\s*[^\s\x00][^\x00]*$
+          description: A name for people.
+        objective:
+          type: string
+          maxLength: 4000
+          pattern: ^\s*[^\s\x00][^\x00]*$
+          description: What is true when the work is done.
+        criteria:
+          type: array
+          items:
+            type: object
+            required:
+              - id
+              - description
+            properties:
+              id:
+                type: string
+                pattern: ^[\w.-]{1,64}$
+                description: Up to 64 letters, digits and . _ -
+              description:
+                type: string
+                maxLength: 1000
+                pattern: ^\s*[^\s\x00][^\x00]*$
+                description: What must hold.
+              check:
+                type: string
+                pattern: ^[\w.-]{1,64}$
+                description: The check that proves it.
+            additionalProperties: false
+          maxItems: 64
+          description: The parts of the objective.
+        constraint_engine:
+          enum:
+            - typed
+            - text
+          default: typed
+          description: With `text`, rules are inferred from the descriptions.
+        constraints:
+          type: array
+          items:
+            type: object
+            required:
+              - id
+              - description
+            properties:
+              id:
+                type: string
+                pattern: ^[\w.-]{1,64}$
+                description: Up to 64 letters, digits and . _ -
+              description:
+                type: string
+                maxLength: 1000
+                pattern: ^\s*[^\s\x00][^\x00]*$
+                description: What the agent must not do.
+              hard:
+                type: boolean
+                description: Enforced, and not only told to the agent. By default, if it has a
+                  rule.
+              rule:
+                enum:
+                  - deny_network
+                  - deny_destructive_bash
+                  - deny_install
+                  - read_only
+                  - deny_mcp_mutation
+                  - deny_api_mutation
+              allow_hosts:
+                type: array
+                items:
+                  type: string
+                  pattern: ^(\*\.)?[A-Za-z0-9.-]{1,253}(:[0-9]{1,5})?$
+                maxItems: 64
+                description: More hosts that `deny_network` lets through.
+            additionalProperties: false
+          maxItems: 64
+          description: Limits on how the work is done.
+        require_handoff:
+          type: boolean
+          default: true
+          description: Whether the agent must hand its result over.
+        budget_usd:
+          type: number
+          exclusiveMinimum: 0
+          description: The run is cancelled when its cost at Warp passes this.
+        verifier:
+          anyOf:
+            - type: object
+              required:
+                - checks
+              properties:
+                checks:
+                  type: array
+                  items:
+                    type: object
+                    required:
+                      - id
+                      - command
+                    properties:
+                      id:
+                        type: string
+                        pattern: ^[\w.-]{1,64}$
+                        description: Up to 64 letters, digits and . _ -
+                      command:
+                        type: string
+                        maxLength: 16384
+                        pattern: ^\s*[^\s\x00][^\x00]*$
+                        description: Run by /bin/sh in the workspace. Exit 0 passes.
+                      timeout:
+                        type: string
+                        default: 10m
+                        description: Such as `90s`; at most 12h.
+                      required:
+                        type: boolean
+                        default: true
+                        description: Whether it blocks unless it passes.
+                    additionalProperties: false
+                  maxItems: 64
+                  description: Run in order.
+              additionalProperties: false
+              description: The commands that decide whether the work is done.
+            - type: string
+              pattern: ^[a-z0-9][a-z0-9._-]{0,63}(@v?[1-9][0-9]{0,8})?$
+              description: A preset's name, for its latest version, or `name@2`.
+      additionalProperties: false
+      description: What done means.
+    Verifier:
+      type: object
+      required:
+        - checks
+      properties:
+        checks:
+          type: array
+          items:
+            type: object
+            required:
+              - id
+              - command
+            properties:
+              id:
+                type: string
+                pattern: ^[\w.-]{1,64}$
+                description: Up to 64 letters, digits and . _ -
+              command:
+                type: string
+                maxLength: 16384
+                pattern: ^\s*[^\s\x00][^\x00]*$
+                description: Run by /bin/sh in the workspace. Exit 0 passes.
+              timeout:
+                type: string
+                default: 10m
+                description: Such as `90s`; at most 12h.
+              required:
+                type: boolean
+                default: true
+                description: Whether it blocks unless it passes.
+            additionalProperties: false
+          maxItems: 64
+          description: Run in order.
+      additionalProperties: false
+      description: The commands that decide whether the work is done.
+    Bundle:
+      type: object
+      required:
+        - format
+        - format_version
+      properties:
+        format:
+          enum:
+            - oz-runtime-library
+        format_version:
+          type: integer
+          minimum: 1
+          maximum: 1
+        contracts:
+          type: array
+          items:
+            type: object
+            required:
+              - name
+              - version
+              - content
+            properties:
+              name:
+                type: string
+                pattern: ^[a-z0-9][a-z0-9._-]{0,63}$
+              version:
+                type: integer
+                minimum: 1
+                maximum: 1000000
+              content:
+                description: A `Contract`. A verifier that it names is in the bundle.
+            additionalProperties: false
+        verifiers:
+          type: array
+          items:
+            type: object
+            required:
+              - name
+              - version
+              - content
+            properties:
+              name:
+                type: string
+                pattern: ^[a-z0-9][a-z0-9._-]{0,63}$
+              version:
+                type: integer
+                minimum: 1
+                maximum: 1000000
+              content:
+                description: A `Verifier`.
+            additionalProperties: false
+      additionalProperties: false
+      description: "Presets, to carry elsewhere: at most 2000 versions and 8 MiB."
 paths:
   /oz/dispatch:
     post:
@@ -1235,11 +1460,14 @@ paths:
                         enum:
                           - image_pull
                           - sidecar_prep
+                          - unschedulable
                           - container_create
                           - container_start
                           - container_exit
                           - container_oom
                           - container_lost
+                          - container_evicted
+                          - container_deleted
                           - container_stopped
                           - timeout
                           - restored
@@ -2821,6 +3049,1380 @@ paths:
             application/problem+json:
               schema:
                 $ref: "#/components/schemas/Problem"
+  /v1/rules/infer:
+    post:
+      operationId: inferRules
+      summary: Show the rules that constraints' descriptions ask for
+      tags: &a3
+        - Contracts
+      description: Takes `contract` or `constraints`, and changes nothing.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                contract:
+                  description: A contract, or a preset's name.
+                constraints:
+                  type: array
+                  items:
+                    type: object
+                    required:
+                      - description
+                    properties:
+                      id:
+                        type: string
+                        maxLength: 64
+                      description:
+                        type: string
+                        maxLength: 1000
+                      hard:
+                        type: boolean
+                      rule:
+                        enum:
+                          - deny_network
+                          - deny_destructive_bash
+                          - deny_install
+                          - read_only
+                          - deny_mcp_mutation
+                          - deny_api_mutation
+                      allow_hosts:
+                        type: array
+                        items:
+                          type: string
+                    additionalProperties: false
+                  maxItems: 64
+              additionalProperties: false
+      security:
+        - token: []
+      responses:
+        "200":
+          description: In the order given.
+          content:
+            application/json:
+              schema:
+                type: object
+                required:
+                  - constraints
+                properties:
+                  constraints:
+                    type: array
+                    items:
+                      type: object
+                      required:
+                        - description
+                        - hard
+                        - rules
+                        - inferred
+                        - unmatched
+                      properties:
+                        id:
+                          type: string
+                        description:
+                          type: string
+                        hard:
+                          type: boolean
+                          description: The rules of a soft constraint are not enforced.
+                        rules:
+                          type: array
+                          items:
+                            enum:
+                              - deny_network
+                              - deny_destructive_bash
+                              - deny_install
+                              - read_only
+                              - deny_mcp_mutation
+                              - deny_api_mutation
+                        inferred:
+                          type: boolean
+                          description: False if the constraint names its own rule.
+                        unmatched:
+                          type: boolean
+                          description: No rule matches. If it is hard, it blocks every verdict.
+                description: In the order given.
+        "400":
+          description: The contract is not valid, or there is no such preset.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "401":
+          description: The token is missing or unknown.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "403":
+          description: The token does not grant `read`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+  /v1/rules/migrate:
+    post:
+      operationId: migrateRules
+      summary: Turn a contract's inferred rules into typed ones
+      tags: *a3
+      description: Given a preset's name, it saves the result as that preset's next version.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required:
+                - contract
+              properties:
+                contract:
+                  description: A contract, or a preset's name.
+              additionalProperties: false
+      security:
+        - token: []
+      responses:
+        "200":
+          description: The typed contract, and what became of each constraint.
+          content:
+            application/json:
+              schema:
+                type: object
+                required:
+                  - contract
+                  - changed
+                  - migrated
+                  - unmigrated
+                  - saved
+                properties:
+                  contract:
+                    description: The contract with typed rules.
+                  changed:
+                    type: boolean
+                    description: False if it was typed already, in which case nothing is saved or
+                      counted.
+                  migrated:
+                    type: array
+                    items:
+                      type: object
+                      required:
+                        - id
+                        - from
+                        - rule
+                      properties:
+                        id:
+                          type: string
+                        from:
+                          type: string
+                        rule:
+                          enum:
+                            - deny_network
+                            - deny_destructive_bash
+                            - deny_install
+                            - read_only
+                            - deny_mcp_mutation
+                            - deny_api_mutation
+                  unmigrated:
+                    type: array
+                    items:
+                      type: object
+                      required:
+                        - id
+                        - reason
+                      properties:
+                        id:
+                          type: string
+                        reason:
+                          type: string
+                  saved:
+                    anyOf:
+                      - type: object
+                        required:
+                          - name
+                          - version
+                        properties:
+                          name:
+                            type: string
+                          version:
+                            type: integer
+                      - type: "null"
+                description: The typed contract, and what became of each constraint.
+        "400":
+          description: The contract is not valid, or there is no such preset.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "401":
+          description: The token is missing or unknown.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "403":
+          description: The token does not grant `admin`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+  /v1/library:
+    get:
+      operationId: exportLibrary
+      summary: Export the library as one bundle
+      tags: &a4
+        - Library
+      description: Every version of every preset, or the chosen ones with the
+        verifiers that they name.
+      parameters:
+        - schema:
+            type: string
+          in: query
+          name: contracts
+          required: false
+          description: Names, or `name@2`, with commas between.
+        - schema:
+            type: string
+          in: query
+          name: verifiers
+          required: false
+          description: Names, or `name@2`, with commas between.
+      security:
+        - token: []
+      responses:
+        "200":
+          description: "Presets, to carry elsewhere: at most 2000 versions and 8 MiB."
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Bundle"
+        "400":
+          description: A chosen preset is missing.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "401":
+          description: The token is missing or unknown.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "403":
+          description: The token does not grant `read`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "409":
+          description: The bundle would be over its limits.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+    post:
+      operationId: importLibrary
+      summary: Import a bundle, or preview that
+      tags: *a4
+      description: All or nothing, and harmless to repeat. A preset that would change
+        what a name here means comes in as `NAME-imported`, and the contracts
+        that name it are pointed there.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Bundle"
+      parameters:
+        - schema:
+            type: boolean
+            default: false
+          in: query
+          name: preview
+          required: false
+          description: Change nothing, and say what would be done.
+        - schema:
+            type: boolean
+            default: false
+          in: query
+          name: update
+          required: false
+          description: Add such presets as the latest versions of their own names instead.
+        - schema:
+            type: string
+          in: query
+          name: plan
+          required: false
+          description: "From a preview: import only if it would still do just that."
+      security:
+        - token: []
+      responses:
+        "200":
+          description: What the import does, with every command in the bundle.
+          content:
+            application/json:
+              schema:
+                type: object
+                required:
+                  - applied
+                  - plan
+                  - added
+                  - effects
+                  - presets
+                properties:
+                  applied:
+                    type: boolean
+                    description: False for a preview.
+                  plan:
+                    type: string
+                    description: Send it back as `plan` to import exactly what was previewed.
+                  added:
+                    type: integer
+                    description: How many versions are new here.
+                  effects:
+                    type: array
+                    items:
+                      type: string
+                    description: Each name or setting that means something else afterwards.
+                  presets:
+                    type: array
+                    items:
+                      type: object
+                      required:
+                        - kind
+                        - from
+                        - name
+                        - version
+                        - added
+                        - renamed
+                        - commands
+                      properties:
+                        kind:
+                          type: string
+                          enum:
+                            - contracts
+                            - verifiers
+                        from:
+                          type: string
+                          description: Its name and version in the bundle.
+                        name:
+                          type: string
+                        version:
+                          type: integer
+                        added:
+                          type: boolean
+                          description: False if it is here already.
+                        renamed:
+                          type: boolean
+                          description: Whether its own name means something else here.
+                        verifier:
+                          type: string
+                          description: The verifier that it names here, which is listed too.
+                        commands:
+                          type: array
+                          items:
+                            type: object
+                            required:
+                              - id
+                              - command
+                            properties:
+                              id:
+                                type: string
+                              command:
+                                type: string
+                description: What the import does, with every command in the bundle.
+        "400":
+          description: The bundle is not valid, or is of a newer format.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "401":
+          description: The token is missing or unknown.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "403":
+          description: The token does not grant `admin`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "409":
+          description: The preview is out of date.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+  /v1/presets/contracts:
+    get:
+      operationId: listContractPresets
+      summary: List the saved contracts
+      tags: &a5
+        - Library
+      security:
+        - token: []
+      responses:
+        "200":
+          description: The latest version of each.
+          content:
+            application/json:
+              schema:
+                type: object
+                required:
+                  - presets
+                properties:
+                  presets:
+                    type: array
+                    items:
+                      type: object
+                      required:
+                        - kind
+                        - name
+                        - version
+                        - digest
+                        - saved_at
+                        - saved_by
+                        - summary
+                        - used_by
+                      properties:
+                        kind:
+                          type: string
+                          enum:
+                            - contracts
+                            - verifiers
+                        name:
+                          type: string
+                        version:
+                          type: integer
+                        digest:
+                          type: string
+                        saved_at:
+                          type: string
+                          format: date-time
+                        saved_by:
+                          type: string
+                          description: The token's name.
+                        summary:
+                          type: string
+                          description: A contract's title, or the ids of a verifier's checks.
+                        used_by:
+                          type: array
+                          items:
+                            type: string
+                          description: The settings and contracts that follow its latest version.
+                description: The latest version of each.
+        "401":
+          description: The token is missing or unknown.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "403":
+          description: The token does not grant `read`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+  /v1/presets/contracts/{name}:
+    get:
+      operationId: getContractPreset
+      summary: Load a contract, and list its versions
+      tags: *a5
+      description: The latest version, unless `version` or a name such as `name@2`
+        asks for another.
+      parameters:
+        - schema:
+            type: integer
+            minimum: 1
+          in: query
+          name: version
+          required: false
+        - schema:
+            type: string
+          in: path
+          name: name
+          required: true
+      security:
+        - token: []
+      responses:
+        "200":
+          description: The version.
+          content:
+            application/json:
+              schema:
+                type: object
+                required:
+                  - kind
+                  - name
+                  - version
+                  - digest
+                  - saved_at
+                  - saved_by
+                  - summary
+                  - used_by
+                  - content
+                  - versions
+                properties:
+                  kind:
+                    type: string
+                    enum:
+                      - contracts
+                      - verifiers
+                  name:
+                    type: string
+                  version:
+                    type: integer
+                  digest:
+                    type: string
+                  saved_at:
+                    type: string
+                    format: date-time
+                  saved_by:
+                    type: string
+                    description: The token's name.
+                  summary:
+                    type: string
+                    description: A contract's title, or the ids of a verifier's checks.
+                  used_by:
+                    type: array
+                    items:
+                      type: string
+                    description: The settings and contracts that follow its latest version.
+                  content:
+                    description: A `Contract` or a `Verifier`, as it was written.
+                  versions:
+                    type: array
+                    items:
+                      type: object
+                      required:
+                        - version
+                        - digest
+                        - saved_at
+                        - saved_by
+                      properties:
+                        version:
+                          type: integer
+                        digest:
+                          type: string
+                        saved_at:
+                          type: string
+                          format: date-time
+                        saved_by:
+                          type: string
+                          description: The token's name.
+                    description: Newest first.
+                description: The version.
+        "400":
+          description: A parameter is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "401":
+          description: The token is missing or unknown.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "403":
+          description: The token does not grant `read`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "404":
+          description: There is no such preset or version.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+    post:
+      operationId: saveContractPreset
+      summary: Save a contract's next version
+      tags: *a5
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Contract"
+      parameters:
+        - schema:
+            type: integer
+            minimum: 0
+          in: query
+          name: after
+          required: false
+          description: Save only if this is the latest version; 0 for a new name.
+        - schema:
+            type: string
+          in: path
+          name: name
+          required: true
+      security:
+        - token: []
+      responses:
+        "201":
+          description: The new version.
+          content:
+            application/json:
+              schema:
+                type: object
+                required:
+                  - kind
+                  - name
+                  - version
+                  - digest
+                  - saved_at
+                  - saved_by
+                  - summary
+                  - used_by
+                  - content
+                  - versions
+                  - warnings
+                properties:
+                  kind:
+                    type: string
+                    enum:
+                      - contracts
+                      - verifiers
+                  name:
+                    type: string
+                  version:
+                    type: integer
+                  digest:
+                    type: string
+                  saved_at:
+                    type: string
+                    format: date-time
+                  saved_by:
+                    type: string
+                    description: The token's name.
+                  summary:
+                    type: string
+                    description: A contract's title, or the ids of a verifier's checks.
+                  used_by:
+                    type: array
+                    items:
+                      type: string
+                    description: The settings and contracts that follow its latest version.
+                  content:
+                    description: A `Contract` or a `Verifier`, as it was written.
+                  versions:
+                    type: array
+                    items:
+                      type: object
+                      required:
+                        - version
+                        - digest
+                        - saved_at
+                        - saved_by
+                      properties:
+                        version:
+                          type: integer
+                        digest:
+                          type: string
+                        saved_at:
+                          type: string
+                          format: date-time
+                        saved_by:
+                          type: string
+                          description: The token's name.
+                    description: Newest first.
+                  warnings:
+                    type: array
+                    items:
+                      type: string
+                    description: What would stop working with this as the latest version.
+                description: The new version.
+        "400":
+          description: The name or the contract is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "401":
+          description: The token is missing or unknown.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "403":
+          description: The token does not grant `admin`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "409":
+          description: "`after` is not the latest version."
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+  /v1/validate/contracts:
+    post:
+      operationId: validateContract
+      summary: Say what is wrong with a contract
+      tags: *a5
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Contract"
+      parameters:
+        - schema:
+            type: string
+          in: query
+          name: name
+          required: false
+          description: The name that it would be saved under.
+      security:
+        - token: []
+      responses:
+        "200":
+          description: Nothing was saved.
+          content:
+            application/json:
+              schema:
+                type: object
+                required:
+                  - valid
+                  - faults
+                  - warnings
+                properties:
+                  valid:
+                    type: boolean
+                  faults:
+                    type: array
+                    items:
+                      type: object
+                      required:
+                        - field
+                        - message
+                      properties:
+                        field:
+                          type: string
+                        message:
+                          type: string
+                  warnings:
+                    type: array
+                    items:
+                      type: string
+                    description: What would stop working with this as the latest version.
+                description: Nothing was saved.
+        "400":
+          description: The body is not JSON.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "401":
+          description: The token is missing or unknown.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "403":
+          description: The token does not grant `read`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+  /v1/presets/verifiers:
+    get:
+      operationId: listVerifierPresets
+      summary: List the saved verifiers
+      tags: *a5
+      security:
+        - token: []
+      responses:
+        "200":
+          description: The latest version of each.
+          content:
+            application/json:
+              schema:
+                type: object
+                required:
+                  - presets
+                properties:
+                  presets:
+                    type: array
+                    items:
+                      type: object
+                      required:
+                        - kind
+                        - name
+                        - version
+                        - digest
+                        - saved_at
+                        - saved_by
+                        - summary
+                        - used_by
+                      properties:
+                        kind:
+                          type: string
+                          enum:
+                            - contracts
+                            - verifiers
+                        name:
+                          type: string
+                        version:
+                          type: integer
+                        digest:
+                          type: string
+                        saved_at:
+                          type: string
+                          format: date-time
+                        saved_by:
+                          type: string
+                          description: The token's name.
+                        summary:
+                          type: string
+                          description: A contract's title, or the ids of a verifier's checks.
+                        used_by:
+                          type: array
+                          items:
+                            type: string
+                          description: The settings and contracts that follow its latest version.
+                description: The latest version of each.
+        "401":
+          description: The token is missing or unknown.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "403":
+          description: The token does not grant `read`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+  /v1/presets/verifiers/{name}:
+    get:
+      operationId: getVerifierPreset
+      summary: Load a verifier, and list its versions
+      tags: *a5
+      description: The latest version, unless `version` or a name such as `name@2`
+        asks for another.
+      parameters:
+        - schema:
+            type: integer
+            minimum: 1
+          in: query
+          name: version
+          required: false
+        - schema:
+            type: string
+          in: path
+          name: name
+          required: true
+      security:
+        - token: []
+      responses:
+        "200":
+          description: The version.
+          content:
+            application/json:
+              schema:
+                type: object
+                required:
+                  - kind
+                  - name
+                  - version
+                  - digest
+                  - saved_at
+                  - saved_by
+                  - summary
+                  - used_by
+                  - content
+                  - versions
+                properties:
+                  kind:
+                    type: string
+                    enum:
+                      - contracts
+                      - verifiers
+                  name:
+                    type: string
+                  version:
+                    type: integer
+                  digest:
+                    type: string
+                  saved_at:
+                    type: string
+                    format: date-time
+                  saved_by:
+                    type: string
+                    description: The token's name.
+                  summary:
+                    type: string
+                    description: A contract's title, or the ids of a verifier's checks.
+                  used_by:
+                    type: array
+                    items:
+                      type: string
+                    description: The settings and contracts that follow its latest version.
+                  content:
+                    description: A `Contract` or a `Verifier`, as it was written.
+                  versions:
+                    type: array
+                    items:
+                      type: object
+                      required:
+                        - version
+                        - digest
+                        - saved_at
+                        - saved_by
+                      properties:
+                        version:
+                          type: integer
+                        digest:
+                          type: string
+                        saved_at:
+                          type: string
+                          format: date-time
+                        saved_by:
+                          type: string
+                          description: The token's name.
+                    description: Newest first.
+                description: The version.
+        "400":
+          description: A parameter is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "401":
+          description: The token is missing or unknown.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "403":
+          description: The token does not grant `read`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "404":
+          description: There is no such preset or version.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+    post:
+      operationId: saveVerifierPreset
+      summary: Save a verifier's next version
+      tags: *a5
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Verifier"
+      parameters:
+        - schema:
+            type: integer
+            minimum: 0
+          in: query
+          name: after
+          required: false
+          description: Save only if this is the latest version; 0 for a new name.
+        - schema:
+            type: string
+          in: path
+          name: name
+          required: true
+      security:
+        - token: []
+      responses:
+        "201":
+          description: The new version.
+          content:
+            application/json:
+              schema:
+                type: object
+                required:
+                  - kind
+                  - name
+                  - version
+                  - digest
+                  - saved_at
+                  - saved_by
+                  - summary
+                  - used_by
+                  - content
+                  - versions
+                  - warnings
+                properties:
+                  kind:
+                    type: string
+                    enum:
+                      - contracts
+                      - verifiers
+                  name:
+                    type: string
+                  version:
+                    type: integer
+                  digest:
+                    type: string
+                  saved_at:
+                    type: string
+                    format: date-time
+                  saved_by:
+                    type: string
+                    description: The token's name.
+                  summary:
+                    type: string
+                    description: A contract's title, or the ids of a verifier's checks.
+                  used_by:
+                    type: array
+                    items:
+                      type: string
+                    description: The settings and contracts that follow its latest version.
+                  content:
+                    description: A `Contract` or a `Verifier`, as it was written.
+                  versions:
+                    type: array
+                    items:
+                      type: object
+                      required:
+                        - version
+                        - digest
+                        - saved_at
+                        - saved_by
+                      properties:
+                        version:
+                          type: integer
+                        digest:
+                          type: string
+                        saved_at:
+                          type: string
+                          format: date-time
+                        saved_by:
+                          type: string
+                          description: The token's name.
+                    description: Newest first.
+                  warnings:
+                    type: array
+                    items:
+                      type: string
+                    description: What would stop working with this as the latest version.
+                description: The new version.
+        "400":
+          description: The name or the verifier is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "401":
+          description: The token is missing or unknown.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "403":
+          description: The token does not grant `admin`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "409":
+          description: "`after` is not the latest version."
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+  /v1/validate/verifiers:
+    post:
+      operationId: validateVerifier
+      summary: Say what is wrong with a verifier
+      tags: *a5
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Verifier"
+      parameters:
+        - schema:
+            type: string
+          in: query
+          name: name
+          required: false
+          description: The name that it would be saved under.
+      security:
+        - token: []
+      responses:
+        "200":
+          description: Nothing was saved.
+          content:
+            application/json:
+              schema:
+                type: object
+                required:
+                  - valid
+                  - faults
+                  - warnings
+                properties:
+                  valid:
+                    type: boolean
+                  faults:
+                    type: array
+                    items:
+                      type: object
+                      required:
+                        - field
+                        - message
+                      properties:
+                        field:
+                          type: string
+                        message:
+                          type: string
+                  warnings:
+                    type: array
+                    items:
+                      type: string
+                    description: What would stop working with this as the latest version.
+                description: Nothing was saved.
+        "400":
+          description: The body is not JSON.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "401":
+          description: The token is missing or unknown.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "403":
+          description: The token does not grant `read`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+  /v1/shares:
+    post:
+      operationId: share
+      summary: Share presets by a link
+      tags: &a6
+        - Library
+      description: Stores a copy of the chosen presets and the verifiers that they
+        name, or of the whole library.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                contracts:
+                  type: array
+                  items:
+                    type: string
+                    description: A name, for its latest version, or `name@2`.
+                  maxItems: 500
+                verifiers:
+                  type: array
+                  items:
+                    type: string
+                    description: A name, for its latest version, or `name@2`.
+                  maxItems: 500
+              additionalProperties: false
+      security:
+        - token: []
+      responses:
+        "201":
+          description: The share.
+          content:
+            application/json:
+              schema:
+                type: object
+                required:
+                  - id
+                  - url
+                  - shared_at
+                  - shared_by
+                  - contracts
+                  - verifiers
+                properties:
+                  id:
+                    type: string
+                  url:
+                    type: string
+                    description: Whoever has it can read the bundle.
+                  shared_at:
+                    type: string
+                    format: date-time
+                  shared_by:
+                    type: string
+                  contracts:
+                    type: array
+                    items:
+                      type: string
+                    description: The newest version of each that it holds.
+                  verifiers:
+                    type: array
+                    items:
+                      type: string
+                    description: Likewise.
+                description: The share.
+        "400":
+          description: A chosen preset is missing.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "401":
+          description: The token is missing or unknown.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "403":
+          description: The token does not grant `admin`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "409":
+          description: There is nothing to share, or a limit is reached.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+    get:
+      operationId: listShares
+      summary: List the shares
+      tags: *a6
+      security:
+        - token: []
+      responses:
+        "200":
+          description: Newest first.
+          content:
+            application/json:
+              schema:
+                type: object
+                required:
+                  - shares
+                properties:
+                  shares:
+                    type: array
+                    items:
+                      type: object
+                      required:
+                        - id
+                        - url
+                        - shared_at
+                        - shared_by
+                        - contracts
+                        - verifiers
+                      properties:
+                        id:
+                          type: string
+                        url:
+                          type: string
+                          description: Whoever has it can read the bundle.
+                        shared_at:
+                          type: string
+                          format: date-time
+                        shared_by:
+                          type: string
+                        contracts:
+                          type: array
+                          items:
+                            type: string
+                          description: The newest version of each that it holds.
+                        verifiers:
+                          type: array
+                          items:
+                            type: string
+                          description: Likewise.
+                description: Newest first.
+        "401":
+          description: The token is missing or unknown.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "403":
+          description: The token does not grant `read`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+  /v1/shares/{id}:
+    delete:
+      operationId: revokeShare
+      summary: Revoke a share
+      tags: *a6
+      parameters:
+        - schema:
+            type: string
+          in: path
+          name: id
+          required: true
+      security:
+        - token: []
+      responses:
+        "204":
+          description: The link no longer works.
+        "401":
+          description: The token is missing or unknown.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "403":
+          description: The token does not grant `admin`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "404":
+          description: There is no such share. It may have been revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+  /s/{id}:
+    get:
+      operationId: readShare
+      summary: Read a share
+      tags: *a6
+      description: The bundle, or a page that shows it to a client that accepts HTML.
+        A trailing slash is ignored.
+      parameters:
+        - schema:
+            enum:
+              - json
+              - html
+          in: query
+          name: format
+          required: false
+        - schema:
+            type: string
+          in: path
+          name: id
+          required: true
+      security: []
+      responses:
+        "200":
+          description: "Presets, to carry elsewhere: at most 2000 versions and 8 MiB."
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Bundle"
+        "404":
+          description: There is no such share. It may have been revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
   /v1/telemetry:
     get:
       operationId: telemetry
@@ -2951,7 +4553,7 @@ paths:
     post:
       operationId: signIn
       summary: Exchange a token for a session cookie
-      tags: &a3
+      tags: &a7
         - Console
       description: For seven days the cookie stands for the token, on every route. A
         write with it must come from the server's own origin and carry an
@@ -2987,7 +4589,7 @@ paths:
     delete:
       operationId: signOut
       summary: End the cookie's session
-      tags: *a3
+      tags: *a7
       security: []
       responses:
         "204":

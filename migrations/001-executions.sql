@@ -67,7 +67,9 @@ CREATE TRIGGER tally_delete AFTER DELETE ON executions BEGIN
 END;
 
 -- Filled in bulk, up to the key in meta's `titles_indexed`, so that accepting a run does not pay for it.
-CREATE VIRTUAL TABLE titles USING fts5 (title, content = '', contentless_delete = 1, tokenize = 'trigram');
+CREATE VIRTUAL TABLE titles USING fts5 (title, content = '', contentless_delete = 1, tokenize = 'trigram', detail = none);
+-- A search from the newest decodes each page that it touches whole, so pages are small.
+INSERT INTO titles (titles, rank) VALUES ('pgsz', 128);
 
 CREATE TRIGGER forget_title AFTER DELETE ON executions BEGIN
   DELETE FROM titles WHERE rowid = old.key;

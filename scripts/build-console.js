@@ -1,7 +1,8 @@
-import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, extname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
+import { licencesOf } from './licences.js';
 
 const root = fileURLToPath(new URL('..', import.meta.url));
 const [source, built] = [join(root, 'src/console'), join(root, 'dist/console')];
@@ -28,12 +29,4 @@ for (const name of Object.keys(metafile.outputs).map((path) => basename(path)))
   page = page.replace(`/assets/${name.split('-')[0]}${extname(name)}`, `/assets/${name}`);
 writeFileSync(join(built, 'index.html'), page);
 
-// The bundle holds copies of libraries, whose licences must go with it.
-const libraries = new Set(
-  Object.keys(metafile.inputs).flatMap((path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? []),
-);
-const licences = [...libraries].map((library) => {
-  const file = readdirSync(join(root, library)).find((name) => /^licen[cs]e/i.test(name));
-  return `${basename(library)}\n\n${readFileSync(join(root, library, file), 'utf8')}`;
-});
-writeFileSync(join(built, 'licences.txt'), licences.join('\n\n'));
+writeFileSync(join(built, 'licences.txt'), licencesOf(root, metafile));

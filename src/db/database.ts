@@ -44,6 +44,9 @@ export class Database {
       this.#sqlite.close();
       throw error;
     }
+    // SQLite's own lower() knows only ASCII.
+    const contains = (text: string, part: string): number => Number(text.toLowerCase().includes(part.toLowerCase()));
+    this.#sqlite.function('contains', { deterministic: true }, contains);
     this.#atomically = this.#sqlite.transaction((write: () => unknown) => write());
     this.#wal = openSync(`${path}-wal`, 'r+');
     const folder = openSync(dirname(path), 'r');

@@ -22,6 +22,23 @@ export interface Filter {
   limit: number;
 }
 
+/** A search for titles that may hold the text: enough runs of three characters to cover it, since each costs a seek. */
+function trigramsOf(text: string): string {
+  const characters = Array.from(text);
+  const starts = characters
+    .map((_, index) => characters.length - 3 - index)
+    .filter((start, index) => start >= 0 && (index % 3 === 0 || start === 0));
+  return starts
+    .map(
+      (start) =>
+        `"${characters
+          .slice(start, start + 3)
+          .join('')
+          .replaceAll('"', '""')}"`,
+    )
+    .join(' ');
+}
+
 type EventRow = Omit<RunEvent, 'detail'> & { detail: string };
 
 /** Questions about runs. Each is answered from an index, in a time that does not grow with the history. */
@@ -70,10 +87,16 @@ export class History {
       q + LAST,
     );
     while (this.indexTitles());
-    // The index is of runs of three characters.
-    const byTitle = /^.{3}/su.test(q)
-      ? query('JOIN titles ON titles.rowid = key', 'titles.rowid', 'titles MATCH ?', `"${q.replaceAll('"', '""')}"`)
-      : query('', 'key', 'instr(lower(title), lower(?))', q);
+    const terms = trigramsOf(q);
+    const byTitle = terms
+      ? query(
+          'JOIN titles ON titles.rowid = key',
+          'titles.rowid',
+          'titles MATCH ? AND contains(executions.title, ?)',
+          terms,
+          q,
+        )
+      : query('', 'key', 'contains(title, ?)', q);
     const found = new Map([...byId, ...byTitle].map((execution) => [execution.key, execution]));
     return [...found.values()].sort((a, b) => b.key - a.key).slice(0, filter.limit);
   }

@@ -6,7 +6,7 @@ import type { Masker } from '../secrets/masker.js';
 import type { Vault } from '../secrets/vault.js';
 import type { LogStore } from './log-store.js';
 
-const FLUSH_MS = 25;
+const FLUSH_MS = 100;
 const FLUSH_BYTES = 2 ** 20;
 const GAP = Buffer.from('[oz-runtime: the engine dropped some output here before it could be read]\n');
 const STREAMS = ['stdout', 'stderr'] as const;

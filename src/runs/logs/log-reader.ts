@@ -19,36 +19,36 @@ export async function* readLog(
   options: { offset: number; follow: boolean; signal: AbortSignal },
 ): AsyncGenerator<Chunk> {
   const bell = new Bell();
-  const reading = { live: options.follow && executions.get(key).state !== 'finished' };
+  const reading = { live: options.follow && executions.get(key).state !== 'finished', length: logs.state(key).length };
+  const onGrowth = (length: number): void => {
+    reading.length = length;
+    bell.ring();
+  };
   const onEvent = (event: RunEvent): void => {
     if (event.key !== key || event.state !== 'finished') return;
     reading.live = false;
     bell.ring();
   };
-  logs.on(String(key), bell.ring);
+  if (options.follow) logs.on(String(key), onGrowth);
   executions.on('event', onEvent);
   options.signal.addEventListener('abort', bell.ring);
 
   try {
-    const stopAt = options.follow ? Infinity : logs.state(key).length;
     let { offset } = options;
-    while (offset < stopAt && !options.signal.aborted) {
-      const chunk = logs.after(key, offset);
-      if (chunk) {
-        const start = chunk.end - chunk.bytes.length;
-        if (start > offset) yield dropped(offset, start);
-        yield start < offset ? { bytes: chunk.bytes.subarray(offset - start), end: chunk.end } : chunk;
-        offset = chunk.end;
-      } else if (reading.live) {
+    while ((offset < reading.length || reading.live) && !options.signal.aborted) {
+      if (offset >= reading.length) {
         await bell.wait();
-      } else {
-        const { length } = logs.state(key);
-        if (length > offset) yield dropped(offset, length);
-        return;
+        continue;
       }
+      const chunk = logs.after(key, offset) ?? { bytes: Buffer.alloc(0), end: reading.length };
+      const start = chunk.end - chunk.bytes.length;
+      if (start > offset) yield dropped(offset, start);
+      if (start < chunk.end)
+        yield start < offset ? { bytes: chunk.bytes.subarray(offset - start), end: chunk.end } : chunk;
+      offset = chunk.end;
     }
   } finally {
-    logs.off(String(key), bell.ring);
+    logs.off(String(key), onGrowth);
     executions.off('event', onEvent);
     options.signal.removeEventListener('abort', bell.ring);
   }

@@ -31,8 +31,8 @@ function* chunksOf(bytes: Buffer, size: number): Iterable<Buffer> {
   }
 }
 
-/** Masked logs, in chunks. Emits an execution's key when its log has grown. */
-export class LogStore extends EventEmitter<Record<string, []>> {
+/** Masked logs, in chunks. Emits an execution's key, with the new length, when its log has grown. */
+export class LogStore extends EventEmitter<Record<string, [length: number]>> {
   /** Lets the readers who follow one log share each chunk. */
   readonly #recent = new LRUCache<string, Chunk>({
     maxSize: 4 * 2 ** 20,
@@ -68,7 +68,7 @@ export class LogStore extends EventEmitter<Record<string, []>> {
         const middle = 'DELETE FROM log_chunks WHERE key = ? AND end_offset > ? AND end_offset < ?';
         db.sql(middle).run(key, limit / 2, length - limit / 2 + size);
       }
-      db.afterCommit(() => this.emit(String(key)));
+      db.afterCommit(() => this.emit(String(key), length));
     });
   }
 
