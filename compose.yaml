@@ -34,6 +34,8 @@ services:
       OZ_WORKER_TOKEN_FILE: /run/oz-worker/token
       # An engine upgrade can replace the socket, and only a restart of this container mounts the new one.
       OZ_RUNTIME_ENGINE_OUTAGE_EXIT: ${OZ_RUNTIME_ENGINE_OUTAGE_EXIT:-1m}
+      # The proxy of deny_network needs only Node, which this image has.
+      OZ_RUNTIME_PROXY_IMAGE: ${OZ_RUNTIME_PROXY_IMAGE:-oz-runtime:local}
       # These are passed on if they are set.
       OZ_RUNTIME_TOKEN:
       OZ_RUNTIME_READ_TOKEN:
@@ -48,6 +50,7 @@ services:
       OZ_RUNTIME_RETENTION:
       OZ_RUNTIME_BLOCKED_RANGES:
       OZ_RUNTIME_LOG_LEVEL:
+      HTTP_PROXY:
       HTTPS_PROXY:
       NO_PROXY:
     volumes:
@@ -65,7 +68,8 @@ services:
         source: ${OZ_DOCKER_SOCKET:-/var/run/docker.sock}
         target: /var/run/docker.sock
 
-  # Keeps runs away from the cloud's metadata service. It alone is in the host's network, and it opens no port there.
+  # Keeps runs away from the cloud's metadata service, and those under deny_network from all but their proxy.
+  # It alone is in the host's network, and it opens no port there.
   firewall:
     <<: *service
     image: oz-runtime:local

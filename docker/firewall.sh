@@ -1,8 +1,10 @@
 #!/bin/sh
-# Keeps what runs on one bridge away from some IPv4 ranges. It needs root or CAP_NET_ADMIN.
+# Keeps what runs on one bridge away from some IPv4 ranges, or from all but a proxy.
+# It needs root or CAP_NET_ADMIN.
 #
-#   firewall.sh apply DEVICE RANGE...   put the rules in place, if they are not
-#   firewall.sh check DEVICE RANGE...   only read them
+#   firewall.sh apply DEVICE RANGE...       put the rules in place, if they are not
+#   firewall.sh check DEVICE RANGE...       only read them
+#   firewall.sh fence DEVICE ADDRESS PORT   as apply, but shut out all except that one TCP port
 #   firewall.sh remove DEVICE
 #
 # Prints "present", "added", "missing" (exit 1) or "removed". After the first two comes "no-device" if this network
@@ -15,10 +17,16 @@ fail() {
   exit 2
 }
 
-[ $# -ge 2 ] || fail 'usage: firewall.sh apply|check DEVICE RANGE..., or firewall.sh remove DEVICE'
+[ $# -ge 2 ] || fail 'usage: firewall.sh apply|check DEVICE RANGE..., firewall.sh fence DEVICE ADDRESS PORT, or firewall.sh remove DEVICE'
 action=$1 device=$2
 shift 2
 case $device in '' | -* | *[!A-Za-z0-9_.-]* | ????????????????*) fail 'DEVICE must be the name of a bridge.' ;; esac
+if [ "$action" = fence ]; then
+  [ $# -eq 2 ] || fail 'Give one ADDRESS and one PORT.'
+  case $1 in '' | *[!0-9.]*) fail 'ADDRESS must be IPv4, such as 172.18.0.2.' ;; esac
+  case $2 in '' | *[!0-9]*) fail 'PORT must be a number.' ;; esac
+  proxy=$1 port=$2
+fi
 for range; do
   case $range in '' | *[!0-9./]*) fail 'Each RANGE must be IPv4, such as 169.254.0.0/16.' ;; esac
 done
@@ -43,6 +51,14 @@ $1
 }
 
 rules() {
+  if [ "$action" = fence ]; then
+    # Docker drops what passes between this bridge's containers, unless it is accepted here first.
+    echo "-d $proxy -o $device -p tcp --dport $port -j ACCEPT"
+    echo "-s $proxy -o $device -p tcp --sport $port -m conntrack --ctdir REPLY -j ACCEPT"
+    echo "-p tcp -j REJECT --reject-with tcp-reset"
+    echo "-j REJECT"
+    return
+  fi
   # Some clouds serve DNS from the metadata address.
   echo "-p udp --dport 53 -j RETURN"
   echo "-p tcp --dport 53 -j RETURN"
@@ -95,8 +111,8 @@ report() {
 }
 
 case $action in
-  apply) if present; then report present; else add && report added; fi ;;
+  apply | fence) if present; then report present; else add && report added; fi ;;
   check) if present; then report present; else echo missing && exit 1; fi ;;
   remove) remove && echo removed ;;
-  *) fail 'The action must be apply, check or remove.' ;;
+  *) fail 'The action must be apply, check, fence or remove.' ;;
 esac

@@ -12,6 +12,8 @@ const { metafile } = await build({
   outfile: 'dist/proxy/bundle.cjs',
   bundle: true,
   minify: true,
+  // proxy-chain tells its errors apart by their classes' names.
+  keepNames: true,
   lineLimit: 120,
   platform: 'node',
   target: 'node20',

@@ -8,8 +8,8 @@ import { DockerClient } from '../engine/docker/client.js';
 import { dockerEndpoint } from '../engine/docker/endpoint.js';
 import { Names } from '../engine/docker/names.js';
 import { RunsNetwork } from '../engine/docker/network.js';
-import { askService, FIREWALL_SCRIPT, runScript } from './firewall-script.js';
-import type { ScriptResult } from './firewall-script.js';
+import { askService, FIREWALL_SCRIPT, runScript } from '../engine/docker/firewall-script.js';
+import type { ScriptResult } from '../engine/docker/firewall-script.js';
 
 export interface FirewallState {
   state: 'present' | 'missing' | 'unknown' | 'off';

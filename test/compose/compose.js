@@ -7,9 +7,11 @@ import t from 'tap';
 import { parse } from 'yaml';
 import { docker } from '../../dist/demo/images.js';
 import { StandInWarp } from '../../dist/demo/stand-in-warp.js';
+import { fetchAll, gatewayOf, offline, openPort } from '../contracts/network-rig.js';
 import { BLOCKED, findings, PROBE, run, SHUT_OUT, standInMetadata } from '../deploy/stand-in-metadata.js';
 import { eventually } from '../support/eventually.js';
 import { Harness } from '../support/harness.js';
+import { HookedAgent } from '../support/hooked-agent.js';
 import { image, standInImages } from '../support/images.js';
 
 const { BASE_TAR, COMPOSE, HOST_IP, RIG } = process.env;
@@ -112,6 +114,23 @@ t.test("the worker's token may dispatch and cancel, and no more", async (t) => {
   t.equal((await client.request('GET', '/v1/runs', { token: workerToken })).status, 403);
   const records = JSON.stringify([await inspect('runtime'), await inspect('worker'), await compose(['logs'])]);
   t.notOk(records.includes(workerToken) || records.includes(token), 'no token is in a spec or a log');
+});
+
+t.test('a run under deny_network reaches only what it may, also while the runtime is down', async (t) => {
+  const agent = await HookedAgent.start(client, { contract: offline(['203.0.113.1']) });
+  const expected = { allowed: 'open', other: '403', direct: 'shut', host: 'shut' };
+  const tries = {
+    allowed: 'http://203.0.113.1/',
+    other: 'http://198.51.100.130/',
+    direct: '-Y off http://203.0.113.1/',
+    host: `-Y off http://${await gatewayOf(agent.sandbox)}:${await openPort(t)}/`,
+  };
+  t.same(await fetchAll(agent, tries), expected);
+  await compose(['--profile', 'worker', 'down']);
+  t.same(await fetchAll(agent, tries), expected, "the proxy is not one of Compose's own");
+  await compose(['--profile', 'worker', 'up', '-d', '--wait']);
+  t.has(await agent.exit(), { outcome: 'completed', verdict: 'passed' });
+  t.match((await agent.standing()).rules, [{ enforced_by: ['container'], detail: /Requests blocked: 2\./ }]);
 });
 
 t.test('the container is recreated in mid-run while the worker dispatches', async (t) => {

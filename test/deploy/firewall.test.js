@@ -4,7 +4,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import t from 'tap';
-import { FIREWALL_SCRIPT, runScript } from '../../dist/cli/firewall-script.js';
+import { FIREWALL_SCRIPT, runScript } from '../../dist/engine/docker/firewall-script.js';
 import { firewallState, keepFirewall } from '../../dist/cli/firewall.js';
 import { docker } from '../../dist/demo/images.js';
 import { eventually } from '../support/eventually.js';

@@ -40,7 +40,7 @@ for (const command of process.argv.slice(2)) {
     const run = await client.run({ script: 'echo done' });
     t.has(run, { outcome: 'completed', report: { state: 'sent' }, log: 'done\n' });
     t.same(client.reports(run.run_id), [{}]);
-    for (const path of ['/docs', '/openapi.yaml', '/metrics']) t.ok(await client.get(path), `${path} is served`);
+    for (const path of ['/', '/docs', '/openapi.yaml', '/metrics']) t.ok(await client.get(path), `${path} is served`);
     if (process.getuid() === 0) t.match(log, '"firewall":"present"');
   });
 

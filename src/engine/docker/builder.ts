@@ -5,6 +5,7 @@ import { DockerError } from './client.js';
 import type { DockerClient } from './client.js';
 import { containerConfig, WORKSPACE } from './container-config.js';
 import type { DockerInfo, DockerSettings } from './container-config.js';
+import type { DockerFence } from './fence.js';
 import { addFiles } from './files.js';
 import type { Names } from './names.js';
 import type { RunsNetwork } from './network.js';
@@ -34,6 +35,7 @@ export class SandboxBuilder {
     private readonly client: DockerClient,
     private readonly names: Names,
     private readonly network: RunsNetwork,
+    private readonly fence: DockerFence,
     private readonly sidecars: Sidecars,
     private readonly workspaces: KeptWorkspaces,
     private readonly settings: DockerSettings,
@@ -48,11 +50,16 @@ export class SandboxBuilder {
     command: string[],
     { info, podman }: { info: DockerInfo; podman: boolean },
   ): Promise<void> {
+    if (shape.offline && podman) {
+      const message = "deny_network cannot be enforced. Podman's bridges are beyond the runtime's firewall rules.";
+      throw new LaunchError('container_create', message, 'Use Docker, or make the constraint soft with hard: false.');
+    }
+    const network = shape.offline ? this.fence.network : this.network;
     const writable = shape.sidecars.filter((sidecar) => sidecar.writable);
     const [kept, shared] = await Promise.all([
       this.workspaces.mountsFor(name, shape).catch(failedAt('container_create')),
       this.#sharedVolumes(shape).catch(failedAt('sidecar_prep')),
-      this.network.ensure().catch(failedAt('container_create')),
+      network.ensure().catch(failedAt('container_create')),
     ]);
     // A workspace that the operator mounts is theirs, and keeps its owner.
     const ownWorkspace =
@@ -67,7 +74,7 @@ export class SandboxBuilder {
         VolumeOptions: { NoCopy: true, Labels: this.names.labels('private') },
       })),
     ];
-    const placement = { labels: this.names.labels(shape.role), network: this.network.name, mounts };
+    const placement = { labels: this.names.labels(shape.role), network: network.name, mounts };
     const body = containerConfig(shape, command, placement, this.settings, info);
     const { Warnings } = await this.client
       .json<{ Warnings: string[] | null }>('POST', '/containers/create', { query: { name }, body })
@@ -91,6 +98,7 @@ export class SandboxBuilder {
     if (intact.includes(false)) {
       throw new LaunchError('sidecar_prep', "A sidecar's volume was removed from under the runtime.", 'Run it again.');
     }
+    if (shape.offline) await this.fence.created?.();
   }
 
   #sharedVolumes(shape: Shape): Promise<{ id: string; volume: string; path: string }[]> {

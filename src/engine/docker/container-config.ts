@@ -30,6 +30,14 @@ export interface DockerInfo {
 
 export const WORKSPACE = '/workspace';
 
+export const OFFLINE = {
+  // The proxy knows a sandbox by its address, which raw sockets could forge.
+  CapDrop: ['NET_RAW'],
+  // Docker before 26 passes an internal network's queries on from the host, unless the container has a server of its own.
+  Dns: ['127.0.0.1'],
+  DnsOptions: ['timeout:1', 'attempts:1'],
+};
+
 /** What the settings ask for and this engine cannot give. */
 export function engineWarnings(info: DockerInfo, settings: DockerSettings): string[] {
   const limits = { memory: info.MemoryLimit, cpu: info.CpuCfsQuota, pids: info.PidsLimit };
@@ -92,6 +100,7 @@ export function containerConfig(
       ...(info.MemoryLimit && { Memory: shape.memory, MemorySwap: info.SwapLimit ? shape.memory : undefined }),
       ...(info.CpuCfsQuota && shape.cpus && { NanoCpus: Math.round(Math.min(shape.cpus, info.NCPU) * 1e9) }),
       ...(settings.disk_quota && { StorageOpt: { size: String(settings.disk_quota) } }),
+      ...(shape.offline && OFFLINE),
       ...(settings.hardening === 'strict' && { CapDrop: ['ALL'], SecurityOpt: ['no-new-privileges'] }),
     },
   };

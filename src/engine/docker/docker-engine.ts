@@ -13,6 +13,7 @@ import type { DockerInfo, DockerSettings } from './container-config.js';
 import { listContainers, removeContainer } from './containers.js';
 import { dockerEndpoint } from './endpoint.js';
 import { ContainerEvents } from './events.js';
+import { DockerFence } from './fence.js';
 import { DockerImages } from './images.js';
 import { LogDecoder } from './log-decoder.js';
 import { Names } from './names.js';
@@ -39,6 +40,7 @@ export interface DockerEngineOptions {
 
 export class DockerEngine implements Engine {
   readonly network: RunsNetwork;
+  readonly fence: DockerFence;
   readonly #client: DockerClient;
   readonly #names: Names;
   readonly #volumes: Volumes;
@@ -57,12 +59,22 @@ export class DockerEngine implements Engine {
     const names = (this.#names = new Names(instance));
     const volumes = (this.#volumes = new Volumes(client, names));
     this.network = new RunsNetwork(client, names, settings, log);
+    this.fence = new DockerFence(client, names, this.network, settings, env.OZ_FIREWALL_SOCKET);
     this.#images = new DockerImages(client, env, log);
     this.#events = new ContainerEvents(client, names);
     this.#scratch = new ScratchContainers(client, names);
     this.#sidecars = new Sidecars(client, volumes, this.#scratch, notes, names);
     this.#workspaces = new KeptWorkspaces(volumes, names);
-    this.#builder = new SandboxBuilder(client, names, this.network, this.#sidecars, this.#workspaces, settings, log);
+    this.#builder = new SandboxBuilder(
+      client,
+      names,
+      this.network,
+      this.fence,
+      this.#sidecars,
+      this.#workspaces,
+      settings,
+      log,
+    );
     this.#settings = settings;
     this.#ledger = new LedgerVolume(volumes, names);
   }
@@ -74,6 +86,7 @@ export class DockerEngine implements Engine {
     const podman = version.Components?.some(({ Name }) => Name.startsWith('Podman')) ?? false;
     const [networkWarnings] = await Promise.all([this.network.survey(podman), this.#events.catchUp(info.SystemTime)]);
     this.#connected = { info, podman };
+    this.fence.limitsMemory = info.MemoryLimit;
     this.#images.platform = `${version.Os}/${version.Arch}`;
     const podman4 = podman && parseInt(version.Version) < 5;
     return {
@@ -205,6 +218,7 @@ export class DockerEngine implements Engine {
     await this.#volumes.sweepPrivate();
     for (const { Name } of await this.#volumes.list(this.#names.of(''))) await this.#volumes.remove(Name);
     await this.network.remove();
+    await this.fence.purge();
   }
 
   async *#chunks(stream: AsyncIterable<Buffer> | undefined): AsyncIterable<Buffer> {

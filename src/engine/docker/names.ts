@@ -1,7 +1,8 @@
 export const INSTANCE_LABEL = 'oz-runtime.instance';
 export const ROLE_LABEL = 'oz-runtime.role';
 
-export type Role = 'agent' | 'reporter' | 'scratch' | 'sidecar' | 'ledger' | 'network' | 'private' | 'workspace';
+export type Role =
+  'agent' | 'reporter' | 'scratch' | 'sidecar' | 'ledger' | 'network' | 'private' | 'workspace' | 'fence';
 
 /** Names and labels that mark an object as one runtime's, on an engine that others may share. */
 export class Names {

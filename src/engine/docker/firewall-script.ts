@@ -3,7 +3,7 @@ import { connect } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
 
-export const FIREWALL_SCRIPT = fileURLToPath(new URL('../../docker/firewall.sh', import.meta.url));
+export const FIREWALL_SCRIPT = fileURLToPath(new URL('../../../docker/firewall.sh', import.meta.url));
 const TIMEOUT_MS = 20_000;
 
 /** The words that the script printed, or why it printed none. */

@@ -1,0 +1,62 @@
+import type { Settings } from '../../config/settings.js';
+import type { Upstream } from '../../proxy/protocol.js';
+import type { Subject } from '../enforcer.js';
+import { hardRules } from '../rules/hard-rules.js';
+import type { HardRule } from '../rules/hard-rules.js';
+import type { Contract } from '../contract.js';
+
+/** What the CLI itself calls: the API, live updates, session sharing, and the store for snapshots and attachments. */
+const WARP_HOSTS = ['app.warp.dev', 'rtc.app.warp.dev', 'sessions.app.warp.dev', 'storage.googleapis.com'];
+
+/** Each harness's model API, and the variable that moves it. Warp's own harness reaches its models through Warp. */
+const MODEL_APIS = new Map([
+  ['claude', { url: 'https://api.anthropic.com', variable: 'ANTHROPIC_BASE_URL' }],
+  ['codex', { url: 'https://api.openai.com', variable: 'OPENAI_BASE_URL' }],
+]);
+
+export const networkRules = (contract: Contract): HardRule[] =>
+  hardRules(contract).filter(({ rule }) => rule === 'deny_network');
+
+function hostOf(url: string | undefined): string[] {
+  if (!url || !URL.canParse(url)) return [];
+  const { hostname, port, protocol } = new URL(url);
+  return [`${hostname}:${port || (protocol === 'http:' ? 80 : 443)}`];
+}
+
+/** Only the operator's variables can move a model API: a run's own would let whoever starts it widen the list. */
+export function allowList(
+  { execution, agreement }: Subject,
+  { allowed_hosts, environment }: Pick<Settings, 'allowed_hosts' | 'environment'>,
+): string[] {
+  const model = MODEL_APIS.get(agreement.harness.toLowerCase().replace(/-code$/, ''));
+  const hosts = [
+    ...hostOf(execution.spec.server_url),
+    ...WARP_HOSTS.map((host) => `${host}:443`),
+    ...(model ? [model.url, environment[model.variable]].flatMap(hostOf) : []),
+    ...networkRules(agreement.contract).flatMap(({ constraint }) => constraint.allow_hosts ?? []),
+    ...allowed_hosts,
+  ];
+  return [...new Set(hosts.map((host) => host.toLowerCase()))];
+}
+
+/** The corporate proxy that the first of these sets of variables to name one gives. */
+export function upstreamOf(...sources: NodeJS.ProcessEnv[]): Upstream {
+  for (const env of sources) {
+    const read = (name: string): string => (env[name] ?? env[name.toUpperCase()] ?? '').trim();
+    const [http, https] = [read('http_proxy'), read('https_proxy')].map((url) =>
+      url ? (url.includes('://') ? url : `http://${url}`) : undefined,
+    );
+    const except = read('no_proxy')
+      .split(/[\s,]+/)
+      .filter(Boolean);
+    if (http ?? https) return { http, https: https ?? http, except };
+  }
+  return { except: [] };
+}
+
+/** Points an agent or a check at the proxy, over any proxy that it had: no other can be reached. */
+export function useProxy(env: Map<string, string>, url: string): void {
+  const variables = { http_proxy: url, https_proxy: url, all_proxy: url, no_proxy: 'localhost,127.0.0.1,::1' };
+  for (const [name, value] of Object.entries(variables)) env.set(name, value).set(name.toUpperCase(), value);
+  env.set('NODE_USE_ENV_PROXY', '1');
+}

@@ -1,0 +1,85 @@
+import type { NetworkInspectInfo } from 'dockerode';
+import { LaunchError } from '../engine.js';
+import { tolerate } from './client.js';
+import type { DockerClient } from './client.js';
+import type { Names } from './names.js';
+
+export interface Addressing {
+  gateway: string;
+  proxy: string;
+}
+
+const toNumber = (address: string): number => address.split('.').reduce((sum, part) => sum * 256 + Number(part), 0);
+const toAddress = (value: number): string => [24, 16, 8, 0].map((shift) => (value >>> shift) & 255).join('.');
+
+/** Sandboxes get the upper half of the subnet, so that none can take the proxy's address while it is away. */
+function divide(subnet: string): Addressing & { range: string } {
+  const [address = '', bits] = subnet.split('/');
+  const first = toNumber(address);
+  const range = `${toAddress(first + 2 ** (31 - Number(bits)))}/${Number(bits) + 1}`;
+  return { gateway: toAddress(first + 1), proxy: toAddress(first + 2), range };
+}
+
+const poolOf = (network: NetworkInspectInfo | undefined): { Subnet?: string; IPRange?: string } =>
+  network?.IPAM?.Config?.[0] ?? {};
+
+/** The internal bridge of offline sandboxes. It has no route out, and carries nothing until the firewall lets it. */
+export class OfflineNetwork {
+  readonly name: string;
+  readonly device: string;
+  #ready: Promise<Addressing> | undefined;
+
+  constructor(
+    private readonly client: DockerClient,
+    private readonly names: Names,
+  ) {
+    this.name = names.of('offline');
+    this.device = `ozo-${names.instance}`;
+  }
+
+  /** Callers share one check, because Docker lets two concurrent creates make two networks of one name. */
+  ensure(): Promise<Addressing> {
+    return (this.#ready ??= this.#make().finally(() => (this.#ready = undefined)));
+  }
+
+  async addresses(): Promise<Map<string, string>> {
+    const members = Object.values((await this.#inspect())?.Containers ?? {});
+    return new Map(members.map(({ Name, IPv4Address }) => [Name, IPv4Address.replace(/\/.*/, '')]));
+  }
+
+  /** Says whether there was one. */
+  async remove(): Promise<boolean> {
+    return (await this.#inspect()) !== undefined && this.client.delete(`/networks/${this.name}`);
+  }
+
+  /** Docker gives a fixed address only in a subnet that was asked for, so a first network serves to be dealt a free one. */
+  async #make(): Promise<Addressing> {
+    const { Subnet, IPRange } = poolOf((await this.#inspect()) ?? (await this.#create([])));
+    if (!Subnet) throw new LaunchError('container_create', `${this.name} has no subnet.`, 'Remove that network.');
+    const { range, ...addressing } = divide(Subnet);
+    if (!IPRange) {
+      await this.remove();
+      await this.#create([{ Subnet, IPRange: range, Gateway: addressing.gateway }]);
+    }
+    return addressing;
+  }
+
+  async #create(Config: object[]): Promise<NetworkInspectInfo | undefined> {
+    const body = {
+      Name: this.name,
+      Driver: 'bridge',
+      CheckDuplicate: true,
+      Internal: true,
+      EnableIPv6: false,
+      IPAM: { Driver: 'default', Config },
+      Labels: this.names.labels('network'),
+      Options: { 'com.docker.network.bridge.name': this.device, 'com.docker.network.bridge.enable_icc': 'false' },
+    };
+    await this.client.call('POST', '/networks/create', { body });
+    return this.#inspect();
+  }
+
+  #inspect(): Promise<NetworkInspectInfo | undefined> {
+    return this.client.json<NetworkInspectInfo>('GET', `/networks/${this.name}`).catch(tolerate(404));
+  }
+}
