@@ -135,6 +135,11 @@ export class Contracts implements LifecycleHooks {
     if (verdict) this.#keeper.warpAnswered(key, shown);
   }
 
+  keepsBusy(key: number): boolean {
+    const progress = this.agreements.find(key)?.progress;
+    return progress !== undefined && (!progress.turnEnded || progress.followUpAt !== undefined);
+  }
+
   async #launching(key: number, sandbox: string, env: Map<string, string>): Promise<void> {
     env.set('WARP_HOOK_DIRS', [env.get('WARP_HOOK_DIRS'), WARP_HOOK_FOLDER].filter(Boolean).join(','));
     const subject = this.verifier.subject(key);

@@ -20,6 +20,8 @@ export interface LifecycleHooks {
   /** Whether Warp is asked about the execution more often than usual. */
   watchesClosely(key: number): boolean;
   warpAnswered(execution: Execution, run: WarpRun): void;
+  /** Whether an agent that Warp shows as finished is still at work, and so must keep its slot. */
+  keepsBusy(key: number): boolean;
 }
 
 /** Holds the hooks, which are made after the runtime that they take part in. */

@@ -76,16 +76,17 @@ export class WarpWatch {
   }
 
   async #freeSlots(): Promise<void> {
-    const { executions, queue } = this.deps;
+    const { executions, hooks, queue } = this.deps;
+    const isIdle = ({ key, warp_finished_at }: Execution): boolean =>
+      warp_finished_at !== null && !hooks.current?.keepsBusy(key);
+    const finished =
+      "WHERE state = 'running' AND stop_reason IS NULL AND warp_finished_at IS NOT NULL ORDER BY warp_finished_at";
     const needed = queue.shortfall(64);
-    const idle =
-      "WHERE state = 'running' AND stop_reason IS NULL AND warp_finished_at IS NOT NULL ORDER BY warp_finished_at LIMIT ?";
-    for (const execution of needed > 0 ? executions.select(idle, needed) : []) {
+    for (const execution of needed > 0 ? executions.select(finished).filter(isIdle).slice(0, needed) : []) {
       // A follow-up may have reached the agent since Warp was last asked.
       if (!(await this.ask(execution))) return;
-      if (executions.get(execution.key).warp_finished_at !== null && queue.shortfall(1) > 0) {
+      if (isIdle(executions.get(execution.key)) && queue.shortfall(1) > 0)
         executions.requestStop(execution.key, 'idle');
-      }
     }
   }
 }

@@ -3,7 +3,7 @@ import t from 'tap';
 import { docker } from '../../dist/demo/images.js';
 import { eventually } from '../support/eventually.js';
 import { Harness } from '../support/harness.js';
-import { CONTRACT, HookedAgent } from '../support/hooked-agent.js';
+import { CONTRACT, finishTask, HookedAgent } from '../support/hooked-agent.js';
 import { PREFIX } from '../support/images.js';
 
 const h = await Harness.start(t, { warp_poll_interval: '1s' });
@@ -59,6 +59,25 @@ await t.test("Warp's own hooks gate the work, and the handoff still comes from W
   t.equal(await agent.stop(), undefined);
   t.equal((await h.show(agent.id)).verdict, 'pending');
   t.equal((await agent.exit()).verdict, 'blocked', 'and with none there, it does not pass');
+});
+
+await t.test('a success that Warp shows in mid-turn costs an agent neither its slot nor its own failure', async (t) => {
+  const own = await Harness.start(t, { max_runs: 1, warp_poll_interval: '400ms' });
+  const agent = await HookedAgent.start(own);
+  const pushSuccess = () => own.warp.runs.set(agent.id, { state: 'SUCCEEDED' });
+  t.ok(await agent.stop());
+  pushSuccess();
+  const waiter = await own.dispatch();
+  await eventually('the success has been seen', async () => (await own.show(agent.id)).warp.state === 'SUCCEEDED');
+  await agent.bash(finishTask('failure', 'Cause: the build is broken. Owner: ops. Action: mend the build.'));
+  pushSuccess();
+  t.match(JSON.parse((await own.warp.until('finish-task', agent.id, 2)).body), {
+    success: false,
+    summary: /build is broken/,
+  });
+  t.equal((await own.show(agent.id)).stop_reason, null);
+  await agent.stop();
+  t.equal((await own.finished(waiter)).outcome, 'completed');
 });
 
 await t.test('a run is cancelled when its cost passes the budget', async (t) => {

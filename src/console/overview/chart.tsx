@@ -7,19 +7,19 @@ import { formatTime } from '../format.js';
 import { theme } from '../theme.js';
 import { Card } from '../ui/card.js';
 
-export interface Measure {
+export interface Measure<Summary = Statistics['total']> {
   label: string;
   tone: string;
-  of: (summary: Statistics['total']) => number | null;
+  of: (summary: Summary) => number | null;
 }
 
-interface Props {
+interface Props<Summary> {
   title: string;
   about: string;
   /** Bars are counts, stacked. Lines are durations. */
   kind: 'bars' | 'lines';
-  data: Statistics;
-  measures: Measure[];
+  data: { range: string; bucket_seconds: number; total: Summary; buckets: (Summary & { at: string })[] };
+  measures: Measure<Summary>[];
   format: (value: number) => string;
 }
 
@@ -45,7 +45,7 @@ function colourOf(element: HTMLElement, variable: string): string {
 }
 
 /** The last measure comes first, so that in a stack each shorter bar is drawn over a taller one. */
-function columnsOf({ kind, data, measures }: Props): uPlot.AlignedData {
+function columnsOf<Summary>({ kind, data, measures }: Props<Summary>): uPlot.AlignedData {
   const middles = data.buckets.map(({ at }) => Date.parse(at) / 1000 + data.bucket_seconds / 2);
   const columns = measures.map((measure, index) =>
     data.buckets.map((bucket) =>
@@ -57,7 +57,7 @@ function columnsOf({ kind, data, measures }: Props): uPlot.AlignedData {
   return [middles, ...columns.reverse()];
 }
 
-function optionsOf({ kind, data, measures, format }: Props, box: HTMLElement): uPlot.Options {
+function optionsOf<Summary>({ kind, data, measures, format }: Props<Summary>, box: HTMLElement): uPlot.Options {
   const axis = {
     stroke: colourOf(box, 'muted'),
     font: `11px ${getComputedStyle(box).fontFamily}`,
@@ -90,7 +90,7 @@ function optionsOf({ kind, data, measures, format }: Props, box: HTMLElement): u
         size: 26,
         space: 80,
         grid: { show: false },
-        ...(inDays && { incrs: [1, 2, 5, 7, 15].map((days) => days * 86_400) }),
+        ...(inDays && { incrs: [1, 2, 5, 7, 15, 30].map((days) => days * 86_400) }),
         values: (_plot, ticks) => ticks.map((at) => formatTime(at * 1000, inDays ? DAY : CLOCK)),
       },
       {
@@ -111,7 +111,7 @@ function optionsOf({ kind, data, measures, format }: Props, box: HTMLElement): u
 }
 
 /** The legend gives the whole range's figures, or those of the bucket under the pointer or chosen with the arrows. */
-export function Chart(props: Props): JSX.Element {
+export function Chart<Summary>(props: Props<Summary>): JSX.Element {
   const { title, about, data, measures, format } = props;
   const box = useRef<HTMLDivElement>(null);
   const plot = useRef<uPlot>(null);

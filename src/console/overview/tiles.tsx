@@ -11,7 +11,7 @@ interface TileProps {
   children: ComponentChildren;
 }
 
-function Tile({ label, value, href, children }: TileProps): JSX.Element {
+export function Tile({ label, value, href, children }: TileProps): JSX.Element {
   return (
     <li class="card tile">
       <span class="tile-label">{href ? <Link href={href}>{label}</Link> : label}</span>

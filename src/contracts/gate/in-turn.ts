@@ -152,8 +152,10 @@ export class InTurnGate {
     const { agreements, runtime, turns } = this.deps;
     const { proposed } = agreements.get(key).progress;
     const shown = proposed && (await runtime.warpWatch.ask(runtime.executions.get(key), 10_000));
-    if (proposed && shown?.state === (proposed.status === 'success' ? 'SUCCEEDED' : 'BLOCKED'))
-      turns.handOver(key, proposed);
+    if (shown?.state !== (proposed?.status === 'success' ? 'SUCCEEDED' : 'BLOCKED') || !proposed) return;
+    // The state alone proves nothing, since the CLI pushes a success whenever the agent tries to stop.
+    const { summary } = turns.handoff(key, { ...proposed, summary: shown.message });
+    if (summary.trim() === proposed.summary.trim()) turns.handOver(key, proposed);
   }
 
   async #stop(key: number): Promise<Answer> {

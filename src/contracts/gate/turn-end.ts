@@ -32,7 +32,7 @@ export class TurnEndGate {
     const agreement = agreements.get(key);
     const { handoff, turnEnded, seenAtWarp, followUpAt, failureRepeated, failureOwed } = agreement.progress;
     const finished = isFinishedAtWarp(shown.state);
-    const gaveUp = handoff?.source === 'runtime';
+    const gaveUp = handoff?.source === 'runtime' || (isHooked(agreement) && handoff?.status === 'failure');
 
     if (gaveUp && finished && (isHooked(agreement) || shown.state === 'BLOCKED' || markOf(shown) === seenAtWarp)) {
       // The CLI pushes a success at the end of every turn, which may have overwritten the failure.
