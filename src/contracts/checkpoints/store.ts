@@ -120,14 +120,19 @@ export class CheckpointStore {
 
   /** Removes what retention, the limits and interrupted checkpoints have left behind. */
   async sweep(): Promise<void> {
+    await this.#tidyIdle();
+    await this.#fitTotal();
+  }
+
+  async #tidyIdle(): Promise<void> {
     for (const { key } of this.db.sql<{ key: number }>('SELECT key FROM checkpoint_usage WHERE untidy').all())
       if (!this.#turns.has(key)) await this.inTurn(key, () => this.tidy(key));
-    await this.#fitTotal();
   }
 
   async #fitTotal(sparing?: number): Promise<boolean> {
     const total = this.db.sql<{ bytes: number }>('SELECT total(bytes) AS bytes FROM checkpoint_usage');
     const fits = (): boolean => (total.get()?.bytes ?? 0) <= this.limits.checkpoint_total_limit;
+    if (!fits()) await this.#tidyIdle();
     if (fits()) return true;
     const finished = this.db.sql<{ key: number }>(
       "SELECT key FROM checkpoint_usage LEFT JOIN executions USING (key) WHERE coalesce(state, 'finished') = 'finished' ORDER BY key",
