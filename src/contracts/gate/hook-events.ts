@@ -55,6 +55,9 @@ export function readHookEvent(json: string): HookEvent {
   if (name === 'beforeshellexecution') return before({ kind: 'shell', command: text(event.command) });
   if (name === 'beforemcpexecution')
     return before({ kind: 'mcp', server: text(event.server ?? event.url), tool: text(event.tool_name) });
+  // Codex names a session in a side thread that keeps no transcript. Its prompt and its stop are not the agent's.
+  if (Object.hasOwn(SIMPLE, name) && 'permission_mode' in event && event.transcript_path === null)
+    return { is: 'other' };
   if (name !== 'posttooluse' && name !== 'posttoolusefailure')
     return { is: (Object.hasOwn(SIMPLE, name) && SIMPLE[name]) || 'other' };
 
