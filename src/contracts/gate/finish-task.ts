@@ -1,75 +1,56 @@
-import { posix } from 'node:path';
-import { simpleCommands } from '../shell.js';
-import type { SimpleCommand } from '../shell.js';
+import { inWorkspace } from '../rules/writes.js';
+import { readShell } from '../shell.js';
+import type { ShellCommand } from '../shell.js';
+import { among, Options } from '../shell/options.js';
+import { isKnown } from '../shell/values.js';
 
 export const FINISH_TASK = '"$OZ_CLI" harness-support finish-task';
 
 /** Programs that only show or search for the words that they are given. */
-const MENTIONS = new Set(['echo', 'printf', 'grep', 'rg', 'egrep', 'fgrep', 'man', 'which', 'type', 'git', ':']);
-const SHELLS = /^(sh|bash|dash|zsh|ash|ksh)$/;
-const DEEPEST = 4;
+const MENTIONS = 'echo printf grep rg egrep fgrep man which type git :';
+/** Wrappers that do more than run their command once. */
+const BUSY = 'find fd fdfind xargs parallel watch trap alias';
+const ALONE = { unclear: 'Run finish-task as a command of its own, with nothing before, after or inside it.' };
 
 export type FinishTask = { status: 'success' | 'failure'; summary: string } | { unclear: string };
 
-/** A script's commands, with each `sh -c` and `eval` replaced by what it runs. */
-function flattened(source: string, depth: number): SimpleCommand[] {
-  return simpleCommands(source).commands.flatMap((command) => {
-    const { words } = command;
-    const shell = words.findIndex((word) => SHELLS.test(posix.basename(word ?? '')));
-    const flag = words.findIndex((word, index) => shell >= 0 && index > shell && /^-[a-z]*c[a-z]*$/.test(word ?? ''));
-    const inner =
-      words[0] === 'eval'
-        ? command.texts
-            .slice(1)
-            .map((text, index) => words[index + 1] ?? text)
-            .join(' ')
-        : flag > 0
-          ? (words[flag + 1] ?? dequoted(command.texts[flag + 1]))
-          : undefined;
-    return inner !== undefined && depth < DEEPEST && !MENTIONS.has(words[0] ?? '')
-      ? flattened(inner, depth + 1)
-      : [command];
-  });
+function isFinishTask({ program, args, wraps }: ShellCommand): boolean {
+  const at = args.indexOf('harness-support');
+  return !wraps && at >= 0 && args.includes('finish-task', at) && !among(MENTIONS, program);
 }
 
-/** A double-quoted script with variables in it, near enough to what the inner shell will be given. */
-function dequoted(text = ''): string {
-  return text.replace(/^"|"$/g, '').replace(/\\(["\\$`])/g, '$1');
-}
-
-function isFinishTask({ words }: SimpleCommand): boolean {
-  const at = words.indexOf('harness-support');
-  return at > 0 && words.includes('finish-task', at) && !MENTIONS.has(posix.basename(words[0] ?? ''));
-}
-
-/** A flag's value: null if the flag is absent, undefined if its value is not written out. */
-function flagValue({ words, texts }: SimpleCommand, flag: string): string | null | undefined {
-  const at = words.findIndex(
-    (word, index) => word === flag || (word ?? texts[index]?.replace(/^["']/, ''))?.startsWith(`${flag}=`),
-  );
-  if (at < 0) return null;
-  return words[at] === flag ? words[at + 1] : words[at]?.slice(flag.length + 1);
+/** Whether a command beside finish-task neither changes the work nor hides how finish-task ended. */
+function isHarmless({ program, args, input, via, wraps }: ShellCommand, before: boolean): boolean {
+  // `$(cat <<'EOF' … EOF)` is how agents write a long argument.
+  const quotes = program === 'cat' && args.length === 0 && input !== undefined && via.at(-1) === '$()';
+  return before && (program === 'cd' || quotes || (wraps && !among(BUSY, program)));
 }
 
 /** Finds a call of finish-task in a shell command. It must be plain enough that the gate judges what Warp will get. */
 export function findFinishTask(source: string): FinishTask | undefined {
   if (!source.includes('finish-task')) return undefined;
-  const commands = flattened(source, 0);
-  const call = commands.find(isFinishTask);
-  if (!call || call.words.includes('--help') || call.words.includes('-h')) return undefined;
+  const { commands, unreadable } = readShell(source, { guesses: false });
+  const at = commands.findIndex(isFinishTask);
+  const call = commands[at];
+  if (unreadable && source.includes('harness-support')) return { unclear: `It cannot be read: ${unreadable}.` };
+  const options = new Options(call?.args ?? [], '--status --summary');
+  if (!call || options.has('-h --help')) return undefined;
 
-  const inBackground = /&\s*$/.test(source);
-  // Anything before it could change the work after it was checked, and anything after it hides whether it succeeded.
+  // No rule sees this call, so no other program may pass for it.
+  if (isKnown(call.program) && !/^(oz|warp|entrypoint)/.test(call.program))
+    return { unclear: `Run it as ${FINISH_TASK}.` };
   if (
-    inBackground ||
-    commands.some((command, index) => command !== call && (command.words[0] !== 'cd' || index > commands.indexOf(call)))
+    source.trimEnd().endsWith('&') ||
+    call.via.includes('$()') ||
+    commands.some((command, index) => index !== at && !isHarmless(command, index < at)) ||
+    commands.some((command) => command.redirects.some(({ path }) => inWorkspace(command.cwd, path)))
   ) {
-    return { unclear: 'Run finish-task as a command of its own, with nothing before, after or inside it.' };
+    return ALONE;
   }
-  const [status, summary] = [flagValue(call, '--status'), flagValue(call, '--summary')];
+  const [status, summary] = [options.value('--status'), options.value('--summary')];
   if (status !== 'success' && status !== 'failure')
     return { unclear: 'Write out --status success or --status failure.' };
-  if (typeof summary !== 'string') {
+  if (summary === undefined || !isKnown(summary)) {
     return {
       unclear: `Write the summary out in the command, with no variables: in single quotes, or as --summary "$(cat <<'EOF' … EOF)".`,
     };

@@ -1,7 +1,9 @@
+import { locate, WORKSPACE } from '../shell/values.js';
+
 type Call =
   | { kind: 'shell'; command: string }
   /** `paths` are as the tool was given them, and may be relative to `cwd`. */
-  | { kind: 'edit'; tool: string; paths: string[] }
+  | { kind: 'edit'; tool: string; paths: string[]; deletes?: boolean }
   | { kind: 'mcp'; server: string; tool: string }
   | { kind: 'other'; tool: string };
 export type ToolCall = Call & { cwd?: string };
@@ -16,7 +18,8 @@ export type HookEvent =
 type Fields = Record<string, unknown>;
 
 const SHELL_TOOLS = /^(bash|shell|monitor|exec_command|run_shell_command|run_terminal_cmd)$/i;
-const EDIT_TOOLS = /^(write|edit|multiedit|notebookedit|apply_patch|delete|edit_files?|apply_file_diffs?)$/i;
+const EDIT_TOOLS =
+  /^(multiedit|notebookedit|apply_patch|str_?replace|(delete|create|write|edit)(_files?)?|apply_file_diffs?)$/i;
 const SIMPLE: Record<string, 'session_start' | 'prompt' | 'stop'> = {
   sessionstart: 'session_start',
   userpromptsubmit: 'prompt',
@@ -26,18 +29,33 @@ const SIMPLE: Record<string, 'session_start' | 'prompt' | 'stop'> = {
 const text = (value: unknown): string => (typeof value === 'string' ? value : '');
 const fields = (value: unknown): Fields => (typeof value === 'object' && value !== null ? (value as Fields) : {});
 
+/** A command may come as a script, or as a program with its arguments. */
+function commandOf({ command, cmd }: Fields): string {
+  const given = command ?? cmd;
+  if (!Array.isArray(given)) return text(given);
+  return given.map((word) => `'${text(word).replaceAll("'", `'\\''`)}'`).join(' ');
+}
+
+/** The files that a patch in Codex's format touches. */
+export function patchedFiles(patch: string): { paths: string[]; deletes: boolean } {
+  const headers = [...patch.matchAll(/^[ \t]{0,64}\*\*\* (Add File|Update File|Delete File|Move to): (.+)$/gm)];
+  return {
+    paths: headers.map(([, , path = '']) => path.trim()),
+    deletes: headers.some(([, action]) => action === 'Delete File' || action === 'Move to'),
+  };
+}
+
 function toolCall(tool: string, input: Fields): ToolCall {
-  const [, server, name] = /^mcp__(.+?)__(.+)$/.exec(tool) ?? /^MCP:()(.+)$/.exec(tool) ?? [];
+  const [, server, name] = /^mcp__(.+?)__(.+)$/s.exec(tool) ?? /^MCP:()(.+)$/s.exec(tool) ?? [];
   if (name) return { kind: 'mcp', server: server ?? '', tool: name };
-  if (SHELL_TOOLS.test(tool)) return { kind: 'shell', command: text(input.command ?? input.cmd) };
+  if (SHELL_TOOLS.test(tool)) return { kind: 'shell', command: commandOf(input) };
   if (!EDIT_TOOLS.test(tool)) return { kind: 'other', tool };
-  const patched = [...text(input.command).matchAll(/^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$/gm)].map(
-    ([, path]) => path,
-  );
+  const patched = patchedFiles(text(input.command ?? input.patch ?? input.input));
   return {
     kind: 'edit',
     tool,
-    paths: [input.file_path, input.notebook_path, input.path, ...patched].map(text).filter(Boolean),
+    paths: [input.file_path, input.notebook_path, input.path, ...patched.paths].map(text).filter(Boolean),
+    deletes: patched.deletes || /^delete/i.test(tool) || input.edit_mode === 'delete',
   };
 }
 
@@ -46,9 +64,11 @@ export function readHookEvent(json: string): HookEvent {
   const event = fields(JSON.parse(json));
   const name = text(event.hook_event_name).toLowerCase();
   const input = fields(event.tool_input);
+  const cwd = text(event.cwd) || undefined;
+  const workdir = text(input.workdir ?? input.working_directory);
   const before = (call: ToolCall): HookEvent => ({
     is: 'before_tool',
-    call: { ...call, cwd: text(event.cwd) || undefined },
+    call: { ...call, cwd: workdir ? locate(cwd ?? WORKSPACE, workdir) : cwd },
   });
 
   if (name === 'pretooluse') return before(toolCall(text(event.tool_name), input));
@@ -67,5 +87,5 @@ export function readHookEvent(json: string): HookEvent {
   const ran = typeof stdout === 'string' && interrupted !== true && input.run_in_background !== true;
   const succeeded =
     name === 'posttoolusefailure' || text(response).startsWith('Error: Exit code') ? false : ran || undefined;
-  return { is: 'after_shell', command: text(input.command), succeeded, output: text(stdout ?? response) };
+  return { is: 'after_shell', command: commandOf(input), succeeded, output: text(stdout ?? response) };
 }

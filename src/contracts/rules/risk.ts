@@ -1,17 +1,37 @@
 import type { ToolCall } from '../gate/hook-events.js';
-import { simpleCommands } from '../shell.js';
+import { readShell } from '../shell.js';
+import type { ShellCommand } from '../shell.js';
+import { among } from '../shell/options.js';
+import { WORKSPACE } from '../shell/values.js';
+import { gitDiscards, gitWrites, readGit } from './git.js';
+import { inWorkspace, workspaceWrites } from './writes.js';
 
-const REMOVES = /^(rm|shred|unlink|mv|truncate|dd)$/;
-const DISCARDS = /^(reset|clean|checkout|restore|stash|rebase|rm)$/;
+/** The verbs of git that can replace or remove files in the working tree. */
+const REPLACES = 'checkout restore reset switch stash rebase merge pull cherry-pick revert am apply rm clean';
+
+function commandRisk(command: ShellCommand): string | undefined {
+  const git = readGit(command);
+  if (git && !command.remote && inWorkspace(git.cwd, '.') && gitWrites(git).length > 0) {
+    const branches = among('checkout switch', git.verb) && git.options.has('-b -c') && !git.options.has('-f --force');
+    if (among(`${REPLACES} filter-branch filter-repo`, git.verb) && !branches)
+      return gitDiscards(git) ?? `git ${git.verb} changes files`;
+  }
+  const { by } = workspaceWrites(command).find(({ overwrites }) => overwrites) ?? {};
+  return by && `${by} ${among('rm unlink rimraf shred find', by) ? 'deletes' : 'may overwrite'} files`;
+}
 
 /** A few words on why a tool call puts the workspace's files at risk, if it does. They quote none of its arguments. */
 export function riskOf(call: ToolCall): string | undefined {
-  if (call.kind === 'edit') return /^delete$/i.test(call.tool) ? 'an edit that deletes a file' : undefined;
-  if (call.kind !== 'shell') return undefined;
-  for (const { words } of simpleCommands(call.command).commands) {
-    const [program = '', verb = ''] = words;
-    if (REMOVES.test(program)) return program;
-    if (program === 'git' && DISCARDS.test(verb)) return `git ${verb}`;
+  const { cwd = WORKSPACE } = call;
+  if (call.kind === 'edit') {
+    const inside = call.paths.length === 0 || call.paths.some((path) => inWorkspace(cwd, path));
+    return call.deletes && inside ? 'an edit deletes a file' : undefined;
   }
-  return undefined;
+  if (call.kind !== 'shell') return undefined;
+  const { commands, unreadable } = readShell(call.command, { cwd });
+  for (const command of commands) {
+    const risk = commandRisk(command);
+    if (risk) return risk;
+  }
+  return unreadable && 'a command cannot be read';
 }

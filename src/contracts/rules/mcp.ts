@@ -1,0 +1,32 @@
+const words = (list: string): ReadonlySet<string> => new Set(list.trim().split(/\s+/));
+
+const READS = words(`get list read search find fetch describe show view lookup retrieve count inspect browse grep glob
+  preview explain compare whoami ping peek`);
+/** These name a read only at the end: `git_log` is one, and `log_message` is not. */
+const READ_NOUNS = words('status info diff log logs history stats tree details schema blame screenshot docs version');
+/** These make a write wherever they stand. */
+const WRITES =
+  words(`create update delete remove add set put write edit modify replace insert upsert append drop destroy
+  purge erase wipe clear reset rename move send push upload publish execute exec mark save submit cancel kill revoke grant
+  approve reject assign unassign enable disable toggle apply truncate mutate flush prune pop overwrite restore`);
+/** These are also nouns, so they make a write only before the read: `merge_list`, but not `get_merge_request`. */
+const MAYBE_WRITES = words(`post run commit merge deploy release start stop restart close open reopen resolve archive
+  import export sync trigger install transfer pay refund charge invite share lock unlock pin reply comment fork copy
+  clone make new change patch manage generate schedule subscribe unsubscribe dismiss record store increment rotate take
+  tag label rollback revert rerun retry register attach link bump switch fix`);
+
+/** Whether an MCP tool's name shows it to be a read. It is judged by whole words, in any case style. */
+export function isMcpRead(tool: string): boolean {
+  if (tool.length > 256) return false;
+  const name = tool
+    .replace(/([a-z\d])(?=[A-Z])|([A-Z])(?=[A-Z][a-z])/g, '$1$2 ')
+    .toLowerCase()
+    .replace(/[^a-z\d]+/g, ' ')
+    .replace(/\b(?:merge request|take(?= screenshot))/g, '');
+  // `get_or_create` is a read only if each half is.
+  return name.split(/ (?:and|or|then) /).every((half) => {
+    const all = half.trim().split(' ');
+    const verb = all.findIndex((word, index) => READS.has(word) || (index === all.length - 1 && READ_NOUNS.has(word)));
+    return verb >= 0 && !all.some((word, index) => WRITES.has(word) || (index < verb && MAYBE_WRITES.has(word)));
+  });
+}

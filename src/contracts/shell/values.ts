@@ -1,0 +1,63 @@
+import { posix } from 'node:path';
+import { among, Options } from './options.js';
+
+/** Stands in a word for whatever is only known at run time. It survives being parsed again, as `sh -c` needs. */
+export const UNKNOWN = '\uE000';
+export const WORKSPACE = '/workspace';
+export const HOME = `/home/${UNKNOWN}`;
+const LONGEST_PATH = 4096;
+
+export const isKnown = (word: string): boolean => !word.includes(UNKNOWN);
+
+/** An absolute path, or UNKNOWN if not even its beginning is known. */
+export function locate(cwd: string, path: string): string {
+  const whole = path.startsWith('/') || path.startsWith(UNKNOWN) ? path : `${cwd}/${path}`;
+  return whole.startsWith('/') && whole.length <= LONGEST_PATH ? posix.resolve(whole) : UNKNOWN;
+}
+
+/** A program's name without its folder or its version: `/usr/bin/python3.12` is `python`. */
+export function programOf(word: string): string {
+  return posix.basename(word).replace(/^(python|pypy|pip|perl|ruby|php)[\d.]+$/, '$1');
+}
+
+/** The folders that `find` starts from. */
+export function findRoots(args: string[]): string[] {
+  const given = args.filter((arg) => !among('-H -L -P', arg));
+  const end = given.findIndex((arg) => /^[-(!]/.test(arg));
+  return end === 0 || given.length === 0 ? ['.'] : given.slice(0, end < 0 ? undefined : end);
+}
+
+const unescaped = (text: string): string => text.replace(/\\[n0]/g, '\n');
+
+/** What a command prints, for the few whose output follows from their words. */
+export function outputOf(program: string, args: string[], cwd: string, input: string | undefined): string | undefined {
+  switch (program) {
+    case 'echo':
+      return unescaped(args.slice(/^-[neE]+$/.test(args[0] ?? '') ? 1 : 0).join(' '));
+    case 'printf': {
+      const [format = '', ...values] = args;
+      return [unescaped(format).replace(/%[sb]/g, () => values.shift() ?? ''), ...values].join('\n');
+    }
+    case 'cat':
+      return args.every((arg) => arg === '-') ? input : undefined;
+    case 'tee':
+      return input;
+    case 'pwd':
+      return cwd;
+    case 'which':
+    case 'command':
+      return program === 'which' || args[0] === '-v' ? args.at(-1) : undefined;
+    case 'find': {
+      const [root, ...more] = findRoots(args);
+      return more.length === 0 ? `${root}/${UNKNOWN}` : undefined;
+    }
+    case 'mktemp': {
+      const options = new Options(args, '-p --suffix');
+      const [template] = options.operands;
+      const folder = options.value('-p --tmpdir') || (template && !options.has('-t --tmpdir') ? '' : '/tmp');
+      return locate(cwd, posix.join(folder, `${template ?? 'tmp.'}${UNKNOWN}`));
+    }
+    default:
+      return undefined;
+  }
+}
