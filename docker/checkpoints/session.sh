@@ -43,10 +43,17 @@ walk() {
   done
 }
 
-# list NAME...: the time, then all that is in the workspace but for what is under folders with those names, then
-# the errors. The time is a new file's, since files' clock lags the system's.
+# A bind mount can be on the workspace's own device, and only this table shows it.
+mounts() {
+  printf 'root %s//\n' "$root"
+  while read -r _ _ _ _ point _; do printf 'mount %s//\n' "$point"; done </proc/self/mountinfo
+}
+
+# list NAME...: the time, the mounts, all that is in the workspace but for what is under folders with those names,
+# and the errors. The time is a new file's, since files' clock lags the system's.
 list() {
   cd "$root" && : >"$scratch/errors" && stat -c "$format" "$scratch/errors" || return
+  mounts
   if command -v find >/dev/null; then
     with_find "$@" || [ -s "$scratch/errors" ] || return
   else

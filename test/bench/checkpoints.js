@@ -1,12 +1,29 @@
 import { spawn } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
+import tarStream from 'tar-stream';
 import { Harness } from '../support/harness.js';
 import { HookedAgent } from '../support/hooked-agent.js';
 import { interleave, median, memoryOf, quiet, send, timed } from './measure.js';
 
 /** Folders of a hundred files of 16 KiB. */
 const WORKSPACES = { '200 files, 3 MB': 2, '20,000 files, 330 MB': 200 };
+
+/** One file in a hundred is binary, and no two are alike. */
+async function fill(sandbox, folders) {
+  const child = spawn('docker', ['exec', '-i', sandbox, 'tar', '-x'], { stdio: ['pipe', 'ignore', 'inherit'] });
+  const pack = tarStream.pack();
+  pack.pipe(child.stdin);
+  for (let file = 0; file < folders * 100; file++) {
+    const content = file % 100 === 0 ? randomBytes(16_384) : randomBytes(12_288).toString('base64');
+    await new Promise((done) => pack.entry({ name: `${Math.floor(file / 100)}/${file % 100}` }, content, done));
+  }
+  pack.finalize();
+  await once(child, 'exit');
+  // Files written in the last moments are read once more by the next checkpoint.
+  await sleep(3000);
+}
 
 /** Also gives the slowest answer that the server gave meanwhile, and how far its memory rose. */
 async function watched(h, work) {
@@ -29,8 +46,7 @@ export async function checkpoints(record) {
     const agent = await HookedAgent.start(h);
     const route = `${h.url}/v1/runs/${agent.id}/checkpoints`;
     const take = async () => JSON.parse(await send(route, '{}'));
-    await agent.sh(`for n in $(seq ${folders}); do mkdir $n; head -c 1638400 /dev/urandom >all
-      for i in $(seq 0 99); do dd if=all of=$n/$i bs=16k skip=$i count=1; done; done 2>/dev/null; rm all; sleep 3`);
+    await fill(agent.sandbox, folders);
 
     let [first, latest, archived] = [];
     await quiet();
@@ -51,7 +67,7 @@ export async function checkpoints(record) {
             if (status !== 0) throw new Error('tar failed.');
           }),
       },
-      7,
+      5,
     );
     const restore = () => send(`${route}/${first.id}/restore`, '{}');
     const undoing = await timed(restore);

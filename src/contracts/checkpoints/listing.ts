@@ -53,13 +53,15 @@ function parse(record: string): Status {
 export async function listWorkspace(session: Session, coverage: Coverage): Promise<Listing> {
   const excluded = coverage.checkpoint_exclude.map((name) => Buffer.from(name).toString('latin1'));
   const tree: Tree = new Map();
-  const [closed, shared] = [new Set<string>(), new Set<string>()];
+  const [closed, shared, mounts] = [new Set<string>(), new Set<string>(), new Set<string>()];
+  let root = '';
   let now: number | undefined;
   let rootDevice: string | undefined;
 
   const entryFor = ({ path, mode: bits, size, device, stamp: given, changedAt, tick }: Status): Entry => {
     const [type, mode] = [bits & constants.S_IFMT, bits & 0o7777];
     const stamp = changedAt + tick < (now ?? 0) ? given : '';
+    if (mounts.has(path)) return { kind: 'omitted', why: 'mount' };
     if (type === constants.S_IFLNK) return { kind: 'link', stamp, target: '' };
     if (type === constants.S_IFREG && size > coverage.checkpoint_file_limit)
       return { kind: 'omitted', why: 'too_large' };
@@ -71,8 +73,13 @@ export async function listWorkspace(session: Session, coverage: Coverage): Promi
   };
 
   const take = (record: string): void => {
-    if (record.startsWith('closed ')) closed.add(record.slice('closed '.length));
-    else {
+    const [, label, value = ''] = /^(closed|root|mount) (.*)$/s.exec(record) ?? [];
+    if (label === 'closed') closed.add(value);
+    else if (label === 'root') root = value;
+    else if (label === 'mount') {
+      const point = value.replace(/\\([0-7]{3})/g, (_escape, code: string) => String.fromCharCode(parseInt(code, 8)));
+      if (point.startsWith(`${root}/`)) mounts.add(`.${point.slice(root.length)}`);
+    } else {
       const status = parse(record);
       const { path } = status;
       if (now === undefined) now = status.changedAt;
@@ -82,7 +89,7 @@ export async function listWorkspace(session: Session, coverage: Coverage): Promi
         if (entry.kind === 'file' && status.links > 1) shared.add(path);
       }
     }
-    if (Math.max(tree.size - 1, closed.size) > coverage.checkpoint_max_files) {
+    if (Math.max(tree.size - 1, closed.size, mounts.size) > coverage.checkpoint_max_files) {
       throw new CheckpointFailed(
         `The workspace has more than ${coverage.checkpoint_max_files} files (checkpoint_max_files). ` +
           'Name its generated folders in checkpoint_exclude.',

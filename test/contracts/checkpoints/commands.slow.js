@@ -1,5 +1,6 @@
 import { execFileSync } from 'node:child_process';
-import { statSync } from 'node:fs';
+import { mkdtempSync, readdirSync, statSync } from 'node:fs';
+import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import t from 'tap';
 import { beside, scratch } from '../../cli/run-cli.js';
@@ -7,7 +8,11 @@ import { eventually } from '../../support/eventually.js';
 import { Harness } from '../../support/harness.js';
 import { HookedAgent } from '../../support/hooked-agent.js';
 
-const h = await Harness.start(t, { checkpoint_before_risk: 'require', checkpoint_max_files: 20, sweep_interval: '200ms' });
+const h = await Harness.start(t, {
+  checkpoint_before_risk: 'require',
+  checkpoint_max_files: 20,
+  sweep_interval: '200ms',
+});
 const { cli } = beside(h);
 const agent = await HookedAgent.start(h);
 const run = agent.id.slice(0, 8);
@@ -46,6 +51,17 @@ await t.test("a run has none of another run's checkpoints, and none without a co
   const other = await h.started();
   t.match(await cli(['checkpoint', other]), { status: 1, stderr: 'no contract' });
   t.equal((await h.request('POST', `/v1/runs/${other}/checkpoints/1/restore`)).status, 404);
+});
+
+await t.test('a volume that is mounted in the workspace is no part of it', async (t) => {
+  const volume = mkdtempSync(join(process.env.RIG, 'volume-'));
+  const mounted = await HookedAgent.start(await Harness.start(t, { volumes: [`${volume}:/workspace/shared cache`] }));
+  const route = `/v1/runs/${mounted.id}/checkpoints`;
+  const { body } = await mounted.h.request('POST', route);
+  t.strictSame(body.omissions, [{ path: 'shared cache', why: 'mount' }]);
+  await mounted.sh('touch made "shared cache/made"');
+  t.equal((await mounted.h.request('POST', `${route}/${body.id}/restore`)).body.removed, 1);
+  t.strictSame(readdirSync(volume), ['made']);
 });
 
 await t.test('retention takes the content too', async (t) => {
