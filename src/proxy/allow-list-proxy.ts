@@ -85,9 +85,11 @@ export class AllowListProxy {
     if (request.socket.destroyed) throw new RequestError('The sandbox has gone.\n', 403);
 
     if (isHttp) {
+      const url = new URL(request.url ?? '');
+      if (url.username || url.password) throw new RequestError('Send credentials in a header, not in the URL.\n', 400);
       // A server that hosts many sites goes by this header, so it must name the one that was allowed.
       const others = request.rawHeaders.filter((_, at, all) => all[at - (at % 2)]?.toLowerCase() !== 'host');
-      request.rawHeaders = ['Host', new URL(request.url ?? '').host, ...others];
+      request.rawHeaders = ['Host', url.host, ...others];
     }
     if (upstreamProxyUrl) return { upstreamProxyUrl };
     return { dnsLookup: pinnedTo(addresses) as PrepareRequestFunctionResult['dnsLookup'] };

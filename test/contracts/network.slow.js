@@ -1,6 +1,7 @@
 import { startEngine, stopEngine } from '../support/own-engine.js';
 import { chmodSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
 import { Server } from 'proxy-chain';
 import t from 'tap';
 import { docker } from '../../dist/demo/images.js';
@@ -28,13 +29,15 @@ const start = (h, allow, ...checks) => HookedAgent.start(h, { contract: offline(
 const proxyOf = (h) => `oz-${h.server.instance}-proxy`;
 const eventsOf = async (h, id, type) => (await h.events(id)).filter((event) => event.type === type);
 const reaches = async (agent, host) => (await fetchAll(agent, { it: `http://${host}/` })).it;
-/** Asks the proxy for a tunnel, as HTTPS does, and makes a request through it. */
-const tunnel = (agent, target) =>
+/** Sends the proxy some bytes, and gives its answer. */
+const ask = (agent, bytes) =>
   asAgent(
     agent,
-    `proxy=\${https_proxy#http://}; printf 'CONNECT ${target} HTTP/1.1\\r\\n\\r\\nGET / HTTP/1.0\\r\\n\\r\\n' >/tmp/ask
+    `proxy=\${https_proxy#http://}; printf %s '${bytes}' >/tmp/ask
      timeout 20 nc \${proxy%:*} \${proxy#*:} -e sh -c 'cat /tmp/ask; cat >/tmp/answer'; cat /tmp/answer`,
   );
+/** Asks for a tunnel, as HTTPS does, and makes a request through it. */
+const tunnel = (agent, target) => ask(agent, `CONNECT ${target} HTTP/1.1\r\n\r\nGET / HTTP/1.0\r\n\r\n`);
 
 await t.test('one runtime', async (t) => {
   const h = await Harness.start(t, { ...base, allowed_hosts: ['Operator.test'], standbys: 1 });
@@ -124,6 +127,14 @@ await t.test('one runtime', async (t) => {
     t.has(shown[3], { target: '***.test:80' }, 'a secret in a name is masked');
   });
 
+  await t.test("one run's malformed requests do not take the proxy from the others", async (t) => {
+    const pid = () => docker('inspect', '-f', '{{.State.Pid}}', proxyOf(h));
+    const before = await pid();
+    for (const line of ['GET http://%zz@a.test/ HTTP/1.0', 'CONNECT a.test HTTP/1.1', 'GET / HTTP/1.0', 'nonsense'])
+      t.match(await ask(a, `${line}\r\n\r\n`), /^HTTP\/1.1 400/, line);
+    t.same([await reaches(b, 'b.test'), await pid()], ['open', before]);
+  });
+
   await t.test('a proxy that is removed or stopped is made again, at its address', async (t) => {
     for (const command of [['rm', '--force'], ['stop']]) {
       await docker(...command, proxyOf(h));
@@ -166,9 +177,12 @@ await t.test('one runtime', async (t) => {
 
   await t.test('after a restart of the engine, runs are served again', async (t) => {
     await stopEngine();
-    await startEngine();
+    await startEngine({ 'live-restore': true });
     const d = await start(h, ['a.test']);
     t.same([await reaches(d, 'a.test'), await reaches(d, 'b.test')], ['open', '403']);
+    await stopEngine();
+    await startEngine();
+    t.equal(await reaches(d, 'a.test'), 'open', 'with live-restore, so is one that was running');
     t.equal((await d.exit()).verdict, 'passed');
   });
 });
@@ -185,6 +199,27 @@ await t.test("an address's next holder has none of the last one's hosts, and not
   await second.exit();
   t.same(await eventsOf(h, first.id, 'network_blocked'), []);
   await eventually('the proxy has gone', async () => (await h.objects('container', '-pro')).length === 0);
+});
+
+await t.test('a proxy on an older image is replaced once no agent uses it, and a burst shares it', async (t) => {
+  const h = await Harness.start(t, base);
+  const imageOfProxy = () => docker('inspect', '-f', '{{.Image}}', proxyOf(h));
+  const agent = await start(h, ['a.test']);
+  const old = await imageOfProxy();
+  const draft = await docker('create', base.proxy_image, 'node');
+  h.settings.proxy_image = `${PREFIX}/newer`;
+  const newer = await docker('commit', draft, h.settings.proxy_image);
+  await docker('rm', draft);
+  await h.restart('SIGTERM');
+  const run = (host) => h.run({ script: fetching('http://a.test/'), extra: { contract: offline([host]) } });
+  t.same([(await run('a.test')).log.trim().split('\n').at(-1), await imageOfProxy()], ['open', old]);
+  await agent.exit();
+  const runs = await Promise.all(['a.test', 'b.test', 'a.test', 'b.test'].map(run));
+  t.match(
+    runs,
+    ['open', '403', 'open', '403'].map((word) => ({ verdict: 'passed', log: new RegExp(`^${word}$`, 'm') })),
+  );
+  t.equal(await imageOfProxy(), newer);
 });
 
 await t.test('allowed requests go through the corporate proxy, but for NO_PROXY', async (t) => {
@@ -219,6 +254,11 @@ await t.test('where the rule would not hold, no agent is launched and the verdic
     t.match(h.reports(run_id), [{ error: { message: /deny_network cannot be enforced/ } }]);
     return finding.detail;
   };
+
+  await t.test('on the host engine', async (t) => {
+    const env = { OZ_BIN: fileURLToPath(new URL('../../docker/stand-in/oz', import.meta.url)), TMPDIR: RIG };
+    await refused(t, await Harness.start(t, { engine: 'host' }, env), /host engine cannot.*Use the docker engine/);
+  });
 
   await t.test('with no proxy image', async (t) => {
     await refused(

@@ -1,5 +1,5 @@
 import t from 'tap';
-import { allowList, upstreamOf, useProxy } from '../../dist/contracts/network/allow-list.js';
+import { allowList, upstreamFault, upstreamOf, useProxy } from '../../dist/contracts/network/allow-list.js';
 import { probeFault } from '../../dist/contracts/network/probe-result.js';
 import { runScript } from '../../dist/engine/docker/firewall-script.js';
 import { canonicalHost, forbidding, isAllowed, isExcepted } from '../../dist/proxy/hosts.js';
@@ -53,6 +53,9 @@ t.test("the corporate proxy is the operator's for runs, or else the server's own
     hosts.filter((host) => isExcepted(except, target(host))),
     hosts.slice(0, 3),
   );
+  t.equal(upstreamFault(upstreamOf(own)), undefined);
+  t.match(upstreamFault(upstreamOf({ https_proxy: 'localhost:3128' })), /on loopback/);
+  t.match(upstreamFault(upstreamOf({ https_proxy: 'http://a b' })), /not a URL/);
   t.ok(isExcepted(['*'], target('any.test')));
 });
 

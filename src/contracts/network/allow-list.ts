@@ -54,6 +54,15 @@ export function upstreamOf(...sources: NodeJS.ProcessEnv[]): Upstream {
   return { except: [] };
 }
 
+/** Why a container could not use the corporate proxy, if that is plain. It does not repeat the URL, which may hold a password. */
+export function upstreamFault({ http, https }: Upstream): string | undefined {
+  const hosts = [http, https].flatMap((url) => (url ? [hostOf(url)[0]] : []));
+  const lead = 'Runs under deny_network cannot use the proxy in HTTPS_PROXY or HTTP_PROXY:';
+  if (hosts.includes(undefined)) return `${lead} it is not a URL.`;
+  if (!hosts.some((host) => /^(localhost:|127\.|\[::1\])/.test(host ?? ''))) return undefined;
+  return `${lead} it is on loopback. Name an address that containers can reach in the environment setting.`;
+}
+
 /** Points an agent or a check at the proxy, over any proxy that it had: no other can be reached. */
 export function useProxy(env: Map<string, string>, url: string): void {
   const variables = { http_proxy: url, https_proxy: url, all_proxy: url, no_proxy: 'localhost,127.0.0.1,::1' };

@@ -4,10 +4,10 @@ import { EngineUnavailable, LaunchError } from '../../engine/engine.js';
 import type { Fence, RaisedFence } from '../../engine/engine.js';
 import { proxyProgram } from '../../proxy/program.js';
 import { PROXY_PORT } from '../../proxy/protocol.js';
-import type { Grant, Order } from '../../proxy/protocol.js';
+import type { Grant, Order, Upstream } from '../../proxy/protocol.js';
 import { Chores } from '../../runs/chores.js';
 import type { EnforcerDependencies } from '../contracts.js';
-import { upstreamOf } from './allow-list.js';
+import { upstreamFault, upstreamOf } from './allow-list.js';
 import type { NetworkRecord } from './network-record.js';
 import { probeFault } from './probe-result.js';
 import type { ProbeFault } from './probe-result.js';
@@ -34,6 +34,7 @@ export function unenforceable(cause: string, fix: string): LaunchError {
 export class Warden {
   readonly #turn = pLimit(1);
   readonly #meta: Meta;
+  readonly #upstream: Upstream;
   /** By sandbox. */
   readonly #passes = new Map<string, Pass>();
   #addresses = new Map<string, string>();
@@ -50,7 +51,8 @@ export class Warden {
     private readonly record: NetworkRecord,
     private readonly deps: EnforcerDependencies,
   ) {
-    const { runtime } = deps;
+    const { runtime, settings } = deps;
+    this.#upstream = upstreamOf(settings.environment, process.env);
     this.#meta = new Meta(runtime.db);
     fence.created = () => this.#whenSecure(() => undefined);
     runtime.link.on('up', () => {
@@ -125,16 +127,19 @@ export class Warden {
     if (!this.#hurry) this.#tendSoon();
     this.#usedAt = Date.now();
 
-    let raised = await this.fence.raise(program);
-    if (raised.rules === 'mended') {
+    const raise = async (): Promise<RaisedFence> => {
+      const raised = await this.fence.raise(program);
+      if (raised.rules !== 'mended') return raised;
       lapsed("The firewall's rules went missing while it ran, and were put back.");
       this.#probed = undefined;
-    }
+      return raised;
+    };
+    let raised = await raise();
     const digest = await this.#tell(raised, program).catch(() => undefined);
     // One that does not answer is replaced at once, and one that is only out of date when nobody is using it.
     if (!digest || (digest !== program.digest && this.#passes.size === 0)) {
       await this.fence.lower();
-      raised = await this.fence.raise(program);
+      raised = await raise();
       await this.#tell(raised, program);
     }
 
@@ -174,7 +179,7 @@ export class Warden {
         address: this.#addresses.get(sandbox) ?? '',
       })),
       blockedRanges: settings.blocked_ranges,
-      upstream: upstreamOf(settings.environment, process.env),
+      upstream: this.#upstream,
     };
     let reply = await this.#link?.send(order);
     if (!reply) {
@@ -190,7 +195,9 @@ export class Warden {
 
   /** An image that the engine has is used as it is, since Compose's is in no registry. */
   async #findProgram(): Promise<Program> {
-    const { engine, runtime, settings } = this.deps;
+    const { engine, log, runtime, settings } = this.deps;
+    const fault = upstreamFault(this.#upstream);
+    if (fault) log.warn(fault);
     try {
       const name = settings.proxy_image;
       return proxyProgram((await engine.findImage(name)) ?? (await runtime.images.resolve(name)).image);

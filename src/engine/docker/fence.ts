@@ -29,6 +29,8 @@ export class DockerFence implements Fence {
   readonly #proxy: string;
   readonly #prober: string;
   readonly #listener: string;
+  /** Kept until a `raise` gets far enough to say so. */
+  #mended = false;
 
   constructor(
     private readonly client: DockerClient,
@@ -47,13 +49,17 @@ export class DockerFence implements Fence {
   async raise(program: ProxyProgram): Promise<RaisedFence> {
     const { proxy: address } = await this.network.ensure();
     const args = ['fence', this.network.device, address, String(PROXY_PORT)];
-    const [{ words, error }] = await Promise.all([this.#firewall(args), this.#keepProxy(program, address)]);
+    const { words, error } = await this.#firewall(args);
+    this.#mended ||= words.includes('added');
+    await this.#keepProxy(program, address);
     const raised = { proxy: this.#proxy, address };
     if (words.length > 0) {
       const fix = words.includes('no-device')
         ? "The engine's bridges are not in this host's firewall, as under rootless Docker. Use Docker as root."
         : "Check that Docker uses iptables, and that br_netfilter is loaded, so that a bridge's traffic passes DOCKER-USER.";
-      return { ...raised, rules: words.includes('added') ? 'mended' : 'held', fix };
+      const rules = this.#mended ? 'mended' : 'held';
+      this.#mended = false;
+      return { ...raised, rules, fix };
     }
     const remedy = this.service
       ? 'Run: docker compose up -d firewall'
