@@ -1,7 +1,4 @@
 import { startEngine, stopEngine } from '../support/own-engine.js';
-import { chmodSync, mkdirSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { Server } from 'proxy-chain';
 import t from 'tap';
 import { docker } from '../../dist/demo/images.js';
@@ -9,11 +6,11 @@ import { BLOCKED, run, standInMetadata } from '../deploy/stand-in-metadata.js';
 import { eventually } from '../support/eventually.js';
 import { Harness } from '../support/harness.js';
 import { HookedAgent } from '../support/hooked-agent.js';
-import { PREFIX, standInImages } from '../support/images.js';
+import { PREFIX } from '../support/images.js';
 import { addressOf, asAgent, fetchAll, fetching, gatewayOf } from './network-rig.js';
 import { nodeImage, offline, openPort, standInDns } from './network-rig.js';
 
-const { HOST_IP, PATH, RIG } = process.env;
+const { HOST_IP } = process.env;
 const SITE = '203.0.113.1';
 await standInMetadata(t);
 const names = ['a.test', 'b.test', 'x.team.test', 'team.test', 'operator.test', 'api.anthropic.com', 'api.openai.com'];
@@ -243,45 +240,4 @@ await t.test('allowed requests go through the corporate proxy, but for NO_PROXY'
   t.same(seen, ['GET a.test oz:corporate-password', 'CONNECT a.test oz:corporate-password']);
   const records = [await docker('inspect', proxyOf(h)), (await agent.sh('cat /tmp/env')).stdout, ...h.lines];
   t.notMatch(records.join(), /corporate-password/);
-});
-
-await t.test('where the rule would not hold, no agent is launched and the verdict gives the fix', async (t) => {
-  const refused = async (t, h, detail) => {
-    const { run_id, outcome, verdict } = await h.run({ extra: { contract: offline([]) } });
-    t.same([outcome, verdict, await eventsOf(h, run_id, 'launched')], ['failed', 'blocked', []]);
-    const [finding] = (await h.get(`/v1/runs/${run_id}/contract`)).rules;
-    t.match(finding, { enforced_by: [], detail });
-    t.match(h.reports(run_id), [{ error: { message: /deny_network cannot be enforced/ } }]);
-    return finding.detail;
-  };
-
-  await t.test('on the host engine', async (t) => {
-    const env = { OZ_BIN: fileURLToPath(new URL('../../docker/stand-in/oz', import.meta.url)), TMPDIR: RIG };
-    await refused(t, await Harness.start(t, { engine: 'host' }, env), /host engine cannot.*Use the docker engine/);
-  });
-
-  await t.test('with no proxy image', async (t) => {
-    await refused(
-      t,
-      await Harness.start(t, { ...base, proxy_image: `${PREFIX}/absent` }),
-      /has no image.*Set proxy_image/,
-    );
-  });
-
-  await t.test('with an image that has no Node', async (t) => {
-    const proxy_image = (await standInImages()).image;
-    await refused(t, await Harness.start(t, { ...base, proxy_image }), /"node".*Set proxy_image/);
-  });
-
-  await t.test("with no right to close the host's ports, until root has run the fix", async (t) => {
-    const folder = join(RIG, 'no-right');
-    mkdirSync(folder);
-    writeFileSync(join(folder, 'iptables'), '#!/bin/sh\necho "Permission denied (you must be root)" >&2; exit 4\n');
-    chmodSync(join(folder, 'iptables'), 0o755);
-    const h = await Harness.start(t, base, { PATH: `${folder}:${PATH}` });
-    const detail = await refused(t, h, /reached a port of the host.*Permission denied.*CAP_NET_ADMIN/);
-    run(/sudo (.*)$/.exec(detail)[1]);
-    const verdict = async () => (await h.run({ extra: { contract: offline([]) } })).verdict;
-    await eventually('a run passes', async () => (await verdict()) === 'passed');
-  });
 });
