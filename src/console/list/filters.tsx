@@ -6,10 +6,11 @@ import { hereWith, navigate } from '../router.js';
 import { Icon } from '../ui/icon.js';
 
 /** These have the same names in the page's address as in the API's. */
-export const FILTERS = ['q', 'state', 'outcome', 'since', 'worker_id', 'owner'];
+export const FILTERS = ['q', 'state', 'outcome', 'verdict', 'since', 'worker_id', 'owner'];
 
 const STATES: Run['state'][] = ['queued', 'starting', 'running', 'reporting', 'finished'];
 const OUTCOMES: NonNullable<Run['outcome']>[] = ['completed', 'failed', 'cancelled', 'timed_out'];
+const VERDICTS: NonNullable<Run['verdict']>[] = ['pending', 'passed', 'blocked', 'waived'];
 const PERIODS = { '1h': 'Last hour', '24h': 'Last 24 hours', '7d': 'Last 7 days', '30d': 'Last 30 days' };
 const TYPING_MS = 200;
 
@@ -77,6 +78,7 @@ export function Filters({ query, runs }: { query: URLSearchParams; runs: Run[] }
       </div>
       <Choice name="state" label="State" query={query} options={named(STATES)} />
       <Choice name="outcome" label="Outcome" query={query} options={named(OUTCOMES)} />
+      <Choice name="verdict" label="Verdict" query={query} options={named(VERDICTS)} />
       <Choice name="since" label="Time" query={query} options={PERIODS} />
       <Typed name="worker_id" label="Worker" query={query} seen={runs.map((run) => run.worker_id)} />
       <Typed name="owner" label="Owner" query={query} seen={runs.map((run) => run.owner)} />

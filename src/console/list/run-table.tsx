@@ -1,5 +1,6 @@
 import type { JSX } from 'preact';
 import type { Run } from '../../api/run-view.js';
+import { Badge } from '../contract/badges.js';
 import { formatCount } from '../format.js';
 import { Link, runAddress } from '../router.js';
 import { RunStatus, titleOf } from '../ui/run-status.js';
@@ -20,13 +21,14 @@ function remarkOn({ failure, queue_position, state, report, images }: Run): stri
   return report.state === 'rejected' || report.state === 'abandoned' ? `Report ${report.state}` : undefined;
 }
 
-function Row({ run }: { run: Run }): JSX.Element {
+function Row({ run, verdicts }: { run: Run; verdicts: boolean }): JSX.Element {
   const remark = remarkOn(run);
   return (
     <tr>
       <td class="cell-status">
         <RunStatus run={run} />
       </td>
+      {verdicts && <td class="cell-verdict">{run.verdict && <Badge is={run.verdict} />}</td>}
       <td class="cell-run">
         <Link href={runAddress(run.run_id)}>
           <bdi>{titleOf(run)}</bdi>
@@ -46,11 +48,13 @@ function Row({ run }: { run: Run }): JSX.Element {
 }
 
 export function RunTable({ runs, stale }: { runs: Run[]; stale?: boolean }): JSX.Element {
+  const verdicts = runs.some(({ verdict }) => verdict);
   return (
     <table class="runs" aria-label="Runs, newest first" aria-busy={stale}>
       <thead>
         <tr>
           <th class="cell-status">Status</th>
+          {verdicts && <th class="cell-verdict">Verdict</th>}
           <th>Run</th>
           <th class="cell-worker">Worker</th>
           <th class="cell-time">Dispatched</th>
@@ -59,7 +63,7 @@ export function RunTable({ runs, stale }: { runs: Run[]; stale?: boolean }): JSX
       </thead>
       <tbody>
         {runs.map((run) => (
-          <Row key={run.run_id} run={run} />
+          <Row key={run.run_id} run={run} verdicts={verdicts} />
         ))}
       </tbody>
     </table>

@@ -10,6 +10,7 @@ export const STOP_REASONS: Record<NonNullable<Run['stop_reason']>, string> = {
   cancelled_at_warp: 'It was cancelled in Warp',
   superseded: 'A follow-up replaced it',
   timeout: 'It went past its time limit',
+  budget: "Its cost passed the contract's budget",
   idle: 'It was idle, and another run needed its slot',
 };
 

@@ -1,5 +1,12 @@
 import type { ComponentType, JSX } from 'preact';
 import type { Event } from '../../api/run-view.js';
+import { Checkpoints } from '../checkpoints/checkpoints.js';
+import { Documents } from '../contract/documents.js';
+import { Handoff } from '../contract/handoff.js';
+import { History } from '../contract/history.js';
+import { UnderContract } from '../contract/standing.js';
+import { Contract } from '../contract/terms.js';
+import { Verdict } from '../contract/verdict.js';
 import { runPath } from '../data/client.js';
 import { useResource } from '../data/resource.js';
 import { Log } from '../log/log.js';
@@ -8,6 +15,7 @@ import type { PageProps } from '../router.js';
 import { titleOf } from '../ui/run-status.js';
 import { Blank, Loaded } from '../ui/states.js';
 import { Details, Executions, Images, Prompt, Variables } from './details.js';
+import { Family } from './family.js';
 import { Header } from './header.js';
 import { RunNotices } from './notices.js';
 import type { SectionProps } from './section.js';
@@ -15,9 +23,9 @@ import { Timeline } from './timeline.js';
 
 /** The page, in order. A section with nothing to say renders nothing. */
 const SECTIONS: Record<'top' | 'main' | 'side', ComponentType<SectionProps>[]> = {
-  top: [Header, RunNotices],
-  main: [Timeline, Log, Prompt],
-  side: [Executions, Details, Images, Variables],
+  top: [Header, RunNotices, Verdict],
+  main: [Handoff, Contract, History, Checkpoints, Timeline, Log, Prompt],
+  side: [Documents, Family, Executions, Details, Images, Variables],
 };
 
 /** A pull's progress, a place in the queue and the time of the last output all change with no event. */
@@ -29,7 +37,7 @@ function Execution({ run, canWrite }: Omit<SectionProps, 'events'>): JSX.Element
   });
   const render = (place: keyof typeof SECTIONS): JSX.Element[] =>
     SECTIONS[place].map((Section, index) => <Section key={index} run={run} events={events} canWrite={canWrite} />);
-  return (
+  const page = (
     <>
       {render('top')}
       <div class="run-columns">
@@ -38,6 +46,7 @@ function Execution({ run, canWrite }: Omit<SectionProps, 'events'>): JSX.Element
       </div>
     </>
   );
+  return run.verdict ? <UnderContract run={run}>{page}</UnderContract> : page;
 }
 
 export function RunPage({ params: { runId = '' }, query, status }: PageProps): JSX.Element {

@@ -1,11 +1,12 @@
 import type { JSX } from 'preact';
 import type { Event, Run } from '../../api/run-view.js';
-import { formatBytes, formatDuration, formatTime, words } from '../format.js';
+import { formatBytes, formatDuration, formatTime } from '../format.js';
 import { Card } from '../ui/card.js';
 import { Icon } from '../ui/icon.js';
 import type { IconName } from '../ui/icon.js';
 import { Loaded } from '../ui/states.js';
 import { Elapsed, useNow } from '../ui/time.js';
+import { eventWords } from './event-words.js';
 import { phasesOf } from './phases.js';
 import type { Phase } from './phases.js';
 import type { SectionProps } from './section.js';
@@ -63,26 +64,26 @@ function Phases({ run, events }: { run: Run; events: Event[] }): JSX.Element {
   );
 }
 
-/** Any type of event is shown from its own name and fields, so a new one needs nothing here. */
 function Events({ run, events }: { run: Run; events: Event[] }): JSX.Element {
   return (
     <details>
       <summary>Events ({events.length})</summary>
       <ol class="events">
-        {events.map(({ id, at, type, detail }) => (
-          <li key={id}>
-            <time class="muted number" dateTime={at} title={formatTime(at, { dateStyle: 'medium', timeStyle: 'long' })}>
-              +{formatDuration(Date.parse(at) - Date.parse(run.queued_at))}
-            </time>
-            <span>{words(type)}</span>
-            <span class="muted">
-              {Object.entries(detail)
-                .filter(([, value]) => value !== null)
-                .map(([name, value]) => `${name}: ${typeof value === 'string' ? value : JSON.stringify(value)}`)
-                .join(' · ')}
-            </span>
-          </li>
-        ))}
+        {events
+          .map((event) => [event, ...eventWords(event)] as const)
+          .map(([{ id, at }, heading, detail]) => (
+            <li key={id}>
+              <time
+                class="muted number"
+                dateTime={at}
+                title={formatTime(at, { dateStyle: 'medium', timeStyle: 'long' })}
+              >
+                +{formatDuration(Date.parse(at) - Date.parse(run.queued_at))}
+              </time>
+              <span>{heading}</span>
+              <span class="muted">{detail}</span>
+            </li>
+          ))}
       </ol>
     </details>
   );

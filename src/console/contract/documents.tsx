@@ -1,0 +1,37 @@
+import type { JSX } from 'preact';
+import type { Document } from '../../api/contract-view.js';
+import { runPath } from '../data/client.js';
+import { useResource } from '../data/resource.js';
+import type { Resource } from '../data/resource.js';
+import { plural } from '../format.js';
+import { Link, runAddress } from '../router.js';
+import type { SectionProps } from '../run/section.js';
+import { Card } from '../ui/card.js';
+import { Ago } from '../ui/time.js';
+
+export function useDocuments(runId: string): Resource<{ documents: Document[] }> {
+  return useResource(runPath(runId, '/documents'), {
+    changedBy: ({ run_id, type }) => run_id === runId && type === 'document_saved',
+  });
+}
+
+export function Documents({ run }: SectionProps): JSX.Element | null {
+  const documents = useDocuments(run.run_id).data?.documents ?? [];
+  if (documents.length === 0) return null;
+  return (
+    <Card title="Documents" flush>
+      <ul class="executions">
+        {documents.map(({ key, revision, saved_at }) => (
+          <li key={key}>
+            <Link href={`${runAddress(run.run_id)}/documents/${key}`}>
+              <strong>{key}</strong>
+              <span class="muted small number">
+                {plural(revision, 'revision')} · <Ago at={saved_at} />
+              </span>
+            </Link>
+          </li>
+        ))}
+      </ul>
+    </Card>
+  );
+}

@@ -1,0 +1,37 @@
+import type { JSX } from 'preact';
+import type { Verification } from '../../api/contract-view.js';
+import { Badge } from './badges.js';
+
+type Finding = Verification['rules'][number];
+
+const MEANS: Record<Finding['enforced_by'][number], string> = {
+  container: 'the container',
+  hooks: 'hooks',
+  verification: 'verification',
+};
+
+export function Reasons({ reasons }: Pick<Verification, 'reasons'>): JSX.Element {
+  return (
+    <ul class="reasons">
+      {reasons.map(({ message }, index) => (
+        <li key={index}>{message}</li>
+      ))}
+    </ul>
+  );
+}
+
+export function RuleBadge({ findings }: { findings: Finding[] }): JSX.Element {
+  if (findings.length === 0) return <Badge is="unproven" />;
+  if (findings.some(({ violated }) => violated)) return <Badge is="broken" />;
+  return <Badge is={findings.every(({ enforced_by }) => enforced_by.length > 0) ? 'enforced' : 'not_enforced'} />;
+}
+
+/** How a rule was really enforced. */
+export function Enforcement({ rule, enforced_by, detail }: Finding): JSX.Element {
+  const means = new Intl.ListFormat('en').format(enforced_by.map((each) => MEANS[each]));
+  return (
+    <p class="muted small">
+      {rule && <code class="chip">{rule}</code>} {means ? `Enforced by ${means}.` : 'Nothing enforced it.'} {detail}
+    </p>
+  );
+}

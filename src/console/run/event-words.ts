@@ -1,0 +1,41 @@
+import type { Event } from '../../api/run-view.js';
+import { words } from '../format.js';
+
+type Detail = Record<string, string>;
+
+const REFUSED: Detail = { finish_task: 'Its finish-task', stop: 'Its stop', turn_end: 'The end of its turn' };
+const SOURCES: Detail = { finish_task: 'the agent', warp: "the run's state at Warp", runtime: 'the runtime' };
+const SENT: Detail = { sent: 'Warp took it', rejected: 'Warp refused it', retry: 'It did not get through' };
+
+/** A heading, and a sentence where one reads better than the event's fields. */
+const WORDS: Record<string, [heading: string, sentence?: (detail: Detail) => string | undefined]> = {
+  hooks_seen: ['Hooks fired', ({ kind }) => `The ${kind} hooks reach the gate`],
+  verified: [
+    'Verified',
+    ({ verification, result, by }) => `#${verification} ${result}${by ? `, asked for by ${by}` : ''}`,
+  ],
+  verdict: ['Verdict', ({ verdict }) => `Now ${verdict}`],
+  refused: ['Agent refused', ({ at = '', refusals }) => `${REFUSED[at] ?? at} was refused (refusal ${refusals})`],
+  follow_up: ['Follow-up sent', ({ result = '' }) => SENT[result]],
+  handed_off: ['Handoff', ({ status = '', source = '' }) => `${words(status)}, from ${SOURCES[source] ?? source}`],
+  failure_reported: ['Failure reported', ({ result = '' }) => SENT[result]],
+  waived: ['Waived', ({ verification, by }) => `#${verification} by ${by}`],
+  document_saved: ['Document saved', ({ document, revision }) => `${document}, revision ${revision}`],
+  rule_blocked: ['Call blocked', ({ rule, reason, command, tool }) => `${rule}: ${reason} (${command ?? tool})`],
+  network_fenced: ['Network cut off'],
+  network_lapsed: ['Network rule lapsed', ({ cause }) => cause],
+  network_blocked: ['Connection blocked'],
+  restored: [
+    'Checkpoint restored',
+    ({ checkpoint, by, undo }) => `${checkpoint} by ${by}; checkpoint ${undo} undoes it`,
+  ],
+};
+
+/** Any other type of event is shown from its own name and fields. */
+export function eventWords({ type, detail }: Event): [heading: string, detail: string] {
+  const [heading = words(type), sentence] = WORDS[type] ?? [];
+  const fields = Object.entries(detail)
+    .filter(([, value]) => value !== null)
+    .map(([name, value]): [string, string] => [name, typeof value === 'string' ? value : JSON.stringify(value)]);
+  return [heading, sentence?.(Object.fromEntries(fields)) ?? fields.map((field) => field.join(': ')).join(' · ')];
+}
