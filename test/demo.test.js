@@ -68,8 +68,9 @@ async function leavesNothing(t, demo) {
 async function servesAtItsUrl(t, demo) {
   const [, url, token] = await demo.printed(/OZ_RUNTIME_URL=(\S+)\n.*OZ_RUNTIME_TOKEN=(\S+)\n/);
   const response = await fetch(`${url}/v1/runs?limit=100`, { headers: { authorization: `Bearer ${token}` } });
-  const shown = (await response.json()).runs.map(({ outcome, state }) => outcome ?? state);
-  for (const sort of ['completed', 'failed', 'cancelled', 'queued']) t.ok(shown.includes(sort), sort);
+  const shown = (await response.json()).runs.flatMap(({ outcome, state, verdict }) => [outcome ?? state, verdict]);
+  for (const sort of ['completed', 'failed', 'cancelled', 'queued', 'passed', 'blocked'])
+    t.ok(shown.includes(sort), sort);
 }
 
 t.jobs = 2;
@@ -78,6 +79,7 @@ t.test('beside Docker, --keep serves at the printed URL until Ctrl-C, which leav
   const demo = startDemo(t, ['--keep']);
   await servesAtItsUrl(t, demo);
   t.match(demo.output, /Agents run in Docker containers/);
+  t.match(demo.output, /verification blocked\n.*refused: the hook[^]*verification passed[^]*completed, verdict passed/);
   const [inner] = processesWith(`OZ_RUNTIME_DATA_DIR=${demo.TMPDIR}`);
   const [, rig] = /\0RIG=([^\0]+)/.exec(`\0${readFileSync(`/proc/${inner}/environ`)}`);
   process.kill(-demo.child.pid, 'SIGINT');
@@ -91,6 +93,7 @@ t.test('with no Docker and no wget, it says so and runs on the host engine', asy
   await leavesNothing(t, demo);
   t.match(demo.output, /No Docker can be had here, so the demo uses the host engine/);
   t.match(demo.output, /\n {2}completed\n.*\n {2}failed: .*\n {2}cancelled\n/s);
+  t.match(demo.output, /verification blocked\n.*refused: a follow-up[^]*completed, verdict passed/);
 });
 
 t.test('on the host engine, --keep serves until SIGTERM, which leaves nothing', async (t) => {

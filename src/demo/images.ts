@@ -8,7 +8,8 @@ import tar from 'tar-stream';
 /** Files by their path in the image. Text that starts with #! is executable. */
 export type Files = Record<string, string | Buffer>;
 
-const standInFile = (name: string): Buffer => readFileSync(new URL(`../../docker/stand-in/${name}`, import.meta.url));
+export const standInFile = (name: string): Buffer =>
+  readFileSync(new URL(`../../docker/stand-in/${name}`, import.meta.url));
 
 /** What makes an image an /agent sidecar, laid out as Warp's is. */
 export function agentFiles(): Files {

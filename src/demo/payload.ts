@@ -13,10 +13,13 @@ export interface StandInRun {
   runId?: string;
   executionId?: string;
   env?: Record<string, string>;
+  contract?: object;
+  /** A third-party harness. */
+  harness?: string;
 }
 
 /** A payload like the worker's, for the stand-in agent. */
-export function standInPayload(run: StandInRun): RawPayload {
+export function standInPayload(run: StandInRun): RawPayload & { contract?: object } {
   const { warpUrl, runId = randomUUID(), executionId = '1', title = 'A stand-in run' } = run;
   const secret = (kind: string): string => `${kind}-${randomBytes(12).toString('hex')}`;
   return {
@@ -26,7 +29,16 @@ export function standInPayload(run: StandInRun): RawPayload {
     server_root_url: warpUrl,
     worker_id: 'stand-in-worker',
     docker_image: run.image,
-    base_args: ['agent', 'run', '--task-id', runId, '--sandboxed', '--server-root-url', warpUrl],
+    base_args: [
+      'agent',
+      'run',
+      '--task-id',
+      runId,
+      '--sandboxed',
+      '--server-root-url',
+      warpUrl,
+      ...(run.harness ? ['--harness', run.harness] : []),
+    ],
     env: {
       TASK_ID: runId,
       GIT_TERMINAL_PROMPT: '0',
@@ -39,5 +51,6 @@ export function standInPayload(run: StandInRun): RawPayload {
     },
     sidecars: run.agentImage ? [{ image: run.agentImage, mount_path: '/agent', read_write: false }] : null,
     task: { title, task_definition: { prompt: run.prompt ?? title }, owner: { Type: 'TEAM', Id: 7 } },
+    ...(run.contract && { contract: run.contract }),
   };
 }

@@ -6,7 +6,7 @@ import { text } from 'node:stream/consumers';
 
 /** One request that reached the stand-in. */
 export interface Call {
-  kind: 'started' | 'signal' | 'report-shutdown' | 'finish-task' | 'run' | 'followup' | 'unknown';
+  kind: 'started' | 'signal' | 'resume' | 'report-shutdown' | 'finish-task' | 'run' | 'followup' | 'unknown';
   runId: string;
   /** Whether the stand-in CLI made it, rather than the runtime itself. */
   fromCli: boolean;
@@ -21,6 +21,7 @@ export interface Call {
 const ROUTES: [RegExp, Call['kind']][] = [
   [/^POST \/stand-in\/started$/, 'started'],
   [/^POST \/stand-in\/signal$/, 'signal'],
+  [/^POST \/stand-in\/resume$/, 'resume'],
   [/^POST \/api\/v1\/harness-support\/report-shutdown$/, 'report-shutdown'],
   [/^POST \/api\/v1\/harness-support\/finish-task$/, 'finish-task'],
   [/^GET \/api\/v1\/agent\/runs\/([^/]+)$/, 'run'],
@@ -69,6 +70,15 @@ export class StandInWarp extends EventEmitter<{ call: [Call] }> {
     this.#server.closeAllConnections();
   }
 
+  #usualStatus({ kind, runId, apiKey }: Call): number {
+    if (kind === 'unknown') return 404;
+    if (!apiKey) return 401;
+    // An agent may resume once for each follow-up.
+    return kind === 'resume' && this.received('followup', runId).length <= this.received(kind, runId).length
+      ? 409
+      : 200;
+  }
+
   /** Moves a run's state as Warp would. */
   #follow({ kind, runId, body }: Call): void {
     if (kind !== 'finish-task' && kind !== 'followup') return;
@@ -92,7 +102,7 @@ export class StandInWarp extends EventEmitter<{ call: [Call] }> {
       at,
       status: 0,
     };
-    call.status = (await this.decide(call)) ?? (kind === 'unknown' ? 404 : call.apiKey ? 200 : 401);
+    call.status = (await this.decide(call)) ?? this.#usualStatus(call);
     if (call.status === 200) this.#follow(call);
     this.calls.push(call);
     this.emit('call', call);

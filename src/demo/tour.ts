@@ -1,15 +1,14 @@
-import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Status } from '../api/routes/server.js';
 import type { Event, Run } from '../api/run-view.js';
+import { blocked, documented, refusedThenPassed } from './contract-scenes.js';
+import type { Work } from './contract-scenes.js';
+import { standInFile } from './images.js';
 import { standInPayload } from './payload.js';
 import type { StandInRun } from './payload.js';
 import type { StandInWarp } from './stand-in-warp.js';
 
-interface Scene {
-  title: string;
-  prompt: string;
-  script: string;
+interface Scene extends Work {
   outcome: Run['outcome'];
 }
 
@@ -50,6 +49,17 @@ async function api<T>({ url, token }: Stage, path: string, body?: object): Promi
   return (await response.json()) as T;
 }
 
+/** What is worth telling of the gate's events. */
+function gateWords({ type, detail }: Event): string | undefined {
+  const { result, at, status } = detail as Record<string, string>;
+  if (type === 'verified') return `verification ${result}`;
+  if (type === 'handed_off') return `Warp heard the agent report ${status}`;
+  if (type !== 'refused') return undefined;
+  return at === 'turn_end'
+    ? "refused: a follow-up gives the agent the failing check's output"
+    : "refused: the hook gives the agent the failing check's output, and Warp hears nothing";
+}
+
 async function play(stage: Stage, { outcome, ...scene }: Scene): Promise<void> {
   const payload = standInPayload({ ...stage, ...scene, warpUrl: stage.warp.url });
   const { run_id } = payload;
@@ -67,6 +77,8 @@ async function play(stage: Stage, { outcome, ...scene }: Scene): Promise<void> {
       const at = Date.parse(event.at);
       if (event.type === 'reported')
         say(at, `Warp received report-shutdown ${stage.warp.received('report-shutdown', run_id)[0]?.body}`);
+      const told = gateWords(event);
+      if (told) say(at, told);
       if (event.type === 'stop_requested') say(at, 'cancel requested');
       if (event.state !== state) say(at, (state = event.state));
       if (event.type !== 'launched' || outcome !== 'cancelled') continue;
@@ -76,15 +88,19 @@ async function play(stage: Stage, { outcome, ...scene }: Scene): Promise<void> {
     seen = events.length;
   }
 
-  const run = await api<Run>(stage, `/v1/runs/${run_id}`);
-  console.log(`  ${run.outcome}${run.failure ? `: ${run.failure.message}` : ''}`);
+  const run = await api<Run>(stage, `/v1/runs/${run_id}?wait=60s`);
+  console.log(
+    `  ${run.outcome}${run.verdict ? `, verdict ${run.verdict}` : ''}${run.failure ? `: ${run.failure.message}` : ''}`,
+  );
   if (run.outcome !== outcome || run.report.state !== 'sent')
     throw new Error(`That run should have been ${outcome} and reported.`);
+  if (scene.contract && run.verdict !== 'passed') throw new Error('That run should have passed.');
 }
 
 /** Sends a run of each kind, and prints each one's way through its states. */
 export async function tour(stage: Stage): Promise<void> {
   for (const scene of SCENES) await play(stage, scene);
+  await play(stage, { ...refusedThenPassed(!!stage.agentImage), outcome: 'completed' });
 }
 
 /** Leaves a run of every sort for the console to show, with every slot taken and two runs in the queue. */
@@ -100,6 +116,7 @@ export async function populate(stage: Stage): Promise<void> {
     const title = 'Add an index for the slow order search';
     const runId = await send({ title, script: `echo 'Added the index'; echo 'Opened a pull request'` });
     await finished(runId);
+    if (stage.agentImage) await finished(await send(documented(runId)));
     const prompt = 'Build the index concurrently, so that the migration does not lock the table.';
     await finished(await send({ title, prompt, runId, executionId: '2', script: `echo 'Updated the pull request'` }));
   };
@@ -113,12 +130,16 @@ export async function populate(stage: Stage): Promise<void> {
         ),
       ]
     : [];
-  await Promise.all([followUp(), ...failures.map((sent) => sent.then(finished))]);
+  await Promise.all([
+    followUp(),
+    send(blocked(!!stage.agentImage)).then(finished),
+    ...failures.map((sent) => sent.then(finished)),
+  ]);
 
   await send({
     title: 'Move order totals to integer cents',
     prompt: 'Order totals are floats and drift by a cent.\n\nStore them as integer cents, and keep the suite green.',
-    script: readFileSync(new URL('../../docker/stand-in/busy-agent.sh', import.meta.url), 'utf8'),
+    script: standInFile('busy-agent.sh').toString(),
   });
   const { capacity } = await api<Status>(stage, '/v1/status');
   const services = ['checkout', 'catalogue', 'shipping', 'accounts', 'search'];

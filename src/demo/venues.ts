@@ -41,6 +41,8 @@ export function hostVenue(folder: string): Venue {
     OZ_RUNTIME_ENGINE: 'host',
     OZ_BIN: STAND_IN_CLI,
     TMPDIR: folder,
+    // With no hooks, this is how soon the end of a turn is noticed.
+    OZ_RUNTIME_WARP_POLL_INTERVAL: '500ms',
     // The stand-in calls node where there is no wget.
     PATH: [process.env.PATH ?? '/usr/bin:/bin', dirname(process.execPath)].join(delimiter),
   };

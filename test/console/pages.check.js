@@ -21,7 +21,7 @@ await t.test('an empty console shows how to connect a worker, and fills without 
   await sees(page, 'Number 2 in the queue');
   t.match(await page.locator('.tiles').innerText(), /Queued\s+2[^]*Standbys\s+0[^]*Reports owed\s+0[^]*Engine\s+Up/);
   const outcomes = region(page, 'Outcomes');
-  await sees(outcomes, /Completed\s*2\s*Failed\s*2/);
+  await sees(outcomes, /Completed\s*4\s*Failed\s*2/);
   await page.getByRole('link', { name: '1h' }).click();
   await page.getByRole('img', { name: 'Outcomes over the last 1h' }).waitFor();
   t.match(await region(page, 'Start latency').innerText(), /Median\s+[\d.]+m?s/);
@@ -32,7 +32,7 @@ await t.test('an empty console shows how to connect a worker, and fills without 
 
 await t.test('search and filters are kept in the address', async (t) => {
   const page = await signedIn(t, browser, `${oz.url}/runs`);
-  await sees(page, '8 runs');
+  await sees(page, '10 runs');
   await inspect(t, page, 'runs');
   await page.keyboard.press('/');
   await page.keyboard.type('NIGHTLY');
@@ -117,7 +117,7 @@ await t.test('a run is cancelled by keyboard alone, and only once that is confir
 });
 
 await t.test('the list has pages', async (t) => {
-  await Promise.all(Array.from({ length: 44 }, () => oz.dispatch({ script: 'idle' })));
+  await Promise.all(Array.from({ length: 42 }, () => oz.dispatch({ script: 'idle' })));
   const page = await signedIn(t, browser, `${oz.url}/runs`);
   await page.getByRole('link', { name: 'Older' }).click();
   await sees(page, '2 runs on this page');
