@@ -32,13 +32,14 @@ const functionCall = (name, input, more) =>
 const customCall = (name, input) => response({ type: 'custom_tool_call', call_id: callId(), name, input });
 
 /**
- * For each client: where its program is in the cache, its API's route, the conversation in a request, whether an
+ * For each client: where its program is in the cache, its API's route, whether a request is the agent's, the conversation in a request, whether an
  * item of that is the model's own, and the events of each step that the model can take.
  */
 export const DIALECTS = {
   claude: {
     program: `@anthropic-ai/claude-code-linux-${process.arch}/claude`,
     route: '/v1/messages',
+    isAgents: ({ tools }) => tools?.length > 0,
     conversation: ({ messages }) => messages,
     isModels: ({ role }) => role === 'assistant',
     say: (text) => message({ type: 'text', text: '' }, { type: 'text_delta', text }, 'end_turn'),
@@ -49,6 +50,7 @@ export const DIALECTS = {
   codex: {
     program: `@openai/codex-linux-${process.arch}/vendor/${process.arch === 'arm64' ? 'aarch64' : 'x86_64'}-unknown-linux-musl/bin/codex`,
     route: '/v1/responses',
+    isAgents: ({ text }) => !text?.format,
     conversation: ({ input }) => input,
     isModels: ({ role, type }) => role === 'assistant' || type?.endsWith('_call'),
     say: (text) => response({ type: 'message', role: 'assistant', content: [{ type: 'output_text', text }] }),

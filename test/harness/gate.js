@@ -52,7 +52,7 @@ for (const kind of process.env.HARNESSES.split(' ')) {
   await t.test(`${kind}: a failed finish-task does not count, and a failure must say why`, async (t) => {
     const agent = await start(t, { contract: HANDOFF_ONLY });
     h.warp.decide = ({ kind }) => (kind === 'finish-task' ? 500 : undefined);
-    t.match(await agent.bash(finishTask('success', 'Done.')), '500');
+    t.match(await agent.bash(finishTask('success', 'Done.')), 'HTTP/1.1 500');
     h.warp.decide = () => undefined;
     t.match(await agent.stop(), /no handoff/);
     t.match(await agent.bash(finishTask('failure', 'I am blocked.')), /Cause: </);
@@ -87,7 +87,7 @@ for (const kind of process.env.HARNESSES.split(' ')) {
   await t.test(`${kind}: rules block a shell command, an edit and an MCP call`, async (t) => {
     const agent = await start(t, { contract: under('deny_destructive_bash', 'read_only', 'deny_mcp_mutation') });
     await agent.sh('mkdir /tmp/home/precious');
-    t.match(await agent.bash('git push --force; rm -rf ~/precious'), /deny_destructive_bash/);
+    t.match(await agent.bash('rm -r ~/precious'), /deny_destructive_bash/);
     t.ok(await exists(agent, '/tmp/home/precious'));
     t.match(await agent.step('write', 'new', 'text'), /read_only/);
     t.notOk(await exists(agent, '/workspace/new'));
@@ -97,6 +97,45 @@ for (const kind of process.env.HARNESSES.split(' ')) {
     await agent.bash(finishTask('success', 'Read the issue.'));
     t.equal(await agent.stop(), STOPPED);
     t.equal((await agent.exit()).verdict, 'passed');
+  });
+
+  await t.test(`${kind}: the gate holds on a terminal, which is how Warp runs it`, async (t) => {
+    const agent = await start(t, { terminal: true });
+    const endTurn = async () => {
+      const { length } = await agent.history();
+      agent.model.answer(agent.dialect.say('All done.'));
+      const { trigger, result } = await eventually('the stop is judged', async () => (await agent.history())[length]);
+      t.strictSame([trigger, result], ['stop', 'passed']);
+    };
+    t.match(agent.opening, 'Objective: The bug is fixed');
+    t.match(await agent.bash(finishTask('success', 'Done.')), /check "unit" failed/);
+    await agent.bash('touch fixed');
+    t.match(await agent.stop(), /no handoff/);
+    t.match(await agent.bash(finishTask('success', 'Fixed.')), 'Task finished.');
+    await endTurn();
+
+    t.match(await agent.type('Now tidy up.'), 'Now tidy up.');
+    t.match(await agent.stop(), /no handoff/, 'a typed follow-up needs a new handoff');
+    await agent.bash(finishTask('success', 'Tidied.'));
+    await endTurn();
+    t.strictSame(
+      agent.told.map(({ summary }) => summary),
+      ['Fixed.', 'Tidied.'],
+    );
+    await h.cancel(agent.id, { force: true });
+    t.equal((await h.finished(agent.id)).verdict, 'passed');
+  });
+
+  await t.test(`${kind}: past its deadline a hook refuses a call and a stop`, async (t) => {
+    h.settings.hook_deadline = '3s';
+    await h.restart();
+    const agent = await start(t, { contract: HANDOFF_ONLY });
+    await h.stop();
+    delete h.settings.hook_deadline;
+    t.match(await agent.bash(finishTask('success', 'Done.')), 'cannot be reached');
+    t.match(await agent.stop(), 'cannot be reached');
+    t.strictSame(agent.told, []);
+    await h.boot();
   });
 
   if (kind !== 'codex') continue;

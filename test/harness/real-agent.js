@@ -13,14 +13,16 @@ export const CLIENTS_MOUNT = `${MODULES}:/opt/clients:ro`;
 /** What a step gives when the client ended its turn, and asked the model for nothing more. */
 export const STOPPED = 'The client has exited 0.';
 
+const PROGRAMS = ['/bin/bash', '/usr/bin/script'];
 const beside = (name) => readFileSync(new URL(name, import.meta.url), 'utf8');
 
-/** Busybox, with this machine's bash and C library. Claude Code will not skip its permission prompts as root. */
+/** Busybox, with this machine's bash, script(1) and C library. Claude Code will not skip its permission prompts as root. */
 export function taskImage() {
-  const libraries = execFileSync('ldd', ['/bin/bash', join(MODULES, DIALECTS.claude.program)], { encoding: 'utf8' });
-  const paths = ['/bin/bash', ...libraries.match(/\/\S+(?= \(0x)/g)];
+  const libraries = execFileSync('ldd', [...PROGRAMS, join(MODULES, DIALECTS.claude.program)], { encoding: 'utf8' });
+  const paths = [...PROGRAMS, ...libraries.match(/\/\S+(?= \(0x)/g)];
   const files = {
     ...Object.fromEntries(paths.map((path) => [path.slice(1), readFileSync(path)])),
+    'opt/client.sh': beside('client.sh'),
     'opt/tracker.sh': beside('tracker.sh'),
   };
   return image('clients', { files, changes: ['USER agent'] });
@@ -30,10 +32,10 @@ export function taskImage() {
 export class RealAgent extends HookedAgent {
   #turns = 0;
 
-  static async start(t, h, { kind, image, contract = CONTRACT, env }) {
+  static async start(t, h, { kind, image, contract = CONTRACT, terminal, env }) {
     const dialect = DIALECTS[kind];
     const model = await new StandInModel(dialect).listen(process.env.HOST_IP);
-    const client = { HARNESS: kind, CLIENT: `/opt/clients/${dialect.program}` };
+    const client = { HARNESS: kind, ON_TERMINAL: terminal ? 'yes' : '', CLIENT: `/opt/clients/${dialect.program}` };
     const options = { kind, image, contract, script: beside('agent.sh') };
     const variables = { ...client, MODEL_URL: model.url, MODEL_KEY: 'dummy-key', ...env };
     const started = await HookedAgent.start(h, { ...options, env: variables });
@@ -76,12 +78,19 @@ export class RealAgent extends HookedAgent {
 
   /** Resumes the client's session with a new prompt. */
   async followUp(prompt) {
-    await this.sh('cat >/tmp/follow-up', `${prompt}\n`);
+    await this.sh('cat 1<>/tmp/keyboard', `${prompt}\n`);
+    return this.#next();
+  }
+
+  /** Pastes a line at the client's terminal, and presses Enter. */
+  async type(line) {
+    await this.sh('cat 1<>/tmp/keyboard', `\x1b[200~${line}\x1b[201~`);
+    await this.sh('cat 1<>/tmp/keyboard', '\r');
     return this.#next();
   }
 
   async exit() {
-    await this.sh('echo >/tmp/follow-up');
+    await this.sh('echo 1<>/tmp/keyboard');
     return this.h.finished(this.id);
   }
 }
