@@ -57,6 +57,7 @@ const agent = await HookedAgent.start(oz, {
     },
   },
 });
+await agent.bash('git reset --hard');
 await agent.bash(finishTask('success', 'Done.'));
 await agent.bash(finishTask('failure', 'Cause: the test needs a database.\nOwner: platform.\nAction: provide one.'));
 await agent.exit();
@@ -153,6 +154,7 @@ await t.test('an admin checks again, and waives with a reason', async (t) => {
   const page = await open(t, agent.id);
   await page.getByText(/^Events/).click();
   await sees(page, 'Its finish-task was refused');
+  await sees(page, /^deny_destructive_bash: .*git reset --hard/);
   await sees(page, '1 failed, with ***');
   await inspect(t, page, 'contract-blocked');
   await page.getByRole('button', { name: 'Check again' }).click();

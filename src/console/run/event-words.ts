@@ -24,7 +24,11 @@ const WORDS: Record<string, [heading: string, sentence?: (detail: Detail) => str
   rule_blocked: ['Call blocked', ({ rule, reason, command, tool }) => `${rule}: ${reason} (${command ?? tool})`],
   network_fenced: ['Network cut off'],
   network_lapsed: ['Network rule lapsed', ({ cause }) => cause],
-  network_blocked: ['Connection blocked'],
+  network_blocked: [
+    'Connection blocked',
+    ({ target, cause, last_shown }) =>
+      `${target} is ${cause === 'blocked_range' ? 'in a blocked range' : 'not an allowed host'}${last_shown ? '. Later ones are not listed' : ''}`,
+  ],
   restored: [
     'Checkpoint restored',
     ({ checkpoint, by, undo }) => `${checkpoint} by ${by}; checkpoint ${undo} undoes it`,
