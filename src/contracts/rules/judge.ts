@@ -1,6 +1,5 @@
 import type { Rule } from '../contract.js';
 import type { ToolCall } from '../gate/hook-events.js';
-import { readShell } from '../shell.js';
 import type { ShellCommand } from '../shell.js';
 import { among } from '../shell/options.js';
 import { UNKNOWN, WORKSPACE } from '../shell/values.js';
@@ -8,6 +7,8 @@ import { writesToApi } from './api-writes.js';
 import { destroys } from './destructive.js';
 import { installs } from './installs.js';
 import { isMcpRead } from './mcp.js';
+import { readingOf } from './reading.js';
+import type { ShellCall } from './reading.js';
 import { inWorkspace, workspaceWrites } from './writes.js';
 
 export interface Breach {
@@ -32,10 +33,10 @@ const SHELL_JUDGES: Partial<Record<Rule, (command: ShellCommand) => string | und
   deny_api_mutation: writesToApi,
 };
 
-function judgeShell(rules: Rule[], source: string, cwd: string): Breach | undefined {
+function judgeShell(rules: Rule[], call: ShellCall): Breach | undefined {
   const [first] = rules;
   if (!first) return undefined;
-  const { commands, unreadable } = readShell(source, { cwd });
+  const { commands, unreadable } = readingOf(call);
   if (unreadable) return { rule: first, reason: `the command cannot be judged, since ${unreadable}` };
   for (const command of commands) {
     if (command.scriptFrom.some((maker) => among('base64 base32 xxd rev', maker)))
@@ -53,7 +54,7 @@ export function judge(rules: Rule[], call: ToolCall): Breach | undefined {
   const { cwd = WORKSPACE } = call;
   if (call.kind === 'shell') {
     const judged = [...new Set(rules)].filter((rule) => rule in SHELL_JUDGES);
-    return judgeShell(judged, call.command, cwd);
+    return judgeShell(judged, call);
   }
   if (call.kind === 'mcp' && rules.includes('deny_mcp_mutation') && !isMcpRead(call.tool))
     return { rule: 'deny_mcp_mutation', reason: `the MCP tool ${call.tool} is not known to be a read` };

@@ -1,9 +1,9 @@
 import type { ToolCall } from '../gate/hook-events.js';
-import { readShell } from '../shell.js';
 import type { ShellCommand } from '../shell.js';
 import { among } from '../shell/options.js';
 import { WORKSPACE } from '../shell/values.js';
 import { gitDiscards, gitWrites, readGit } from './git.js';
+import { readingOf } from './reading.js';
 import { inWorkspace, workspaceWrites } from './writes.js';
 
 /** The verbs of git that can replace or remove files in the working tree. */
@@ -28,7 +28,7 @@ export function riskOf(call: ToolCall): string | undefined {
     return call.deletes && inside ? 'an edit deletes a file' : undefined;
   }
   if (call.kind !== 'shell') return undefined;
-  const { commands, unreadable } = readShell(call.command, { cwd });
+  const { commands, unreadable } = readingOf(call);
   for (const command of commands) {
     const risk = commandRisk(command);
     if (risk) return risk;

@@ -1,3 +1,12 @@
+const sets = new Map<string, ReadonlySet<string>>();
+
+/** Lists are written in the source, and never come from a command, so there are only so many to keep. */
+function setOf(list: string): ReadonlySet<string> {
+  let set = sets.get(list);
+  if (!set) sets.set(list, (set = new Set(list.split(' '))));
+  return set;
+}
+
 /** A program's arguments, read as getopt would, knowing only which of its flags take a value. */
 export class Options {
   readonly operands: string[] = [];
@@ -5,7 +14,7 @@ export class Options {
 
   /** Flags are given as one spaced list, such as `-o --output`. With `leading`, the first operand ends the flags. */
   constructor(args: string[], valued = '', leading = false) {
-    const takesValue = new Set(valued.split(' '));
+    const takesValue = setOf(valued);
     let ended = false;
     for (let at = 0; at < args.length; at++) {
       const arg = args[at] ?? '';
@@ -28,8 +37,8 @@ export class Options {
   }
 
   values(flags: string): string[] {
-    const names = flags.split(' ');
-    return this.#flags.filter(([name]) => names.includes(name)).map(([, value]) => value);
+    const names = setOf(flags);
+    return this.#flags.filter(([name]) => names.has(name)).map(([, value]) => value);
   }
 
   value(flags: string): string | undefined {
@@ -47,4 +56,4 @@ export function byName<T>(table: Record<string, T>): ReadonlyMap<string, T> {
 }
 
 export const among = (names: string, name: string | undefined): boolean =>
-  name !== undefined && names.split(' ').includes(name);
+  name !== undefined && setOf(names).has(name);

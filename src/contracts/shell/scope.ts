@@ -2,6 +2,7 @@ import { HOME, locate, UNKNOWN } from './values.js';
 
 const MOST_VARIABLES = 256;
 const LONGEST_VALUE = 4096;
+const GIVEN: ReadonlyMap<string, string> = new Map(Object.entries({ HOME, TMPDIR: '/tmp' }));
 
 /** What a shell remembers from one command to the next, as far as the script itself shows it. */
 export class Scope {
@@ -10,20 +11,20 @@ export class Scope {
   /** The programs that the commands here are run through, outermost first. A substitution is `$()`. */
   via: string[] = [];
   remote = false;
-  #variables = new Map([
-    ['HOME', HOME],
-    ['TMPDIR', '/tmp'],
-  ]);
+  /** Shared with forks, so it is replaced and never changed. */
+  #variables = GIVEN;
   #earlier = UNKNOWN;
 
   constructor(public cwd: string) {}
 
   /** A subshell's scope, whose changes stay its own. */
   fork(via?: string): Scope {
-    const fork = Object.assign(new Scope(this.cwd), this);
-    fork.#variables = new Map(this.#variables);
+    const fork = new Scope(this.cwd);
+    fork.args = this.args;
+    fork.remote = this.remote;
+    fork.#variables = this.#variables;
     fork.#earlier = this.#earlier;
-    if (via) fork.via = [...this.via, via];
+    fork.via = via ? [...this.via, via] : this.via;
     return fork;
   }
 
@@ -35,7 +36,7 @@ export class Scope {
 
   set(name: string, value: string): void {
     if (this.#variables.size < MOST_VARIABLES || this.#variables.has(name))
-      this.#variables.set(name, value.length > LONGEST_VALUE ? UNKNOWN : value);
+      this.#variables = new Map(this.#variables).set(name, value.length > LONGEST_VALUE ? UNKNOWN : value);
   }
 
   /** Follows `cd`, `pushd` and `popd`, and ignores other programs. */

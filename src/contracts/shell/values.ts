@@ -17,7 +17,7 @@ export function locate(cwd: string, path: string): string {
 
 /** A program's name without its folder or its version: `/usr/bin/python3.12` is `python`. */
 export function programOf(word: string): string {
-  return posix.basename(word).replace(/^(python|pypy|pip|perl|ruby|php)[\d.]+$/, '$1');
+  return word.slice(word.lastIndexOf('/') + 1).replace(/^(python|pypy|pip|perl|ruby|php)[\d.]+$/, '$1');
 }
 
 /** The folders that `find` starts from. */
