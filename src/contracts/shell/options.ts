@@ -55,5 +55,4 @@ export function byName<T>(table: Record<string, T>): ReadonlyMap<string, T> {
   return new Map(Object.entries(table).flatMap(([names, entry]) => names.split(' ').map((name) => [name, entry])));
 }
 
-export const among = (names: string, name: string | undefined): boolean =>
-  name !== undefined && setOf(names).has(name);
+export const among = (names: string, name: string | undefined): boolean => name !== undefined && setOf(names).has(name);
