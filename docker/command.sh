@@ -4,11 +4,11 @@
 exec 2>/dev/null 4<&0
 __oz_nl='
 '
-__oz_script=$(head -n 1)
+if command -v head >/dev/null; then __oz_script=$(head -n 1); else IFS= read -r __oz_script; fi
 {
   read -r _ <&4
   kill -s KILL -- "-$$"
 } >/dev/null &
-(eval "$__oz_script") </dev/null 4<&-
+(eval "${__oz_script:-exit 127}") </dev/null 4<&-
 printf '\n%s %s\n' "$1" "$?"
 wait

@@ -24,6 +24,7 @@ import { Telemetry } from './telemetry.js';
 import { Verdicts } from './verdicts.js';
 import { Verifications } from './verifications.js';
 import { Verifier } from './verifier.js';
+import type { Verified } from './verifier.js';
 
 export interface ContractsDependencies {
   runtime: Runtime;
@@ -71,7 +72,8 @@ export class Contracts implements LifecycleHooks {
     const judging = { ...stores, verdicts: (this.verdicts = new Verdicts(stores)) };
     this.checkpoints = new Checkpoints(judging);
     this.#enforcers.push(new Rules(judging), new NetworkRule(judging), this.checkpoints);
-    const gate = { ...judging, verifier: (this.verifier = new Verifier(judging)), turns: new Turns(judging) };
+    const turns = new Turns(judging);
+    const gate = { ...judging, verifier: (this.verifier = new Verifier(judging)), turns };
     this.#keeper = new GateKeeper({ ...gate, inTurn: new InTurnGate(gate), turnEnd: new TurnEndGate(gate) });
     this.#files = gateFiles(settings.hook_deadline);
     this.publicUrl = publicUrl;
@@ -101,13 +103,17 @@ export class Contracts implements LifecycleHooks {
     this.checkpoints.stop();
   }
 
+  recheck(key: number, by: string): Promise<Verified> {
+    return this.#keeper.recheck(key, by);
+  }
+
   accepting(dispatch: Dispatch): (key: number, previous: Execution | undefined) => void {
     const { executions, workspaces } = this.deps.runtime;
     const chosen = this.#selection.select(dispatch);
     return (key, previous) => {
       // A follow-up must not slip out from under its run's contract, nor start its refusals afresh.
       const earlier = previous?.verdict ? this.agreements.find(previous.key) : undefined;
-      const selected = chosen ?? earlier;
+      const selected = chosen?.source.startsWith('default_contract') ? (earlier ?? chosen) : (chosen ?? earlier);
       if (!selected) return;
       const harness = flagValues(dispatch.args, '--harness').at(-1)?.slice(0, 64) || 'oz';
       this.agreements.add(key, selected, harness, earlier?.progress.followUpAt ? earlier.progress.refusals : 0);

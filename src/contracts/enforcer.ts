@@ -2,7 +2,7 @@ import type { Execution } from '../runs/execution.js';
 import type { ShapeAdditions } from '../runs/hooks.js';
 import type { Agreement } from './agreements.js';
 import type { Contract } from './contract.js';
-import type { ToolCall } from './gate/hook-events.js';
+import type { HookEvent, ToolCall } from './gate/hook-events.js';
 import type { RuleFinding } from './grader.js';
 
 /** An execution under its contract. */
@@ -18,8 +18,8 @@ export interface Enforcer {
   launching?(subject: Subject, sandbox: string, env: Map<string, string>): Promise<void>;
   /** Adds to the variables that checks run with. */
   checking?(subject: Subject, sandbox: string, env: Map<string, string>): Promise<void>;
-  /** A hook has fired for the first time, so the agent has yet to act. Concurrent hooks may each call this. */
-  hooked?(subject: Subject): Promise<void>;
+  /** A hook has fired for the first time. Concurrent hooks may each call this. */
+  hooked?(subject: Subject, event: HookEvent): Promise<void>;
   /** Gives the reason to block a tool call, if there is one. Later enforcers do not see a blocked call. */
   beforeTool?(subject: Subject, call: ToolCall): string | undefined | Promise<string | undefined>;
   /**

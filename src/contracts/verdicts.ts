@@ -89,6 +89,7 @@ export class Verdicts {
 
   /** The work has moved on, so a pass or a waiver no longer speaks for it. A block stays, unless the agent has exited. */
   unsettle(key: number, evenBlocked = false): void {
+    if (this.deps.agreements.get(key).settled) return;
     if (evenBlocked || this.deps.runtime.executions.get(key).verdict !== 'blocked') this.show(key, 'pending');
   }
 

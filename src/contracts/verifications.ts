@@ -20,6 +20,8 @@ export interface Entry {
   /** The workspace's fingerprint and the turn: the work that this entry holds for. */
   work: string | null;
   turn: number;
+  /** False if the agent may have changed the work while it was being checked, so that its checks hold for nothing later. */
+  steady: boolean;
   reasons: Reason[];
   /** Null for a waiver. */
   evidence: Evidence | null;

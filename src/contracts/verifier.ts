@@ -22,6 +22,8 @@ export interface Request {
   handoff?: Handoff;
   handoffDue?: boolean;
   by?: string;
+  /** A sandbox that stops under the checks counts against them, and is not an error to retry. */
+  lastTry?: boolean;
 }
 
 export interface Verified {
@@ -34,7 +36,10 @@ interface Seen {
   checks: CheckResult[];
   rules: RuleFinding[];
   work: string | null;
-  waived: boolean;
+  /** The fingerprint before the checks ran. */
+  found: string | null;
+  /** Nothing but the checks can have written to the workspace while they ran. */
+  steady: boolean;
   reused?: Entry;
 }
 
@@ -77,8 +82,12 @@ export class Verifier {
     }
     const seen = await runtime.workspaces
       .enter(key, (sandbox) => this.#inspect(subject, sandbox, trigger))
-      .catch((error: unknown) => this.#withoutWorkspace(subject, trigger, error));
-    if (seen.waived && trigger !== 'request') {
+      .catch((error: unknown) => this.#withoutWorkspace(subject, request, error));
+    // Asked only now, since a waiver may have come while the checks ran. After the exit, the work cannot change.
+    const waived =
+      this.#isWaived(key, seen.found) ||
+      (this.deps.agreements.get(key).settled && runtime.executions.get(key).verdict === 'waived');
+    if (waived && trigger !== 'request') {
       if (trigger === 'exit') verdicts.settle(key, 'waived');
       else if (runtime.executions.get(key).state === 'running') verdicts.show(key, 'waived');
       return { verdict: 'waived' };
@@ -105,12 +114,13 @@ export class Verifier {
     const basis = {
       contract_digest: agreement.digest,
       work: seen.work,
+      steady: seen.steady,
       turn: subject.agreement.progress.turn,
       based_on: seen.reused?.id ?? null,
     };
     const recorded = verdicts.record(
       { key, kind: 'verification', trigger, by, reason: null, ...graded, ...basis },
-      seen.waived,
+      waived,
     );
     await runtime.db.durable();
     return recorded;
@@ -119,23 +129,26 @@ export class Verifier {
   async #inspect(subject: Subject, sandbox: string, trigger: Trigger): Promise<Seen> {
     const { engine, enforcers, verifications } = this.deps;
     const { execution, agreement } = subject;
-    const before = await fingerprint(engine, sandbox);
-    const waived = before !== null && this.#isWaived(subject, before);
-    if (waived && trigger !== 'request') return { checks: [], rules: [], work: before, waived };
+    const found = await fingerprint(engine, sandbox);
+    const untouched = { checks: [], rules: [], found, work: found, steady: true };
+    if (this.#isWaived(execution.key, found) && trigger !== 'request') return untouched;
     const rules = await this.#findings(subject, sandbox);
 
     // Checks that passed hold for the work that they saw. Ones that failed always get another chance.
     const last = verifications.latestVerification(execution.key);
-    const held = before !== null && last?.work === before && !last.reasons.some(({ code }) => code === 'check');
+    const held =
+      found !== null && last?.work === found && last.steady && !last.reasons.some(({ code }) => code === 'check');
     if (held && last.evidence && trigger !== 'request')
-      return { checks: last.evidence.checks, rules, work: before, waived, reused: last };
+      return { ...untouched, checks: last.evidence.checks, rules, reused: last };
 
     const { checks } = agreement.contract.verifier;
-    if (checks.length === 0) return { checks: [], rules, work: before, waived };
+    if (checks.length === 0) return { ...untouched, rules };
     const results = await this.#run(checks, subject, sandbox);
     for (const enforcer of enforcers) await enforcer.checked?.(subject, sandbox);
     // Checks write to the workspace too, so it is what they leave that later changes are measured from.
-    return { checks: results, rules, work: await fingerprint(engine, sandbox), waived };
+    const work = await fingerprint(engine, sandbox);
+    const agentWaits = execution.state !== 'running' || trigger === 'finish_task' || trigger === 'stop';
+    return { checks: results, rules, found, work, steady: agentWaits || work === found };
   }
 
   async #run(checks: Check[], subject: Subject, sandbox: string): Promise<CheckResult[]> {
@@ -159,21 +172,19 @@ export class Verifier {
   }
 
   /** With no workspace to look at, every check is one that was not run. */
-  async #withoutWorkspace(subject: Subject, trigger: Trigger, error: unknown): Promise<Seen> {
-    const refused = error instanceof LaunchError && (await this.deps.runtime.link.answers());
-    if (!refused && !(error instanceof WorkspaceGone)) throw error;
-    const { message } = error;
-    if (trigger === 'request') throw new Conflict(`The run cannot be checked. ${message}`);
-    const checks = subject.agreement.contract.verifier.checks.map((check) => notRun(check, message));
-    return { checks, rules: await this.#findings(subject, undefined), work: null, waived: false };
+  async #withoutWorkspace(subject: Subject, { trigger, lastTry }: Request, error: unknown): Promise<Seen> {
+    const final = error instanceof LaunchError || (lastTry === true && error instanceof SandboxInterrupted);
+    if (!(error instanceof WorkspaceGone) && !(final && (await this.deps.runtime.link.answers()))) throw error;
+    const cause =
+      error instanceof SandboxInterrupted ? 'The sandbox stopped during the checks.' : (error as Error).message;
+    if (trigger === 'request') throw new Conflict(`The run cannot be checked. ${cause}`);
+    const checks = subject.agreement.contract.verifier.checks.map((check) => notRun(check, cause));
+    return { checks, rules: await this.#findings(subject, undefined), found: null, work: null, steady: false };
   }
 
-  #isWaived({ agreement: { progress } }: Subject, work: string): boolean {
-    return (
-      progress.standing?.verdict === 'waived' &&
-      progress.standing.work === work &&
-      progress.standing.turn === progress.turn
-    );
+  #isWaived(key: number, work: string | null): boolean {
+    const { standing, turn } = this.deps.agreements.get(key).progress;
+    return work !== null && standing?.verdict === 'waived' && standing.work === work && standing.turn === turn;
   }
 
   async #findings(subject: Subject, sandbox: string | undefined): Promise<RuleFinding[]> {

@@ -1,6 +1,7 @@
 import type { Settings } from '../config/settings.js';
 import type { Database } from '../db/database.js';
 import { metadataOf, PARENT_VARIABLE, snapshotGrace } from '../warp/cli.js';
+import { LIMITS } from '../warp/dispatch.js';
 import type { Dispatch } from '../warp/dispatch.js';
 import { Bell } from './bell.js';
 import type { Execution, State } from './execution.js';
@@ -122,7 +123,7 @@ export class Intake {
     return {
       run_id: dispatch.runId,
       execution_id: dispatch.executionId,
-      title: masker.mask(dispatch.title).slice(0, TITLE_LENGTH),
+      title: masker.mask(dispatch.title.slice(0, TITLE_LENGTH + LIMITS.string)).slice(0, TITLE_LENGTH),
       worker_id: dispatch.workerId,
       owner: dispatch.owner,
       parent_run_id: env.find(([name]) => name === PARENT_VARIABLE)?.[1].slice(0, 256) || null,

@@ -69,16 +69,16 @@ export class Queue {
     });
   }
 
-  /** How many executions lack only a slot, beyond those that stopping agents will free. It counts up to `most`. */
-  shortfall(most: number): number {
-    if (!this.#isOpen()) return 0;
+  /** Whether an execution lacks only a slot, beyond those that stopping agents will free. */
+  isShortOfSlots(): boolean {
+    if (!this.#isOpen()) return false;
     const stopping = this.deps.db
       .sql<{ count: number }>(
         "SELECT count(*) AS count FROM executions WHERE state IN ('starting', 'running') AND stop_reason IS NOT NULL",
       )
       .get();
     const coming = (stopping?.count ?? 0) + Math.max(this.#freeSlots(), 0);
-    return Math.max(this.#ready(most + coming).length - coming, 0);
+    return this.#ready(coming + 1).length > coming;
   }
 
   #isOpen(): boolean {

@@ -9,6 +9,9 @@ import type { HookSlot } from './hooks.js';
 import type { Queue } from './queue.js';
 import type { Vault } from './secrets/vault.js';
 
+/** After this many questions with no answer, Warp is taken to be away until the next round. */
+const MOST_UNANSWERED = 8;
+
 interface Dependencies {
   db: Database;
   executions: Executions;
@@ -55,7 +58,7 @@ export class WarpWatch {
   /** Asks about the running agents that are due, more often while others wait, and then frees slots for those. */
   async poll(): Promise<void> {
     const { db, executions, hooks, queue, settings } = this.deps;
-    const pressed = queue.shortfall(1) > 0;
+    const pressed = queue.isShortOfSlots();
     const intervalOf = (key: number): number =>
       settings.warp_poll_interval / (pressed || hooks.current?.watchesClosely(key) ? 4 : 1);
     const running = db
@@ -81,11 +84,13 @@ export class WarpWatch {
       warp_finished_at !== null && !hooks.current?.keepsBusy(key);
     const finished =
       "WHERE state = 'running' AND stop_reason IS NULL AND warp_finished_at IS NOT NULL ORDER BY warp_finished_at";
-    const needed = queue.shortfall(64);
-    for (const execution of needed > 0 ? executions.select(finished).filter(isIdle).slice(0, needed) : []) {
+    const idle = queue.isShortOfSlots() ? executions.select(finished).filter(isIdle) : [];
+    let unanswered = 0;
+    for (const execution of idle) {
+      if (!queue.isShortOfSlots() || unanswered === MOST_UNANSWERED) return;
       // A follow-up may have reached the agent since Warp was last asked.
-      if (!(await this.ask(execution))) return;
-      if (isIdle(executions.get(execution.key)) && queue.shortfall(1) > 0)
+      if (!(await this.ask(execution))) unanswered++;
+      else if (isIdle(executions.get(execution.key)) && queue.isShortOfSlots())
         executions.requestStop(execution.key, 'idle');
     }
   }

@@ -156,6 +156,7 @@ t.test('finish-task is found in the syntax tree, and must be plain', async (t) =
   for (const command of [
     `rm a; ${call}`,
     `${call} || true`,
+    `${cli} finish-task --help && ${call}`,
     `${call} | cat`,
     `${call} &`,
     `(${call}; ls)`,

@@ -87,6 +87,12 @@ await t.test('a contract that cannot be read refuses the dispatch, by field', as
 });
 
 await t.test("a follow-up stays under its run's contract, and other runs have none", async (t) => {
+  await under({ run_id: 'strictly', contract: 'strict' });
+  t.equal(
+    (await under({ run_id: 'strictly', execution_id: '43' })).contract.title,
+    'strict v2',
+    'not under the default',
+  );
   const plain = await offlineApp(t);
   await plain.dispatch({ run: { ...fixture('stock').run, run_id: 'held', contract: titled('first') } });
   for (const run_id of ['held', 'free']) await plain.dispatch({ ...fixture('raw'), run_id, execution_id: '43' });

@@ -107,6 +107,13 @@ await t.test('work cancelled at Warp does not launch or go on, and an idle agent
   t.strictSame(h.warp.received('started', unwanted), []);
 });
 
+await t.test('an idle agent that Warp no longer answers for does not keep the others in their slots', async (t) => {
+  const other = await h.started();
+  h.warp.runs.set(other, { state: 'SUCCEEDED' });
+  t.equal((await h.run()).outcome, 'completed');
+  t.equal((await h.finished(other)).stop_reason, 'idle');
+});
+
 await t.test('a CLI that hangs is ended, and a Warp that never answers is given up on', async (t) => {
   const impatient = await Harness.start(t, { report_timeout: '500ms', report_deadline: '100ms' });
   const hanging = { ...agentFiles(), 'opt/warpdotdev/oz-stable/oz': '#!/bin/sh\n[ "$1" = agent ] || sleep 999\n' };

@@ -71,11 +71,12 @@ await t.test('secrets are masked and ordinary values are not', async (t) => {
     DB_PASSWORD: 'hunter2',
     HTTPS_PROXY: 'http://proxy.example:3128',
     HOOK: 'https://hooks.example/T000/B000/XXXX',
+    DOTENV: 'MODE=fast\nDATABASE_URL=postgres://app:in-a-line@db/x',
     QUOTED: 'say "open sesame"',
   };
   const args = [
     ...raw.base_args,
-    '--mcp={"db":{"command":"/usr/bin/server","args":["--api-key=abc123"],"env":{"PIN":"8675309"}}}',
+    '--mcp={"db":{"command":"/usr/bin/server","args":["--api-key=abc123","--dsn=postgres://app:in-a-flag@db"],"env":{"PIN":"8675309"}}}',
   ];
   const mcp = { other: { url: 'https://other.example/mcp?token=in-the-query' } };
   const masker = new Masker(secretValues({ args, env: Object.entries(env), mcp }, [raw.run_id, raw.server_root_url]));
@@ -96,6 +97,8 @@ await t.test('secrets are masked and ordinary values are not', async (t) => {
     'abc123',
     '8675309',
     'in-the-query',
+    'in-a-line',
+    'in-a-flag',
     'say \\"open sesame\\"',
   ];
   for (const secret of hidden) t.equal(masker.mask(`<${secret}>`), '<***>', secret.slice(0, 30));

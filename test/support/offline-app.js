@@ -28,6 +28,7 @@ export async function offlineApp(t, written = {}) {
   });
   const contracts = new Contracts({
     runtime,
+    engine: {},
     settings,
     publicUrl: () => settings.public_url ?? 'https://oz.example',
     log,

@@ -114,13 +114,13 @@ export const contractRoutes: Routes = (app, { runtime, contracts }, done) => {
       },
     },
     async ({ params, query, body: { regrade, contract }, caller }, reply) => {
-      const { agreements, presets, verdicts, verifications, verifier } = contracts;
+      const { agreements, presets, verdicts, verifications } = contracts;
       const execution = findContracted(runtime, params.run_id, query.execution_id, 409);
       const { key } = execution;
       if (regrade === undefined) {
         if (contract !== undefined)
           throw Problem.inField('contract', "goes only with regrade, since a run's own contract never changes");
-        const { entry } = await verifier.verify(key, { trigger: 'request', by: caller.name });
+        const { entry } = await contracts.recheck(key, caller.name);
         if (!entry) throw new Error('A verification on request always has an entry.');
         return reply.code(201).send(verificationView(entry, execution));
       }

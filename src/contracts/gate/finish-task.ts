@@ -30,11 +30,12 @@ function isHarmless({ program, args, input, via, wraps }: ShellCommand, before: 
 export function findFinishTask(source: string): FinishTask | undefined {
   if (!source.includes('finish-task')) return undefined;
   const { commands, unreadable } = readShell(source, { guesses: false });
-  const at = commands.findIndex(isFinishTask);
+  const optionsOf = (args: (typeof commands)[number]['args']): Options => new Options(args, '--status --summary');
+  const at = commands.findIndex((command) => isFinishTask(command) && !optionsOf(command.args).has('-h --help'));
   const call = commands[at];
   if (unreadable && source.includes('harness-support')) return { unclear: `It cannot be read: ${unreadable}.` };
-  const options = new Options(call?.args ?? [], '--status --summary');
-  if (!call || options.has('-h --help')) return undefined;
+  if (!call) return undefined;
+  const options = optionsOf(call.args);
 
   // No rule sees this call, so no other program may pass for it.
   if (isKnown(call.program) && !/^(oz|warp|entrypoint)/.test(call.program))

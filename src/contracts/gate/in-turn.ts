@@ -48,16 +48,16 @@ export class InTurnGate {
       return request.argument === 'inform'
         ? ALLOW
         : block('oz-runtime cannot read this step. One over 8 MiB must be made smaller.');
-    if (!hooks.includes(kind)) await this.#firstOfItsKind(key, request);
+    if (!hooks.includes(kind)) await this.#firstOfItsKind(key, event, request);
     const answer = await this.#decide(key, event, request);
     // Warp's hooks, like Cursor's, may take silence for a failure.
     return kind === 'warp' && answer === ALLOW ? { status: 0, text: '{}' } : answer;
   }
 
-  async #firstOfItsKind(key: number, { kind, parentRunId }: HookRequest): Promise<void> {
+  async #firstOfItsKind(key: number, event: HookEvent, { kind, parentRunId }: HookRequest): Promise<void> {
     const { agreements, enforcers, runtime, verifier } = this.deps;
     if (agreements.get(key).progress.hooks.length === 0) {
-      for (const enforcer of enforcers) await enforcer.hooked?.(verifier.subject(key));
+      for (const enforcer of enforcers) await enforcer.hooked?.(verifier.subject(key), event);
     }
     const { execution, agreement } = verifier.subject(key);
     if (agreement.progress.hooks.includes(kind)) return;

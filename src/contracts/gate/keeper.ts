@@ -10,12 +10,14 @@ import type { WarpRun } from '../../warp/api.js';
 import { isHooked } from '../agreements.js';
 import type { Agreements } from '../agreements.js';
 import type { Verdicts } from '../verdicts.js';
-import type { Verifier } from '../verifier.js';
+import type { Verified, Verifier } from '../verifier.js';
 import type { InTurnGate } from './in-turn.js';
 import { serveRelay } from './relay.js';
 import type { TurnEndGate } from './turn-end.js';
+import type { Turns } from './turns.js';
 
 const WARP_TRIES = 3;
+const EXIT_TRIES = 3;
 
 interface Dependencies {
   runtime: Runtime;
@@ -25,6 +27,7 @@ interface Dependencies {
   verdicts: Verdicts;
   inTurn: InTurnGate;
   turnEnd: TurnEndGate;
+  turns: Turns;
   settings: Pick<Settings, 'hook_deadline'>;
   log: Logger;
 }
@@ -50,13 +53,28 @@ export class GateKeeper {
 
   /** The gate's third point. It is a task of its own, so the report never waits for it. */
   ended(key: number): void {
-    this.deps.verdicts.unsettle(key, true);
+    const { runtime, verdicts, verifier } = this.deps;
+    let tries = 0;
+    try {
+      verdicts.unsettle(key, true);
+    } catch (error) {
+      this.#failed(key, error);
+    }
     this.#keep(key, async () => {
+      verdicts.unsettle(key, true);
       await this.#lastHandoff(key);
-      await this.deps.verifier.verify(key, { trigger: 'exit' });
-      await this.deps.runtime.workspaces.expire().catch(() => undefined);
+      await verifier.verify(key, { trigger: 'exit', lastTry: ++tries >= EXIT_TRIES });
+      await runtime.workspaces.expire().catch(() => undefined);
       return true;
     });
+  }
+
+  /** A verification that someone has asked for. If Warp was away at the exit, it may have the handoff by now. */
+  async recheck(key: number, by: string): Promise<Verified> {
+    const { agreements, verifier } = this.deps;
+    const { settled, progress } = agreements.get(key);
+    if (settled && !progress.handoff) await this.#lastHandoff(key);
+    return verifier.verify(key, { trigger: 'request', by });
   }
 
   warpAnswered(key: number, shown: WarpRun): void {
@@ -81,15 +99,17 @@ export class GateKeeper {
 
   /** An agent can end its turn and exit before Warp is next asked. */
   async #lastHandoff(key: number): Promise<void> {
-    const { agreements, inTurn, runtime, turnEnd } = this.deps;
+    const { agreements, inTurn, runtime, turnEnd, turns } = this.deps;
     const execution = runtime.executions.get(key);
     const agreement = agreements.get(key);
-    if (execution.running_at === null || execution.latest === 0) return;
+    if (execution.running_at === null || execution.latest === 0 || !runtime.vault.open(key)) return;
     if (isHooked(agreement)) return inTurn.confirm(key);
 
     let shown: WarpRun | undefined;
     for (let tries = 0; !shown && tries < WARP_TRIES; tries++)
       shown = await sleep(tries * 1000).then(() => runtime.warpWatch.ask(execution, 10_000));
+    // The agent had begun another turn, for which the handoff of the one before does not speak.
+    if (shown?.state === 'INPROGRESS' && agreement.progress.turnEnded) turns.begin(key);
     // After any other ending, a failure at Warp may be the runtime's own report of that ending.
     const agentsOwn =
       shown?.state === 'SUCCEEDED' ||

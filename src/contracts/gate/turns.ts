@@ -1,5 +1,6 @@
 import type { Runtime } from '../../runs/runtime.js';
 import type { Agreements, Handoff } from '../agreements.js';
+import type { Documents } from '../documents.js';
 import type { Telemetry } from '../telemetry.js';
 import type { Verdicts } from '../verdicts.js';
 import type { Entry, Trigger } from '../verifications.js';
@@ -12,6 +13,7 @@ const LONGEST_SUMMARY = 200_000;
 interface Dependencies {
   runtime: Runtime;
   agreements: Agreements;
+  documents: Documents;
   verdicts: Verdicts;
   telemetry: Telemetry;
 }
@@ -37,14 +39,23 @@ export class Turns {
     });
   }
 
-  /** A handoff as it may be stored. */
+  /** A handoff as it may be stored. The links that the runtime gave out stay whole, whatever they happen to contain. */
   handoff(key: number, { status, summary, source }: Handoff): Handoff {
-    const { executions, vault } = this.deps.runtime;
-    return {
-      status,
-      source,
-      summary: (vault.masker(executions.get(key))?.mask(summary) ?? '').slice(0, LONGEST_SUMMARY),
-    };
+    const { documents, runtime } = this.deps;
+    const execution = runtime.executions.get(key);
+    const masker = runtime.vault.masker(execution);
+    const around = (text: string, [link, ...others]: string[]): string =>
+      link
+        ? text
+            .split(link)
+            .map((piece) => around(piece, others))
+            .join(link)
+        : (masker?.mask(text) ?? '');
+    const links = documents
+      .current(execution.run_id)
+      .map(({ url }) => url)
+      .sort((a, b) => b.length - a.length);
+    return { status, source, summary: around(summary, links).slice(0, LONGEST_SUMMARY) };
   }
 
   handOver(key: number, handoff: Handoff): void {

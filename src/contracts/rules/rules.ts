@@ -53,8 +53,8 @@ export class Rules implements Enforcer {
   }
 
   /** Warp's CLI clones repositories after the launch, so the workspace as the agent finds it is only known now. */
-  async hooked({ execution: { key, sandbox } }: Subject, event?: HookEvent): Promise<void> {
-    const agentHasYetToAct = !event || ['session_start', 'prompt', 'before_tool'].includes(event.is);
+  async hooked({ execution: { key, sandbox } }: Subject, event: HookEvent): Promise<void> {
+    const agentHasYetToAct = ['session_start', 'prompt', 'before_tool'].includes(event.is);
     if (sandbox && agentHasYetToAct) await this.#baselines.atFirstHook(key, sandbox);
   }
 

@@ -104,27 +104,29 @@ export class Standbys {
   }
 
   async #add(pool: Pool): Promise<void> {
-    const rest = (): void => {
-      pool.restUntil = Date.now() + REST_MS * Math.min(2 ** pool.failures++ - 1, 30);
-    };
     try {
       const standby = await Standby.make(this.deps.engine, this.deps.sandboxes, pool.shape);
       if (![...this.#pools.values()].includes(pool)) return await this.discard(standby);
       pool.ready.push(standby);
-      void standby.firstOutput.then(() => this.lost(standby.name) && rest());
+      void standby.firstOutput.then(() => this.lost(standby.name));
     } catch (err) {
       this.deps.log.warn({ err }, 'cannot make a standby');
-      rest();
+      rest(pool);
     }
   }
 
-  /** Forgets a sandbox that has stopped, and says whether it was a standby. */
-  lost(name: string): boolean {
-    for (const { ready } of this.#pools.values()) {
-      const index = ready.findIndex((standby) => standby.name === name);
-      for (const dead of index < 0 ? [] : ready.splice(index, 1)) void this.discard(dead);
-      if (index >= 0) return true;
+  /** Forgets a sandbox that has stopped, if it was a standby. */
+  lost(name: string): void {
+    for (const pool of this.#pools.values()) {
+      const index = pool.ready.findIndex((standby) => standby.name === name);
+      for (const dead of index < 0 ? [] : pool.ready.splice(index, 1)) {
+        rest(pool);
+        void this.discard(dead);
+      }
     }
-    return false;
   }
+}
+
+function rest(pool: Pool): void {
+  pool.restUntil = Date.now() + REST_MS * Math.min(2 ** pool.failures++ - 1, 30);
 }

@@ -49,7 +49,6 @@ class Collector {
     const value = text.trim();
     const named = SECRET_NAME.test(name);
     const url = value.includes('://') && !/\s/.test(value) ? URL.parse(value) : null;
-    if (url) this.#url(url);
     const isAddress = url && (ADDRESS_NAME.test(name) || (url.pathname.length <= 1 && !named));
     if (!isAddress) this.#add(value, named);
 
@@ -69,10 +68,16 @@ class Collector {
   }
 
   #line(line: string): void {
-    if (!line.includes('://') && !line.startsWith('-----')) this.#add(line, false);
+    const words = line.includes('://') ? line.split(/[\s"']+/) : [];
+    for (const word of words) {
+      const at = word.indexOf('://');
+      const url = at > 0 ? URL.parse(`scheme${word.slice(at)}`) : null;
+      if (url) this.#url(url);
+    }
+    if (words.length === 0 && !line.startsWith('-----')) this.#add(line, false);
     const [, credential] = /^(?:[\w-]+: *)?(?:bearer|basic|token) +(\S+)$/i.exec(line) ?? [];
     if (credential) this.#add(credential, true);
-    const [, name = '', assigned] = /^([\w.-]+) *[=:] *["']?(.+?)["']?$/.exec(line) ?? [];
+    const [, name = '', assigned] = /^([\w.-]+) *[=:] *["']?(.+?)["']?$/s.exec(line) ?? [];
     if (assigned && SECRET_NAME.test(name)) this.#add(assigned, true);
   }
 

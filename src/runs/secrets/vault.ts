@@ -57,7 +57,9 @@ export class Vault {
 
   masker({ key, run_id, spec }: Execution): Masker | undefined {
     const secrets = this.open(key);
-    return secrets && new Masker(secretValues({ operator: this.#operator, ...secrets }, [run_id, spec.server_url]));
+    // The agent has the operator's variables as they were at its launch, and a check has them as they are now.
+    const operator = [...this.#operator, ...(secrets?.operator ?? [])];
+    return secrets && new Masker(secretValues({ ...secrets, operator }, [run_id, spec.server_url]));
   }
 
   /** The prompt, masked. */

@@ -73,6 +73,13 @@ await t.test("what checks wrote before a restart cut them off is not the agent's
   t.equal((await agent.exit()).verdict, 'passed');
 });
 
+await t.test('a first hook that comes after the agent has acted forgives nothing', async (t) => {
+  const agent = await start(['read_only'], { require_handoff: false });
+  await agent.sh('touch made');
+  t.match(await agent.stop(), /changed since launch/);
+  await agent.exit();
+});
+
 await t.test('with no hook, no rule passes in silence', async (t) => {
   const verdictOf = async (script, contract) => {
     const { run_id, verdict } = await h.run({ script, extra: { contract: { ...contract, require_handoff: false } } });
