@@ -3049,11 +3049,627 @@ paths:
             application/problem+json:
               schema:
                 $ref: "#/components/schemas/Problem"
+  /v1/runs/{run_id}/checkpoints:
+    get:
+      operationId: listCheckpoints
+      summary: List a run's checkpoints
+      tags: &a3
+        - Contracts
+      parameters:
+        - schema:
+            type: string
+          in: query
+          name: execution_id
+          required: false
+          description: Which execution. By default, all.
+        - schema:
+            type: string
+          in: path
+          name: run_id
+          required: true
+      security:
+        - token: []
+      responses:
+        "200":
+          description: Oldest first.
+          content:
+            application/json:
+              schema:
+                type: object
+                required:
+                  - checkpoints
+                  - obstacle
+                properties:
+                  checkpoints:
+                    type: array
+                    items:
+                      type: object
+                      required:
+                        - id
+                        - execution_id
+                        - at
+                        - trigger
+                        - reason
+                        - by
+                        - files
+                        - bytes
+                        - added
+                        - modified
+                        - deleted
+                        - omitted
+                        - stored_bytes
+                        - duration_ms
+                        - restorable
+                      properties:
+                        id:
+                          type: integer
+                        execution_id:
+                          type: string
+                        at:
+                          type: string
+                          format: date-time
+                        trigger:
+                          type: string
+                          enum:
+                            - risk
+                            - request
+                            - restore
+                        reason:
+                          type:
+                            - string
+                            - "null"
+                        by:
+                          type:
+                            - string
+                            - "null"
+                        files:
+                          type: integer
+                          description: Files and links that it covers.
+                        bytes:
+                          type: integer
+                          description: Their size.
+                        added:
+                          type: integer
+                          description: Paths that are new since the checkpoint before it.
+                        modified:
+                          type: integer
+                          description: Paths whose content, mode or kind changed.
+                        deleted:
+                          type: integer
+                          description: Paths that went.
+                        omitted:
+                          type: integer
+                          description: Paths that it leaves out, each with all that is under it.
+                        stored_bytes:
+                          type: integer
+                          description: What it added to the store.
+                        duration_ms:
+                          type: integer
+                        restorable:
+                          type: boolean
+                          description: Whether its workspace can be reached now.
+                  obstacle:
+                    type:
+                      - string
+                      - "null"
+                    description: Why no checkpoint can be taken now.
+                description: Oldest first.
+        "400":
+          description: A parameter is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "401":
+          description: The token is missing or unknown.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "403":
+          description: The token does not grant `read`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "404":
+          description: There is no such run or execution.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+    post:
+      operationId: takeCheckpoint
+      summary: Take a checkpoint of a run's workspace
+      tags: *a3
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                reason:
+                  type: string
+                  maxLength: 500
+              additionalProperties: false
+      parameters:
+        - schema:
+            type: string
+          in: query
+          name: execution_id
+          required: false
+          description: Which execution. By default, the latest.
+        - schema:
+            type: string
+          in: path
+          name: run_id
+          required: true
+      security:
+        - token: []
+      responses:
+        "201":
+          description: The checkpoint.
+          content:
+            application/json:
+              schema:
+                type: object
+                required:
+                  - id
+                  - execution_id
+                  - at
+                  - trigger
+                  - reason
+                  - by
+                  - files
+                  - bytes
+                  - added
+                  - modified
+                  - deleted
+                  - omitted
+                  - stored_bytes
+                  - duration_ms
+                  - restorable
+                  - changes
+                  - omissions
+                properties:
+                  id:
+                    type: integer
+                  execution_id:
+                    type: string
+                  at:
+                    type: string
+                    format: date-time
+                  trigger:
+                    type: string
+                    enum:
+                      - risk
+                      - request
+                      - restore
+                  reason:
+                    type:
+                      - string
+                      - "null"
+                  by:
+                    type:
+                      - string
+                      - "null"
+                  files:
+                    type: integer
+                    description: Files and links that it covers.
+                  bytes:
+                    type: integer
+                    description: Their size.
+                  added:
+                    type: integer
+                    description: Paths that are new since the checkpoint before it.
+                  modified:
+                    type: integer
+                    description: Paths whose content, mode or kind changed.
+                  deleted:
+                    type: integer
+                    description: Paths that went.
+                  omitted:
+                    type: integer
+                    description: Paths that it leaves out, each with all that is under it.
+                  stored_bytes:
+                    type: integer
+                    description: What it added to the store.
+                  duration_ms:
+                    type: integer
+                  restorable:
+                    type: boolean
+                    description: Whether its workspace can be reached now.
+                  changes:
+                    type: array
+                    items:
+                      type: object
+                      required:
+                        - path
+                        - change
+                      properties:
+                        path:
+                          type: string
+                        change:
+                          type: string
+                          enum:
+                            - added
+                            - modified
+                            - deleted
+                    description: The first 200, with secrets masked.
+                  omissions:
+                    type: array
+                    items:
+                      type: object
+                      required:
+                        - path
+                        - why
+                      properties:
+                        path:
+                          type: string
+                        why:
+                          type: string
+                          enum:
+                            - excluded
+                            - too_large
+                            - unreadable
+                            - special
+                            - mount
+                    description: The first 200, with secrets masked.
+                description: The checkpoint.
+        "400":
+          description: A parameter is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "401":
+          description: The token is missing or unknown.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "403":
+          description: The token does not grant `admin`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "404":
+          description: There is no such run or execution.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "409":
+          description: The run has no contract or no workspace, or a limit was met.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "503":
+          description: The engine is down, or the agent exited meanwhile.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+  /v1/runs/{run_id}/checkpoints/{id}:
+    get:
+      operationId: getCheckpoint
+      summary: Show what changed in a checkpoint, and what it leaves out
+      tags: *a3
+      parameters:
+        - schema:
+            type: string
+          in: path
+          name: run_id
+          required: true
+        - schema:
+            type: integer
+            minimum: 1
+          in: path
+          name: id
+          required: true
+      security:
+        - token: []
+      responses:
+        "200":
+          description: The checkpoint.
+          content:
+            application/json:
+              schema:
+                type: object
+                required:
+                  - id
+                  - execution_id
+                  - at
+                  - trigger
+                  - reason
+                  - by
+                  - files
+                  - bytes
+                  - added
+                  - modified
+                  - deleted
+                  - omitted
+                  - stored_bytes
+                  - duration_ms
+                  - restorable
+                  - changes
+                  - omissions
+                properties:
+                  id:
+                    type: integer
+                  execution_id:
+                    type: string
+                  at:
+                    type: string
+                    format: date-time
+                  trigger:
+                    type: string
+                    enum:
+                      - risk
+                      - request
+                      - restore
+                  reason:
+                    type:
+                      - string
+                      - "null"
+                  by:
+                    type:
+                      - string
+                      - "null"
+                  files:
+                    type: integer
+                    description: Files and links that it covers.
+                  bytes:
+                    type: integer
+                    description: Their size.
+                  added:
+                    type: integer
+                    description: Paths that are new since the checkpoint before it.
+                  modified:
+                    type: integer
+                    description: Paths whose content, mode or kind changed.
+                  deleted:
+                    type: integer
+                    description: Paths that went.
+                  omitted:
+                    type: integer
+                    description: Paths that it leaves out, each with all that is under it.
+                  stored_bytes:
+                    type: integer
+                    description: What it added to the store.
+                  duration_ms:
+                    type: integer
+                  restorable:
+                    type: boolean
+                    description: Whether its workspace can be reached now.
+                  changes:
+                    type: array
+                    items:
+                      type: object
+                      required:
+                        - path
+                        - change
+                      properties:
+                        path:
+                          type: string
+                        change:
+                          type: string
+                          enum:
+                            - added
+                            - modified
+                            - deleted
+                    description: The first 200, with secrets masked.
+                  omissions:
+                    type: array
+                    items:
+                      type: object
+                      required:
+                        - path
+                        - why
+                      properties:
+                        path:
+                          type: string
+                        why:
+                          type: string
+                          enum:
+                            - excluded
+                            - too_large
+                            - unreadable
+                            - special
+                            - mount
+                    description: The first 200, with secrets masked.
+                description: The checkpoint.
+        "400":
+          description: A parameter is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "401":
+          description: The token is missing or unknown.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "403":
+          description: The token does not grant `read`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "404":
+          description: There is no such run or checkpoint.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+  /v1/runs/{run_id}/checkpoints/{id}/archive:
+    get:
+      operationId: downloadCheckpoint
+      summary: Download a checkpoint
+      tags: *a3
+      description: Only an admin may, since the files are not masked and can hold the
+        run's secrets.
+      parameters:
+        - schema:
+            type: string
+          in: path
+          name: run_id
+          required: true
+        - schema:
+            type: integer
+            minimum: 1
+          in: path
+          name: id
+          required: true
+      security:
+        - token: []
+      responses:
+        "200":
+          description: All that the checkpoint covers.
+          content:
+            application/x-tar:
+              schema:
+                type: string
+                format: binary
+        "400":
+          description: A parameter is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "401":
+          description: The token is missing or unknown.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "403":
+          description: The token does not grant `admin`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "404":
+          description: There is no such run or checkpoint.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+  /v1/runs/{run_id}/checkpoints/{id}/restore:
+    post:
+      operationId: restoreCheckpoint
+      summary: Put the workspace back as it was at a checkpoint
+      tags: *a3
+      description: It takes a checkpoint first. A running agent is not paused, and not told.
+      parameters:
+        - schema:
+            type: string
+          in: path
+          name: run_id
+          required: true
+        - schema:
+            type: integer
+            minimum: 1
+          in: path
+          name: id
+          required: true
+      security:
+        - token: []
+      responses:
+        "200":
+          description: What was done.
+          content:
+            application/json:
+              schema:
+                type: object
+                required:
+                  - restored
+                  - undo
+                  - written
+                  - removed
+                  - left_count
+                  - left
+                properties:
+                  restored:
+                    type: integer
+                  undo:
+                    type: integer
+                    description: The checkpoint that was taken first. Restore it to undo this.
+                  written:
+                    type: integer
+                    description: Files, links and folders to put back.
+                  removed:
+                    type: integer
+                    description: Those made since, to remove.
+                  left_count:
+                    type: integer
+                    description: Paths that still differ from the checkpoint.
+                  left:
+                    type: array
+                    items:
+                      type: object
+                      required:
+                        - path
+                        - why
+                      properties:
+                        path:
+                          type: string
+                        why:
+                          type: string
+                          enum:
+                            - excluded
+                            - too_large
+                            - unreadable
+                            - special
+                            - mount
+                            - failed
+                    description: The first 200, with secrets masked.
+                description: What was done.
+        "400":
+          description: A parameter is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "401":
+          description: The token is missing or unknown.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "403":
+          description: The token does not grant `admin`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "404":
+          description: There is no such run or checkpoint.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "409":
+          description: The run has no contract or no workspace, or a limit was met.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "503":
+          description: The engine is down, or the agent exited meanwhile.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
   /v1/rules/infer:
     post:
       operationId: inferRules
       summary: Show the rules that constraints' descriptions ask for
-      tags: &a3
+      tags: &a4
         - Contracts
       description: Takes `contract` or `constraints`, and changes nothing.
       requestBody:
@@ -3164,7 +3780,7 @@ paths:
     post:
       operationId: migrateRules
       summary: Turn a contract's inferred rules into typed ones
-      tags: *a3
+      tags: *a4
       description: Given a preset's name, it saves the result as that preset's next version.
       requestBody:
         required: true
@@ -3268,7 +3884,7 @@ paths:
     get:
       operationId: exportLibrary
       summary: Export the library as one bundle
-      tags: &a4
+      tags: &a5
         - Library
       description: Every version of every preset, or the chosen ones with the
         verifiers that they name.
@@ -3321,7 +3937,7 @@ paths:
     post:
       operationId: importLibrary
       summary: Import a bundle, or preview that
-      tags: *a4
+      tags: *a5
       description: All or nothing, and harmless to repeat. A preset that would change
         what a name here means comes in as `NAME-imported`, and the contracts
         that name it are pointed there.
@@ -3457,7 +4073,7 @@ paths:
     get:
       operationId: listContractPresets
       summary: List the saved contracts
-      tags: &a5
+      tags: &a6
         - Library
       security:
         - token: []
@@ -3527,7 +4143,7 @@ paths:
     get:
       operationId: getContractPreset
       summary: Load a contract, and list its versions
-      tags: *a5
+      tags: *a6
       description: The latest version, unless `version` or a name such as `name@2`
         asks for another.
       parameters:
@@ -3639,7 +4255,7 @@ paths:
     post:
       operationId: saveContractPreset
       summary: Save a contract's next version
-      tags: *a5
+      tags: *a6
       requestBody:
         required: true
         content:
@@ -3763,7 +4379,7 @@ paths:
     post:
       operationId: validateContract
       summary: Say what is wrong with a contract
-      tags: *a5
+      tags: *a6
       requestBody:
         required: true
         content:
@@ -3833,7 +4449,7 @@ paths:
     get:
       operationId: listVerifierPresets
       summary: List the saved verifiers
-      tags: *a5
+      tags: *a6
       security:
         - token: []
       responses:
@@ -3902,7 +4518,7 @@ paths:
     get:
       operationId: getVerifierPreset
       summary: Load a verifier, and list its versions
-      tags: *a5
+      tags: *a6
       description: The latest version, unless `version` or a name such as `name@2`
         asks for another.
       parameters:
@@ -4014,7 +4630,7 @@ paths:
     post:
       operationId: saveVerifierPreset
       summary: Save a verifier's next version
-      tags: *a5
+      tags: *a6
       requestBody:
         required: true
         content:
@@ -4138,7 +4754,7 @@ paths:
     post:
       operationId: validateVerifier
       summary: Say what is wrong with a verifier
-      tags: *a5
+      tags: *a6
       requestBody:
         required: true
         content:
@@ -4208,7 +4824,7 @@ paths:
     post:
       operationId: share
       summary: Share presets by a link
-      tags: &a6
+      tags: &a7
         - Library
       description: Stores a copy of the chosen presets and the verifiers that they
         name, or of the whole library.
@@ -4297,7 +4913,7 @@ paths:
     get:
       operationId: listShares
       summary: List the shares
-      tags: *a6
+      tags: *a7
       security:
         - token: []
       responses:
@@ -4359,7 +4975,7 @@ paths:
     delete:
       operationId: revokeShare
       summary: Revoke a share
-      tags: *a6
+      tags: *a7
       parameters:
         - schema:
             type: string
@@ -4393,7 +5009,7 @@ paths:
     get:
       operationId: readShare
       summary: Read a share
-      tags: *a6
+      tags: *a7
       description: The bundle, or a page that shows it to a client that accepts HTML.
         A trailing slash is ignored.
       parameters:
@@ -4553,7 +5169,7 @@ paths:
     post:
       operationId: signIn
       summary: Exchange a token for a session cookie
-      tags: &a7
+      tags: &a8
         - Console
       description: For seven days the cookie stands for the token, on every route. A
         write with it must come from the server's own origin and carry an
@@ -4589,7 +5205,7 @@ paths:
     delete:
       operationId: signOut
       summary: End the cookie's session
-      tags: *a7
+      tags: *a8
       security: []
       responses:
         "204":

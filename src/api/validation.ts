@@ -1,4 +1,4 @@
-import type { FastifySchemaCompiler } from 'fastify';
+import type { FastifySchemaCompiler, preValidationHookHandler } from 'fastify';
 import type { TSchema } from 'typebox';
 import { Compile } from 'typebox/compile';
 import { Value } from 'typebox/value';
@@ -20,6 +20,12 @@ export function validatorFor(schema: TSchema, converted = false): Validator {
 
 export const compileValidator: FastifySchemaCompiler<TSchema> = ({ schema, httpPart }) =>
   validatorFor(schema, httpPart !== 'body');
+
+/** For a route whose body has only optional fields, and so may be left out. */
+export const bodyIsOptional: preValidationHookHandler = (request, _reply, next) => {
+  request.body ??= {};
+  next();
+};
 
 const utf8 = new TextDecoder('utf-8', { fatal: true });
 

@@ -5,6 +5,9 @@ import { docker } from '../../dist/demo/images.js';
 import { chart } from './chart.js';
 import { accepts, burst } from './throughput.js';
 import { commandLine } from './command-line.js';
+import { checkpoints } from './checkpoints.js';
+import { hooks } from './hooks.js';
+import { SIZES } from './inputs.js';
 import { firstSight, registryChecks, start } from './latency.js';
 import { flood, readers } from './logs.js';
 import { backlog, history, idle } from './scale.js';
@@ -21,10 +24,17 @@ const ALL = {
   flood,
   readers,
   cli: commandLine,
+  hooks,
+  checkpoints,
 };
-const { values, positionals } = parseArgs({ options: { chart: { type: 'string' } }, allowPositionals: true });
+const { values, positionals } = parseArgs({
+  options: { chart: { type: 'string' }, small: { type: 'boolean' } },
+  allowPositionals: true,
+});
 const unknown = positionals.find((name) => !(name in ALL));
 if (unknown) throw new Error(`There is no benchmark "${unknown}". There are: ${Object.keys(ALL).join(', ')}.`);
+
+if (values.small) delete SIZES.large;
 
 const engine = await docker('version', '-f', '{{.Server.Version}}');
 console.log(

@@ -38,7 +38,7 @@ export async function start(record) {
       who,
       () => sampleRun(url, servers.warm.warp, size, images, who === 'warm' || who === 'plain' ? LASTING : ''),
     ];
-    const results = await interleave(Object.fromEntries(Object.entries(servers).map(contender)), 15, 2);
+    const results = await interleave(Object.fromEntries(Object.entries(servers).map(contender)), 11, 2);
     const row = (what, ours, theirs, { key, headline, ...more }) =>
       record({
         what: `${what}, ${name}`,
@@ -119,22 +119,23 @@ export async function registryChecks(record) {
 }
 
 export async function firstSight(record) {
-  const servers = {
-    registry: await slowRegistry(),
-    ours: await Harness.start(undefined),
-    plain: await peer('plain.js'),
-  };
-  for (const [name, sidecars, rounds] of [
-    ['small', [5, 5], 5],
-    ['large', [500, 5], 3],
-  ]) {
-    const contender =
-      ({ url }) =>
-      async () =>
-        sampleRun(url, servers.ours.warp, SIZES[name], await servers.registry.publish(await newImages(sidecars)));
+  const registry = await slowRegistry();
+  for (const [name, size] of Object.entries(SIZES)) {
+    const images = await registry.publish(await newImages([size.sidecars[0], 5]));
+    const contender = (who) => async () => {
+      const servers = { ours: await Harness.start(undefined), plain: await peer('plain.js') };
+      const result = await sampleRun(servers[who].url, servers.ours.warp, size, images);
+      await quiet();
+      await closeAll(servers);
+      // The engine forgets all three, so that the next sample sees them for the first time too.
+      const volumes = (await docker('volume', 'ls', '-q', '--filter', 'name=plain-')).split('\n').filter(Boolean);
+      await docker('rmi', ...namesOf(images));
+      if (volumes.length > 0) await docker('volume', 'rm', ...volumes);
+      return result;
+    };
     const { ours, plain } = await interleave(
-      { ours: contender(servers.ours), plain: contender(servers.plain) },
-      rounds,
+      { ours: contender('ours'), plain: contender('plain') },
+      name === 'small' ? 5 : 3,
       0,
     );
     const headline = name === 'small' && 'Start on first sight of three images, against plain';
@@ -148,5 +149,5 @@ export async function firstSight(record) {
       headline,
     });
   }
-  await closeAll(servers);
+  registry.close();
 }

@@ -7,6 +7,7 @@ import { ExecutionIdQuery, findExecution, RUN_PROBLEMS, RunParams, STRICT } from
 import type { Routes } from '../context.js';
 import { Problem, problems } from '../problem.js';
 import { findContracted } from './contracts.js';
+import { bodyIsOptional } from '../validation.js';
 
 const tags = ['Contracts'];
 const Params = Type.Object({ ...RunParams.properties, id: Type.Integer({ minimum: 1 }) });
@@ -59,10 +60,7 @@ export const checkpointRoutes: Routes = (app, { runtime, contracts: { checkpoint
   app.post(
     '/v1/runs/:run_id/checkpoints',
     {
-      preValidation: (request, _reply, next) => {
-        (request as { body: unknown }).body ??= {};
-        next();
-      },
+      preValidation: bodyIsOptional,
       schema: {
         operationId: 'takeCheckpoint',
         tags,

@@ -7,6 +7,7 @@ import type { Routes } from '../context.js';
 import { RunContract, runContractView, Verification, verificationView } from '../contract-view.js';
 import { Problem, problems } from '../problem.js';
 import { Shared } from '../run-view.js';
+import { bodyIsOptional } from '../validation.js';
 
 const tags = ['Contracts'];
 const Which = Type.Object({ execution_id: ExecutionIdQuery }, STRICT);
@@ -81,10 +82,7 @@ export const contractRoutes: Routes = (app, { runtime, contracts }, done) => {
   app.post(
     '/v1/runs/:run_id/verifications',
     {
-      preValidation: (request, _reply, next) => {
-        (request as { body: unknown }).body ??= {};
-        next();
-      },
+      preValidation: bodyIsOptional,
       schema: {
         operationId: 'verify',
         tags,

@@ -7,6 +7,7 @@ import type { Routes } from '../context.js';
 import { ShareView, shareView } from '../library-view.js';
 import { Problem, problems } from '../problem.js';
 import { gonePage, SHARE_HEADERS, sharePage } from '../share-page.js';
+import { bodyIsOptional } from '../validation.js';
 
 const tags = ['Library'];
 const Id = Type.Object({ id: Type.String() });
@@ -21,10 +22,7 @@ export const shareRoutes: Routes = (app, { runtime, contracts: { presets, public
   app.post(
     '/v1/shares',
     {
-      preValidation: (request, _reply, next) => {
-        (request as { body: unknown }).body ??= {};
-        next();
-      },
+      preValidation: bodyIsOptional,
       schema: {
         operationId: 'share',
         tags,
