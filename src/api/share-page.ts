@@ -8,7 +8,7 @@ import type { PresetKind } from '../contracts/presets.js';
 import { ownChecks } from './library-view.js';
 
 const STYLE = `
-:root { color-scheme: light dark; font: 15px/1.5 system-ui, sans-serif; --line: #8885; --tint: #8882 }
+:root { color-scheme: light dark; background: Canvas; font: 15px/1.5 system-ui, sans-serif; --line: #8885; --tint: #8882 }
 body { max-width: 50rem; margin: 0 auto; padding: 1.5rem 1rem; overflow-wrap: anywhere }
 h1 { font-size: 1.5rem } h2 { margin-top: 2rem; font-size: 1.15rem } h3 { margin: 0; font-size: 1rem }
 h4 { margin: 1rem 0 0.25rem; font-size: 0.9rem } ul { margin: 0; padding-left: 1.25rem } p { margin: 0.5rem 0 }

@@ -1,10 +1,11 @@
 import { hash } from 'node:crypto';
 import { Type } from 'typebox';
 import type { Static, TArray, TObject, TProperties, TSchema } from 'typebox';
-import { Settings } from 'typebox/system';
-import { Value } from 'typebox/value';
-import { firstFault } from '../config/fault.js';
 import { parseDuration } from '../config/quantities.js';
+import { exceeds, InvalidContract, schemaFaults, throwFirst } from './faults.js';
+import type { Faults } from './faults.js';
+
+export { InvalidContract, under } from './faults.js';
 
 export const RULES = [
   'deny_network',
@@ -17,6 +18,8 @@ export const RULES = [
 export type Rule = (typeof RULES)[number];
 
 export const PRESET_NAME = '[a-z0-9][a-z0-9._-]{0,63}';
+/** More than the fullest valid contract has. Listing the faults of millions would stall the server. */
+const MOST_VALUES = 10_000;
 const DEFAULT_TIMEOUT = '10m';
 const LONGEST_TIMEOUT_MS = 12 * 3_600_000;
 
@@ -119,55 +122,10 @@ export interface Contract {
   budget_usd?: number;
 }
 
-/** The message follows the field's name, which is relative to the contract or the verifier. */
-export class InvalidContract extends Error {
-  constructor(
-    readonly field: string,
-    message: string,
-  ) {
-    super(message);
-  }
-
-  /** The same fault, seen from the thing that holds the value under `name`. */
-  within(name: string): InvalidContract {
-    return new InvalidContract(this.field ? `${name}.${this.field}` : name, this.message);
-  }
-}
-
-/** Runs `read`, placing any fault under `name`. */
-export function under<T>(name: string, read: () => T): T {
-  try {
-    return read();
-  } catch (error) {
-    throw error instanceof InvalidContract ? error.within(name) : error;
-  }
-}
-
-const PLAINER: [RegExp, string][] = [
-  [/^must match pattern "\^\\s\*/, 'must not be blank'],
-  [/^must match pattern "\^\[\\w/, 'must be 1 to 64 letters, digits and . _ -'],
-  [/^must match pattern "\^\(\\\*/, 'must be a host, such as example.com, *.example.com or example.com:8443'],
-];
-
-type Faults = Generator<InvalidContract, void>;
-
-/** Yields what the schema objects to, and returns whether each part at least has the right type. */
-export function* schemaFaults(schema: TSchema, value: unknown): Generator<InvalidContract, boolean> {
-  if (Value.Check(schema, value)) return true;
-  const errors = Value.Errors(schema, value);
-  for (const error of errors) {
-    // Each unknown field has an error of its own as well.
-    if (error.keyword === 'additionalProperties') continue;
-    const { field, message } = firstFault([error]);
-    yield new InvalidContract(field, PLAINER.find(([pattern]) => pattern.test(message))?.[1] ?? message);
-  }
-  // A list of errors that was cut short may hide one of type.
-  const whole = errors.length < Settings.Get().maxErrors;
-  return whole && errors.every(({ keyword }) => keyword !== 'type' && keyword !== 'maxItems');
-}
-
-export function throwFirst(faults: Iterable<InvalidContract>): void {
-  for (const fault of faults) throw fault;
+function* shapeFaults(schema: TSchema, value: unknown): Generator<InvalidContract, boolean> {
+  if (!exceeds(value, MOST_VALUES)) return yield* schemaFaults(schema, value);
+  yield new InvalidContract('', 'is too large: each of its lists holds at most 64 items');
+  return false;
 }
 
 function* duplicates(list: string, items: { id: string }[] = []): Faults {
@@ -178,7 +136,7 @@ function* duplicates(list: string, items: { id: string }[] = []): Faults {
 }
 
 export function* verifierFaults(value: unknown): Faults {
-  if (!(yield* schemaFaults(VerifierSchema, value))) return;
+  if (!(yield* shapeFaults(VerifierSchema, value))) return;
   const { checks = [] } = value as Partial<WrittenVerifier>;
   yield* duplicates('checks', checks);
   for (const [index, { timeout = DEFAULT_TIMEOUT }] of checks.entries()) {
@@ -212,7 +170,7 @@ function verifierOf({ verifier = { checks: [] } }: WrittenContract, verifierName
 
 /** All that is wrong with a contract as it was written. */
 export function* contractFaults(value: unknown, verifierNamed: VerifierNamed): Faults {
-  if (!(yield* schemaFaults(Outline, value))) return;
+  if (!(yield* shapeFaults(Outline, value))) return;
   const written = value as WrittenContract;
   let verifier: unknown;
   let faults: InvalidContract[];

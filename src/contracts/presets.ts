@@ -1,6 +1,7 @@
 import type { Database } from '../db/database.js';
-import { contractFaults, digestOf, InvalidContract, readContract, throwFirst, verifierFaults } from './contract.js';
+import { contractFaults, digestOf, InvalidContract, readContract, verifierFaults } from './contract.js';
 import type { Contract } from './contract.js';
+import { throwFirst } from './faults.js';
 
 export const PRESET_KINDS = ['contracts', 'verifiers'] as const;
 export type PresetKind = (typeof PRESET_KINDS)[number];

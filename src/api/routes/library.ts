@@ -1,3 +1,4 @@
+import { readFile } from 'node:fs/promises';
 import { Type } from 'typebox';
 import { exportBundle } from '../../contracts/library/bundle.js';
 import { Importer } from '../../contracts/library/importer.js';
@@ -8,6 +9,7 @@ import { Problem, problems } from '../problem.js';
 import { exceptBody, presetRoutes } from './presets.js';
 import { shareRoutes } from './shares.js';
 
+const EXAMPLES = new URL('../../../presets/examples.json', import.meta.url);
 const tags = ['Library'];
 const Names = Type.Optional(Type.String({ description: 'Names, or `name@2`, with commas between.' }));
 const Flag = (description: string): Type.TOptional<Type.TBoolean> =>
@@ -39,6 +41,20 @@ export const libraryRoutes: Routes = (app, { runtime, contracts, settings, stopp
         contracts: query.contracts?.split(','),
         verifiers: query.verifiers?.split(','),
       }),
+  );
+
+  app.get(
+    '/v1/library/examples',
+    {
+      config: { access: 'read' },
+      schema: {
+        operationId: 'examplePresets',
+        tags,
+        summary: 'Get a bundle of example presets',
+        response: { 200: Type.Unsafe<unknown>({ $ref: 'Bundle#' }) },
+      },
+    },
+    async (_request, reply) => reply.type('application/json; charset=utf-8').send(await readFile(EXAMPLES, 'utf8')),
   );
 
   app.post(

@@ -1,14 +1,7 @@
 import { Type } from 'typebox';
-import {
-  InvalidContract,
-  PRESET_NAME,
-  readContract,
-  readVerifier,
-  schemaFaults,
-  throwFirst,
-  under,
-} from '../contract.js';
+import { InvalidContract, PRESET_NAME, readContract, readVerifier, under } from '../contract.js';
 import type { WrittenContract, WrittenVerifier } from '../contract.js';
+import { schemaFaults, throwFirst } from '../faults.js';
 import { PRESET_KINDS, verifierNamedBy } from '../presets.js';
 import type { Preset, PresetKind, Presets } from '../presets.js';
 import { Conflict } from '../verdicts.js';

@@ -14,7 +14,7 @@ export interface Placement extends Entry {
 }
 
 /** The digest of each version of one name. */
-export type Shelf = Map<number, string>;
+type Shelf = Map<number, string>;
 
 interface Incoming {
   from: Entry;
@@ -41,7 +41,7 @@ function related(shelf: Shelf, lineage: Incoming[]): boolean {
 function quietly(shelf: Shelf, lineage: Incoming[]): number[] | undefined {
   if (shelf.size === 0) return lineage.map(({ from }) => from.version);
   const below = related(shelf, lineage) ? newestOf(shelf) : 0;
-  const numbers = lineage.map((one) => (one.from.version < below ? one.from.version : heldAs(shelf, one)));
+  const numbers = lineage.map((one) => heldAs(shelf, one) ?? (one.from.version < below ? one.from.version : undefined));
   return numbers.every((number) => number !== undefined) ? numbers : undefined;
 }
 
@@ -73,15 +73,25 @@ function* namesFor(name: string, taken: Set<string>): Generator<string, never> {
  */
 export function planImport(
   bundle: Bundle,
-  shelfOf: (kind: PresetKind, name: string) => Shelf,
+  versionsOf: (kind: PresetKind, name: string) => Entry[],
   update: boolean,
 ): Placement[] {
   const shelves = new Map<string, Shelf>();
   const shelved = (kind: PresetKind, name: string): Shelf => {
-    const shelf = shelves.get(`${kind}/${name}`) ?? shelfOf(kind, name);
+    const shelf =
+      shelves.get(`${kind}/${name}`) ??
+      new Map(versionsOf(kind, name).map(({ version, content }) => [version, meaning(content)]));
     shelves.set(`${kind}/${name}`, shelf);
     return shelf;
   };
+
+  /** A digest in which a pinned verifier counts by its checks, since its number can differ between libraries. */
+  function meaning(content: unknown): string {
+    const named = verifierNamedBy(content);
+    if (!named) return digestOf(content);
+    const checks = named.version && shelved('verifiers', named.name).get(named.version);
+    return digestOf({ ...(content as object), verifier: [named.name, checks] });
+  }
 
   function placeLineage(kind: PresetKind, names: Generator<string, never>, lineage: Incoming[]): Placement[] {
     for (;;) {
@@ -110,7 +120,7 @@ export function planImport(
     );
   }
 
-  const asItIs = (from: Entry): Incoming => ({ from, content: from.content, digests: [digestOf(from.content)] });
+  const asItIs = (from: Entry): Incoming => ({ from, content: from.content, digests: [meaning(from.content)] });
   const verifiers = place('verifiers', bundle.verifiers.map(asItIs));
 
   function redirected(from: Entry<WrittenContract>): Incoming {
@@ -123,11 +133,11 @@ export function planImport(
         ? from.content
         : { ...from.content, verifier: version ? `${placed.name}@${version}` : placed.name };
     const pinned = naming(placed.version);
-    if (written.version !== undefined) return { from, content: pinned, digests: [digestOf(pinned)] };
+    if (written.version !== undefined) return { from, content: pinned, digests: [meaning(pinned)] };
     // A bare name stays bare only if it means the same checks here.
     const shelf = shelved('verifiers', placed.name);
     const content = shelf.get(newestOf(shelf)) === shelf.get(placed.version) ? naming() : pinned;
-    return { from, content, digests: [digestOf(content), digestOf(naming()), digestOf(pinned)] };
+    return { from, content, digests: [meaning(content), meaning(naming()), meaning(pinned)] };
   }
 
   return [...place('contracts', bundle.contracts.map(redirected)), ...verifiers];

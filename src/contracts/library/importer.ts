@@ -2,10 +2,10 @@ import type { Settings } from '../../config/settings.js';
 import type { Database } from '../../db/database.js';
 import { digestOf } from '../contract.js';
 import type { WrittenVerifier } from '../contract.js';
-import type { PresetKind, Presets } from '../presets.js';
+import type { Presets } from '../presets.js';
 import { readBundle } from './bundle.js';
 import { planImport } from './import-plan.js';
-import type { Placement, Shelf } from './import-plan.js';
+import type { Placement } from './import-plan.js';
 import { breakages, followers, usesOf } from './uses.js';
 import type { Use } from './uses.js';
 
@@ -26,9 +26,7 @@ export class Importer {
   ) {}
 
   plan(value: unknown, update: boolean): Plan {
-    const shelfOf = (kind: PresetKind, name: string): Shelf =>
-      new Map(this.presets.versions(kind, name).map(({ version, digest }) => [version, digest]));
-    const placements = planImport(readBundle(value), shelfOf, update);
+    const placements = planImport(readBundle(value), (kind, name) => this.presets.versions(kind, name), update);
     const added = placements.filter((placement) => placement.added);
     const uses = usesOf(this.presets, this.settings);
     const newest = new Map(
