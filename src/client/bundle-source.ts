@@ -1,0 +1,38 @@
+const MIB = 2 ** 20;
+const LARGEST_BUNDLE = 8 * MIB;
+/** A file is indented, so it may be larger than what is sent. */
+const LARGEST_SOURCE = 32 * MIB;
+
+/** Where a share's JSON is, given its link as people pass it on. */
+export function shareAddress(link: string): URL {
+  const url = URL.canParse(link.trim()) ? new URL(link.trim()) : undefined;
+  const id = /^\/s\/([\w-]+)\/?$/.exec(url?.pathname ?? '')?.[1];
+  if (!url || !id || !/^https?:$/.test(url.protocol) || url.username || url.password)
+    throw new Error("That is not a share's link, which looks like https://oz.example.com/s/ID.");
+  return new URL(`/s/${id}?format=json`, url.origin);
+}
+
+export function shareRefusal(status: number): Error {
+  return new Error(
+    status === 404
+      ? 'There is no such share. It may have been revoked.'
+      : `The link answered ${status}, and not with a bundle.`,
+  );
+}
+
+export function checkSourceSize(bytes: number): void {
+  if (bytes > LARGEST_SOURCE) throw new Error('It is too large: a bundle holds at most 8 MiB.');
+}
+
+/** The server judges the content. */
+export function parseBundle(bytes: Uint8Array): object {
+  let bundle: unknown;
+  try {
+    bundle = JSON.parse(new TextDecoder('utf-8', { fatal: true }).decode(bytes));
+  } catch (error) {
+    throw new Error(`A bundle is JSON in UTF-8, and this is not: ${(error as Error).message}`, { cause: error });
+  }
+  if (typeof bundle !== 'object' || !bundle) throw new Error('This is JSON, but not an exported library.');
+  if (new Blob([JSON.stringify(bundle)]).size > LARGEST_BUNDLE) checkSourceSize(Infinity);
+  return bundle;
+}

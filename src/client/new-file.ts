@@ -1,0 +1,12 @@
+import { existsSync, statSync } from 'node:fs';
+import { dirname, resolve } from 'node:path';
+
+/** The path to write to, given a new file's or a folder to put a dated one in. `what` is such as "a backup". */
+export function newFile(given: string, stem: string, extension: string, what: string): string {
+  const name = `${stem}-${new Date().toISOString().replace(/[-:]|\.\d+/g, '')}.${extension}`;
+  const path = resolve(given, statSync(given, { throwIfNoEntry: false })?.isDirectory() ? name : '');
+  if (existsSync(path)) throw new Error(`${path} exists, and ${what} never overwrites. Choose another name.`);
+  const folder = given.endsWith('/') ? resolve(given) : dirname(path);
+  if (!existsSync(folder)) throw new Error(`There is no folder ${folder}.`);
+  return path;
+}
