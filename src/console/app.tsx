@@ -6,6 +6,9 @@ import { session } from './data/client.js';
 import { goLive } from './data/live.js';
 import { useResource } from './data/resource.js';
 import { useStore } from './data/store.js';
+import { EditorPage } from './library/editor-page.js';
+import { ImportPage } from './library/import-page.js';
+import { LibraryPage } from './library/library-page.js';
 import { RunsPage } from './list/runs-page.js';
 import { OverviewPage } from './overview/overview-page.js';
 import { address, Link } from './router.js';
@@ -13,6 +16,7 @@ import type { PageProps } from './router.js';
 import { RunPage } from './run/run-page.js';
 import { Shell } from './shell.js';
 import { SignIn } from './sign-in.js';
+import { TelemetryPage } from './telemetry/telemetry-page.js';
 import { Blank, Loaded } from './ui/states.js';
 
 /** The server must serve the app at each of these too: see api/routes/console.ts. */
@@ -21,11 +25,17 @@ const PAGES: [RegExp, ComponentType<PageProps>][] = [
   [/^\/runs\/?$/, RunsPage],
   [/^\/runs\/(?<runId>[^/]+)\/?$/, RunPage],
   [/^\/runs\/(?<runId>[^/]+)\/documents\/(?<key>[^/]+)\/?$/, DocumentPage],
+  [/^\/library\/?$/, LibraryPage],
+  [/^\/library\/import\/?$/, ImportPage],
+  [/^\/library\/(?<kind>contracts|verifiers)\/?(?<name>[^/]*)\/?$/, EditorPage],
+  [/^\/telemetry\/?$/, TelemetryPage],
 ];
 
 const TABS = [
   { href: '/', label: 'Overview' },
   { href: '/runs', label: 'Runs' },
+  { href: '/library', label: 'Library' },
+  { href: '/telemetry', label: 'Telemetry' },
 ];
 
 function Page({ url, status }: { url: URL; status: Status }): JSX.Element {

@@ -2,6 +2,7 @@ import 'uplot/dist/uPlot.min.css';
 import './styles/base.css';
 import './styles/controls.css';
 import './styles/shell.css';
+import './styles/tabs.css';
 import './styles/surfaces.css';
 import './styles/overview.css';
 import './styles/list.css';
@@ -10,6 +11,9 @@ import './styles/timeline.css';
 import './styles/log.css';
 import './styles/contract.css';
 import './styles/markdown.css';
+import './styles/library.css';
+import './styles/editor.css';
+import './styles/telemetry.css';
 import { render } from 'preact';
 import { App } from './app.js';
 

@@ -1,0 +1,16 @@
+import type { PresetKind } from '../../contracts/presets.js';
+import { withQuery } from '../data/client.js';
+
+export const KINDS: PresetKind[] = ['contracts', 'verifiers'];
+
+export const singular = (kind: PresetKind): string => kind.slice(0, -1);
+
+/** The editor's page. With no name, that of a new preset. */
+export function editorAddress(kind: PresetKind, name = '', version?: number): string {
+  return withQuery(`/library/${kind}${name && `/${encodeURIComponent(name)}`}`, { version: version?.toString() });
+}
+
+/** The API's path for a preset, or with no name for the list of them. */
+export function presetPath(kind: PresetKind, name = ''): string {
+  return `/v1/presets/${kind}${name && `/${encodeURIComponent(name)}`}`;
+}
