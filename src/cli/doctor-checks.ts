@@ -59,7 +59,7 @@ export async function checkServer(): Promise<Check[]> {
   return checks;
 }
 
-function checkPlatform({ platform }: EngineFacts): Check {
+export function checkPlatform({ platform }: EngineFacts): Check {
   const name = 'platform';
   if (/^(linux|darwin)\/(amd64|arm64)$/.test(platform)) return { name, result: 'ok', detail: platform };
   return {
@@ -70,13 +70,18 @@ function checkPlatform({ platform }: EngineFacts): Check {
   };
 }
 
-function checkLimits({ warnings, memory }: EngineFacts, settings: Settings): Check[] {
-  const name = 'limits';
-  // An engine's warning ends with its fix.
-  const checks = warnings.map((warning): Check => {
+/** An engine's warning ends with its fix. */
+export function checkWarnings({ warnings }: EngineFacts): Check[] {
+  return warnings.map((warning): Check => {
     const [, detail = warning, fix] = /^(.*\.) ([A-Z][^]*)$/.exec(warning) ?? [];
-    return { name, result: 'warn', detail, fix };
+    return { name: 'limits', result: 'warn', detail, fix };
   });
+}
+
+function checkLimits(facts: EngineFacts, settings: Settings): Check[] {
+  const name = 'limits';
+  const { memory } = facts;
+  const checks = checkWarnings(facts);
   const each = limitsFor({ image: '', sidecars: [] }, { ...settings, sizes: [] }, memory).memory;
   if (each > memory) {
     const detail = `A run may take ${formatSize(each)}, but the engine has only ${formatSize(memory)}.`;

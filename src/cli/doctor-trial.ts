@@ -1,7 +1,7 @@
 import { duration } from '../client/run-words.js';
 import type { Settings } from '../config/settings.js';
 import { LaunchError } from '../engine/engine.js';
-import type { Engine, EngineFacts, Image } from '../engine/engine.js';
+import type { Engine, EngineFacts, Image, Shape } from '../engine/engine.js';
 import { mapImage } from '../engine/image-rules.js';
 import { parseReference } from '../engine/reference.js';
 import { within } from '../runs/bell.js';
@@ -22,7 +22,7 @@ export interface Trial {
 const COMMON_IMAGES = ['ubuntu:22.04', 'ubuntu:24.04', 'ubuntu', 'debian', 'busybox', 'alpine'];
 const TRIAL_MS = 60_000;
 
-function failure(name: string, error: unknown): Check {
+export function failure(name: string, error: unknown): Check {
   const fix = error instanceof LaunchError ? error.hint : "Check the engine's own log.";
   return { name, result: 'fail', detail: (error as Error).message, fix };
 }
@@ -53,7 +53,7 @@ function candidates({ data_dir, warm_shapes }: Settings): string[] {
   return [...new Set([...used, ...warm_shapes.map(({ image }) => image), ...COMMON_IMAGES])];
 }
 
-async function firstCached({ engine, settings }: Trial, names: string[]): Promise<[string, Image] | undefined> {
+export async function firstCached({ engine, settings }: Trial, names: string[]): Promise<[string, Image] | undefined> {
   for (const name of names) {
     const reference = parseReference(mapImage(name, settings.image_mappings));
     const image = reference && (await engine.findImage(reference.canonical));
@@ -62,11 +62,23 @@ async function firstCached({ engine, settings }: Trial, names: string[]): Promis
   return undefined;
 }
 
+/** How a trial differs from the plain one. */
+interface Variant {
+  suffix?: string;
+  shape?: Partial<Shape>;
+  command?: string[];
+}
+
 /** Takes the way of a real launch, with the same settings, and gives what the sandbox printed. */
-async function runTrial({ instance, engine, facts, settings }: Trial, name: string, image: Image): Promise<string> {
-  const sandbox = `oz-${instance}-agent-trial`;
+export async function runTrial(
+  { instance, engine, facts, settings }: Trial,
+  name: string,
+  image: Image,
+  { suffix = 'trial', shape, command = shellCommand('trial.sh') }: Variant = {},
+): Promise<string> {
+  const sandbox = `oz-${instance}-agent-${suffix}`;
   const limits = limitsFor({ image: name, sidecars: [] }, settings, facts.memory);
-  await engine.create(sandbox, { role: 'agent', image, sidecars: [], ...limits }, shellCommand('wait.sh'));
+  await engine.create(sandbox, { role: 'agent', image, sidecars: [], ...limits, ...shape }, shellCommand('wait.sh'));
   const channel = await engine.attach(sandbox);
   // The log, unlike the channel, also has what a sandbox printed if it died before it could be attached to.
   const untilExit = async (): Promise<string> => {
@@ -75,14 +87,14 @@ async function runTrial({ instance, engine, facts, settings }: Trial, name: stri
       output += parts.map(({ bytes }) => String(bytes)).join('');
     return output;
   };
-  channel.input.write(launchScript('trial', new Map(), shellCommand('trial.sh')).text);
+  channel.input.write(launchScript('trial', new Map(), command).text);
   return (await within(TRIAL_MS, untilExit()).finally(() => channel.close())) ?? 'It did not end within a minute.';
 }
 
-export async function checkSandbox(trial: Trial, given: string | undefined): Promise<Check> {
+export async function checkSandbox(trial: Trial, given: string | undefined, others?: string[]): Promise<Check> {
   const name = 'sandbox';
   try {
-    const [image, found] = (await firstCached(trial, given ? [given] : candidates(trial.settings))) ?? [];
+    const [image, found] = (await firstCached(trial, given ? [given] : (others ?? candidates(trial.settings)))) ?? [];
     if (!image || !found) {
       const fix = `Run: oz-runtime doctor --pull ${given ?? 'ubuntu:22.04, or name a cached image with --image'}`;
       if (given) return { name, result: 'fail', detail: `${given} is not on the engine.`, fix };

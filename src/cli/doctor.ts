@@ -8,6 +8,7 @@ import type { Engine, EngineFacts } from '../engine/engine.js';
 import { openSideEngine } from './beside-server.js';
 import { checkDataFolder, checkFacts, checkFirewall, checkServer } from './doctor-checks.js';
 import type { Check } from './doctor-checks.js';
+import { checkCluster, impatient } from './doctor-cluster.js';
 import { checkPull, checkSandbox } from './doctor-trial.js';
 
 interface Options {
@@ -19,6 +20,7 @@ interface Options {
 const STYLES = { ok: 'green', warn: 'yellow', fail: 'red', skip: 'dim' } as const;
 const ENGINE_FIXES: Record<string, string> = {
   docker: 'Start Docker, and check DOCKER_HOST and that this user may open its socket (the docker group).',
+  kubernetes: 'Check KUBECONFIG and kubernetes_pod_template, and that `kubectl version` reaches the cluster.',
   host: 'Set OZ_BIN to the Oz CLI, or put `oz` on the PATH.',
 };
 
@@ -41,14 +43,17 @@ async function checkEngine(settings: Settings, { image, pull }: Options): Promis
   const instance = `dr${randomBytes(4).toString('hex')}`;
   let engine: Engine, facts: EngineFacts;
   try {
-    engine = openSideEngine(instance, settings);
+    engine = openSideEngine(instance, settings.engine === 'kubernetes' ? impatient(settings) : settings);
     facts = await engine.connect();
   } catch (error) {
     return [{ name, result: 'fail', detail: (error as Error).message, fix: ENGINE_FIXES[settings.engine] }];
   }
 
   const trial = { instance, engine, facts, settings };
-  const checks: Check[] = [{ name, result: 'ok', detail: facts.description }, ...checkFacts(facts, settings)];
+  const reached: Check = { name, result: 'ok', detail: facts.description };
+  if (settings.engine === 'kubernetes')
+    return [reached, ...(await thenPurge(engine, instance, () => checkCluster(trial, pull ?? image)))];
+  const checks = [reached, ...checkFacts(facts, settings)];
   if (pull !== undefined && process.stderr.isTTY) console.error(`Pulling ${oneLine(pull)}…`);
   const pulled = pull === undefined ? [] : [await checkPull(trial, pull)];
   const tried = pulled[0]?.result === 'ok' ? pull : image;

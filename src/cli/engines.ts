@@ -3,6 +3,7 @@ import type { Settings } from '../config/settings.js';
 import { DockerEngine } from '../engine/docker/docker-engine.js';
 import type { Engine, Notes } from '../engine/engine.js';
 import { HostEngine } from '../engine/host/host-engine.js';
+import { KubernetesEngine } from '../engine/kubernetes/kubernetes-engine.js';
 
 export interface EngineOptions {
   instance: string;
@@ -12,7 +13,9 @@ export interface EngineOptions {
   log: Logger;
 }
 
+const ENGINES = { docker: DockerEngine, kubernetes: KubernetesEngine, host: HostEngine };
+
 /** The engine that the settings name. It is not reached until `connect`. */
 export function openEngine(options: EngineOptions): Engine {
-  return options.settings.engine === 'host' ? new HostEngine(options) : new DockerEngine(options);
+  return new ENGINES[options.settings.engine](options);
 }

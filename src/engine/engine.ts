@@ -48,13 +48,26 @@ export interface Listed {
   running: boolean;
 }
 
+/** What ended a sandbox from outside, on an engine that can tell. `detail` is in the engine's words, and may be empty. */
+export interface Disruption {
+  kind: 'evicted' | 'deleted' | 'node_lost';
+  detail: string;
+}
+
 /** `signalled` says that the engine is known to have sent the sandbox SIGTERM or SIGKILL, on anyone's behalf. */
 export type SandboxStatus =
   | { state: 'running'; signalled: boolean }
-  | { state: 'stopped'; signalled: boolean; exitCode: number; oomKilled: boolean; stoppedAt: number }
+  | {
+      state: 'stopped';
+      signalled: boolean;
+      exitCode: number;
+      oomKilled: boolean;
+      stoppedAt: number;
+      disruption?: Disruption;
+    }
   /** Made, but never started. */
   | { state: 'unstarted' }
-  | { state: 'gone' };
+  | { state: 'gone'; disruption?: Disruption };
 
 /** A process's standard input and output. `output` ends, without an error, when the process or the connection does. */
 export interface Channel {
@@ -72,6 +85,7 @@ export interface Terminal {
 }
 
 export interface LogBatch {
+  /** An engine that cannot keep the two streams apart gives both as `stdout`. */
   parts: { stream: 'stdout' | 'stderr'; bytes: Buffer }[];
   /** Resumes right after this batch. */
   cursor: string;
@@ -103,7 +117,7 @@ export class EngineUnavailable extends Error {}
 /** The engine answered that a step of a launch failed. */
 export class LaunchError extends Error {
   constructor(
-    readonly reason: 'image_pull' | 'sidecar_prep' | 'container_create' | 'container_start',
+    readonly reason: 'image_pull' | 'sidecar_prep' | 'unschedulable' | 'container_create' | 'container_start',
     message: string,
     readonly hint: string,
   ) {

@@ -5,13 +5,15 @@ import { eventually } from '../support/eventually.js';
 import { image } from '../support/images.js';
 
 /** The part of the engine suite that needs containers. See suite.js. */
-export function containerCases(t, { driver, start, cannot }) {
+export function containerCases(t, { driver, start, cannot, publish }) {
   const { engine } = driver;
-  const built = async (name, options) => engine.findImage(await image(name, options));
+  const take = publish ?? ((_, name) => engine.findImage(name));
+  const built = async (name, options) => take(engine, await image(name, options));
 
   t.test('warns of just what it cannot do', async (t) => {
-    t.equal(driver.facts.warnings.length, Object.keys(cannot).length, driver.facts.warnings.join(' '));
-    for (const warning of Object.values(cannot)) t.match(driver.facts.warnings.join('\n'), warning);
+    const warnings = Object.values(cannot).filter((warning) => warning !== true);
+    t.equal(driver.facts.warnings.length, warnings.length, driver.facts.warnings.join(' '));
+    for (const warning of warnings) t.match(driver.facts.warnings.join('\n'), warning);
   });
 
   for (const [user, ids] of Object.entries({ agent: '1234:4321', 1000: '1000:', '1000:agents': '1000:4321' })) {
@@ -25,7 +27,9 @@ export function containerCases(t, { driver, start, cannot }) {
 
   t.test('init reaps orphans, and /dev/shm holds 1 GiB', async (t) => {
     // The agent here is `sleep`, which reaps nothing.
-    const name = await driver.launch('for i in $(seq 50); do (true &); done; echo made; exec sleep 1000');
+    const name = await driver.launch('for i in $(seq 50); do (true &); done; echo made; exec sleep 1000', {
+      shape: { memory: 2048 * MiB },
+    });
     await driver.prints(name, 'made');
     await eventually('no zombie is left', async () => !/^Z/m.test(await driver.exec(name, 'ps -o stat')));
     t.match(await driver.exec(name, 'df -k /dev/shm'), / 1048576 /);
@@ -34,8 +38,8 @@ export function containerCases(t, { driver, start, cannot }) {
 
   t.test('processes and CPU are limited', async (t) => {
     const files = 'pids.max pids/pids.max cpu.max cpu/cpu.cfs_quota_us';
-    const { stdout } = await driver.run(`cd /sys/fs/cgroup; cat ${files}`, { shape: { cpus: 0.5 } });
-    t.match(stdout, /^4096\n50000\b/);
+    const { stdout } = await driver.run(`cd /sys/fs/cgroup; cat ${files} 2>/dev/null`, { shape: { cpus: 0.5 } });
+    t.match(stdout, cannot.limitProcesses ? /^max\n50000\b/ : /^4096\n50000\b/);
   });
 
   t.test('an agent that passes its memory limit is killed, and the engine says why', async (t) => {
@@ -53,7 +57,7 @@ export function containerCases(t, { driver, start, cannot }) {
     const address = /inet ([\d.]+)/.exec(await driver.exec(server, 'ip -4 addr show eth0'))[1];
     const fetch = `timeout 2 wget -qO- http://${address}:8000/`;
     await eventually('the server answers itself', async () => (await driver.exec(server, fetch)) === 'reached\n');
-    t.equal((await driver.run(fetch)).stdout, cannot.isolate ? 'reached\n' : '');
+    t.equal((await driver.run(`${fetch} 2>/dev/null`)).stdout, cannot.isolate ? 'reached\n' : '');
   });
 
   t.test('a sidecar is unpacked once and never run; a writable one is private; no volume is left', async (t) => {
@@ -73,6 +77,8 @@ export function containerCases(t, { driver, start, cannot }) {
     );
     t.match(runs[0].stdout, /^tool\n.*Read-only file system\nfirst\na\n$/);
     t.match(runs[1].stdout, /^tool\n.*Read-only file system\nfirst\nb\n$/);
+    // The rest is about Docker's volumes.
+    if (publish) return;
 
     const format = '{{range .Mounts}}{{.Name}} {{end}}';
     const mounted = new Set((await docker('inspect', '-f', format, ...runs.map(({ name }) => name))).match(/\S+/g));

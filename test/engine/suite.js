@@ -15,13 +15,19 @@ const UNTIL_GO = 'until [ -e go ]; do sleep 0.05; done';
  * - `makeEngine(instance)` gives an engine. Called again with the same instance, it stands for a restarted runtime.
  * - `image` names an image with a shell, for `findImage`.
  * - `isolated: false` leaves out the cases that need containers.
- * - `cannot` maps a promise of container-cases.js that the engine cannot keep to the warning that it must give.
+ * - `cannot` maps a promise of container-cases.js that the engine cannot keep to the warning that it must give,
+ *   or to `true` if that is up to something that the engine cannot see.
+ * - `containerd: true` is for a pod's log, which has one stream, no CR before an LF, and may lack the end of a burst
+ *   that comes just before the exit.
+ * - `publish(engine, name)` takes an image that Docker has built to an engine that is not Docker, and gives it.
  */
-export async function engineSuite(t, { makeEngine, image, isolated = true, cannot = {} }) {
+export async function engineSuite(t, { makeEngine, image, isolated = true, cannot = {}, containerd = false, publish }) {
   const start = async (t, instance = newInstance()) => Driver.start(t, await makeEngine(instance), instance, image);
   const driver = await start(t);
   const { engine } = driver;
   t.jobs = 3;
+  /** What a log shows of standard output, and of the standard error that came after it. */
+  const streams = (stdout, stderr) => (containerd ? [stdout + stderr, ''] : [stdout, stderr]);
 
   t.test('says what it is', async (t) => {
     t.match(driver.facts, { description: /\w/, platform: /^\w+\/\w+$/, warnings: Array, liveRestore: Boolean });
@@ -34,8 +40,7 @@ export async function engineSuite(t, { makeEngine, image, isolated = true, canno
     const before = Date.now();
     const script = 'printf "%s|" "$VALUE" "$@"; echo; echo wrong >&2; touch mine && exit 7';
     const run = await driver.run(script, { env: { VALUE: value }, args: [value, '', '-n'] });
-    t.equal(run.stdout, `${value}|${value}||-n|\n`);
-    t.equal(run.stderr, 'wrong\n');
+    t.same([run.stdout, run.stderr], streams(`${value}|${value}||-n|\n`, 'wrong\n'));
     t.has(run, { state: 'stopped', exitCode: 7, oomKilled: false, signalled: false });
     t.ok(run.stoppedAt >= before - 1000 && run.stoppedAt <= Date.now() + 1000, 'it says when');
     t.same(await probe(engine, run.name), { is: 'launched', tag: 'tag', partial: false });
@@ -94,7 +99,11 @@ export async function engineSuite(t, { makeEngine, image, isolated = true, canno
     const name = await driver.launch(`echo early >&2; echo one; ${UNTIL_GO}; echo two; echo late >&2; exit 3`);
     const before = await eventually('both streams have output', async () => {
       const batches = await driver.batches(name);
-      return printed(batches).includes('one') && printed(batches, 'stderr').length > 0 && batches;
+      return (
+        printed(batches).includes('one') &&
+        printed(batches, containerd ? 'stdout' : 'stderr').includes('early') &&
+        batches
+      );
     });
     const restarted = Object.assign(new Driver(), { engine: await makeEngine(driver.instance) });
     await restarted.engine.connect();
@@ -105,20 +114,29 @@ export async function engineSuite(t, { makeEngine, image, isolated = true, canno
     const after = await following;
     t.has(await restarted.stopped(name), { exitCode: 3 });
     after.push(...(await restarted.batches(name, { cursor: (after.at(-1) ?? before.at(-1)).cursor })));
-    t.same([String(printed(after)), String(printed(after, 'stderr'))], ['two\n', 'late\n']);
+    t.same([String(printed(after)), String(printed(after, 'stderr'))], streams('two\n', 'late\n'));
     t.notOk([...before, ...after].some(({ gap }) => gap));
   });
 
   t.test('a log keeps every byte, and resumes from any of its cursors', async (t) => {
     const long = '€'.repeat(6000);
-    const script = `printf '%s\\n' "$LONG"; printf '\\355\\253\\356\\333\\r\\n'; seq 20000; seq 5000 >&2; printf end`;
-    const { name } = await driver.run(script, { env: { LONG: long } });
+    const script = `printf '%s\\n' "$LONG"; printf '\\355\\253\\356\\333\\r\\n'; seq 20000; seq 5000 >&2`;
+    const name = await driver.launch(`${script}; ${containerd ? UNTIL_GO : ':'}; printf end`, { env: { LONG: long } });
+    if (containerd) {
+      await eventually('the burst is logged', async () => (await driver.output(name)).endsWith('\n4999\n5000\n'));
+      await driver.exec(name, 'touch go');
+    }
+    await driver.stopped(name);
     const numbers = (count) => Array.from({ length: count }, (_, index) => `${index + 1}\n`).join('');
-    const parts = [`oz-runtime launched tag\n${long}\n`, [0xed, 0xab, 0xee, 0xdb, 13, 10], `${numbers(20000)}end`];
-    const expected = {
-      stdout: Buffer.concat(parts.map((part) => Buffer.from(part))),
-      stderr: Buffer.from(numbers(5000)),
-    };
+    const [lines, stderr] = streams(numbers(20000), numbers(5000));
+    const parts = [
+      `oz-runtime launched tag\n${long}\n`,
+      [0xed, 0xab, 0xee, 0xdb],
+      containerd ? '\n' : '\r\n',
+      lines,
+      'end',
+    ];
+    const expected = { stdout: Buffer.concat(parts.map((part) => Buffer.from(part))), stderr: Buffer.from(stderr) };
     const all = await driver.batches(name);
     for (const upTo of new Set([all.length, 1, Math.ceil(all.length / 2)])) {
       const joined = [...all.slice(0, upTo), ...(await driver.batches(name, { cursor: all[upTo - 1].cursor }))];
@@ -128,7 +146,11 @@ export async function engineSuite(t, { makeEngine, image, isolated = true, canno
 
   t.test('an exec has its input and output, a terminal its status, and a follower can leave', async (t) => {
     const name = await driver.launch(IDLE);
-    const channel = await engine.exec(name, ['/bin/sh', '-c', 'echo noise >&2; while read -r a; do echo "<$a>"; done']);
+    const channel = await engine.exec(name, [
+      '/bin/sh',
+      '-c',
+      'echo noise >&2; exec 2>&-; sleep 0.2; while read -r a; do echo "<$a>"; done',
+    ]);
     for (const word of ['one', 'two']) {
       channel.input.write(`${word}\n`);
       t.equal(String((await once(channel.output, 'data'))[0]), `<${word}>\n`);
@@ -176,5 +198,5 @@ export async function engineSuite(t, { makeEngine, image, isolated = true, canno
     t.same([await restarted.list(), await restarted.readLedger()], [[], undefined], 'a purge leaves nothing');
   });
 
-  if (isolated) (await import('./container-cases.js')).containerCases(t, { driver, start, cannot });
+  if (isolated) (await import('./container-cases.js')).containerCases(t, { driver, start, cannot, publish });
 }

@@ -1,4 +1,4 @@
-import type { SandboxStatus } from '../../engine/engine.js';
+import type { Disruption, SandboxStatus } from '../../engine/engine.js';
 import type { ShutdownError } from '../../warp/cli.js';
 import type { Execution, Failure } from '../execution.js';
 import type { Ending } from '../executions.js';
@@ -22,6 +22,18 @@ export const LOST = failed(
   "The agent's sandbox was lost: it was removed, or the engine or its host went down.",
   'An agent is never started twice. Send a follow-up to resume the run.',
 );
+
+const DISRUPTIONS: Record<Disruption['kind'], [reason: Failure['reason'], what: string, advice: string]> = {
+  evicted: ['container_evicted', 'was evicted', 'If its node ran short, reserve more for each run.'],
+  deleted: ['container_deleted', 'was deleted', "The engine's audit log says by whom."],
+  node_lost: ['container_lost', 'was lost with its node', 'An agent is never started twice.'],
+};
+
+function disrupted({ kind, detail }: Disruption, exitCode: number | null): Ending {
+  const [reason, what, advice] = DISRUPTIONS[kind];
+  const message = `The agent's sandbox ${what}${detail ? `: ${detail}` : '.'}`;
+  return failed(reason, message, `Send a follow-up to resume the run. ${advice}`, exitCode);
+}
 
 const SEE_LOG = "See the run's log.";
 const CANNOT_START =
@@ -60,6 +72,7 @@ export function endingOf(execution: Facts, status: Ended): Ending {
     return { outcome: 'timed_out', exit_code, failure };
   }
 
+  if (status.state !== 'unstarted' && status.disruption) return disrupted(status.disruption, exit_code);
   if (!stopped) return LOST;
   if (stopped.signalled || execution.interrupted) {
     const message = "The agent was stopped from outside, by the engine's shutdown or by hand.";

@@ -1,0 +1,89 @@
+import type { LogBatch } from '../engine.js';
+
+/** Such as `2027-01-02T08:25:59.123456789Z `, or with an offset in place of the Z. */
+const STAMP = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.(\d{9})(?:Z|[+-]\d\d:\d\d) /;
+const LONGEST_STAMP = 36;
+const NEWLINE = 10;
+/** The start of a line is held back until it is this long, so that a short line always comes whole. */
+const HELD_BYTES = 4096;
+
+/** A place in a log: so many bytes into the lines that have one stamp. The stamp is 19 digits of nanoseconds. */
+interface Place {
+  stamp: string;
+  bytes: number;
+}
+
+/** The kubelet reports a log that it cannot read in the body of an answer that says 200. */
+export class UnreadableLog extends Error {}
+
+/** Turns a pod's log, with a stamp before each line, into batches. The API can only resume at a whole second. */
+export class LogDecoder {
+  readonly sinceTime: string | undefined;
+  #resumeAt: Place | undefined;
+  #place: Place = { stamp: '', bytes: 0 };
+  #held: Buffer = Buffer.alloc(0);
+  #inLine = false;
+  #gap = false;
+
+  constructor(cursor: string | undefined) {
+    const [stamp, bytes] = cursor?.split('+') ?? [];
+    if (!stamp) return;
+    this.#resumeAt = { stamp, bytes: Number(bytes) };
+    this.sinceTime = new Date(Number(stamp.slice(0, -9)) * 1000).toISOString();
+  }
+
+  /** With no chunk, the stream has ended. */
+  push(chunk?: Buffer): LogBatch | undefined {
+    const buffer = chunk && this.#held.length === 0 ? chunk : Buffer.concat([this.#held, ...(chunk ? [chunk] : [])]);
+    const pieces: Buffer[] = [];
+    let at = 0;
+    while (at < buffer.length) {
+      const newline = buffer.indexOf(NEWLINE, at);
+      if (newline < 0 && chunk && buffer.length - at < HELD_BYTES) break;
+      const end = newline < 0 ? buffer.length : newline + 1;
+      if (!this.#inLine) {
+        const length = this.#readStamp(buffer.toString('latin1', at, Math.min(at + LONGEST_STAMP, end)));
+        // What came before the fault is handed over first.
+        if (!length && pieces.length > 0) break;
+        if (!length) throw new UnreadableLog(buffer.toString('utf8', at, Math.min(at + 500, end)).trim());
+        at += length;
+      }
+      const fresh = this.#unseen(buffer.subarray(at, end));
+      if (fresh.length > 0) pieces.push(fresh);
+      this.#inLine = newline < 0;
+      at = end;
+    }
+    this.#held = buffer.subarray(at);
+    if (pieces.length === 0) return undefined;
+    const gap = this.#gap;
+    this.#gap = false;
+    return {
+      parts: [{ stream: 'stdout', bytes: Buffer.concat(pieces) }],
+      cursor: `${this.#place.stamp}+${this.#place.bytes}`,
+      gap,
+    };
+  }
+
+  #readStamp(text: string): number {
+    const [whole, nanoseconds] = STAMP.exec(text) ?? [];
+    if (!whole) return 0;
+    const stamp = `${Math.floor(Date.parse(whole.trimEnd()) / 1000)}${nanoseconds}`;
+    if (stamp === this.#place.stamp) return whole.length;
+    if (this.#resumeAt && stamp > this.#resumeAt.stamp) {
+      // The cursor's own line never came, so its file has been rotated away.
+      this.#gap = this.#place.stamp !== this.#resumeAt.stamp;
+      this.#resumeAt = undefined;
+    }
+    this.#place = { stamp, bytes: 0 };
+    return whole.length;
+  }
+
+  #unseen(bytes: Buffer): Buffer {
+    const before = this.#place.bytes;
+    this.#place.bytes += bytes.length;
+    if (!this.#resumeAt) return bytes;
+    const seen = this.#place.stamp === this.#resumeAt.stamp ? this.#resumeAt.bytes - before : bytes.length;
+    if (seen < bytes.length) this.#resumeAt = undefined;
+    return bytes.subarray(Math.max(seen, 0));
+  }
+}

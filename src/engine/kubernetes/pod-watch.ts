@@ -1,0 +1,147 @@
+import { EventEmitter } from 'node:events';
+import { LRUCache } from 'lru-cache';
+import { readJsonLines } from '../docker/json-lines.js';
+import type { Disruption, SandboxStatus } from '../engine.js';
+import { tolerate } from './client.js';
+import type { KubernetesClient } from './client.js';
+import type { V1Pod } from './objects.js';
+import { readPod } from './pod-state.js';
+import type { PodState } from './pod-state.js';
+
+/** The server ends each watch after this long, so one that outlasts it by much has died in silence. */
+const WATCH_SECONDS = 60;
+/** A list serves for this long, which spares a request for each agent when the runtime starts. */
+const LIST_MS = 1000;
+const EXPIRED = 410;
+
+type WatchEvent =
+  | { type: 'ADDED' | 'MODIFIED' | 'DELETED' | 'BOOKMARK'; object: V1Pod }
+  | { type: 'ERROR'; object: { code: number; message: string } };
+
+/** What is known of all of one runtime's pods, from one watch. While none runs, the API server is asked instead. */
+export class PodWatch {
+  #pods = new Map<string, PodState>();
+  /** Only the watch sees why a pod went, since nothing of it is left afterwards. */
+  readonly #deleted = new LRUCache<string, Disruption>({ max: 20_000 });
+  readonly #changes = new EventEmitter().setMaxListeners(0);
+  /** Set while the watch runs, and resolved once it has its first list. */
+  #synced: Promise<unknown> | undefined;
+  #listedAt = 0;
+
+  constructor(
+    private readonly client: KubernetesClient,
+    private readonly selector: string,
+  ) {}
+
+  /** Runs until the signal, or until the API server is lost. */
+  async follow(prompt: (name: string) => void, signal: AbortSignal): Promise<void> {
+    const note = (name: string, pod: PodState | undefined): void => {
+      if (pod) this.#pods.set(name, pod);
+      else {
+        this.#deleted.set(name, this.#pods.get(name)?.disruption ?? { kind: 'deleted', detail: '' });
+        this.#pods.delete(name);
+      }
+      this.#changes.emit(name);
+      if (!pod || pod.silent || pod.disruption || /stopped|gone/.test(pod.status.state)) prompt(name);
+    };
+    const sync = async (): Promise<string> => {
+      const { pods, version } = await this.#fetchAll();
+      for (const name of new Set([...this.#pods.keys(), ...pods.keys()])) note(name, pods.get(name));
+      return version;
+    };
+    try {
+      let version: string | undefined = await (this.#synced = sync());
+      while (!signal.aborted) version = await this.#watchFrom(version ?? (await sync()), note, signal);
+    } finally {
+      this.#synced = undefined;
+    }
+  }
+
+  async all(): Promise<PodState[]> {
+    if (this.#synced) return this.#synced.then(() => [...this.#pods.values()]);
+    const { pods } = await this.#fetchAll();
+    if (!this.#isWatching()) [this.#pods, this.#listedAt] = [pods, Date.now()];
+    return [...pods.values()];
+  }
+
+  /** A watch lags, so only "it runs" is taken from it: the watch itself will say when that is no longer so. */
+  async get(name: string): Promise<PodState | undefined> {
+    await this.#synced;
+    const known = this.#isWatching() || Date.now() - this.#listedAt < LIST_MS ? this.#pods.get(name) : undefined;
+    return known?.status.state === 'running' ? known : this.fetch(name);
+  }
+
+  async fetch(name: string): Promise<PodState | undefined> {
+    const pod = await this.client.json<V1Pod>('GET', `pods/${name}`).catch(tolerate(404));
+    return pod && readPod(pod);
+  }
+
+  async status(name: string): Promise<SandboxStatus> {
+    const pod = await this.get(name);
+    if (pod) return pod.status;
+    const last = this.#pods.get(name);
+    const disruption = last ? (last.disruption ?? { kind: 'deleted', detail: '' }) : this.#deleted.get(name);
+    return { state: 'gone', ...(disruption && { disruption }) };
+  }
+
+  /** Asks `decide` at each change of a pod, and now and then, until it has an answer. */
+  async until<T>(name: string, decide: (pod: PodState | undefined) => T | undefined): Promise<T> {
+    for (;;) {
+      let wake = (): void => undefined;
+      const changed = new Promise<void>((resolve) => (wake = resolve));
+      const timer = setTimeout(wake, this.#isWatching() ? 2000 : 150);
+      this.#changes.once(name, wake);
+      try {
+        const answer = decide((this.#isWatching() ? this.#pods.get(name) : undefined) ?? (await this.fetch(name)));
+        if (answer !== undefined) return answer;
+        await changed;
+      } finally {
+        clearTimeout(timer);
+        this.#changes.off(name, wake);
+      }
+    }
+  }
+
+  #isWatching(): boolean {
+    return this.#synced !== undefined;
+  }
+
+  async #fetchAll(): Promise<{ pods: Map<string, PodState>; version: string }> {
+    const pods = new Map<string, PodState>();
+    let version = '';
+    for await (const { items, metadata } of this.client.pages<V1Pod>('pods', this.selector)) {
+      for (const pod of items.map(readPod)) pods.set(pod.name, pod);
+      version = metadata.resourceVersion;
+    }
+    return { pods, version };
+  }
+
+  /** Gives the version to go on from, or undefined if the server no longer has the changes since this one. */
+  async #watchFrom(
+    resourceVersion: string,
+    note: (name: string, pod: PodState | undefined) => void,
+    signal: AbortSignal,
+  ): Promise<string | undefined> {
+    const query = {
+      watch: true,
+      labelSelector: this.selector,
+      resourceVersion,
+      allowWatchBookmarks: true,
+      timeoutSeconds: WATCH_SECONDS,
+    };
+    const stream = await this.client.stream('GET', 'pods', { query, signal }).catch(tolerate(EXPIRED));
+    if (!stream) return undefined;
+    const timer = setTimeout(() => stream.destroy(new Error('the watch went silent')), (WATCH_SECONDS + 30) * 1000);
+    let version: string | undefined = resourceVersion;
+    await readJsonLines(stream, (message) => {
+      const { type, object } = message as WatchEvent;
+      if (type === 'ERROR' && object.code !== EXPIRED) throw new Error(object.message);
+      version = type === 'ERROR' ? undefined : object.metadata?.resourceVersion;
+      if (type === 'ERROR' || type === 'BOOKMARK') return;
+      const pod = readPod(object);
+      if (type === 'DELETED') this.#pods.set(pod.name, pod);
+      note(pod.name, type === 'DELETED' ? undefined : pod);
+    }).finally(() => clearTimeout(timer));
+    return version;
+  }
+}

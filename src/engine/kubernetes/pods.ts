@@ -1,0 +1,177 @@
+import { randomBytes } from 'node:crypto';
+import { text } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { EngineUnavailable, LaunchError } from '../engine.js';
+import { ApiError, tolerate } from './client.js';
+import type { KubernetesClient } from './client.js';
+import { podLog } from './logs.js';
+import { podSpec } from './pod-spec.js';
+import type { Plan } from './pod-spec.js';
+import { SIGNALLED_ANNOTATION } from './pod-state.js';
+import type { PodState } from './pod-state.js';
+import { readPodTemplate } from './pod-template.js';
+import type { PodTemplate } from './pod-template.js';
+import type { PodWatch } from './pod-watch.js';
+import { script } from './scripts.js';
+import { Session } from './session.js';
+import type { KubernetesSettings } from './settings.js';
+import type { Stores } from './stores.js';
+
+/** How long a node gets to show that a pod has ended, before the pod is dealt with more roughly. */
+const END_MS = 20_000;
+const PROBE_MS = 120_000;
+const NO_ROOM = 'Add room, lower max_runs or memory, or raise kubernetes_schedule_timeout.';
+
+interface Dependencies {
+  client: KubernetesClient;
+  watch: PodWatch;
+  stores: Stores;
+  instance: string;
+  settings: KubernetesSettings;
+}
+
+/** Makes, signals and removes pods. */
+export class Pods {
+  readonly #template: PodTemplate;
+  readonly #probes = new Set<string>();
+
+  constructor(private readonly deps: Dependencies) {
+    this.#template = readPodTemplate(deps.settings.kubernetes_pod_template);
+  }
+
+  /** The labels that the operator gives every pod. */
+  get labels(): Record<string, string> {
+    return this.#template.metadata.labels ?? {};
+  }
+
+  /** Resolves once the pod's command has started. With `signal`, it gives up early. */
+  async start(plan: Plan, signal?: AbortSignal): Promise<PodState> {
+    const { settings, watch } = this.deps;
+    const scheduleBy = Date.now() + settings.kubernetes_schedule_timeout;
+    await this.#submit(plan, scheduleBy);
+    let startBy: number | undefined;
+    return watch.until(plan.name, (pod) => {
+      signal?.throwIfAborted();
+      const events = `See: kubectl events --for pod/${plan.name}`;
+      if (!pod) throw new LaunchError('container_start', 'The pod was deleted as it started.', events);
+      if (plan.alwaysPull && pod.imageId) return pod;
+      if (pod.fault) throw new LaunchError(pod.fault.reason, pod.fault.message, pod.fault.hint);
+      if (pod.status.state === 'running' ? pod.address : pod.status.state !== 'unstarted') return pod;
+      if (pod.unscheduled && Date.now() > scheduleBy) {
+        const hint = /PersistentVolumeClaim|persistent volume/.test(pod.unscheduled)
+          ? 'Check kubernetes_storage_class.'
+          : NO_ROOM;
+        throw new LaunchError('unschedulable', `No node can take the pod: ${pod.unscheduled}`, hint);
+      }
+      if (!pod.unscheduled && Date.now() > (startBy ??= Date.now() + settings.pull_timeout))
+        throw new LaunchError('container_start', 'The pod has a node, but did not start within pull_timeout.', events);
+      return undefined;
+    });
+  }
+
+  /** Whether the API server would keep a pod's image volumes. One that does not know them drops them in silence. */
+  async keepsImageVolumes(plan: Omit<Plan, 'name'>): Promise<boolean> {
+    const body = podSpec({ ...plan, name: this.#probeName() }, this.deps.instance, this.deps.settings, this.#template);
+    const kept = await this.deps.client.json<typeof body>('POST', 'pods', { body, query: { dryRun: 'All' } });
+    return kept.spec?.volumes?.some(({ image }) => image) ?? false;
+  }
+
+  /** Starts a pod that is no sandbox, and removes it after `read`. */
+  async probe<T>(plan: Omit<Plan, 'name'>, read: (pod: PodState) => T | Promise<T>, signal?: AbortSignal): Promise<T> {
+    const name = this.#probeName();
+    this.#probes.add(name);
+    try {
+      return await read(await this.start({ ...plan, name, role: 'probe' }, signal));
+    } finally {
+      this.#probes.delete(name);
+      await this.deps.client.delete('pods', name, { gracePeriodSeconds: 1 }).catch(() => undefined);
+    }
+  }
+
+  /** All that a probe prints, once it has ended. */
+  async outputOf({ name }: PodState): Promise<string> {
+    await this.#ended(name, PROBE_MS, (pod) => pod?.status.state !== 'running');
+    let output = '';
+    for await (const { parts } of podLog(this.deps.client, await this.deps.watch.fetch(name), { follow: false }))
+      output += parts.map(({ bytes }) => String(bytes)).join('');
+    return output;
+  }
+
+  async sweepProbes(all: PodState[]): Promise<void> {
+    for (const { name, role } of all) if (role === 'probe' && !this.#probes.has(name)) await this.remove(name);
+  }
+
+  /** Kubernetes signals a pod only in order to delete it, with its log, so the signal is sent from inside. */
+  async signal(name: string, signal: 'TERM' | 'KILL'): Promise<void> {
+    const { client, watch } = this.deps;
+    const pod = await watch.get(name);
+    if (pod?.status.state !== 'running') return;
+    const patch = (body: object): Promise<unknown> =>
+      client.json('PATCH', `pods/${name}`, { body }).catch(tolerate(404));
+    const mark = { metadata: { annotations: { [SIGNALLED_ANNOTATION]: signal } } };
+    if (signal === 'TERM') {
+      const sent = !pod.silent && ((await this.#send(name, signal)) || (await this.#send(name, signal)));
+      // Past its deadline a pod gets SIGTERM from the kubelet, which needs nothing of the pod.
+      return void (await patch(sent ? mark : { ...mark, spec: { activeDeadlineSeconds: 1 } }));
+    }
+    await patch(mark);
+    if (!pod.silent) await this.#send(name, signal);
+    if (!(await this.#ended(name, END_MS, (now) => now?.status.state !== 'running')))
+      await client.delete('pods', name, { gracePeriodSeconds: 1 });
+  }
+
+  /** A pod that is deleted by force may run on for a while, so that is only for a node that does not answer. */
+  async remove(name: string): Promise<void> {
+    const { client } = this.deps;
+    await client.delete('pods', name, { gracePeriodSeconds: 1 });
+    if (!(await this.#ended(name, END_MS, (pod) => !pod))) await client.delete('pods', name, { gracePeriodSeconds: 0 });
+  }
+
+  #probeName(): string {
+    return `oz-${this.deps.instance}-probe-${randomBytes(6).toString('hex')}`;
+  }
+
+  #ended(name: string, patience: number, hasEnded: (pod: PodState | undefined) => boolean): Promise<boolean> {
+    const giveUpAt = Date.now() + patience;
+    return this.deps.watch.until(
+      name,
+      (pod) => hasEnded(pod) || (pod?.silent || Date.now() > giveUpAt ? false : undefined),
+    );
+  }
+
+  async #send(name: string, signal: string): Promise<boolean> {
+    try {
+      const session = await Session.open(this.deps.client, name, { command: script('signal.sh', [signal]) });
+      const timer = setTimeout(() => session.close(), END_MS);
+      return (await text(session.output).finally(() => clearTimeout(timer))) === 'sent\n';
+    } catch (error) {
+      if (error instanceof EngineUnavailable) throw error;
+      return false;
+    }
+  }
+
+  /** A full quota is like a full cluster: room may come. */
+  async #submit(plan: Plan, giveUpAt: number): Promise<void> {
+    const { client, instance, settings, stores } = this.deps;
+    for (let attempt = 0; ; attempt++) {
+      try {
+        if (plan.shape.keepsWorkspace && !plan.shape.workspaceOf) await stores.makeWorkspace(plan.name);
+        const body = podSpec(
+          { ...plan, files: await stores.keepFiles(plan.shape.files) },
+          instance,
+          settings,
+          this.#template,
+        );
+        return void (await client.json('POST', 'pods', { body, query: { fieldValidation: 'Strict' } }));
+      } catch (error) {
+        if (!(error instanceof ApiError)) throw error;
+        const message = `Kubernetes refused the pod: ${error.message}`;
+        const hint = "Check kubernetes_pod_template, and the namespace's policies and quotas. Run: oz-runtime doctor";
+        if (!/exceeded quota|on resourcequotas/.test(error.message))
+          throw new LaunchError('container_create', message, hint);
+        if (Date.now() > giveUpAt) throw new LaunchError('unschedulable', message, NO_ROOM);
+        await sleep(Math.min(250 * 2 ** attempt, 5000));
+      }
+    }
+  }
+}

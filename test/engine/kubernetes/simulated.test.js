@@ -1,0 +1,76 @@
+import { join } from 'node:path';
+import { pino } from 'pino';
+import t from 'tap';
+import { loadSettings } from '../../../dist/config/settings.js';
+import { EngineUnavailable } from '../../../dist/engine/engine.js';
+import { KubernetesEngine } from '../../../dist/engine/kubernetes/kubernetes-engine.js';
+import { eventually } from '../../support/eventually.js';
+import { SimulatedApi } from './simulated-api.js';
+
+const image = { id: 'example.com/task@sha256:1', entrypoint: [], env: [], user: '' };
+const shape = { role: 'agent', image, sidecars: [], memory: 2 ** 28 };
+
+async function start(t, settings) {
+  process.env.KUBECONFIG = join(t.testdir(), 'config');
+  const api = await new SimulatedApi().listen(process.env.KUBECONFIG);
+  t.teardown(() => api.close());
+  const options = { instance: 'test', notes: new Map(), env: {}, log: pino({ level: 'silent' }) };
+  const engine = new KubernetesEngine({ ...options, settings: { ...loadSettings({}), ...settings } });
+  await engine.connect();
+  return { api, engine };
+}
+
+await t.test('one watch serves all pods, misses nothing when it expires, and ends with the API server', async (t) => {
+  const { api, engine } = await start(t);
+  const names = ['ends', 'goes', 'stays'];
+  for (const name of names) await engine.create(name, shape, ['sh']);
+  const prompts = [];
+  const watching = engine.watch((name) => prompts.push(name), new AbortController().signal);
+  await eventually('it watches', () => api.watches.size === 1);
+  api.requests = [];
+  for (const name of names) t.same(await engine.status(name), { state: 'running', signalled: false });
+  t.equal((await engine.list()).length, 3);
+  t.same(api.requests, [], 'what runs costs no request');
+
+  api.expire(() => (api.exit('ends', 3), api.delete('goes')));
+  await eventually('it watches again', () => api.watches.size === 1);
+  t.same(prompts.sort(), ['ends', 'goes']);
+  t.hasStrict(await engine.status('ends'), { state: 'stopped', exitCode: 3 });
+  t.hasStrict(await engine.status('goes'), { state: 'gone', disruption: { kind: 'deleted' } });
+
+  api.close();
+  await t.rejects(watching);
+  t.type(await engine.status('stays').catch((error) => error), EngineUnavailable);
+});
+
+for (const [probeOutput, settings, mounted] of [
+  ['mounted', {}, true],
+  ['permission denied', {}, false],
+  ['mounted', { kubernetes_image_volumes: 'off' }, false],
+]) {
+  await t.test(
+    `sidecars are ${mounted ? 'mounted' : 'copied'} after "${probeOutput}" and ${JSON.stringify(settings)}`,
+    async (t) => {
+      const { api, engine } = await start(t, settings);
+      api.probeOutput = probeOutput;
+      const sidecars = [false, true].map((writable) => ({ image, path: `/mnt/${writable}`, writable }));
+      await engine.create('pod', { ...shape, sidecars }, ['sh']);
+      const { volumes, initContainers } = api.pods.get('pod').spec;
+      t.same(
+        volumes.flatMap((volume) => volume.image?.reference ?? []),
+        mounted ? [image.id] : [],
+      );
+      t.equal(initContainers.length, mounted ? 2 : 3, 'a writable one is always copied');
+      t.same([...api.pods.keys()], ['pod'], 'the probe has gone');
+    },
+  );
+}
+
+await t.test('a broken kubeconfig is named, and not quoted', async (t) => {
+  process.env.KUBECONFIG = join(t.testdir({ config: 'users:\n- user: {token: hunter2\n  x: [' }), 'config');
+  const { message } = await new KubernetesEngine({ instance: 'test', settings: loadSettings({}) })
+    .connect()
+    .catch((error) => error);
+  t.match(message, 'Cannot use the kubeconfig');
+  t.notMatch(message, 'hunter2');
+});
