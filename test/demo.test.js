@@ -67,17 +67,23 @@ async function leavesNothing(t, demo) {
 
 async function servesAtItsUrl(t, demo) {
   const [, url, token] = await demo.printed(/OZ_RUNTIME_URL=(\S+)\n.*OZ_RUNTIME_TOKEN=(\S+)\n/);
-  const response = await fetch(`${url}/v1/runs?limit=100`, { headers: { authorization: `Bearer ${token}` } });
-  const shown = (await response.json()).runs.flatMap(({ outcome, state, verdict }) => [outcome ?? state, verdict]);
+  const get = async (path) => (await fetch(url + path, { headers: { authorization: `Bearer ${token}` } })).json();
+  const { runs } = await get('/v1/runs?limit=100');
+  const shown = runs.flatMap(({ outcome, state, verdict }) => [outcome ?? state, verdict]);
   for (const sort of ['completed', 'failed', 'cancelled', 'queued', 'passed', 'blocked'])
     t.ok(shown.includes(sort), sort);
+  return { url, runs, get };
 }
 
 t.jobs = 2;
 
 t.test('beside Docker, --keep serves at the printed URL until Ctrl-C, which leaves nothing', async (t) => {
   const demo = startDemo(t, ['--keep']);
-  await servesAtItsUrl(t, demo);
+  const { url, runs, get } = await servesAtItsUrl(t, demo);
+  const { run_id } = runs.find(({ parent_run_id }) => parent_run_id);
+  const { verdict, handoff } = await get(`/v1/runs/${run_id}/contract`);
+  t.equal(verdict, 'passed');
+  t.match(handoff.summary, `(${url}/runs/${run_id}/documents/findings#`, 'its link opens at the printed URL');
   t.match(demo.output, /Agents run in Docker containers/);
   t.match(demo.output, /verification blocked\n.*refused: the hook[^]*verification passed[^]*completed, verdict passed/);
   const [inner] = processesWith(`OZ_RUNTIME_DATA_DIR=${demo.TMPDIR}`);

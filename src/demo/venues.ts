@@ -28,7 +28,8 @@ export async function dockerVenue(): Promise<Venue> {
     description: 'in Docker containers',
     images,
     address: process.env.HOST_IP ?? '127.0.0.1',
-    env: {},
+    // The server's own address may be in a network that the person's browser cannot reach.
+    env: { OZ_RUNTIME_PUBLIC_URL: process.env.OZ_DEMO_URL },
     async clear(instance) {
       if (instance) await removeInstance(instance);
       await docker('rmi', images.image, images.agentImage);
