@@ -23,6 +23,7 @@ jobs:
         include:
           - { node: 20, command: .ci/run }
           - { node: 26, command: .ci/run }
+          - { node: 26, command: npm ci && npm run test:slow }
           - { node: 26, command: npm ci && npm run test:package }
           - { node: 26, command: npm ci && npm run test:compose }
     steps:

@@ -1,7 +1,8 @@
 import { randomBytes } from 'node:crypto';
-import { closeSync, existsSync, fsyncSync, linkSync, openSync, rmSync, statSync } from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
+import { closeSync, existsSync, fsyncSync, linkSync, openSync, rmSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import Sqlite from 'better-sqlite3';
+import { newFile } from '../client/new-file.js';
 import { safeJson } from '../client/text.js';
 import { localServer } from '../config/locations.js';
 import { formatSize } from '../config/quantities.js';
@@ -35,15 +36,6 @@ function flush(path: string): void {
   closeSync(descriptor);
 }
 
-function destination(given: string): string {
-  const name = `runtime-${new Date().toISOString().replace(/[-:]|\.\d+/g, '')}.db`;
-  const path = resolve(given, statSync(given, { throwIfNoEntry: false })?.isDirectory() ? name : '');
-  if (existsSync(path)) throw new Error(`${path} exists, and a backup never overwrites. Choose another name.`);
-  const folder = given.endsWith('/') ? resolve(given) : dirname(path);
-  if (!existsSync(folder)) throw new Error(`There is no folder ${folder}.`);
-  return path;
-}
-
 export async function backup(given: string, { json }: { json?: boolean }): Promise<void> {
   const { data_dir, key_file } = await localServer(process.env);
   const source = join(data_dir, DATABASE_FILE);
@@ -52,7 +44,7 @@ export async function backup(given: string, { json }: { json?: boolean }): Promi
       `Cannot see ${source}. Run this on the server's host, as its user, with its OZ_RUNTIME_DATA_DIR or OZ_RUNTIME_CONFIG.`,
     );
   }
-  const path = destination(given);
+  const path = newFile(given, 'runtime', 'db', 'a backup');
   const partial = `${path}.${randomBytes(4).toString('hex')}.partial`;
   process.once('exit', () =>
     ['', '-journal', '-wal', '-shm'].forEach((suffix) => rmSync(partial + suffix, { force: true })),

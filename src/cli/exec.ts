@@ -18,7 +18,11 @@ async function enter(typed: string, command: string[], wantTty: boolean): Promis
 
   const [server, { data_dir }] = await Promise.all([call<Status>('GET', '/v1/status'), localServer(process.env)]);
   const notes = new Map(peek<[string, string]>(data_dir, 'SELECT name, value FROM meta'));
-  const settings = loadSettings({ OZ_RUNTIME_ENGINE: server.engine.name, OZ_RUNTIME_DATA_DIR: data_dir });
+  const settings = loadSettings({
+    ...(server.engine.name === 'kubernetes' && process.env),
+    OZ_RUNTIME_ENGINE: server.engine.name,
+    OZ_RUNTIME_DATA_DIR: data_dir,
+  });
   const engine = openSideEngine(instance, settings, notes.get('instance') === instance ? notes : undefined);
   // The host engine has nothing to reach, and `connect` would ask this shell for the server's OZ_BIN.
   const description = settings.engine === 'host' ? 'this machine' : (await engine.connect()).description;
