@@ -4069,6 +4069,32 @@ paths:
             application/problem+json:
               schema:
                 $ref: "#/components/schemas/Problem"
+  /v1/library/examples:
+    get:
+      operationId: examplePresets
+      summary: Get a bundle of example presets
+      tags: *a5
+      security:
+        - token: []
+      responses:
+        "200":
+          description: "Presets, to carry elsewhere: at most 2000 versions and 8 MiB."
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Bundle"
+        "401":
+          description: The token is missing or unknown.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "403":
+          description: The token does not grant `read`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
   /v1/presets/contracts:
     get:
       operationId: listContractPresets
