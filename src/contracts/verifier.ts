@@ -175,8 +175,7 @@ export class Verifier {
   async #withoutWorkspace(subject: Subject, { trigger, lastTry }: Request, error: unknown): Promise<Seen> {
     const final = error instanceof LaunchError || (lastTry === true && error instanceof SandboxInterrupted);
     if (!(error instanceof WorkspaceGone) && !(final && (await this.deps.runtime.link.answers()))) throw error;
-    const cause =
-      error instanceof SandboxInterrupted ? 'The sandbox stopped during the checks.' : (error as Error).message;
+    const cause = error instanceof SandboxInterrupted ? 'The sandbox stopped during the checks.' : error.message;
     if (trigger === 'request') throw new Conflict(`The run cannot be checked. ${cause}`);
     const checks = subject.agreement.contract.verifier.checks.map((check) => notRun(check, cause));
     return { checks, rules: await this.#findings(subject, undefined), found: null, work: null, steady: false };
