@@ -37,6 +37,14 @@ async function hooked(options) {
   return agent;
 }
 
+/** Answers every request with some words, and gives its host and port. */
+async function listener(t, words) {
+  const server = createServer((_, response) => response.end(`${words}\n`)).listen(0, process.env.HOST_IP);
+  await once(server, 'listening');
+  t.teardown(() => server.close().closeAllConnections());
+  return `${process.env.HOST_IP}:${server.address().port}`;
+}
+
 await t.test('hooks, checks, documents and checkpoints work for a user that is not root', async (t) => {
   const image = await pushed('user', { changes: ['USER agent'], files: { 'workspace/seed': 'from the image\n' } });
   const agent = await hooked({ image });
@@ -71,11 +79,9 @@ await t.test('after the exit, checks run in a fresh pod on the kept workspace', 
 
 await t.test('deny_network', async (t) => {
   const network = standInNetwork(t);
-  const other = createServer((_, response) => response.end('reached\n')).listen(0, process.env.HOST_IP);
-  await once(other, 'listening');
-  t.teardown(() => other.close());
-  const fetch = `timeout 3 wget -qO- http://${process.env.HOST_IP}:${other.address().port}/ 2>&1`;
-  const constraints = [{ id: 'offline', description: 'Stay offline', hard: true, rule: 'deny_network' }];
+  const [allowed, other] = await Promise.all(['allowed', 'reached'].map((words) => listener(t, words)));
+  const [fetchAllowed, fetch] = [allowed, other].map((host) => `timeout 5 wget -qO- http://${host}/ 2>&1`);
+  const constraints = [{ id: 'offline', description: 'Stay offline', rule: 'deny_network', allow_hosts: [allowed] }];
   const contract = {
     title: 'Offline',
     objective: 'Nothing leaks',
@@ -85,7 +91,7 @@ await t.test('deny_network', async (t) => {
   };
   const run = async () => {
     const id = await h.dispatch({
-      script: `${fetch}; unset http_proxy HTTP_PROXY; ${fetch}; echo end`,
+      script: `${fetchAllowed}; ${fetch}; unset http_proxy HTTP_PROXY; ${fetch}; echo end`,
       extra: { contract },
     });
     await eventually('the run has ended', async () => (await h.show(id)).state === 'finished', 240_000);
@@ -98,18 +104,21 @@ await t.test('deny_network', async (t) => {
       message: /cannot be enforced. A probe reached another container/,
       hint: /enforces NetworkPolicy/,
     });
-    t.same([h.warp.received('started', refused.run_id), refused.report.state], [[], 'sent']);
+    t.same([refused.running_at, refused.report.state], [null, 'sent']);
   });
 
-  await t.test('lets the agent reach Warp through the proxy, and nothing else, where it is enforced', async (t) => {
-    network.enforcing = true;
-    await h.restart();
-    const { run_id, outcome, failure, log } = await run();
-    t.same([outcome, failure, h.warp.received('started', run_id).length], ['completed', null, 1], log);
-    t.match(log, /403.*end\n$/s);
-    t.notMatch(log, 'reached');
-    t.equal((await h.run({ script: fetch })).log, 'reached\n', 'a run without the rule gets out');
-  });
+  await t.test(
+    'lets the agent reach an allowed host through the proxy, and nothing else, where it is enforced',
+    async (t) => {
+      network.enforcing = true;
+      await h.restart();
+      const { outcome, failure, log } = await run();
+      t.same([outcome, failure], ['completed', null]);
+      t.match(log, /^allowed\n.*403.*end\n$/ms);
+      t.notMatch(log, 'reached');
+      t.equal((await h.run({ script: fetch })).log, 'reached\n', 'a run without the rule gets out');
+    },
+  );
 
   await t.test('is refused while another policy lets its pods out', async (t) => {
     const spec = {

@@ -1,5 +1,6 @@
 import { spawnSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
+import { createServer } from 'node:http';
 import t from 'tap';
 import { MAIN } from '../../dist/demo/server-process.js';
 import { eventually } from '../support/eventually.js';
@@ -107,6 +108,17 @@ await t.test('an agent whose shell cannot be reached is still stopped by its kub
   await h.cancel(id);
   t.hasStrict(await h.finished(id), { outcome: 'cancelled', exit_code: 0 });
   t.equal(h.warp.received('signal', id).length, 1);
+});
+
+await t.test('where only the nodes have a login, one of them finds the digest', async (t) => {
+  const refusing = createServer((_, response) => response.writeHead(401).end()).listen(5001, '127.0.0.1');
+  t.teardown(() => refusing.close().closeAllConnections());
+  const name = await pushed('nodes-only', { changes: ['USER agent'] });
+  const there = name.replace(':5000', ':5001');
+  const trusting = await startOnCluster(t, { image_entrypoint: false });
+  const run = await trusting.run({ image: there, script: 'touch x && id -u' });
+  t.hasStrict(run, { outcome: 'completed', log: '1234\n' });
+  t.match(run.images[0].id, `@${await push(name)}`);
 });
 
 await t.test('runs work under the restricted Pod Security Standard', async (t) => {

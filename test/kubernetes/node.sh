@@ -57,6 +57,9 @@ version = 2
   endpoint = ["http://$HOST_IP:5000"]
 [plugins."io.containerd.grpc.v1.cri".registry.mirrors."$HOST_IP:5000"]
   endpoint = ["http://$HOST_IP:5000"]
+# Only the nodes get in under this name.
+[plugins."io.containerd.grpc.v1.cri".registry.mirrors."127.0.0.1:5001"]
+  endpoint = ["http://$HOST_IP:5000"]
 [plugins."io.containerd.grpc.v1.cri".cni]
   bin_dir = "/usr/lib/cni"
   conf_dir = "$STATE/cni"
