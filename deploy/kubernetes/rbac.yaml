@@ -28,6 +28,10 @@ rules:
   - apiGroups: ['']
     resources: [persistentvolumeclaims]
     verbs: [create, list, delete]
+  # An eviction for disk_quota may show nowhere else.
+  - apiGroups: ['']
+    resources: [events]
+    verbs: [list]
   # The default of max_runs.
   - apiGroups: ['']
     resources: [resourcequotas]

@@ -10,6 +10,7 @@ export const RIGHTS: Record<string, string[]> = {
   'pods/log': ['get'],
   configmaps: ['create', 'get', 'list', 'update', 'delete'],
   persistentvolumeclaims: ['create', 'list', 'delete'],
+  events: ['list'],
   resourcequotas: ['list'],
   services: ['create', 'get', 'delete'],
   networkpolicies: ['create', 'list', 'update', 'delete'],

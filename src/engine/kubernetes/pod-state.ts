@@ -23,6 +23,8 @@ export interface PodState {
   disruption?: Disruption;
   /** Its node has stopped answering, so `status` is only the last that was heard. */
   silent: boolean;
+  /** Its kubelet would evict it for passing a limit on its own disk. */
+  diskLimited: boolean;
   /** Why it has no node yet. */
   unscheduled?: string;
   /** Why it will not start. */
@@ -131,6 +133,9 @@ export function readPod(pod: V1Pod): PodState {
     status: statusOf(pod, main, disruption),
     disruption,
     silent: isSilent(pod),
+    diskLimited:
+      !!pod.spec?.containers[0]?.resources?.limits?.['ephemeral-storage'] ||
+      !!pod.spec?.volumes?.some(({ emptyDir }) => emptyDir?.sizeLimit && !emptyDir.medium),
     unscheduled: pod.spec?.nodeName
       ? undefined
       : (conditionOf(pod, 'PodScheduled')?.message ?? 'no scheduler has taken it'),

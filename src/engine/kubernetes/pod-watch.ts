@@ -78,7 +78,7 @@ export class PodWatch {
 
   async status(name: string): Promise<SandboxStatus> {
     const pod = await this.get(name);
-    if (pod) return pod.status;
+    if (pod) return this.#withQuietEviction(pod);
     const last = this.#pods.get(name);
     const disruption = last ? (last.disruption ?? { kind: 'deleted', detail: '' }) : this.#deleted.get(name);
     return { state: 'gone', ...(disruption && { disruption }) };
@@ -100,6 +100,17 @@ export class PodWatch {
         this.#changes.off(name, wake);
       }
     }
+  }
+
+  /** A pod that is evicted for its disk limit and exits 0 shows as completed. Only an event says what happened. */
+  async #withQuietEviction({ name, status, diskLimited }: PodState): Promise<SandboxStatus> {
+    if (!diskLimited || status.state !== 'stopped' || status.exitCode !== 0 || status.disruption) return status;
+    const query = { fieldSelector: `involvedObject.name=${name},reason=Evicted` };
+    const events = await this.client
+      .json<{ items: { message: string }[] }>('GET', 'events', { query })
+      .catch(tolerate(403));
+    const detail = events?.items[0]?.message.trim();
+    return detail === undefined ? status : { ...status, signalled: true, disruption: { kind: 'evicted', detail } };
   }
 
   #isWatching(): boolean {
