@@ -63,6 +63,8 @@ export type SandboxStatus =
       exitCode: number;
       oomKilled: boolean;
       stoppedAt: number;
+      /** The engine has forgotten the time around this exit, as it does when it restarts, so `signalled` says nothing. */
+      unobserved?: boolean;
       disruption?: Disruption;
     }
   /** Made, but never started. */

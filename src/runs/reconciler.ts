@@ -2,7 +2,7 @@ import pLimit from 'p-limit';
 import type { Logger } from 'pino';
 import type { Database } from '../db/database.js';
 import { EngineUnavailable } from '../engine/engine.js';
-import type { Engine, Listed } from '../engine/engine.js';
+import type { Engine, Listed, SandboxStatus } from '../engine/engine.js';
 import type { Executions } from './executions.js';
 import type { LaunchLedger } from './ledger.js';
 import type { Drivers } from './life/drivers.js';
@@ -84,26 +84,40 @@ export class Reconciler {
   }
 
   /**
-   * An engine that shuts down sends every sandbox SIGTERM, after which the CLI may exit 0. Only an idle reporter's
-   * exit code says so afterwards, so agents that stopped along with one are marked before it is removed.
+   * An engine that shuts down sends every sandbox SIGTERM, after which the CLI may exit 0, and forgets that it did.
+   * Only an idle reporter shows afterwards whether that happened, so this is decided before any is removed.
    */
   async #markInterrupted(listed: Listed[]): Promise<void> {
     const { engine, executions } = this.deps;
-    const stopped = listed.filter(({ running }) => !running);
-    const shutdowns: number[] = [];
-    for (const { name } of stopped.filter(({ role }) => role === 'reporter')) {
-      const status = await engine.status(name);
-      if (status.state === 'stopped' && status.exitCode === EXIT_TERMINATED_UNFED) shutdowns.push(status.stoppedAt);
-    }
+    const witnesses: SandboxStatus[] = [];
+    for (const { name } of listed.filter(({ role }) => role === 'reporter')) witnesses.push(await engine.status(name));
     // The engine signals its sandboxes one after another.
     const spread = 250 + 25 * listed.length;
-    for (const { name } of shutdowns.length > 0 ? stopped : []) {
+    for (const { name } of listed.filter(({ running }) => !running)) {
       const [execution] = executions.select("WHERE sandbox = ? AND state IN ('starting', 'running')", name);
       const status = execution && (await engine.status(name));
-      if (!execution || status?.state !== 'stopped') continue;
-      if (shutdowns.some((at) => status.stoppedAt >= at - spread && status.stoppedAt <= at + SHUTDOWN_MS)) {
+      if (execution && status?.state === 'stopped' && wasInterrupted(status, witnesses, spread)) {
         executions.step(executions.get(execution.key), { interrupted: 1 });
       }
     }
   }
+}
+
+function wasInterrupted(
+  agent: SandboxStatus & { state: 'stopped' },
+  witnesses: SandboxStatus[],
+  spread: number,
+): boolean {
+  const stopped = witnesses.filter((witness) => witness.state === 'stopped');
+  const together = stopped.some(
+    ({ exitCode, stoppedAt }) =>
+      exitCode === EXIT_TERMINATED_UNFED &&
+      agent.stoppedAt >= stoppedAt - spread &&
+      agent.stoppedAt <= stoppedAt + SHUTDOWN_MS,
+  );
+  const outlived =
+    witnesses.some(({ state }) => state === 'running') ||
+    stopped.some(({ stoppedAt }) => stoppedAt > agent.stoppedAt + spread);
+  // With nothing to show that the engine was still up, exit 0 is not taken for a success.
+  return together || (agent.exitCode === 0 && agent.unobserved === true && !outlived);
 }

@@ -52,6 +52,16 @@ await t.test('so has one that a reboot stops after the runtime; one that had end
   t.strictSame([starts(interrupted), starts(done)], [1, 1]);
 });
 
+await t.test('with no reporter left to tell, such an exit 0 is still no success', async (t) => {
+  const id = await h.started();
+  await h.stop('SIGKILL');
+  for (const name of await h.objects('container', '-reporter-')) await docker('rm', '-f', name);
+  await stopEngine();
+  await startEngine();
+  await h.boot();
+  t.hasStrict(await h.finished(id), stoppedByEngine);
+});
+
 await t.test('after a power cut, lost agents are reported as failed and never run again', async (t) => {
   const id = await h.started();
   const pids = (await docker('inspect', '-f', '{{.State.Pid}}', ...(await docker('ps', '-q')).split('\n'))).split('\n');

@@ -149,7 +149,9 @@ export class DockerEngine implements Engine {
     if (Running || Status === 'stopping') return { state: 'running', signalled };
     if (Status === 'created' || Status === 'initialized') return { state: 'unstarted' };
     const oomKilled = OOMKilled || this.#events.saw(name, 'oom');
-    return { state: 'stopped', signalled, exitCode: ExitCode, oomKilled, stoppedAt: Date.parse(FinishedAt) };
+    const stoppedAt = Date.parse(FinishedAt);
+    const unobserved = this.#events.missedExit(name, stoppedAt);
+    return { state: 'stopped', signalled, exitCode: ExitCode, oomKilled, stoppedAt, unobserved };
   }
 
   async list(): Promise<Listed[]> {

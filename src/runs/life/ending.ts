@@ -75,7 +75,9 @@ export function endingOf(execution: Facts, status: Ended): Ending {
   if (status.state !== 'unstarted' && status.disruption) return disrupted(status.disruption, exit_code);
   if (!stopped) return LOST;
   if (stopped.signalled || execution.interrupted) {
-    const message = "The agent was stopped from outside, by the engine's shutdown or by hand.";
+    const message = stopped.signalled
+      ? "The agent was stopped from outside, by the engine's shutdown or by hand."
+      : 'The engine shut down, and nothing shows that the agent had ended by itself before that.';
     const hint =
       "Send a follow-up to resume the run. Docker's live-restore keeps agents running when the engine restarts.";
     return failed('container_stopped', message, hint, exit_code);
