@@ -8,7 +8,6 @@ SWEEP=VTALRM
 # Copies input to files named "$1.OFFSET", of about 32 MiB each, and keeps the last four.
 # Given only bs, dd passes on each read at once. A pipe, unlike a file, survives the command's `>/dev/stdout`.
 copy() {
-  trap '' HUP TERM "$SWEEP"
   umask 077
   stream=$1 offset=0 size=0
   set --
@@ -28,7 +27,6 @@ copy() {
 
 # Signals are sent from here, where the command's pid is known to be current, and even if the server dies meanwhile.
 obey() {
-  trap '' HUP TERM "$SWEEP"
   while read -r order; do
     [ "$order" != END ] || kill -s KILL 0
     read -r target <pid || continue
@@ -39,11 +37,14 @@ obey() {
 
 hash dd rm sleep wc && mkfifo -m 600 alive orders out err || exit
 exec 2>/dev/null 4<>orders
+# Inherited, and not set by each part for itself, since a quick command can end before they have begun.
+trap '' HUP TERM "$SWEEP"
 obey <&4 >/dev/null &
 copy stdout <out >/dev/null 4>&- &
 stdout=$!
 copy stderr <err >/dev/null 4>&- &
 stderr=$!
+trap - "$SWEEP"
 
 # Only this shell holds `alive` open, so the kernel tells whether it lives, whatever becomes of its pid.
 exec 4>&- 5<>alive

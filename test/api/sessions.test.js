@@ -7,7 +7,7 @@ import { loadSettings } from '../../dist/config/settings.js';
 import { offlineApp } from '../support/offline-app.js';
 
 const tokens = [{ name: 'worker', scope: 'dispatch', token: 'worker' }];
-const { app, db, runtime, folder, request } = await offlineApp(t, { read_token: 'reader', tokens });
+const { app, db, runtime, contracts, folder, request } = await offlineApp(t, { read_token: 'reader', tokens });
 const CONSOLE = { 'x-oz-console': '1', 'sec-fetch-site': 'same-origin' };
 
 const setCookie = async (options) => (await request('POST', '/v1/session', options)).headers['set-cookie'];
@@ -85,7 +85,7 @@ await t.test('a session survives a restart, but not the change or removal of its
     [tokens, 401],
     [[admin], 401],
   ]) {
-    const next = await buildApp({ runtime, settings, tokens: configured, log: pino({ level: 'silent' }) });
+    const next = await buildApp({ runtime, contracts, settings, tokens: configured, log: pino({ level: 'silent' }) });
     t.equal((await next.inject({ url: '/v1/status', headers: { cookie } })).statusCode, status);
     await next.close();
   }
