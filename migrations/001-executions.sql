@@ -80,7 +80,7 @@ CREATE TABLE secrets (
   sealed BLOB NOT NULL
 ) STRICT;
 
--- A prompt can quote a secret: it is sealed while the execution lives, and kept masked afterwards.
+-- A prompt can quote a secret: it is sealed while the execution lives, here if it is long, and kept masked afterwards.
 CREATE TABLE prompts (
   key INTEGER PRIMARY KEY REFERENCES executions ON DELETE CASCADE,
   sealed BLOB,

@@ -3,6 +3,8 @@ import type { OutgoingHttpHeaders } from 'node:http';
 import type { FastifyReply } from 'fastify';
 
 const HEARTBEAT_MS = 15_000;
+/** How much may wait for one client. Node's own 16 KiB would have every reader wait after every chunk. */
+const BACKLOG = 256 * 1024;
 export const EVENT_STREAM = 'text/event-stream';
 
 /** Aborts when the client goes away or the server stops. */
@@ -37,7 +39,8 @@ export async function sendStream(
   const heartbeat =
     type === EVENT_STREAM ? setInterval(() => raw.writableNeedDrain || raw.write(':\n\n'), HEARTBEAT_MS) : undefined;
   try {
-    for await (const piece of pieces) if (!raw.write(piece)) await once(raw, 'drain', { signal });
+    for await (const piece of pieces)
+      if (!raw.write(piece) && raw.writableLength > BACKLOG) await once(raw, 'drain', { signal });
     signal.throwIfAborted();
     raw.end();
   } catch (err) {

@@ -11,12 +11,12 @@ import type { Images } from './sandboxes/images.js';
 import type { Standbys } from './sandboxes/standbys.js';
 import { Masker } from './secrets/masker.js';
 import { secretValues } from './secrets/secret-values.js';
+import { LONG_PROMPT } from './secrets/vault.js';
 import type { Vault } from './secrets/vault.js';
 
 export const QUEUE_LIMIT = 100_000;
 const UNNAMED_CANCEL_MS = 60_000;
 const TITLE_LENGTH = 1000;
-const LONG_PROMPT = 64 * 1024;
 /** How long a long prompt is held back for a launch from a standby. */
 const LAUNCH_MS = 20;
 

@@ -13,7 +13,7 @@ export async function flood(record) {
   const h = await Harness.start(undefined);
   const { pid } = h.server.child;
   await h.run({ script: 'seq 1000' });
-  for (const length of [100, 2000]) {
+  for (const length of process.env.BENCH_LINES?.split(',').map(Number) ?? [100, 2000]) {
     const script = `yes '${lineOf(length)}' | head -c ${BYTES}`;
     await quiet();
     const before = memoryOf(pid);
@@ -40,7 +40,9 @@ export async function flood(record) {
       'compress=false',
     ];
     const name = await docker('run', '-d', ...driver, h.images.image, 'sh', '-c', script);
-    const theirs = await timed(() => once(spawn('docker', ['logs', '-f', name], { stdio: 'ignore' }), 'exit'));
+    // On Docker 20.10 it can give up at a rotation, before the container has ended.
+    const following = once(spawn('docker', ['logs', '-f', name], { stdio: 'ignore' }), 'exit');
+    const theirs = await timed(() => Promise.all([following, docker('wait', name)]));
     await docker('rm', name);
 
     const what = `One agent prints ${BYTES / 1e9} GB in lines of ${length} bytes`;

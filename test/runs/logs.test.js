@@ -65,6 +65,6 @@ await t.test('retention drops finished logs over the total, then old executions,
     ['tail', 'long'],
   );
   const count = (table) => db.sql(`SELECT count(DISTINCT key) AS count FROM ${table}`).get().count;
-  t.strictSame(['events', 'logs', 'log_chunks', 'secrets', 'prompts'].map(count), [2, 2, 2, 2, 2]);
+  t.strictSame(['events', 'logs', 'log_chunks', 'secrets'].map(count), [2, 2, 2, 2]);
   t.equal(runtime.logs.totalBytes(), db.sql('SELECT sum(length(bytes)) AS sum FROM log_chunks').get().sum);
 });

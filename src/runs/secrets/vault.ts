@@ -6,6 +6,9 @@ import { Masker } from './masker.js';
 import { secretValues } from './secret-values.js';
 import type { Secrets } from './secret-values.js';
 
+/** A longer prompt is sealed apart from the secrets, so that a launch need not open it. */
+export const LONG_PROMPT = 64 * 1024;
+
 /** Keeps each execution's secrets sealed, until it is finished. */
 export class Vault {
   readonly #operator: Secrets['env'];
@@ -19,11 +22,13 @@ export class Vault {
   }
 
   keep(key: number, secrets: Secrets, prompt: string): void {
-    this.db.sql('INSERT INTO secrets VALUES (?, ?)').run(key, this.seal.close(JSON.stringify(secrets)));
-    if (prompt) this.keepPrompt(key, prompt);
+    const long = prompt.length > LONG_PROMPT;
+    const sealed = this.seal.close(JSON.stringify(long ? secrets : { ...secrets, prompt }));
+    this.db.sql('INSERT INTO secrets VALUES (?, ?)').run(key, sealed);
+    if (long) this.keepPrompt(key, prompt);
   }
 
-  /** Adds the prompt of an execution that has none yet, while there are still secrets to mask it by. */
+  /** Adds the long prompt of an execution that has none yet, while there are still secrets to mask it by. */
   keepPrompt(key: number, prompt: string): void {
     this.db
       .sql('INSERT OR IGNORE INTO prompts (key, sealed) SELECT key, ? FROM secrets WHERE key = ?')
@@ -31,7 +36,7 @@ export class Vault {
   }
 
   /** Undefined once erased, or after the key was lost. */
-  open(key: number): Secrets | undefined {
+  open(key: number): (Secrets & { prompt?: string }) | undefined {
     const row = this.db.sql<{ sealed: Buffer }>('SELECT sealed FROM secrets WHERE key = ?').get(key);
     return row && (JSON.parse(this.seal.open(row.sealed)) as Secrets);
   }
@@ -67,13 +72,14 @@ export class Vault {
     const row = this.db
       .sql<{ sealed: Buffer | null; masked: string | null }>('SELECT sealed, masked FROM prompts WHERE key = ?')
       .get(execution.key);
-    return (row?.sealed ? this.masker(execution)?.mask(this.seal.open(row.sealed)) : row?.masked) ?? '';
+    const clear = row?.sealed ? this.seal.open(row.sealed) : this.open(execution.key)?.prompt;
+    return row?.masked ?? this.masker(execution)?.mask(clear ?? '') ?? '';
   }
 
   erase(execution: Execution): void {
     const { key } = execution;
     this.db.transaction(() => {
-      this.db.sql('UPDATE prompts SET sealed = NULL, masked = ? WHERE key = ?').run(this.prompt(execution), key);
+      this.db.sql('INSERT OR REPLACE INTO prompts VALUES (?, NULL, ?)').run(key, this.prompt(execution));
       this.db.sql('UPDATE logs SET checkpoint = NULL WHERE key = ?').run(key);
       this.db.sql('DELETE FROM secrets WHERE key = ?').run(key);
     });
