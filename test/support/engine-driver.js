@@ -20,7 +20,7 @@ export class Driver {
     const driver = Object.assign(new Driver(), { engine, instance, facts: await engine.connect() });
     t.teardown(async () => {
       await Promise.all((await engine.list()).map(({ name }) => engine.remove(name)));
-      await engine.purge?.();
+      await engine.purge();
     });
     driver.image = imageName && (await engine.findImage(imageName));
     return driver;

@@ -82,7 +82,7 @@ export class SandboxBuilder {
     if (Warnings?.length) this.log.warn({ sandbox: name, warnings: Warnings }, 'the engine warned about a sandbox');
 
     for (const { image, path } of writable)
-      await this.sidecars.unpack(image.id, name, path).catch(failedAt('sidecar_prep'));
+      await this.sidecars.unpacker.unpack(image.id, name, path).catch(failedAt('sidecar_prep'));
     const fresh = ownWorkspace && !shape.workspaceOf ? [WORKSPACE] : [];
     const folders = {
       plain: shape.keepsWorkspace ? [] : fresh,

@@ -42,7 +42,7 @@ export interface Call {
   relayed?: boolean;
 }
 
-type Method = 'GET' | 'POST' | 'PUT' | 'DELETE';
+type Method = 'GET' | 'HEAD' | 'POST' | 'PUT' | 'DELETE';
 type Modem = Docker['modem'];
 
 export interface DockerVersion {

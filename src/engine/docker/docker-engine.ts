@@ -21,6 +21,7 @@ import { RunsNetwork } from './network.js';
 import { ScratchContainers } from './scratch.js';
 import { Sidecars } from './sidecars.js';
 import { runInTerminal } from './terminal.js';
+import { Unpacker } from './unpacker.js';
 import { LedgerVolume, Volumes } from './volumes.js';
 import { KeptWorkspaces } from './workspaces.js';
 
@@ -63,7 +64,7 @@ export class DockerEngine implements Engine {
     this.#images = new DockerImages(client, env, log);
     this.#events = new ContainerEvents(client, names);
     this.#scratch = new ScratchContainers(client, names);
-    this.#sidecars = new Sidecars(client, volumes, this.#scratch, notes, names);
+    this.#sidecars = new Sidecars(new Unpacker(client, this.#scratch), volumes, this.#scratch, notes, names);
     this.#workspaces = new KeptWorkspaces(volumes, names);
     this.#builder = new SandboxBuilder(
       client,
@@ -86,6 +87,7 @@ export class DockerEngine implements Engine {
     const podman = version.Components?.some(({ Name }) => Name.startsWith('Podman')) ?? false;
     const [networkWarnings] = await Promise.all([this.network.survey(podman), this.#events.catchUp(info.SystemTime)]);
     this.#connected = { info, podman };
+    this.#sidecars.unpacker.engineCopies = !podman;
     this.fence.limitsMemory = info.MemoryLimit;
     this.#images.platform = `${version.Os}/${version.Arch}`;
     const podman4 = podman && parseInt(version.Version) < 5;
@@ -217,6 +219,7 @@ export class DockerEngine implements Engine {
   async purge(): Promise<void> {
     const containers = await listContainers(this.#client, this.#names);
     await Promise.all(containers.map(({ name }) => removeContainer(this.#client, name)));
+    await this.#scratch.sweep();
     await this.#volumes.sweepPrivate();
     for (const { Name } of await this.#volumes.list(this.#names.of(''))) await this.#volumes.remove(Name);
     await this.network.remove();

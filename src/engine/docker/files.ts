@@ -3,13 +3,28 @@ import tar from 'tar-stream';
 import type { Shape } from '../engine.js';
 import type { DockerClient } from './client.js';
 
-/** Adds a shape's files to a container. The archive names no folder, so those that the image has stay as they are. */
-export async function addFiles(client: DockerClient, container: string, files: Shape['files'] = []): Promise<void> {
-  if (files.length === 0) return;
+type Entry = Parameters<tar.Pack['entry']>[0] & { content?: string };
+
+/** Writes a few small entries under a path of a container, which need not run. */
+export async function putEntries(
+  client: DockerClient,
+  container: string,
+  path: string,
+  entries: Entry[],
+): Promise<void> {
   const pack = tar.pack();
-  for (const { path, content, executable } of files)
-    pack.entry({ name: path.slice(1), mode: executable ? 0o755 : 0o644 }, content);
+  for (const { content = '', ...header } of entries) pack.entry(header, content);
   pack.finalize();
   const archive = await buffer(pack as AsyncIterable<Buffer>);
-  await client.call('PUT', `/containers/${container}/archive`, { query: { path: '/' }, archive });
+  await client.call('PUT', `/containers/${container}/archive`, { query: { path }, archive });
+}
+
+/** Adds a shape's files to a container. The archive names no folder, so those that the image has stay as they are. */
+export async function addFiles(client: DockerClient, container: string, files: Shape['files'] = []): Promise<void> {
+  const entries = files.map(({ path, content, executable }) => ({
+    name: path.slice(1),
+    mode: executable ? 0o755 : 0o644,
+    content,
+  }));
+  if (entries.length > 0) await putEntries(client, container, '/', entries);
 }

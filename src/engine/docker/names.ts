@@ -16,6 +16,11 @@ export class Names {
     return { [INSTANCE_LABEL]: this.instance, [ROLE_LABEL]: role };
   }
 
+  /** Podman 4 lists what matches any one filter, so what is listed for removal is checked with this. */
+  owns(labels: Record<string, string> | null, role: Role): boolean {
+    return labels?.[INSTANCE_LABEL] === this.instance && labels[ROLE_LABEL] === role;
+  }
+
   filter(role?: Role): { label: string[] } {
     return { label: [`${INSTANCE_LABEL}=${this.instance}`, ...(role ? [`${ROLE_LABEL}=${role}`] : [])] };
   }

@@ -1,11 +1,12 @@
 import { posix } from 'node:path';
-import { buffer, text } from 'node:stream/consumers';
+import { text } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import { LRUCache } from 'lru-cache';
 import tar from 'tar-stream';
 import type { Image } from '../engine.js';
 import { tolerate } from './client.js';
 import type { DockerClient } from './client.js';
+import { putEntries } from './files.js';
 
 const MOST_LINKS = 8;
 
@@ -45,11 +46,8 @@ export class Ownership {
   }
 
   async #put(container: string, path: string, folders: string[], owner: Owner): Promise<void> {
-    const pack = tar.pack();
-    for (const name of folders) pack.entry({ name, type: 'directory', mode: 0o755, ...owner });
-    pack.finalize();
-    const archive = await buffer(pack as AsyncIterable<Buffer>);
-    await this.client.call('PUT', `/containers/${container}/archive`, { query: { path }, archive });
+    const entries = folders.map((name) => ({ name, type: 'directory' as const, mode: 0o755, ...owner }));
+    await putEntries(this.client, container, path, entries);
   }
 
   async #owner(container: string, user: string): Promise<Owner> {

@@ -1,7 +1,10 @@
 import { randomBytes } from 'node:crypto';
+import type { ImageInfo } from 'dockerode';
 import type { DockerClient } from './client.js';
 import { listContainers, removeContainer } from './containers.js';
 import type { Names } from './names.js';
+
+export const UNPACK_DEADLINE_MS = 3_600_000;
 
 /** Containers that are never started: the only way that the API gives to an image's or a volume's files. */
 export class ScratchContainers {
@@ -18,6 +21,8 @@ export class ScratchContainers {
     try {
       await this.client.call('POST', '/containers/create', {
         query: { name },
+        // The engine may copy a whole image into a mount before it answers.
+        deadline: UNPACK_DEADLINE_MS,
         body: {
           Image: imageId,
           Entrypoint: ['/never-started'],
@@ -33,9 +38,28 @@ export class ScratchContainers {
     }
   }
 
+  /** Lends an image of a scratch container that is in use. The image takes on its labels. */
+  async useImageOf<T>(container: string, work: (imageId: string) => Promise<T>): Promise<T> {
+    const { Id } = await this.client.json<{ Id: string }>('POST', '/commit', { query: { container }, body: {} });
+    try {
+      return await work(Id);
+    } finally {
+      await this.#removeImage(Id).catch(() => undefined);
+    }
+  }
+
   async sweep(): Promise<void> {
     for (const { name } of await listContainers(this.client, this.names, 'scratch')) {
       if (!this.#inUse.has(name)) await removeContainer(this.client, name);
     }
+    const query = { filters: this.names.filter('scratch') };
+    for (const { Id, Labels } of await this.client.json<ImageInfo[]>('GET', '/images/json', { query })) {
+      if (this.#inUse.size === 0 && this.names.owns(Labels, 'scratch')) await this.#removeImage(Id);
+    }
+  }
+
+  /** Its parent stays, even if that has no tag. */
+  #removeImage(id: string): Promise<boolean> {
+    return this.client.delete(`/images/${id}`, { noprune: true });
   }
 }

@@ -1,16 +1,12 @@
 import { randomBytes } from 'node:crypto';
-import { LaunchError } from '../engine.js';
 import type { Notes } from '../engine.js';
-import { DockerError } from './client.js';
-import type { DockerClient } from './client.js';
-import { mendLinks } from './mend-links.js';
 import type { Names } from './names.js';
 import type { ScratchContainers } from './scratch.js';
+import type { Unpacker } from './unpacker.js';
 import type { Volumes } from './volumes.js';
 
 const IMAGE_LABEL = 'oz-runtime.image';
 const TARGET = '/.oz-runtime-sidecar';
-const UNPACK_DEADLINE_MS = 3_600_000;
 
 export function volumeMount(source: string, target: string, readOnly: boolean): object {
   return { Type: 'volume', Source: source, Target: target, ReadOnly: readOnly, VolumeOptions: { NoCopy: true } };
@@ -25,7 +21,7 @@ export class Sidecars {
   readonly #prefix: string;
 
   constructor(
-    private readonly client: DockerClient,
+    readonly unpacker: Unpacker,
     private readonly volumes: Volumes,
     private readonly scratch: ScratchContainers,
     private readonly notes: Notes,
@@ -54,33 +50,6 @@ export class Sidecars {
     return false;
   }
 
-  /** Copies an image's whole filesystem to a path in a container, running neither. */
-  async unpack(imageId: string, container: string, path: string): Promise<void> {
-    await this.scratch.use(imageId, [], async (source) => {
-      const copy = async (mend: boolean): Promise<void> => {
-        const exported = await this.client.stream('GET', `/containers/${source}/export`);
-        const archive = mend ? mendLinks(exported) : exported;
-        await this.client
-          .call('PUT', `/containers/${container}/archive`, { query: { path }, archive, deadline: UNPACK_DEADLINE_MS })
-          .finally(() => exported.destroy());
-      };
-      // Such links are rare, and to look for them would slow every other sidecar down.
-      await copy(false)
-        .catch((error: unknown) => {
-          if (error instanceof DockerError && error.message.includes('invalid symlink')) return copy(true);
-          throw error;
-        })
-        .catch((error: unknown) => {
-          if (!(error instanceof DockerError)) throw error;
-          throw new LaunchError(
-            'sidecar_prep',
-            `Cannot unpack a sidecar: ${error.message}`,
-            "Check the engine's free space.",
-          );
-        });
-    });
-  }
-
   async forget(imageId: string): Promise<boolean> {
     const volume = this.notes.get(`sidecar:${imageId}`);
     if (volume && !(await this.volumes.remove(volume))) return false;
@@ -99,7 +68,7 @@ export class Sidecars {
   async #fill(imageId: string, volume: string): Promise<string> {
     await this.volumes.create(volume, 'sidecar', { [IMAGE_LABEL]: imageId });
     await this.scratch.use(imageId, [volumeMount(volume, TARGET, false)], async (target) => {
-      await this.unpack(imageId, target, TARGET);
+      await this.unpacker.unpack(imageId, target, TARGET);
       this.notes.set(`sidecar:${imageId}`, volume);
     });
     return volume;

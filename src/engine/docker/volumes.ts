@@ -1,7 +1,6 @@
 import type { Ledger } from '../engine.js';
 import { tolerate } from './client.js';
 import type { DockerClient } from './client.js';
-import { INSTANCE_LABEL, ROLE_LABEL } from './names.js';
 import type { Names, Role } from './names.js';
 
 export interface Volume {
@@ -33,8 +32,7 @@ export class Volumes {
   /** Removes the writable sidecars of sandboxes that someone removed without their volumes, as a prune does. */
   async sweepPrivate(): Promise<void> {
     for (const { Name, Labels } of await this.#matching({ ...this.names.filter('private'), dangling: ['true'] })) {
-      // Podman 4 lists what matches any one filter.
-      if (Labels?.[INSTANCE_LABEL] === this.names.instance && Labels[ROLE_LABEL] === 'private') await this.remove(Name);
+      if (this.names.owns(Labels, 'private')) await this.remove(Name);
     }
   }
 

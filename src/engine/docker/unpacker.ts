@@ -1,0 +1,76 @@
+import type { ContainerInspectInfo, ImageInspectInfo } from 'dockerode';
+import { LaunchError } from '../engine.js';
+import { DockerError } from './client.js';
+import type { DockerClient } from './client.js';
+import { putEntries } from './files.js';
+import { mendLinks } from './mend-links.js';
+import { UNPACK_DEADLINE_MS } from './scratch.js';
+import type { ScratchContainers } from './scratch.js';
+
+/** Below this size, a stream is over before the engine's own copy could be set up. */
+const WORTH_COPYING = 48 * 2 ** 20;
+const ROOT_LINK = 'sys/oz-runtime-root';
+
+/** Puts an image's whole filesystem in a container's empty volume, running neither. */
+export class Unpacker {
+  /** Podman fills a volume only when its container starts. */
+  engineCopies = true;
+
+  constructor(
+    private readonly client: DockerClient,
+    private readonly scratch: ScratchContainers,
+  ) {}
+
+  async unpack(imageId: string, container: string, path: string): Promise<void> {
+    const copied = await this.#copy(imageId, container, path).catch((error: unknown) => {
+      if (!(error instanceof DockerError)) throw error;
+      return false;
+    });
+    if (copied) return;
+    await this.#stream(imageId, container, path).catch((error: unknown) => {
+      if (!(error instanceof DockerError)) throw error;
+      const message = `Cannot unpack a sidecar: ${error.message}`;
+      throw new LaunchError('sidecar_prep', message, "Check the engine's free space.");
+    });
+  }
+
+  /**
+   * Docker fills an empty volume with what the image has at the mount's path, several times faster than a stream.
+   * That path may not be the root, but it may be a link to the root, which a throwaway image adds.
+   */
+  async #copy(imageId: string, container: string, path: string): Promise<boolean> {
+    const { client, scratch } = this;
+    if (!this.engineCopies) return false;
+    if ((await client.json<ImageInspectInfo>('GET', `/images/${imageId}/json`)).Size < WORTH_COPYING) return false;
+    const { Mounts } = await client.json<ContainerInspectInfo>('GET', `/containers/${container}/json`);
+    const volume = Mounts.find(({ Destination }) => Destination === path)?.Name;
+
+    await scratch.use(imageId, [], async (source) => {
+      await putEntries(client, source, '/', [{ name: ROOT_LINK, type: 'symlink', linkname: '..' }]);
+      const mount = { Type: 'volume', Source: volume, Target: `/${ROOT_LINK}` };
+      await scratch.useImageOf(source, (linked) => scratch.use(linked, [mount], () => Promise.resolve()));
+    });
+    // This fails if the engine copied nothing, as the link would have come along.
+    await client.call('HEAD', `/containers/${container}/archive`, { query: { path: `${path}/${ROOT_LINK}` } });
+    // An archive cannot remove the link, but a file can replace its folder, and an empty folder that file.
+    await putEntries(client, container, path, [{ name: 'sys' }, { name: 'sys/', type: 'directory', mode: 0o755 }]);
+    return true;
+  }
+
+  #stream(imageId: string, container: string, path: string): Promise<void> {
+    return this.scratch.use(imageId, [], async (source) => {
+      const send = async (mend: boolean): Promise<void> => {
+        const exported = await this.client.stream('GET', `/containers/${source}/export`);
+        const archive = mend ? mendLinks(exported) : exported;
+        await this.client
+          .call('PUT', `/containers/${container}/archive`, { query: { path }, archive, deadline: UNPACK_DEADLINE_MS })
+          .finally(() => exported.destroy());
+      };
+      // Such links are rare, and to look for them would slow every other sidecar down.
+      await send(false).catch((error: unknown) => {
+        if (error instanceof DockerError && error.message.includes('invalid symlink')) return send(true);
+        throw error;
+      });
+    });
+  }
+}
