@@ -31,7 +31,7 @@ async function thenPurge(engine: Engine, instance: string, work: () => Promise<C
     console.error('Ending the trial first, so that nothing is left behind. Once more stops at once.');
   process.once('SIGINT', defer).once('SIGTERM', defer);
   const checks = await work();
-  await engine.purge?.().catch((error: unknown) => {
+  await engine.purge().catch((error: unknown) => {
     const fix = `Remove whatever has oz-${instance} in its name from the engine.`;
     checks.push({ name: 'clean-up', result: 'warn', detail: (error as Error).message, fix });
   });

@@ -87,7 +87,7 @@ export class Contracts implements LifecycleHooks {
     runtime.hooks.current = this;
   }
 
-  /** Takes up where the last process left off. Call it with no request served in between, or a stale verdict could show. */
+  /** Takes up where the last process left off. */
   start(): void {
     this.checkpoints.start();
     const follow = (key: number, state: string): void =>
@@ -144,6 +144,10 @@ export class Contracts implements LifecycleHooks {
   keepsBusy(key: number): boolean {
     const progress = this.agreements.find(key)?.progress;
     return progress !== undefined && (!progress.turnEnded || progress.followUpAt !== undefined);
+  }
+
+  ending(key: number): void {
+    if (this.agreements.has(key)) this.verdicts.unsettle(key, true);
   }
 
   async #launching(key: number, sandbox: string, env: Map<string, string>): Promise<void> {

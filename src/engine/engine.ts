@@ -223,5 +223,5 @@ export interface Engine {
   /** Removes whatever an interrupted call left behind, other than sandboxes. */
   sweep(): Promise<void>;
   /** Removes everything of this runtime's, running sandboxes included. For instances that were made to be thrown away. */
-  purge?(): Promise<void>;
+  purge(): Promise<void>;
 }

@@ -1,6 +1,8 @@
 import { EventEmitter } from 'node:events';
 import type { Database } from '../db/database.js';
+import { Bell } from './bell.js';
 import type { Execution, State, StopReason } from './execution.js';
+import type { HookSlot } from './hooks.js';
 
 export interface RunEvent {
   id: number;
@@ -34,9 +36,40 @@ function fromRow(row: Row): Execution {
 
 /** The executions table. Each change is one guarded statement, and its event is emitted once it has committed. */
 export class Executions extends EventEmitter<{ event: [RunEvent] }> {
-  constructor(private readonly db: Database) {
+  readonly #byKey = new EventEmitter<Record<string, [RunEvent]>>().setMaxListeners(0);
+
+  constructor(
+    private readonly db: Database,
+    private readonly hooks: HookSlot,
+  ) {
     super();
     this.setMaxListeners(0);
+    this.on('event', (event) => this.#byKey.emit(String(event.key), event));
+  }
+
+  /** Listens to one execution's events, until the function that it gives is called. */
+  follow(key: number, listener: (event: RunEvent) => void): () => void {
+    this.#byKey.on(String(key), listener);
+    return () => this.#byKey.off(String(key), listener);
+  }
+
+  /** Waits until an execution is as `reached` asks, for at most the time given. */
+  async until(
+    key: number,
+    reached: (now: Execution) => boolean,
+    patience: number,
+    signal?: AbortSignal,
+  ): Promise<void> {
+    const bell = new Bell();
+    const unfollow = this.follow(key, bell.ring);
+    signal?.addEventListener('abort', bell.ring);
+    try {
+      for (const end = Date.now() + patience; !signal?.aborted && Date.now() < end && !reached(this.get(key));)
+        await bell.wait(end - Date.now());
+    } finally {
+      unfollow();
+      signal?.removeEventListener('abort', bell.ring);
+    }
   }
 
   /** `clause` is what follows `FROM executions`. */
@@ -103,11 +136,12 @@ export class Executions extends EventEmitter<{ event: [RunEvent] }> {
 
   end(execution: Subject, ending: Ending): boolean {
     const { outcome, exit_code, failure } = ending;
-    return this.step(
-      execution,
-      { state: 'reporting', ...ending },
-      { type: 'ended', outcome, exit_code, reason: failure?.reason },
-    );
+    const happening = { type: 'ended', outcome, exit_code, reason: failure?.reason };
+    return this.db.transaction(() => {
+      const ended = this.step(execution, { state: 'reporting', ...ending }, happening);
+      if (ended) this.hooks.current?.ending(execution.key);
+      return ended;
+    });
   }
 
   /** Records that an execution must stop. The first reason stands, and a queued one ends at once. */

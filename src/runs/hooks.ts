@@ -22,6 +22,8 @@ export interface LifecycleHooks {
   warpAnswered(execution: Execution, run: WarpRun): void;
   /** Whether an agent that Warp shows as finished is still at work, and so must keep its slot. */
   keepsBusy(key: number): boolean;
+  /** Called in the transaction that ends the execution. */
+  ending(key: number): void;
 }
 
 /** Holds the hooks, which are made after the runtime that they take part in. */

@@ -1,11 +1,9 @@
 import type { Settings } from '../config/settings.js';
 import type { Database } from '../db/database.js';
 import { metadataOf, PARENT_VARIABLE, snapshotGrace } from '../warp/cli.js';
-import { LIMITS } from '../warp/dispatch.js';
 import type { Dispatch } from '../warp/dispatch.js';
-import { Bell } from './bell.js';
 import type { Execution, State } from './execution.js';
-import type { Executions, NewExecution, RunEvent } from './executions.js';
+import type { Executions, NewExecution } from './executions.js';
 import type { HookSlot } from './hooks.js';
 import type { Images } from './sandboxes/images.js';
 import type { Standbys } from './sandboxes/standbys.js';
@@ -51,19 +49,10 @@ export class Intake {
     const acceptance = await this.#record(dispatch, promptLater ? '' : prompt, by).finally(() => this.#inHand--);
     if (!promptLater || acceptance.result === 'queue_full') return acceptance;
     const { key } = acceptance;
-    await this.#launchOf(key);
+    await executions.until(key, ({ state }) => state !== 'starting', LAUNCH_MS);
     // The run is the runtime's by now, so a disk that has just filled up must not turn the answer into a refusal.
     await db.commit(() => vault.keepPrompt(key, prompt)).catch(() => undefined);
     return acceptance;
-  }
-
-  async #launchOf(key: number): Promise<void> {
-    const { executions } = this.deps;
-    const bell = new Bell();
-    const onEvent = (event: RunEvent): void => void (event.key === key && event.state !== 'starting' && bell.ring());
-    executions.on('event', onEvent);
-    if (executions.get(key).state === 'starting') await bell.wait(LAUNCH_MS);
-    executions.off('event', onEvent);
   }
 
   #record(dispatch: Dispatch, prompt: string, by: string): Promise<Acceptance> {
@@ -123,7 +112,7 @@ export class Intake {
     return {
       run_id: dispatch.runId,
       execution_id: dispatch.executionId,
-      title: masker.mask(dispatch.title.slice(0, TITLE_LENGTH + LIMITS.string)).slice(0, TITLE_LENGTH),
+      title: masker.mask(dispatch.title).slice(0, TITLE_LENGTH),
       worker_id: dispatch.workerId,
       owner: dispatch.owner,
       parent_run_id: env.find(([name]) => name === PARENT_VARIABLE)?.[1].slice(0, 256) || null,

@@ -82,7 +82,7 @@ export class Runtime {
     const stores = {
       ...deps,
       hooks: this.hooks,
-      executions: (this.executions = new Executions(db)),
+      executions: (this.executions = new Executions(db, this.hooks)),
       link: (this.link = new EngineLink(engine, log)),
       logs: (this.logs = new LogStore(db, settings.log_limit)),
       vault: (this.vault = new Vault(db, seal, settings.environment)),

@@ -1,9 +1,7 @@
 import { Type } from 'typebox';
 import { parseDuration } from '../../config/quantities.js';
-import { Bell } from '../../runs/bell.js';
 import { OUTCOMES, STATES, VERDICTS } from '../../runs/execution.js';
-import type { RunEvent } from '../../runs/executions.js';
-import type { Runtime } from '../../runs/runtime.js';
+import type { Execution } from '../../runs/execution.js';
 import { ExecutionIdQuery, findExecution, RUN_PROBLEMS, RunParams, STRICT } from '../context.js';
 import type { Routes } from '../context.js';
 import { Problem, problems } from '../problem.js';
@@ -61,22 +59,7 @@ function readWait(text = '0'): number {
   return wait;
 }
 
-async function untilSettled({ executions }: Runtime, key: number, wait: number, signal: AbortSignal): Promise<void> {
-  const bell = new Bell();
-  const onEvent = (event: RunEvent): void => void (event.key === key && bell.ring());
-  const settled = (): boolean => {
-    const { state, verdict } = executions.get(key);
-    return state === 'finished' && verdict !== 'pending';
-  };
-  executions.on('event', onEvent);
-  signal.addEventListener('abort', bell.ring);
-  try {
-    for (const until = Date.now() + wait; !signal.aborted && Date.now() < until && !settled();)
-      await bell.wait(until - Date.now());
-  } finally {
-    executions.off('event', onEvent);
-  }
-}
+const isSettled = ({ state, verdict }: Execution): boolean => state === 'finished' && verdict !== 'pending';
 
 export const runRoutes: Routes = (app, { runtime, stopping }, done) => {
   app.get(
@@ -147,7 +130,7 @@ export const runRoutes: Routes = (app, { runtime, stopping }, done) => {
     async ({ params, query }, reply) => {
       const wait = readWait(query.wait);
       const { key } = findExecution(runtime, params.run_id, query.execution_id);
-      if (wait > 0) await untilSettled(runtime, key, wait, untilGone(reply, stopping));
+      if (wait > 0) await runtime.executions.until(key, isSettled, wait, untilGone(reply, stopping));
       const all = runtime.history.executionsOf(params.run_id);
       const executions = runViews(all, runtime);
       const chosen = executions[all.findIndex((execution) => execution.key === key)];

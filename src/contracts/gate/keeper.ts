@@ -9,7 +9,6 @@ import { isFinishedAtWarp } from '../../warp/api.js';
 import type { WarpRun } from '../../warp/api.js';
 import { isHooked } from '../agreements.js';
 import type { Agreements } from '../agreements.js';
-import type { Verdicts } from '../verdicts.js';
 import type { Verified, Verifier } from '../verifier.js';
 import type { InTurnGate } from './in-turn.js';
 import { serveRelay } from './relay.js';
@@ -24,7 +23,6 @@ interface Dependencies {
   engine: Engine;
   agreements: Agreements;
   verifier: Verifier;
-  verdicts: Verdicts;
   inTurn: InTurnGate;
   turnEnd: TurnEndGate;
   turns: Turns;
@@ -53,17 +51,14 @@ export class GateKeeper {
 
   /** The gate's third point. It is a task of its own, so the report never waits for it. */
   ended(key: number): void {
-    const { runtime, verdicts, verifier } = this.deps;
+    const { runtime, verifier } = this.deps;
     let tries = 0;
-    try {
-      verdicts.unsettle(key, true);
-    } catch (error) {
-      this.#failed(key, error);
-    }
     this.#keep(key, async () => {
-      verdicts.unsettle(key, true);
       await this.#lastHandoff(key);
-      await verifier.verify(key, { trigger: 'exit', lastTry: ++tries >= EXIT_TRIES });
+      await verifier.verify(key, { trigger: 'exit', lastTry: ++tries >= EXIT_TRIES }).catch((error: unknown) => {
+        if (error instanceof EngineUnavailable) tries--;
+        throw error;
+      });
       await runtime.workspaces.expire().catch(() => undefined);
       return true;
     });
@@ -102,7 +97,7 @@ export class GateKeeper {
     const { agreements, inTurn, runtime, turnEnd, turns } = this.deps;
     const execution = runtime.executions.get(key);
     const agreement = agreements.get(key);
-    if (execution.running_at === null || execution.latest === 0 || !runtime.vault.open(key)) return;
+    if (execution.running_at === null || execution.latest === 0 || !runtime.vault.has(key)) return;
     if (isHooked(agreement)) return inTurn.confirm(key);
 
     let shown: WarpRun | undefined;

@@ -1,5 +1,5 @@
 import { Bell } from '../bell.js';
-import type { Executions, RunEvent } from '../executions.js';
+import type { Executions } from '../executions.js';
 import type { Chunk, LogStore } from './log-store.js';
 
 function dropped(from: number, to: number): Chunk {
@@ -24,13 +24,11 @@ export async function* readLog(
     reading.length = length;
     bell.ring();
   };
-  const onEvent = (event: RunEvent): void => {
-    if (event.key !== key || event.state !== 'finished') return;
-    reading.live = false;
+  const unfollow = executions.follow(key, ({ state }) => {
+    reading.live &&= state !== 'finished';
     bell.ring();
-  };
+  });
   if (options.follow) logs.on(String(key), onGrowth);
-  executions.on('event', onEvent);
   options.signal.addEventListener('abort', bell.ring);
 
   try {
@@ -49,7 +47,7 @@ export async function* readLog(
     }
   } finally {
     logs.off(String(key), onGrowth);
-    executions.off('event', onEvent);
+    unfollow();
     options.signal.removeEventListener('abort', bell.ring);
   }
 }

@@ -35,6 +35,10 @@ export class Vault {
       .run(this.seal.close(prompt), key);
   }
 
+  has(key: number): boolean {
+    return this.db.sql('SELECT 1 FROM secrets WHERE key = ?').get(key) !== undefined;
+  }
+
   /** Undefined once erased, or after the key was lost. */
   open(key: number): (Secrets & { prompt?: string }) | undefined {
     const row = this.db.sql<{ sealed: Buffer }>('SELECT sealed FROM secrets WHERE key = ?').get(key);

@@ -73,7 +73,7 @@ export class LocalWorkspace {
 
   nextExecution() {
     const fresh = { run_id: `run-${this.key}`, execution_id: '', title: '', worker_id: null, owner: null, spec: {} };
-    this.key = new Executions(this.db).insert({ ...fresh, parent_run_id: null }, { type: 'accepted' });
+    this.key = new Executions(this.db, {}).insert({ ...fresh, parent_run_id: null }, { type: 'accepted' });
   }
 
   sh(script) {
