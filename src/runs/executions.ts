@@ -105,9 +105,10 @@ export class Executions extends EventEmitter<{ event: [RunEvent] }> {
     const { run_id, execution_id, title, worker_id, owner, parent_run_id, spec } = fresh;
     return this.db.transaction(() => {
       const at = Date.now();
+      // An error undoes the whole transaction anyway, and OR FAIL spares SQLite a journal for this one statement.
       const { lastInsertRowid } = this.db
         .sql(
-          'INSERT INTO executions (run_id, execution_id, title, worker_id, owner, parent_run_id, spec, accepted_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?)',
+          'INSERT OR FAIL INTO executions (run_id, execution_id, title, worker_id, owner, parent_run_id, spec, accepted_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?)',
         )
         .run(run_id, execution_id, title, worker_id, owner, parent_run_id, JSON.stringify(spec), at);
       const key = Number(lastInsertRowid);

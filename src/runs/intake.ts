@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Settings } from '../config/settings.js';
 import type { Database } from '../db/database.js';
 import { metadataOf, PARENT_VARIABLE, snapshotGrace } from '../warp/cli.js';
@@ -15,7 +16,7 @@ import type { Vault } from './secrets/vault.js';
 export const QUEUE_LIMIT = 100_000;
 const UNNAMED_CANCEL_MS = 60_000;
 const TITLE_LENGTH = 1000;
-/** How long a long prompt is held back for a launch from a standby. */
+/** How long a long prompt is held back for a launch from a standby, and the agent's first moments. */
 const LAUNCH_MS = 20;
 
 export type Acceptance = { result: 'accepted' | 'repeat'; key: number; state: State } | { result: 'queue_full' };
@@ -49,7 +50,7 @@ export class Intake {
     const acceptance = await this.#record(dispatch, promptLater ? '' : prompt, by).finally(() => this.#inHand--);
     if (!promptLater || acceptance.result === 'queue_full') return acceptance;
     const { key } = acceptance;
-    await executions.until(key, ({ state }) => state !== 'starting', LAUNCH_MS);
+    await sleep(LAUNCH_MS);
     // The run is the runtime's by now, so a disk that has just filled up must not turn the answer into a refusal.
     await db.commit(() => vault.keepPrompt(key, prompt)).catch(() => undefined);
     return acceptance;
@@ -138,7 +139,7 @@ export class Intake {
 
   #takeEarlyCancel(runId: string, executionId: string): string | undefined {
     const { db } = this.deps;
-    const matching = "FROM early_cancels WHERE run_id = ? AND execution_id IN (?, '') AND expires_at > ?";
+    const matching = "FROM early_cancels WHERE run_id = ? AND +execution_id IN (?, '') AND expires_at > ?";
     const values = [runId, executionId, Date.now()];
     const found = db.sql<{ token: string }>(`SELECT token ${matching}`).get(...values);
     if (found) db.sql(`DELETE ${matching}`).run(...values);

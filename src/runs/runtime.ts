@@ -9,7 +9,6 @@ import type { WarpApi } from '../warp/api.js';
 import { within } from './bell.js';
 import { Chores } from './chores.js';
 import { EngineLink } from './engine-link.js';
-import { idsOf } from './execution.js';
 import { Executions } from './executions.js';
 import { History } from './history.js';
 import type { HookSlot } from './hooks.js';
@@ -139,9 +138,8 @@ export class Runtime {
       while (!this.#abort.signal.aborted && this.history.indexTitles()) await nextTurn();
     });
 
-    this.executions.on('event', (event) => {
-      const { key, type, state, detail } = event;
-      log.info({ ...idsOf(event), state, ...detail }, type);
+    this.executions.on('event', ({ key, run_id, execution_id, type, state, detail }) => {
+      log.info({ run_id, execution_id, state, ...detail }, type);
       if (PROMPTS.has(type) && state !== 'queued') this.#drivers.prompt(key);
       if (type === 'accepted' || type === 'ended' || type === 'finished') admit();
       if (type === 'launched' || type === 'ended') warm();

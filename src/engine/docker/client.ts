@@ -1,8 +1,7 @@
-import './tame-modem.js';
+import { withoutInspection } from './tame-modem.js';
 import http from 'node:http';
 import https from 'node:https';
 import type { Duplex, Readable } from 'node:stream';
-import { inspect } from 'node:util';
 import Docker from 'dockerode';
 import { EngineUnavailable } from '../engine.js';
 import type { Endpoint } from './endpoint.js';
@@ -56,9 +55,7 @@ export interface DockerVersion {
 
 function modemFor(endpoint: Endpoint, keepAlive: boolean): Modem {
   const agent = new (endpoint.options.protocol === 'https' ? https : http).Agent({ keepAlive, maxFreeSockets: 8 });
-  // The modem inspects its options on every request, which would walk each of the agent's open sockets.
-  Object.assign(agent, { [inspect.custom]: () => 'Agent' });
-  return new Docker({ ...endpoint.options, agent } as Docker.DockerOptions).modem;
+  return withoutInspection(new Docker({ ...endpoint.options, agent } as Docker.DockerOptions).modem);
 }
 
 /**

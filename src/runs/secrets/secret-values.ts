@@ -20,6 +20,8 @@ const PUBLIC_NAME =
 /** Names whose URL says where something is. Any other URL may be a webhook, which is a secret as a whole. */
 const ADDRESS_NAME = /^(WARP_\w*URL|(https?|all)_proxy)$/i;
 const PUBLIC_KEY = /^(type|command|name|description|transport|cwd|working_directory)$/;
+/** Has no parts, and is the same in JSON and in a URL. */
+const ONE_WORD = /^[\w.-]*$/;
 const ORDINARY =
   /^(true|false|null|none|undefined|enabled|disabled|required|optional|production|development|application\/json)$/i;
 
@@ -47,6 +49,8 @@ class Collector {
   /** A value, and each part of it that could be printed alone. */
   value(name: string, text: string, depth = 0): void {
     const value = text.trim();
+    if (ONE_WORD.test(value)) return this.#add(value, value.length < SHORTEST && SECRET_NAME.test(name));
+    if (this.ordinary.includes(value)) return;
     const named = SECRET_NAME.test(name);
     const url = value.includes('://') && !/\s/.test(value) ? URL.parse(value) : null;
     const isAddress = url && (ADDRESS_NAME.test(name) || (url.pathname.length <= 1 && !named));
@@ -89,9 +93,9 @@ class Collector {
 
   #add(value: string, named: boolean): void {
     if (value.length < (named ? SHORTEST_NAMED : SHORTEST) || ORDINARY.test(value)) return;
-    if (this.ordinary.includes(value.replace(/\/$/, ''))) return;
+    if (this.ordinary.includes(value.endsWith('/') ? value.slice(0, -1) : value)) return;
     this.found.add(value);
-    if (/^[\w.-]*$/.test(value)) return;
+    if (ONE_WORD.test(value)) return;
     this.found.add(JSON.stringify(value).slice(1, -1));
     if (value.length <= 256 && !/\p{Surrogate}/u.test(value)) this.found.add(encodeURIComponent(value));
   }

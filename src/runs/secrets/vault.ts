@@ -9,7 +9,9 @@ import type { Secrets } from './secret-values.js';
 /** A longer prompt is sealed apart from the secrets, so that a launch need not open it. */
 export const LONG_PROMPT = 64 * 1024;
 
-/** Keeps each execution's secrets sealed, until it is finished. */
+/**
+ * Keeps each execution's secrets sealed, until it is finished. What is sealed is a line of JSON, and then a short prompt.
+ */
 export class Vault {
   readonly #operator: Secrets['env'];
 
@@ -23,8 +25,7 @@ export class Vault {
 
   keep(key: number, secrets: Secrets, prompt: string): void {
     const long = prompt.length > LONG_PROMPT;
-    const sealed = this.seal.close(JSON.stringify(long ? secrets : { ...secrets, prompt }));
-    this.db.sql('INSERT INTO secrets VALUES (?, ?)').run(key, sealed);
+    this.db.sql('INSERT INTO secrets VALUES (?, ?)').run(key, this.#close(secrets, long ? '' : prompt));
     if (long) this.keepPrompt(key, prompt);
   }
 
@@ -40,15 +41,15 @@ export class Vault {
   }
 
   /** Undefined once erased, or after the key was lost. */
-  open(key: number): (Secrets & { prompt?: string }) | undefined {
-    const row = this.db.sql<{ sealed: Buffer }>('SELECT sealed FROM secrets WHERE key = ?').get(key);
-    return row && (JSON.parse(this.seal.open(row.sealed)) as Secrets);
+  open(key: number): Secrets | undefined {
+    const kept = this.#open(key);
+    return kept && (JSON.parse(kept.json) as Secrets);
   }
 
   /** Remembers the operator's variables that an agent is being launched with. */
   launched(key: number, secrets: Secrets): void {
     if (this.#operator.length === 0) return;
-    const sealed = this.seal.close(JSON.stringify({ ...secrets, operator: this.#operator }));
+    const sealed = this.#close({ ...secrets, operator: this.#operator }, this.#open(key)?.prompt ?? '');
     this.db.sql('UPDATE secrets SET sealed = ? WHERE key = ?').run(sealed, key);
   }
 
@@ -76,7 +77,7 @@ export class Vault {
     const row = this.db
       .sql<{ sealed: Buffer | null; masked: string | null }>('SELECT sealed, masked FROM prompts WHERE key = ?')
       .get(execution.key);
-    const clear = row?.sealed ? this.seal.open(row.sealed) : this.open(execution.key)?.prompt;
+    const clear = row?.sealed ? this.seal.open(row.sealed) : this.#open(execution.key)?.prompt;
     return row?.masked ?? this.masker(execution)?.mask(clear ?? '') ?? '';
   }
 
@@ -87,5 +88,17 @@ export class Vault {
       this.db.sql('UPDATE logs SET checkpoint = NULL WHERE key = ?').run(key);
       this.db.sql('DELETE FROM secrets WHERE key = ?').run(key);
     });
+  }
+
+  #close(secrets: Secrets, prompt: string): Buffer {
+    return this.seal.close(`${JSON.stringify(secrets)}\n${prompt}`);
+  }
+
+  #open(key: number): { json: string; prompt: string } | undefined {
+    const row = this.db.sql<{ sealed: Buffer }>('SELECT sealed FROM secrets WHERE key = ?').get(key);
+    if (!row) return undefined;
+    const text = this.seal.open(row.sealed);
+    const [json = ''] = text.split('\n', 1);
+    return { json, prompt: text.slice(json.length + 1) };
   }
 }
