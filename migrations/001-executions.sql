@@ -80,11 +80,10 @@ CREATE TABLE secrets (
   sealed BLOB NOT NULL
 ) STRICT;
 
--- A prompt can quote a secret: it is sealed while the execution lives, here if it is long, and kept masked afterwards.
+-- A prompt can quote a secret. A short one is sealed with the secrets, and comes here when they are erased.
 CREATE TABLE prompts (
   key INTEGER PRIMARY KEY REFERENCES executions ON DELETE CASCADE,
-  sealed BLOB,
-  masked TEXT
+  masked TEXT NOT NULL
 ) STRICT;
 
 CREATE TABLE events (

@@ -67,7 +67,6 @@ export function loadSeal(db: Database, keyFile: string, forgetSecrets = false): 
   const seal = present ?? new Seal(keptSecret(keyFile));
   db.transaction(() => {
     db.sql('DELETE FROM secrets').run();
-    db.sql('DELETE FROM prompts WHERE sealed IS NOT NULL').run();
     db.sql('UPDATE logs SET checkpoint = NULL WHERE checkpoint IS NOT NULL').run();
     meta.set('key_fingerprint', seal.fingerprint);
   });

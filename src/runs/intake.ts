@@ -11,7 +11,7 @@ import type { Standbys } from './sandboxes/standbys.js';
 import { Masker } from './secrets/masker.js';
 import { secretValues } from './secrets/secret-values.js';
 import { LONG_PROMPT } from './secrets/vault.js';
-import type { Vault } from './secrets/vault.js';
+import type { Prompt, Vault } from './secrets/vault.js';
 
 export const QUEUE_LIMIT = 100_000;
 const UNNAMED_CANCEL_MS = 60_000;
@@ -31,6 +31,29 @@ interface Dependencies {
   settings: Pick<Settings, 'retention' | 'environment'>;
 }
 
+function describe(dispatch: Dispatch, masker: Masker): NewExecution {
+  const { args, env, image, sidecars, serverUrl, memory, cpus } = dispatch;
+  const metadata = metadataOf(env).map(([key, value]) => [key, masker.mask(value)] as const);
+  return {
+    run_id: dispatch.runId,
+    execution_id: dispatch.executionId,
+    title: masker.mask(dispatch.title).slice(0, TITLE_LENGTH),
+    worker_id: dispatch.workerId,
+    owner: dispatch.owner,
+    parent_run_id: env.find(([name]) => name === PARENT_VARIABLE)?.[1].slice(0, 256) || null,
+    spec: {
+      image,
+      sidecars,
+      server_url: serverUrl,
+      memory,
+      cpus,
+      grace: snapshotGrace(args),
+      env_names: env.map(([name]) => name),
+      metadata: Object.fromEntries(metadata),
+    },
+  };
+}
+
 /** Takes dispatches and cancels. Each call resolves only when what it recorded is on disk. */
 export class Intake {
   #inHand = 0;
@@ -40,34 +63,36 @@ export class Intake {
   /** `by` is the name of the caller's token. */
   async accept(dispatch: Dispatch, by: string): Promise<Acceptance> {
     const { db, executions, images, standbys, vault } = this.deps;
-    const { prompt } = dispatch;
     const atOnce = standbys.count > 0 && this.#inHand === 0 && executions.count('queued') === 0;
     if (atOnce) images.lookAhead([dispatch.image, ...dispatch.sidecars.map(({ image }) => image)]);
-    // No launch needs the prompt, and a long one takes longer to seal and write than the whole launch does.
-    const promptLater = atOnce && prompt.length > LONG_PROMPT;
+    const masker = this.#maskerOf(dispatch);
+    const long = dispatch.prompt.length > LONG_PROMPT;
+    // No launch needs the prompt, and a long one takes longer to mask and write than the whole launch does.
+    const later = long && atOnce;
+    const prompt = { short: long ? '' : dispatch.prompt, masked: long && !later ? masker.mask(dispatch.prompt) : '' };
 
     this.#inHand++;
-    const acceptance = await this.#record(dispatch, promptLater ? '' : prompt, by).finally(() => this.#inHand--);
-    if (!promptLater || acceptance.result === 'queue_full') return acceptance;
-    const { key } = acceptance;
+    const acceptance = await this.#record(dispatch, masker, prompt, by).finally(() => this.#inHand--);
+    if (!later || acceptance.result === 'queue_full') return acceptance;
     await sleep(LAUNCH_MS);
+    const masked = masker.mask(dispatch.prompt);
     // The run is the runtime's by now, so a disk that has just filled up must not turn the answer into a refusal.
-    await db.commit(() => vault.keepPrompt(key, prompt)).catch(() => undefined);
+    await db.commit(() => vault.fillPrompt(acceptance.key, masked)).catch(() => undefined);
     return acceptance;
   }
 
-  #record(dispatch: Dispatch, prompt: string, by: string): Promise<Acceptance> {
+  #record(dispatch: Dispatch, masker: Masker, prompt: Prompt, by: string): Promise<Acceptance> {
     const { db, executions, hooks, vault } = this.deps;
     const { runId, executionId } = dispatch;
-    const fresh = this.#describe(dispatch);
+    const fresh = describe(dispatch, masker);
     const accepted = hooks.current?.accepting(dispatch);
 
     return db.commit((): Acceptance => {
       const current = executions.find(runId);
       const first = current && this.#repeated(current, executionId);
-      // A crash may have come between a dispatch's record and its long prompt's.
-      if (first && prompt.length > LONG_PROMPT) vault.keepPrompt(first.key, prompt);
       if (first) {
+        // A crash may have come between a dispatch's record and its long prompt's.
+        vault.fillPrompt(first.key, prompt.masked);
         return { result: 'repeat', key: first.key, state: first.state };
       }
       if (executions.count('queued') >= QUEUE_LIMIT) return { result: 'queue_full' };
@@ -101,33 +126,9 @@ export class Intake {
     });
   }
 
-  #describe(dispatch: Dispatch): NewExecution {
-    const { args, env, image, sidecars, serverUrl, memory, cpus } = dispatch;
-    const secrets = {
-      args,
-      env: [...env, ...Object.entries(this.deps.settings.environment)],
-      mcp: dispatch.mcpServers,
-    };
-    const masker = new Masker(secretValues(secrets, [dispatch.runId, serverUrl]));
-    const metadata = metadataOf(env).map(([key, value]) => [key, masker.mask(value)] as const);
-    return {
-      run_id: dispatch.runId,
-      execution_id: dispatch.executionId,
-      title: masker.mask(dispatch.title).slice(0, TITLE_LENGTH),
-      worker_id: dispatch.workerId,
-      owner: dispatch.owner,
-      parent_run_id: env.find(([name]) => name === PARENT_VARIABLE)?.[1].slice(0, 256) || null,
-      spec: {
-        image,
-        sidecars,
-        server_url: serverUrl,
-        memory,
-        cpus,
-        grace: snapshotGrace(args),
-        env_names: env.map(([name]) => name),
-        metadata: Object.fromEntries(metadata),
-      },
-    };
+  #maskerOf({ args, env, mcpServers: mcp, runId, serverUrl }: Dispatch): Masker {
+    const operator = Object.entries(this.deps.settings.environment);
+    return new Masker(secretValues({ args, env, mcp, operator }, [runId, serverUrl]));
   }
 
   /** With no id to go by, a dispatch that comes after the agent has ended is a follow-up. */

@@ -97,6 +97,28 @@ await t.test('a repeat gets 200, also at the same instant, and the first body st
   );
 });
 
+await t.test('a prompt of any length is masked, and a repeat only fills in a long one that was lost', async (t) => {
+  const send = (run_id, prompt) =>
+    dispatch(raw({ run_id, env: { KEY: SECRET }, task: { task_definition: { prompt } } }));
+  const promptOf = async (id) => (await request('GET', `/v1/runs/${id}/prompt`)).body.prompt;
+  const long = 'Fix "it".\n'.repeat(10_000);
+  for (const [id, text] of Object.entries({ short: 'Fix "it".\n€\n', long })) {
+    await send(id, `${text}${SECRET}`);
+    await send(id, `${long}again`);
+    t.equal(await promptOf(id), `${text}***`, id);
+  }
+  t.notMatch(db.sql('SELECT masked FROM prompts').pluck().all().join(), SECRET);
+  db.sql('DELETE FROM prompts').run();
+  await send('long', `${SECRET}${long}`);
+  t.equal(await promptOf('long'), `***${long}`);
+});
+
+await t.test('a title is masked before it is cut, however long it is', async (t) => {
+  const secret = `${SECRET}-${'0123456789'.repeat(5000)}`;
+  await dispatch(raw({ run_id: 'titled', env: { KEY: secret }, task: { title: `${secret} `.repeat(4) } }));
+  t.equal((await show('titled')).title, '*** '.repeat(4));
+});
+
 await t.test('with an empty execution_id, a dispatch is a repeat only before reporting', async (t) => {
   const body = raw({ run_id: 'unnamed', execution_id: '' });
   t.strictSame([(await dispatch(body)).status, (await dispatch(body)).status], [202, 200]);

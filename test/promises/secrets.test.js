@@ -92,8 +92,7 @@ await t.test("no secret is in the data folder, the API, the server's log or the 
   await eventually('the sandbox is removed', async () => !(await h.show(id)).sandbox);
   t.strictSame(await found(), [], 'and afterwards');
   const db = new Sqlite(join(h.settings.data_dir, 'runtime.db'), { readonly: true });
-  const sealed =
-    'SELECT sealed FROM secrets UNION ALL SELECT sealed FROM prompts UNION ALL SELECT checkpoint FROM logs';
+  const sealed = 'SELECT sealed FROM secrets UNION ALL SELECT checkpoint FROM logs';
   t.strictSame(db.prepare(sealed).pluck().all().filter(Boolean), [], 'when nothing sealed is kept');
   db.close();
 });

@@ -85,7 +85,9 @@ export class Masker {
   mask(text: string): string {
     // Most short texts hold no secret, and are not worth building a finder for.
     if (text.length < 1000 && !this.secrets.some((secret) => text.includes(secret))) return text;
-    return this.split(Buffer.from(text), true).masked.toString();
+    const bytes = Buffer.from(text);
+    const { masked } = this.split(bytes, true);
+    return masked.equals(bytes) ? text : masked.toString();
   }
 
   /**

@@ -6,8 +6,14 @@ import { Masker } from './masker.js';
 import { secretValues } from './secret-values.js';
 import type { Secrets } from './secret-values.js';
 
-/** A longer prompt is sealed apart from the secrets, so that a launch need not open it. */
+/** A longer prompt is masked at once and kept apart, so that it is written once and a launch need not open it. */
 export const LONG_PROMPT = 64 * 1024;
+
+/** One of the two is empty. */
+export interface Prompt {
+  short: string;
+  masked: string;
+}
 
 /**
  * Keeps each execution's secrets sealed, until it is finished. What is sealed is a line of JSON, and then a short prompt.
@@ -23,17 +29,14 @@ export class Vault {
     this.#operator = Object.entries(operatorEnvironment);
   }
 
-  keep(key: number, secrets: Secrets, prompt: string): void {
-    const long = prompt.length > LONG_PROMPT;
-    this.db.sql('INSERT INTO secrets VALUES (?, ?)').run(key, this.#close(secrets, long ? '' : prompt));
-    if (long) this.keepPrompt(key, prompt);
+  keep(key: number, secrets: Secrets, prompt: Prompt): void {
+    this.db.sql('INSERT INTO secrets VALUES (?, ?)').run(key, this.#close(secrets, prompt.short));
+    this.#keepMasked(key, prompt.masked);
   }
 
-  /** Adds the long prompt of an execution that has none yet, while there are still secrets to mask it by. */
-  keepPrompt(key: number, prompt: string): void {
-    this.db
-      .sql('INSERT OR IGNORE INTO prompts (key, sealed) SELECT key, ? FROM secrets WHERE key = ?')
-      .run(this.seal.close(prompt), key);
+  /** Gives a long prompt to an execution that has none. */
+  fillPrompt(key: number, masked: string): void {
+    if (masked && !this.#open(key)?.prompt) this.#keepMasked(key, masked);
   }
 
   has(key: number): boolean {
@@ -74,20 +77,26 @@ export class Vault {
 
   /** The prompt, masked. */
   prompt(execution: Execution): string {
-    const row = this.db
-      .sql<{ sealed: Buffer | null; masked: string | null }>('SELECT sealed, masked FROM prompts WHERE key = ?')
-      .get(execution.key);
-    const clear = row?.sealed ? this.seal.open(row.sealed) : this.#open(execution.key)?.prompt;
-    return row?.masked ?? this.masker(execution)?.mask(clear ?? '') ?? '';
+    const row = this.db.sql<{ masked: string }>('SELECT masked FROM prompts WHERE key = ?').get(execution.key);
+    return row?.masked ?? this.#shortPrompt(execution);
   }
 
   erase(execution: Execution): void {
     const { key } = execution;
     this.db.transaction(() => {
-      this.db.sql('INSERT OR REPLACE INTO prompts VALUES (?, NULL, ?)').run(key, this.prompt(execution));
+      this.#keepMasked(key, this.#shortPrompt(execution));
       this.db.sql('UPDATE logs SET checkpoint = NULL WHERE key = ?').run(key);
       this.db.sql('DELETE FROM secrets WHERE key = ?').run(key);
     });
+  }
+
+  #keepMasked(key: number, masked: string): void {
+    if (masked) this.db.sql('INSERT OR IGNORE INTO prompts (key, masked) VALUES (?, ?)').run(key, masked);
+  }
+
+  #shortPrompt(execution: Execution): string {
+    const prompt = this.#open(execution.key)?.prompt;
+    return (prompt && this.masker(execution)?.mask(prompt)) ?? '';
   }
 
   #close(secrets: Secrets, prompt: string): Buffer {
