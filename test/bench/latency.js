@@ -3,19 +3,19 @@ import { createServer, request } from 'node:http';
 import { docker } from '../../dist/demo/images.js';
 import { Harness } from '../support/harness.js';
 import { imagesFor, namesOf, newImages, payloadFor, SIZES } from './inputs.js';
-import { interleave, median, peer, quiet, send } from './measure.js';
+import { interleave, median, peer, quiet, send, timed } from './measure.js';
 
 const THREE_IMAGES = { ...SIZES.small, sidecars: [5, 5] };
 /** The agent outlives the making of a new standby, as a real one does, and says when it ends. */
 const LASTING = 'sleep 1; post stand-in/signal end';
 
 /** Dispatches one run on a quiet machine, and gives the times to its first request and from its end to its report. */
-export async function sampleRun(url, warp, size, images, script) {
+export async function sampleRun(url, warp, size, images, script, last = 'report-shutdown') {
   const { id, body } = payloadFor(warp, size, images, script);
   await quiet();
   const sent = performance.now();
   await send(`${url}/oz/dispatch`, body);
-  const reported = await warp.until('report-shutdown', id, 1, 600_000);
+  const reported = await warp.until(last, id, 1, 600_000);
   const at = (kind) => warp.received(kind, id)[0]?.at;
   return { start: at('started') - sent, report: reported.at - at('signal') };
 }
@@ -23,14 +23,28 @@ export async function sampleRun(url, warp, size, images, script) {
 const medianOf = (results, key = 'start') => median(results.map((result) => result[key]));
 const closeAll = (servers) => Promise.all(Object.values(servers).map((server) => server.close()));
 
+/** Plain, on a bridge like the runtime's. */
+export async function isolatedPlain(options) {
+  const network = 'bench-isolated';
+  await docker('network', 'create', '-o', 'com.docker.network.bridge.enable_icc=false', network);
+  const plain = await peer('plain.js', { ...options, network });
+  return {
+    ...plain,
+    close: () =>
+      quiet()
+        .then(plain.close)
+        .then(() => docker('network', 'rm', network)),
+  };
+}
+
 export async function start(record) {
-  await docker('network', 'create', '-o', 'com.docker.network.bridge.enable_icc=false', 'bench-isolated');
+  const floor = await peer('unrecorded.js');
   const servers = {
     warm: await Harness.start(undefined, { standbys: 2 }),
     cold: await Harness.start(undefined),
     coldOnDefault: await Harness.start(undefined, { network: 'bridge' }),
     plain: await peer('plain.js'),
-    plainIsolated: await peer('plain.js', { network: 'bench-isolated' }),
+    plainIsolated: await isolatedPlain(),
   };
   for (const [name, size] of Object.entries(SIZES)) {
     const images = await imagesFor(size);
@@ -38,7 +52,12 @@ export async function start(record) {
       who,
       () => sampleRun(url, servers.warm.warp, size, images, who === 'warm' || who === 'plain' ? LASTING : ''),
     ];
-    const results = await interleave(Object.fromEntries(Object.entries(servers).map(contender)), 11, 2);
+    const unrecorded = async () => {
+      await send(`${floor.url}/prepare`, JSON.stringify(images));
+      return sampleRun(floor.url, servers.warm.warp, size, images, '', 'started');
+    };
+    const contenders = { ...Object.fromEntries(Object.entries(servers).map(contender)), unrecorded };
+    const results = await interleave(contenders, 15, 2);
     const row = (what, ours, theirs, { key, headline, ...more }) =>
       record({
         what: `${what}, ${name}`,
@@ -53,6 +72,7 @@ export async function start(record) {
       must: 20,
       headline: 'Start with a standby, against plain',
     });
+    row('Its floor: a route that only parses and feeds a standby', 'unrecorded', 'plain', {});
     row('The same with no standby', 'cold', 'plain', {
       must: 1 / 1.15,
       headline: 'Start with no standby, against plain',
@@ -65,8 +85,7 @@ export async function start(record) {
       headline: "The agent's end to its report, against plain",
     });
   }
-  await closeAll(servers);
-  await docker('network', 'rm', 'bench-isolated');
+  await closeAll({ ...servers, floor });
 }
 
 /** The registry, behind 100 ms of delay for each request. `publish` moves images there, and gives their new names. */
@@ -133,8 +152,14 @@ export async function firstSight(record) {
       if (volumes.length > 0) await docker('volume', 'rm', ...volumes);
       return result;
     };
-    const { ours, plain } = await interleave(
-      { ours: contender('ours'), plain: contender('plain') },
+    const pulls = async () => {
+      await quiet();
+      const start = await timed(() => Promise.all(namesOf(images).map((image) => docker('pull', image))));
+      await docker('rmi', ...namesOf(images));
+      return { start };
+    };
+    const { ours, plain, floor } = await interleave(
+      { ours: contender('ours'), plain: contender('plain'), floor: pulls },
       name === 'small' ? 5 : 3,
       0,
     );
@@ -148,6 +173,8 @@ export async function firstSight(record) {
       must: 1.5,
       headline,
     });
+    const what = `Its floor: the engine only pulling all three at once, ${name}`;
+    record({ what, unit: ' ms', ours: medianOf(floor), against: 'plain', theirs: medianOf(plain) });
   }
   registry.close();
 }

@@ -6,7 +6,7 @@ import pLimit from 'p-limit';
 
 // The baseline: the engine calls of Warp's own Docker backend, then a second container to report. It records nothing.
 
-const { pull = false, network, concurrency = 8 } = JSON.parse(process.argv[2]);
+const { pull = false, network, concurrency = 8, reports = true } = JSON.parse(process.argv[2]);
 const docker = new Docker();
 const limit = pLimit(concurrency);
 const orNothing = (error) => (error.statusCode === 404 ? undefined : Promise.reject(error));
@@ -73,6 +73,7 @@ async function run({ run_id, docker_image, sidecars, base_args, env }) {
     void container.remove();
   };
   await runToEnd(['/agent/entrypoint.sh', ...base_args]);
+  if (!reports) return;
   await runToEnd([
     'env',
     'HOME=/tmp',

@@ -4,7 +4,7 @@ import pLimit from 'p-limit';
 import { docker } from '../../dist/demo/images.js';
 import { Harness, TOKEN } from '../support/harness.js';
 import { imagesFor, payloadFor, SIZES } from './inputs.js';
-import { sampleRun } from './latency.js';
+import { isolatedPlain, sampleRun } from './latency.js';
 import { interleave, median, peer, quiet, send, timed } from './measure.js';
 import { startNomad } from './nomad.js';
 
@@ -24,27 +24,28 @@ async function nomadFor(h, images) {
 export async function burst(record) {
   const h = await Harness.start(undefined, { standbys: 2, max_runs: AT_ONCE });
   const plain = await peer('plain.js', { concurrency: AT_ONCE });
+  const engineAlone = await isolatedPlain({ concurrency: AT_ONCE, reports: false });
   for (const [name, size] of Object.entries(SIZES)) {
     const images = await imagesFor(size);
     for (const { url } of [h, plain]) await sampleRun(url, h.warp, size, images);
-    const rate = async (url, bodyOf = ({ body }) => body) => {
+    const rate = async (url, { bodyOf = ({ body }) => body, last = 'report-shutdown' } = {}) => {
       const payloads = Array.from({ length: RUNS }, () => payloadFor(h.warp, size, images));
       await quiet();
       const elapsed = await timed(async () => {
         await pLimit(CONNECTIONS).map(payloads, (payload) => send(url, bodyOf(payload)));
-        for (const { id } of payloads) await h.warp.until('report-shutdown', id, 1, 900_000);
+        for (const { id } of payloads) await h.warp.until(last, id, 1, 900_000);
       });
       return (RUNS / elapsed) * 1000;
     };
     const ours = await rate(`${h.url}/oz/dispatch`);
     const row = { what: `Whole runs a second, in a burst of ${RUNS}, ${name}`, unit: '/s', ours, higherIsBetter: true };
     const headline = (against) => name === 'small' && `Whole runs a second, against ${against}`;
+    const againstPlain = { ...row, against: 'plain', theirs: await rate(`${plain.url}/oz/dispatch`) };
+    record({ ...againstPlain, must: 1.6, headline: headline('plain') });
     record({
-      ...row,
-      against: 'plain',
-      theirs: await rate(`${plain.url}/oz/dispatch`),
-      must: 1.6,
-      headline: headline('plain'),
+      ...againstPlain,
+      what: `Its ceiling: one container for each on an isolated bridge, and no report, ${name}`,
+      ours: await rate(`${engineAlone.url}/oz/dispatch`, { last: 'started' }),
     });
     // Nomad takes no payload over 16 KiB.
     const nomad = name === 'small' && (await nomadFor(h, images));
@@ -52,14 +53,14 @@ export async function burst(record) {
     record({
       ...row,
       against: 'Nomad',
-      theirs: await rate(nomad.dispatchUrl, nomad.bodyOf),
+      theirs: await rate(nomad.dispatchUrl, nomad),
       must: 2.5,
       headline: headline('Nomad'),
     });
     await quiet();
     await nomad.close();
   }
-  await Promise.all([h.close(), plain.close()]);
+  await Promise.all([h.close(), plain.close(), engineAlone.close()]);
 }
 
 let serial = 0;

@@ -2,6 +2,8 @@ import { spawnSync } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
+import { KubernetesClient } from '../../dist/engine/kubernetes/client.js';
+import { PodWatch } from '../../dist/engine/kubernetes/pod-watch.js';
 import { eventually } from '../support/eventually.js';
 import { get, kubectl, startOnCluster } from './cluster.js';
 
@@ -66,6 +68,30 @@ await t.test(
       t.same([h.warp.received('started', id).length, h.reports(id).length], [1, 1]);
   },
 );
+
+await t.test('a watch that the API server has let expire lists again, and misses no ending', async (t) => {
+  const id = await h.started();
+  const { sandbox } = await h.inState(id, 'running');
+  const client = new KubernetesClient();
+  const old = await client.json('GET', 'pods');
+  await h.cancel(id, { force: true });
+  await eventually('its pod is removed', async () => !(await h.show(id)).sandbox);
+  // An API server knows no changes from before its own start.
+  await powerOff('api-server');
+  await eventually('the runtime knows', async () => !(await ready()));
+  spawnSync(join(RIG, 'start-api-server'), { stdio: 'ignore' });
+  await eventually('it is back', ready, 180_000);
+
+  let lists = 0;
+  client.pages = (...args) => (lists++ === 0 ? [old] : KubernetesClient.prototype.pages.apply(client, args));
+  const [watch, stop, prompts] = [new PodWatch(client, 'oz-runtime.role'), new AbortController(), []];
+  const following = watch.follow((name) => prompts.push(name), stop.signal).catch((error) => error);
+  await eventually('it has seen the pod go', () => prompts.includes(sandbox));
+  t.equal(lists, 2);
+  t.hasStrict(await watch.status(sandbox), { state: 'gone' });
+  stop.abort();
+  await following;
+});
 
 await t.test(
   'the run on a lost node fails, is reported and is never started again, and the other goes on',

@@ -1,0 +1,34 @@
+// Takes the measurements that bench.js asks for, beside an engine, and prints a row for each.
+import { writeFileSync } from 'node:fs';
+import { SIZES } from './inputs.js';
+import { BENCHMARKS } from './list.js';
+
+const { names, small, headlines } = JSON.parse(process.env.BENCH);
+if (small) delete SIZES.large;
+
+const rows = [];
+const figure = (value, unit) => `${Number(value.toPrecision(3)).toLocaleString('en')}${unit}`;
+
+/**
+ * Prints one row. The ratio is how many times better ours is, and `must` is the least that it may be.
+ * A row with no `theirs` has a fixed `limit` instead.
+ */
+function record({ what, unit, ours, against = '', theirs, must, limit, higherIsBetter = false, headline }) {
+  const ratio = theirs && (higherIsBetter ? ours / theirs : theirs / ours);
+  const met = limit !== undefined ? ours <= limit : must !== undefined ? ratio >= must : undefined;
+  const goal = limit !== undefined ? `≤ ${figure(limit, unit)}` : must ? figure(must, '×') : '';
+  const cells = [
+    what,
+    figure(ours, unit),
+    against,
+    theirs ? figure(theirs, unit) : '',
+    ratio ? figure(ratio, '×') : '',
+    goal,
+  ];
+  console.log(`| ${cells.join(' | ')} | ${met === undefined ? '' : met ? 'yes' : '**no**'} |`);
+  if (headline) rows.push({ label: headline, ratio });
+}
+
+for (const [file, name] of names.map((name) => BENCHMARKS[name])) await (await import(file))[name](record);
+writeFileSync(headlines, JSON.stringify(rows));
+process.exit(0);
