@@ -5,6 +5,7 @@ import { shellCommand } from '../runs/sandboxes/script.js';
 import { limitsFor } from '../runs/sandboxes/shapes.js';
 import { checkPlatform, checkWarnings } from './doctor-checks.js';
 import type { Check } from './doctor-checks.js';
+import { checkIsolation } from './doctor-isolation.js';
 import { checkPull, checkSandbox, failure, firstCached, runTrial } from './doctor-trial.js';
 import type { Trial } from './doctor-trial.js';
 
@@ -57,10 +58,11 @@ export async function checkCluster(trial: Trial, given: string | undefined): Pro
 
   const script = shellCommand('trial.sh');
   const sidecars = [{ image, path: '/agent', writable: false }];
-  const [sandbox, sidecar, workspace] = await Promise.all([
+  const [sandbox, sidecar, workspace, isolation] = await Promise.all([
     checkSandbox(trial, given, [helper]),
     tryShape(trial, 'sidecar', image, { sidecars }, ['/agent/bin/busybox', 'sh', ...script.slice(1)]),
     tryShape(trial, 'workspace', image, { keepsWorkspace: true }, script),
+    checkIsolation(trial, image),
   ]);
   if (sandbox.result === 'fail') return [...checks, sandbox];
   const forContracts: Check = {
@@ -68,5 +70,5 @@ export async function checkCluster(trial: Trial, given: string | undefined): Pro
     result: 'warn',
     detail: `Runs under a contract cannot start. ${workspace.detail}`,
   };
-  return [...checks, sandbox, sidecar, workspace.result === 'ok' ? workspace : forContracts];
+  return [...checks, sandbox, sidecar, workspace.result === 'ok' ? workspace : forContracts, isolation];
 }

@@ -1,8 +1,9 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
-import { text } from 'node:stream/consumers';
+import { json, text } from 'node:stream/consumers';
 import t from 'tap';
+import { MAIN } from '../../dist/demo/server-process.js';
 import { eventually } from '../support/eventually.js';
 import { CONTRACT, finishTask, HookedAgent } from '../support/hooked-agent.js';
 import { kubectl, pushed, startOnCluster } from './cluster.js';
@@ -119,6 +120,17 @@ await t.test('deny_network', async (t) => {
       t.equal((await h.run({ script: fetch })).log, 'reached\n', 'a run without the rule gets out');
     },
   );
+
+  await t.test('doctor sees that runs are kept apart, where the shipped policy is enforced', async (t) => {
+    await kubectl('apply', '-f', 'deploy/kubernetes/network.yaml');
+    t.teardown(() => kubectl('delete', '-f', 'deploy/kubernetes/network.yaml'));
+    const env = { ...process.env, OZ_RUNTIME_CONFIG: `${h.folder}/settings.yaml` };
+    const { checks } = await json(spawn(process.execPath, [MAIN, 'doctor', '--json'], { env }).stdout);
+    t.match(
+      checks.find(({ name }) => name === 'isolation'),
+      { result: 'ok' },
+    );
+  });
 
   await t.test('is refused while another policy lets its pods out', async (t) => {
     const spec = {

@@ -142,6 +142,7 @@ await t.test('doctor tries a pod, and names the rights that are missing', async 
   t.ok(ok, JSON.stringify(checks));
   t.match(check('engine'), { result: 'ok', detail: /^Kubernetes v1.* namespace oz-runs$/ });
   t.match([check('sandbox'), check('sidecar'), check('workspace')], Array(3).fill({ result: 'ok' }));
+  t.match(check('isolation'), { result: 'warn', detail: /can reach each other/, fix: /enforces NetworkPolicy/ });
   t.notMatch(await kubectl('get', 'pods,pvc,configmaps', '-o', 'name'), /oz-dr/, 'it leaves nothing');
 
   const elsewhere = doctor({ OZ_RUNTIME_KUBERNETES_NAMESPACE: 'default' });
