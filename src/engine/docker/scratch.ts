@@ -40,7 +40,8 @@ export class ScratchContainers {
 
   /** Lends an image of a scratch container that is in use. The image takes on its labels. */
   async useImageOf<T>(container: string, work: (imageId: string) => Promise<T>): Promise<T> {
-    const { Id } = await this.client.json<{ Id: string }>('POST', '/commit', { query: { container }, body: {} });
+    const call = { query: { container }, body: {}, deadline: UNPACK_DEADLINE_MS };
+    const { Id } = await this.client.json<{ Id: string }>('POST', '/commit', call);
     try {
       return await work(Id);
     } finally {

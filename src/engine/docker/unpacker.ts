@@ -22,39 +22,45 @@ export class Unpacker {
   ) {}
 
   async unpack(imageId: string, container: string, path: string): Promise<void> {
-    const copied = await this.#copy(imageId, container, path).catch((error: unknown) => {
-      if (!(error instanceof DockerError)) throw error;
-      return false;
-    });
-    if (copied) return;
-    await this.#stream(imageId, container, path).catch((error: unknown) => {
+    try {
+      const { Size } = await this.client.json<ImageInspectInfo>('GET', `/images/${imageId}/json`);
+      if (this.engineCopies && Size >= WORTH_COPYING) {
+        const copied = await this.#copy(imageId, container, path).then(
+          () => true,
+          (error: unknown) => (error instanceof DockerError ? false : Promise.reject(error as Error)),
+        );
+        // An archive cannot remove the link, but a file can replace its folder, and an empty folder that file.
+        await putEntries(this.client, container, path, [{ name: 'sys' }, { name: 'sys/', type: 'directory' }]);
+        if (copied) return;
+      }
+      await this.#stream(imageId, container, path);
+    } catch (error) {
       if (!(error instanceof DockerError)) throw error;
       const message = `Cannot unpack a sidecar: ${error.message}`;
       throw new LaunchError('sidecar_prep', message, "Check the engine's free space.");
-    });
+    }
   }
 
   /**
    * Docker fills an empty volume with what the image has at the mount's path, several times faster than a stream.
    * That path may not be the root, but it may be a link to the root, which a throwaway image adds.
    */
-  async #copy(imageId: string, container: string, path: string): Promise<boolean> {
+  async #copy(imageId: string, container: string, path: string): Promise<void> {
     const { client, scratch } = this;
-    if (!this.engineCopies) return false;
-    if ((await client.json<ImageInspectInfo>('GET', `/images/${imageId}/json`)).Size < WORTH_COPYING) return false;
     const { Mounts } = await client.json<ContainerInspectInfo>('GET', `/containers/${container}/json`);
     const volume = Mounts.find(({ Destination }) => Destination === path)?.Name;
 
     await scratch.use(imageId, [], async (source) => {
-      await putEntries(client, source, '/', [{ name: ROOT_LINK, type: 'symlink', linkname: '..' }]);
+      await putEntries(client, source, '/', [
+        // Early builds of 20.10 drop the rest of a folder at a pipe, in silence. This one sorts before the link.
+        { name: 'sys/oz-runtime-pipe', type: 'fifo' },
+        { name: ROOT_LINK, type: 'symlink', linkname: '..' },
+      ]);
       const mount = { Type: 'volume', Source: volume, Target: `/${ROOT_LINK}` };
       await scratch.useImageOf(source, (linked) => scratch.use(linked, [mount], () => Promise.resolve()));
     });
-    // This fails if the engine copied nothing, as the link would have come along.
+    // This fails if the engine has left files out, as the link would have come along.
     await client.call('HEAD', `/containers/${container}/archive`, { query: { path: `${path}/${ROOT_LINK}` } });
-    // An archive cannot remove the link, but a file can replace its folder, and an empty folder that file.
-    await putEntries(client, container, path, [{ name: 'sys' }, { name: 'sys/', type: 'directory', mode: 0o755 }]);
-    return true;
   }
 
   #stream(imageId: string, container: string, path: string): Promise<void> {
