@@ -81,3 +81,9 @@ await t.test(
     t.notMatch(contentsOf(h.settings.data_dir), 'new-secret-value');
   },
 );
+
+await t.test('a check that stops its own sandbox each time ends in a block', async (t) => {
+  const id = await h.dispatch({ extra: { contract: checking('kill -9 -1; sleep 5') } });
+  t.equal((await h.finished(id)).verdict, 'blocked');
+  t.match(JSON.stringify(await h.get(`/v1/runs/${id}/verifications`)), 'The sandbox stopped during the checks.');
+});

@@ -5,6 +5,7 @@ import { EngineUnavailable } from '../../engine/engine.js';
 import type { Engine } from '../../engine/engine.js';
 import { idsOf } from '../../runs/execution.js';
 import type { Runtime } from '../../runs/runtime.js';
+import { SandboxInterrupted } from '../../runs/sandboxes/command.js';
 import { isFinishedAtWarp } from '../../warp/api.js';
 import type { WarpRun } from '../../warp/api.js';
 import { isHooked } from '../agreements.js';
@@ -56,7 +57,8 @@ export class GateKeeper {
     this.#keep(key, async () => {
       await this.#lastHandoff(key);
       await verifier.verify(key, { trigger: 'exit', lastTry: ++tries >= EXIT_TRIES }).catch((error: unknown) => {
-        if (error instanceof EngineUnavailable) tries--;
+        // An outage uses up no try, but checks that stop their own sandbox do.
+        if (error instanceof EngineUnavailable && !(error instanceof SandboxInterrupted)) tries--;
         throw error;
       });
       await runtime.workspaces.expire().catch(() => undefined);

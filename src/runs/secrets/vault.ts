@@ -34,9 +34,9 @@ export class Vault {
     this.#keepMasked(key, prompt.masked);
   }
 
-  /** Gives a long prompt to an execution that has none. */
+  /** Gives a long prompt to an unfinished execution that has none. */
   fillPrompt(key: number, masked: string): void {
-    if (masked && !this.#open(key)?.prompt) this.#keepMasked(key, masked);
+    if (masked && this.#open(key)?.prompt === '') this.#keepMasked(key, masked);
   }
 
   has(key: number): boolean {
