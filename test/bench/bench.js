@@ -15,10 +15,7 @@ const all = Object.keys(BENCHMARKS);
 const unknown = positionals.find((name) => !all.includes(name));
 if (unknown) throw new Error(`There is no benchmark "${unknown}". There are: ${all.join(', ')}.`);
 
-console.log(
-  `${cpus().length} × ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GiB, Node ${process.version}\n`,
-);
-console.log('| What | Ours | Against | Theirs | Ratio | Must | Met |\n|---|--:|---|--:|--:|--:|---|');
+console.log(`${cpus().length} × ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GiB, Node ${process.version}`);
 
 const folder = mkdtempSync(join(tmpdir(), 'oz-bench-'));
 for (const [index, { command, benchmarks }] of VENUES.entries()) {

@@ -73,7 +73,7 @@ export async function start(record) {
       headline: 'Start with a standby, against plain',
     });
     row('Its floor: a route that only parses and feeds a standby', 'unrecorded', 'plain', {});
-    row('The same with no standby', 'cold', 'plain', {
+    row('Dispatch to first request, with no standby', 'cold', 'plain', {
       must: 1 / 1.15,
       headline: 'Start with no standby, against plain',
     });

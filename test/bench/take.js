@@ -1,5 +1,6 @@
 // Takes the measurements that bench.js asks for, beside an engine, and prints a row for each.
 import { writeFileSync } from 'node:fs';
+import { docker } from '../../dist/demo/images.js';
 import { SIZES } from './inputs.js';
 import { BENCHMARKS } from './list.js';
 
@@ -29,6 +30,8 @@ function record({ what, unit, ours, against = '', theirs, must, limit, higherIsB
   if (headline) rows.push({ label: headline, ratio });
 }
 
+console.log(`\nDocker ${await docker('version', '-f', '{{.Server.Version}}')}\n`);
+console.log('| What | Ours | Against | Theirs | Ratio | Must | Met |\n|---|--:|---|--:|--:|--:|---|');
 for (const [file, name] of names.map((name) => BENCHMARKS[name])) await (await import(file))[name](record);
 writeFileSync(headlines, JSON.stringify(rows));
 process.exit(0);
