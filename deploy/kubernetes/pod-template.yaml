@@ -1,4 +1,9 @@
 # What every pod of a run starts from. See docs/kubernetes.md.
+metadata:
+  # An agent cannot be moved, so an autoscaler must not evict it to pack nodes more tightly.
+  annotations:
+    cluster-autoscaler.kubernetes.io/safe-to-evict: 'false'
+    karpenter.sh/do-not-disrupt: 'true'
 spec:
   nodeSelector:
     kubernetes.io/os: linux

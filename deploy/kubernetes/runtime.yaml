@@ -6,6 +6,8 @@ metadata:
 spec:
   # SQLite needs a block device, and not NFS.
   accessModes: [ReadWriteOnce]
+  # Name a class if the cluster has no default one.
+  # storageClassName: gp3
   resources:
     requests:
       storage: 20Gi

@@ -78,7 +78,9 @@ export class Reconciler {
       ledger.strays.set(name, finding.tag);
       log.warn({ sandbox: name }, 'found a launched sandbox that the database does not know; it is left alone');
     } catch (err) {
-      if (err instanceof EngineUnavailable) throw err;
+      if (err instanceof EngineUnavailable && role === 'reporter') throw err;
+      // Unless this fails too, only the sandbox's own node is away, which must not hold up the others.
+      if (err instanceof EngineUnavailable) await engine.connect();
       log.warn({ err, sandbox: name }, 'cannot sweep a sandbox');
     }
   }
@@ -110,7 +112,9 @@ function wasInterrupted(
 ): boolean {
   const stopped = witnesses.filter((witness) => witness.state === 'stopped');
   const together = stopped.some(
-    ({ exitCode, stoppedAt }) =>
+    ({ exitCode, stoppedAt, disruption }) =>
+      // A reporter that was evicted says nothing of other sandboxes.
+      !disruption &&
       exitCode === EXIT_TERMINATED_UNFED &&
       agent.stoppedAt >= stoppedAt - spread &&
       agent.stoppedAt <= stoppedAt + SHUTDOWN_MS,

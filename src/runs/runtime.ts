@@ -26,6 +26,7 @@ import { Reconciler } from './reconciler.js';
 import { applyRetention } from './retention.js';
 import { Images } from './sandboxes/images.js';
 import { cliImageOf, Reporters } from './sandboxes/reporters.js';
+import { Room } from './sandboxes/room.js';
 import { Sandboxes } from './sandboxes/sandboxes.js';
 import { Shapes } from './sandboxes/shapes.js';
 import { Standbys } from './sandboxes/standbys.js';
@@ -96,6 +97,7 @@ export class Runtime {
       standbys: (this.standbys = new Standbys(stores)),
       reporters: (this.#reporters = new Reporters(stores)),
       capture: new LogCapture(stores),
+      room: new Room(stores),
     };
     const all = {
       ...services,
@@ -119,6 +121,7 @@ export class Runtime {
     let waiting = false;
     const admit = chores.start('admitting', { every: brisk }, () => {
       this.queue.admit();
+      if (this.queue.cramped > 0) void this.standbys.shed();
       // The first to wait may find an idle agent's slot.
       const before = waiting;
       waiting = this.executions.count('queued') > 0;

@@ -6,6 +6,7 @@ import { kubectl, pushed, startOnCluster } from './cluster.js';
 
 const h = await startOnCluster(t, {
   kubernetes_schedule_timeout: '8s',
+  pull_stall_timeout: '3s',
   disk_quota: '32MiB',
   cancel_grace: '5s',
   max_runs: 16,

@@ -33,6 +33,30 @@ await t.test(
   },
 );
 
+await t.test('on a cluster that runs have filled, a run waits, and standbys and idle agents make way', async (t) => {
+  const settings = { kubernetes_schedule_timeout: '2s', warp_poll_interval: '1s', standbys: 1 };
+  const full = await startOnCluster(t, settings);
+  const first = await full.started();
+  await eventually('a standby is ready', async () => (await full.get('/v1/status')).standbys === 1);
+  await eventually('the reporter is there', async () => (await get('pods')).items.length === 3);
+  await kubectl('create', 'quota', 'three', '--hard=pods=3');
+  t.teardown(() => kubectl('delete', 'quota', 'three'));
+  await eventually('the quota is in force', async () => (await get('quota', 'three')).status.used);
+
+  const smaller = { extra: { instance_shape: { memory_gb: 0.2 } } };
+  const second = await full.started(smaller);
+  t.equal((await full.get('/v1/status')).standbys, 0, 'the standby of another shape has gone');
+
+  const third = await full.dispatch(smaller);
+  const waits = async () => (await full.events(third)).filter(({ type }) => type === 'waiting_for_room');
+  await eventually('it has outlasted its time twice', async () => (await waits()).length >= 2);
+  t.match(await waits(), [{ detail: { cause: /exceeded quota: three/ } }]);
+  full.warp.runs.set(first, { state: 'SUCCEEDED' });
+  t.hasStrict(await full.finished(third), { outcome: 'completed' });
+  t.hasStrict(await full.finished(first), { outcome: 'completed' });
+  t.equal((await full.show(second)).state, 'running');
+});
+
 await t.test(
   'while the API server is lost, agents go on, dispatches queue, and nothing is taken for ended',
   async (t) => {
@@ -98,8 +122,17 @@ await t.test(
   async (t) => {
     const startAwayFrom = async (node) => {
       await kubectl('cordon', node);
-      const id = await h.started({ script: 'echo here; idle' });
-      await eventually('it has printed', () => h.logs(id));
+      // After the API server's restart, the scheduler may be slow to hear of that.
+      const id = await eventually(
+        'a run is on the other node',
+        async () => {
+          const tried = await h.started({ script: 'echo here; idle' });
+          await eventually('it has printed', () => h.logs(tried));
+          if ((await get('pod', (await h.show(tried)).sandbox)).spec.nodeName !== node) return tried;
+          await h.cancel(tried, { force: true });
+        },
+        120_000,
+      );
       await kubectl('uncordon', node);
       return id;
     };
@@ -108,7 +141,6 @@ await t.test(
     await kubectl('delete', 'pods', '-l', 'oz-runtime.role=reporter');
     const [lost, safe] = [await startAwayFrom('node-1'), await startAwayFrom('node-2')];
     const { sandbox } = await h.show(lost);
-    t.equal((await get('pod', sandbox)).spec.nodeName, 'node-2');
 
     await powerOff('node-2');
     await eventually('the run has ended', async () => (await h.show(lost)).state === 'finished', 300_000);

@@ -91,9 +91,9 @@ export class KubernetesEngine implements Engine {
     return Promise.resolve(true);
   }
 
-  async create(name: string, shape: Shape, command: string[]): Promise<void> {
+  async create(name: string, shape: Shape, command: string[], cramped?: (waiting: boolean) => void): Promise<void> {
     const imageVolumes = shape.sidecars.some(({ writable }) => !writable) && (await this.#images.mountable());
-    await this.#pods.start({ name, shape, command, imageVolumes });
+    await this.#pods.start({ name, shape, command, imageVolumes }, { cramped });
     if (shape.offline) await this.fence.created?.();
   }
 

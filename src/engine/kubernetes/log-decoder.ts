@@ -24,6 +24,8 @@ export class LogDecoder {
   #held: Buffer = Buffer.alloc(0);
   #inLine = false;
   #gap = false;
+  /** A first line with no stamp: the end of one that began before `sinceTime`, or else the kubelet's own words. */
+  #stray: string | undefined;
 
   constructor(cursor: string | undefined) {
     const [stamp, bytes] = cursor?.split('+') ?? [];
@@ -45,7 +47,7 @@ export class LogDecoder {
         const length = this.#readStamp(buffer.toString('latin1', at, Math.min(at + LONGEST_STAMP, end)));
         // What came before the fault is handed over first.
         if (!length && pieces.length > 0) break;
-        if (!length) throw new UnreadableLog(buffer.toString('utf8', at, Math.min(at + 500, end)).trim());
+        if (!length) this.#unstamped(buffer.toString('utf8', at, Math.min(at + 500, end)).trim());
         at += length;
       }
       const fresh = this.#unseen(buffer.subarray(at, end));
@@ -54,6 +56,7 @@ export class LogDecoder {
       at = end;
     }
     this.#held = buffer.subarray(at);
+    if (!chunk && this.#stray !== undefined && !this.#place.stamp) throw new UnreadableLog(this.#stray);
     if (pieces.length === 0) return undefined;
     const gap = this.#gap;
     this.#gap = false;
@@ -62,6 +65,11 @@ export class LogDecoder {
       cursor: `${this.#place.stamp}+${this.#place.bytes}`,
       gap,
     };
+  }
+
+  #unstamped(line: string): void {
+    if (!this.#resumeAt || this.#place.stamp || this.#stray !== undefined) throw new UnreadableLog(line);
+    this.#stray = line;
   }
 
   #readStamp(text: string): number {

@@ -2,6 +2,7 @@ import { WORKSPACE } from '../docker/container-config.js';
 import { INSTANCE_LABEL, ROLE_LABEL } from '../docker/names.js';
 import type { Shape } from '../engine.js';
 import { mapImage } from '../image-rules.js';
+import { parseReference } from '../reference.js';
 import type {
   V1Container,
   V1Pod,
@@ -41,8 +42,11 @@ interface Part {
   inits?: Pick<V1Container, 'name' | 'image' | 'command' | 'volumeMounts'>[];
 }
 
-export const helperImage = (settings: KubernetesSettings): string =>
-  mapImage(settings.kubernetes_helper_image, settings.image_mappings);
+/** With its registry, which CRI-O will not guess. */
+export function helperImage(settings: KubernetesSettings): string {
+  const name = mapImage(settings.kubernetes_helper_image, settings.image_mappings);
+  return parseReference(name)?.canonical ?? name;
+}
 
 /** The kubelet expands `$(NAME)` in a command, and turns `$$` into `$`. */
 const verbatim = (command: string[] = []): string[] => command.map((word) => word.replaceAll('$', () => '$$'));

@@ -23,16 +23,20 @@ export interface PodState {
   disruption?: Disruption;
   /** Its node has stopped answering, so `status` is only the last that was heard. */
   silent: boolean;
-  /** Its kubelet would evict it for passing a limit on its own disk. */
-  diskLimited: boolean;
+  /** Its status may not show that its kubelet stopped it: for a limit on its disk, or while an injected container runs. */
+  stopsQuietly: boolean;
   /** Why it has no node yet. */
   unscheduled?: string;
   /** Why it will not start. */
-  fault?: Pick<LaunchError, 'reason' | 'message' | 'hint'>;
+  fault?: Fault;
 }
 
-const UNPULLABLE =
-  /^(ErrImagePull|ImagePullBackOff|ErrImageNeverPull|InvalidImageName|RegistryUnavailable|SignatureValidationFailed)$/;
+/** One that is `passing` may mend itself. */
+export type Fault = Pick<LaunchError, 'reason' | 'message' | 'hint'> & { passing?: boolean };
+
+const PULL_FAILED = /^(ErrImagePull|ImagePullBackOff|RegistryUnavailable|ImageInspectError)$/;
+const UNPULLABLE = /^(ErrImageNeverPull|InvalidImageName|SignatureValidationFailed)$/;
+const REFUSED = /not found|manifest unknown|name unknown|unauthorized|authorization failed|denied|forbidden|no match/i;
 const NEEDS_SHELL = "The task image needs a /bin/sh for its node's platform.";
 
 const conditionOf = (pod: V1Pod, type: string): V1PodCondition | undefined =>
@@ -91,10 +95,11 @@ function statusOf(pod: V1Pod, main: V1ContainerStatus | undefined, disruption: D
 function containerFault({ name, image, state }: V1ContainerStatus): PodState['fault'] {
   const { reason = '', message = '' } = state?.waiting ?? state?.terminated ?? {};
   // A kubelet limits its own rate of pulls, and tries again.
-  if (UNPULLABLE.test(reason) && !message.includes('QPS exceeded')) {
+  if ((UNPULLABLE.test(reason) || PULL_FAILED.test(reason)) && !message.includes('QPS exceeded')) {
     const hint =
       "Check the image's name, that the nodes can reach the registry, and the pod template's imagePullSecrets.";
-    return { reason: 'image_pull', message: `A node cannot pull ${image}: ${message}`, hint };
+    const passing = PULL_FAILED.test(reason) && !REFUSED.test(message);
+    return { reason: 'image_pull', message: `A node cannot pull ${image}: ${message}`, hint, passing };
   }
   if (/^CreateContainer(Config)?Error$/.test(reason))
     return { reason: 'container_create', message, hint: 'Check kubernetes_pod_template.' };
@@ -133,7 +138,8 @@ export function readPod(pod: V1Pod): PodState {
     status: statusOf(pod, main, disruption),
     disruption,
     silent: isSilent(pod),
-    diskLimited:
+    stopsQuietly:
+      (pod.spec?.containers.length ?? 0) > 1 ||
       !!pod.spec?.containers[0]?.resources?.limits?.['ephemeral-storage'] ||
       !!pod.spec?.volumes?.some(({ emptyDir }) => emptyDir?.sizeLimit && !emptyDir.medium),
     unscheduled: pod.spec?.nodeName

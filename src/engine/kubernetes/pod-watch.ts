@@ -5,7 +5,7 @@ import type { Disruption, SandboxStatus } from '../engine.js';
 import { tolerate } from './client.js';
 import type { KubernetesClient } from './client.js';
 import type { V1Pod } from './objects.js';
-import { readPod } from './pod-state.js';
+import { CONTAINER, readPod } from './pod-state.js';
 import type { PodState } from './pod-state.js';
 
 /** The server ends each watch after this long, so one that outlasts it by much has died in silence. */
@@ -17,6 +17,12 @@ const EXPIRED = 410;
 type WatchEvent =
   | { type: 'ADDED' | 'MODIFIED' | 'DELETED' | 'BOOKMARK'; object: V1Pod }
   | { type: 'ERROR'; object: { code: number; message: string } };
+
+interface PodEvent {
+  reason: string;
+  message: string;
+  involvedObject: { fieldPath?: string };
+}
 
 /** What is known of all of one runtime's pods, from one watch. While none runs, the API server is asked instead. */
 export class PodWatch {
@@ -102,15 +108,15 @@ export class PodWatch {
     }
   }
 
-  /** A pod that is evicted for its disk limit and exits 0 shows as completed. Only an event says what happened. */
-  async #withQuietEviction({ name, status, diskLimited }: PodState): Promise<SandboxStatus> {
-    if (!diskLimited || status.state !== 'stopped' || status.exitCode !== 0 || status.disruption) return status;
-    const query = { fieldSelector: `involvedObject.name=${name},reason=Evicted` };
-    const events = await this.client
-      .json<{ items: { message: string }[] }>('GET', 'events', { query })
-      .catch(tolerate(403));
-    const detail = events?.items[0]?.message.trim();
-    return detail === undefined ? status : { ...status, signalled: true, disruption: { kind: 'evicted', detail } };
+  /** An agent that its kubelet has stopped may exit 0, and show as completed. Only an event says what happened. */
+  async #withQuietEviction({ name, status, stopsQuietly }: PodState): Promise<SandboxStatus> {
+    if (!stopsQuietly || status.state !== 'stopped' || status.exitCode !== 0 || status.disruption) return status;
+    const query = { fieldSelector: `involvedObject.name=${name}` };
+    const events = await this.client.json<{ items: PodEvent[] }>('GET', 'events', { query }).catch(tolerate(403));
+    const stops = ({ reason, involvedObject }: PodEvent): boolean =>
+      reason === 'Killing' && involvedObject.fieldPath === `spec.containers{${CONTAINER}}`;
+    const stop = events?.items.find(({ reason }) => reason === 'Evicted') ?? events?.items.find(stops);
+    return stop ? { ...status, signalled: true, disruption: { kind: 'evicted', detail: stop.message.trim() } } : status;
   }
 
   #isWatching(): boolean {

@@ -1,14 +1,15 @@
-import { randomBytes } from 'node:crypto';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { EngineUnavailable, LaunchError } from '../engine.js';
+import { EngineUnavailable, LaunchError, NoRoom } from '../engine.js';
+import type { Shape } from '../engine.js';
+import { sandboxName } from '../sandbox-name.js';
 import { ApiError, tolerate } from './client.js';
 import type { KubernetesClient } from './client.js';
 import { podLog } from './logs.js';
 import { podSpec } from './pod-spec.js';
 import type { Plan } from './pod-spec.js';
 import { SIGNALLED_ANNOTATION } from './pod-state.js';
-import type { PodState } from './pod-state.js';
+import type { Fault, PodState } from './pod-state.js';
 import { readPodTemplate } from './pod-template.js';
 import type { PodTemplate } from './pod-template.js';
 import type { PodWatch } from './pod-watch.js';
@@ -21,6 +22,21 @@ import type { Stores } from './stores.js';
 const END_MS = 20_000;
 const PROBE_MS = 120_000;
 const NO_ROOM = 'Add room, lower max_runs or memory, or raise kubernetes_schedule_timeout.';
+
+/** The scheduler's words for a node that other pods have filled. */
+const FULL = /Insufficient |Too many pods/;
+
+function unschedulable(words: string): LaunchError {
+  const message = `No node can take the pod: ${words}`;
+  if (/PersistentVolumeClaim|persistent volume/.test(words))
+    return new LaunchError('unschedulable', message, 'Check kubernetes_storage_class.');
+  return new (FULL.test(words) ? NoRoom : LaunchError)('unschedulable', message, NO_ROOM);
+}
+
+interface Waiting {
+  signal?: AbortSignal;
+  cramped?: (waiting: boolean) => void;
+}
 
 interface Dependencies {
   client: KubernetesClient;
@@ -45,24 +61,25 @@ export class Pods {
   }
 
   /** Resolves once the pod's command has started. With `signal`, it gives up early. */
-  async start(plan: Plan, signal?: AbortSignal): Promise<PodState> {
+  async start(plan: Plan, { signal, cramped }: Waiting = {}): Promise<PodState> {
     const { settings, watch } = this.deps;
     const scheduleBy = Date.now() + settings.kubernetes_schedule_timeout;
-    await this.#submit(plan, scheduleBy);
+    await this.#submit(plan, scheduleBy, cramped);
     let startBy: number | undefined;
+    let stalled: { fault: Fault; until: number } | undefined;
     return watch.until(plan.name, (pod) => {
       signal?.throwIfAborted();
       const events = `See: kubectl events --for pod/${plan.name}`;
       if (!pod) throw new LaunchError('container_start', 'The pod was deleted as it started.', events);
       if (plan.alwaysPull && pod.imageId) return pod;
-      if (pod.fault) throw new LaunchError(pod.fault.reason, pod.fault.message, pod.fault.hint);
+      cramped?.(FULL.test(pod.unscheduled ?? ''));
+      // The kubelet tries a pull again, and its first error says more than the back-off that follows.
+      const until = Date.now() + settings.pull_stall_timeout;
+      stalled = pod.fault?.passing ? (stalled ?? { fault: pod.fault, until }) : undefined;
+      const fault = stalled ? Date.now() > stalled.until && stalled.fault : pod.fault;
+      if (fault) throw new LaunchError(fault.reason, fault.message, fault.hint);
       if (pod.status.state === 'running' ? pod.address : pod.status.state !== 'unstarted') return pod;
-      if (pod.unscheduled && Date.now() > scheduleBy) {
-        const hint = /PersistentVolumeClaim|persistent volume/.test(pod.unscheduled)
-          ? 'Check kubernetes_storage_class.'
-          : NO_ROOM;
-        throw new LaunchError('unschedulable', `No node can take the pod: ${pod.unscheduled}`, hint);
-      }
+      if (pod.unscheduled && Date.now() > scheduleBy) throw unschedulable(pod.unscheduled);
       if (!pod.unscheduled && Date.now() > (startBy ??= Date.now() + settings.pull_timeout))
         throw new LaunchError('container_start', 'The pod has a node, but did not start within pull_timeout.', events);
       return undefined;
@@ -71,17 +88,22 @@ export class Pods {
 
   /** Whether the API server would keep a pod's image volumes. One that does not know them drops them in silence. */
   async keepsImageVolumes(plan: Omit<Plan, 'name'>): Promise<boolean> {
-    const body = podSpec({ ...plan, name: this.#probeName() }, this.deps.instance, this.deps.settings, this.#template);
+    const body = podSpec(
+      { ...plan, name: this.#probeName(plan.shape) },
+      this.deps.instance,
+      this.deps.settings,
+      this.#template,
+    );
     const kept = await this.deps.client.json<typeof body>('POST', 'pods', { body, query: { dryRun: 'All' } });
     return kept.spec?.volumes?.some(({ image }) => image) ?? false;
   }
 
   /** Starts a pod that is no sandbox, and removes it after `read`. */
   async probe<T>(plan: Omit<Plan, 'name'>, read: (pod: PodState) => T | Promise<T>, signal?: AbortSignal): Promise<T> {
-    const name = this.#probeName();
+    const name = this.#probeName(plan.shape);
     this.#probes.add(name);
     try {
-      return await read(await this.start({ ...plan, name, role: 'probe' }, signal));
+      return await read(await this.start({ ...plan, name, role: 'probe' }, { signal }));
     } finally {
       this.#probes.delete(name);
       await this.deps.client.delete('pods', name, { gracePeriodSeconds: 1 }).catch(() => undefined);
@@ -127,8 +149,8 @@ export class Pods {
     if (!(await this.#ended(name, END_MS, (pod) => !pod))) await client.delete('pods', name, { gracePeriodSeconds: 0 });
   }
 
-  #probeName(): string {
-    return `oz-${this.deps.instance}-probe-${randomBytes(6).toString('hex')}`;
+  #probeName(shape: Shape): string {
+    return sandboxName(this.deps.instance, 'probe', shape);
   }
 
   #ended(name: string, patience: number, hasEnded: (pod: PodState | undefined) => boolean): Promise<boolean> {
@@ -150,8 +172,8 @@ export class Pods {
     }
   }
 
-  /** A full quota is like a full cluster: room may come. */
-  async #submit(plan: Plan, giveUpAt: number): Promise<void> {
+  /** A full quota is like a full cluster: room may come. So may a webhook or a store that has failed come back. */
+  async #submit(plan: Plan, giveUpAt: number, cramped: Waiting['cramped']): Promise<void> {
     const { client, instance, settings, stores } = this.deps;
     for (let attempt = 0; ; attempt++) {
       try {
@@ -165,11 +187,15 @@ export class Pods {
         return void (await client.json('POST', 'pods', { body, query: { fieldValidation: 'Strict' } }));
       } catch (error) {
         if (!(error instanceof ApiError)) throw error;
+        // An attempt that was answered with an error may have made the pod all the same.
+        if (attempt > 0 && error.status === 409 && error.message.startsWith(`pods "${plan.name}" already`)) return;
         const message = `Kubernetes refused the pod: ${error.message}`;
         const hint = "Check kubernetes_pod_template, and the namespace's policies and quotas. Run: oz-runtime doctor";
-        if (!/exceeded quota|on resourcequotas/.test(error.message))
-          throw new LaunchError('container_create', message, hint);
-        if (Date.now() > giveUpAt) throw new LaunchError('unschedulable', message, NO_ROOM);
+        const full = /exceeded quota|on resourcequotas/.test(error.message);
+        if (!full && error.status < 500) throw new LaunchError('container_create', message, hint);
+        if (Date.now() > giveUpAt)
+          throw full ? new NoRoom('unschedulable', message, NO_ROOM) : new LaunchError('unschedulable', message, hint);
+        cramped?.(full);
         await sleep(Math.min(250 * 2 ** attempt, 5000));
       }
     }

@@ -1,6 +1,7 @@
 import type { Settings } from '../../config/settings.js';
 
-type Shared = 'pull_policy' | 'pull_timeout' | 'image_entrypoint' | 'image_mappings' | 'cancel_grace';
+type Shared =
+  'pull_policy' | 'pull_timeout' | 'pull_stall_timeout' | 'image_entrypoint' | 'image_mappings' | 'cancel_grace';
 type Limits = 'shm_size' | 'disk_quota' | 'hardening' | 'oci_runtime';
 
 export type KubernetesSettings = Pick<

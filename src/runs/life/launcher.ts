@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Settings } from '../../config/settings.js';
 import type { Database } from '../../db/database.js';
-import { EngineUnavailable, LaunchError } from '../../engine/engine.js';
+import { EngineUnavailable, LaunchError, NoRoom } from '../../engine/engine.js';
 import type { Engine, EngineFacts, Shape } from '../../engine/engine.js';
 import { AGENT_ENTRYPOINT, AGENT_MOUNT, withIdleOnComplete } from '../../warp/cli.js';
 import { within } from '../bell.js';
@@ -15,6 +15,7 @@ import type { LaunchLedger } from '../ledger.js';
 import type { Images, Resolved } from '../sandboxes/images.js';
 import { probe, readMark } from '../sandboxes/probe.js';
 import type { Mark } from '../sandboxes/probe.js';
+import type { Room } from '../sandboxes/room.js';
 import type { Sandboxes } from '../sandboxes/sandboxes.js';
 import { isExportable, launchScript } from '../sandboxes/script.js';
 import type { Shapes } from '../sandboxes/shapes.js';
@@ -41,6 +42,7 @@ interface Dependencies {
   shapes: Shapes;
   sandboxes: Sandboxes;
   standbys: Standbys;
+  room: Room;
   ledger: LaunchLedger;
   warpWatch: WarpWatch;
   hooks: HookSlot;
@@ -66,6 +68,7 @@ export class Launcher {
     const secrets = vault.open(execution.key);
     if (!secrets)
       return this.#fail(execution, 'secrets_lost', "The key to the run's secrets was lost.", 'Start the run again.');
+    const begun = Date.now();
     const preparing = this.#prepare(execution, facts, stopped);
     let prepared: Prepared | undefined;
     try {
@@ -75,7 +78,9 @@ export class Launcher {
       await this.deps.hooks.current?.launching(execution, prepared.standby.name, env);
       if (!stopped()) await this.#launch(execution, { ...secrets, launchEnv: env }, prepared, facts);
     } catch (error) {
-      await this.#failed(execution, error);
+      if (error instanceof NoRoom && this.deps.room.mayCome(execution, facts, begun))
+        executions.note(execution.key, { type: 'waiting_for_room', cause: error.message });
+      else await this.#failed(execution, error);
     } finally {
       // A standby that no execution has on record goes, whenever it is ready.
       void preparing.then(

@@ -1,8 +1,8 @@
-import { randomBytes } from 'node:crypto';
 import pLimit from 'p-limit';
 import type { LimitFunction } from 'p-limit';
 import type { Logger } from 'pino';
 import type { Engine, Shape } from '../../engine/engine.js';
+import { sandboxName } from '../../engine/sandbox-name.js';
 import { shellCommand } from './script.js';
 
 const WAIT = shellCommand('wait.sh');
@@ -11,6 +11,7 @@ const WAIT = shellCommand('wait.sh');
 export class Sandboxes {
   readonly #held = new Set<string>();
   readonly #withWorkspace = new Set<string>();
+  readonly #cramped = new Set<string>();
   readonly #limit: LimitFunction;
 
   constructor(
@@ -22,17 +23,24 @@ export class Sandboxes {
     this.#limit = pLimit(maxLaunches);
   }
 
+  /** How many sandboxes for agents are waiting for room on the engine. */
+  get cramped(): number {
+    return this.#cramped.size;
+  }
+
   /** The caller holds the sandbox until it calls `release` or `discard`. */
   async make(shape: Shape): Promise<string> {
     // Waiting for a large sidecar must not use up a turn that other shapes could have.
     const shared = shape.sidecars.filter(({ writable }) => !writable);
     await Promise.all(shared.map(({ image }) => this.engine.prepareSidecar(image)));
 
-    const name = `oz-${this.instance}-${shape.role}-${randomBytes(6).toString('hex')}`;
+    const name = sandboxName(this.instance, shape.role, shape);
     this.#held.add(name);
     if (shape.keepsWorkspace) this.#withWorkspace.add(name);
+    const cramped = (waiting: boolean): void =>
+      void (waiting && shape.role === 'agent' ? this.#cramped.add(name) : this.#cramped.delete(name));
     try {
-      await this.#limit(() => this.engine.create(name, shape, WAIT));
+      await this.#limit(() => this.engine.create(name, shape, WAIT, cramped)).finally(() => cramped(false));
       return name;
     } catch (error) {
       void this.discard(name);

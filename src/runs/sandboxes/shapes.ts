@@ -10,7 +10,7 @@ const GiB = 2 ** 30;
 
 export type ShapeRequest = Pick<Spec, 'image' | 'sidecars' | 'memory' | 'cpus'> &
   Partial<Pick<Spec, 'metadata'>> & { additions?: ShapeAdditions };
-type Limits = Pick<Settings, 'memory' | 'cpus' | 'sizes'>;
+export type Limits = Pick<Settings, 'memory' | 'cpus' | 'sizes'>;
 
 /** Whether a run fits an operator's rule. What the rule leaves out matches anything. */
 export function matchesRun(

@@ -86,10 +86,16 @@ export class Standbys {
     return true;
   }
 
-  async close(): Promise<void> {
+  /** Gives up the room that ready standbys take. */
+  async shed(): Promise<void> {
     const all = [...this.#pools.values()].flatMap(({ ready }) => ready.splice(0));
-    this.#pools.clear();
     await Promise.all(all.map((standby) => this.discard(standby)));
+  }
+
+  close(): Promise<void> {
+    const shed = this.shed();
+    this.#pools.clear();
+    return shed;
   }
 
   #poolOf({ name, shape }: NamedShape): Pool {

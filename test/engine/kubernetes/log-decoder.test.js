@@ -40,3 +40,15 @@ t.test("the kubelet's own words are not taken for output", async (t) => {
   t.equal(textOf([decoder.push(Buffer.from(`${stampOf(1)} one\nfailed to create fsnotify watcher`))]), 'one\n');
   t.throws(() => decoder.push(), { message: 'failed to create fsnotify watcher' });
 });
+
+t.test('a resumed log may start with the end of a line from before, which has no stamp', async (t) => {
+  const [{ cursor }] = read([[11, 'one\n']]);
+  const resumed = new LogDecoder(cursor);
+  const wire = `${'x'.repeat(9000)}\n${stampOf(11)} one\n${stampOf(12)} two\n`;
+  const batches = [wire.slice(0, 5000), wire.slice(5000)].map((piece) => resumed.push(Buffer.from(piece)));
+  t.same([textOf(batches.filter(Boolean)), batches[1].gap, resumed.push()], ['two\n', false, undefined]);
+
+  const refused = new LogDecoder(cursor);
+  refused.push(Buffer.from('unable to retrieve container logs\n'));
+  t.throws(() => refused.push(), { message: 'unable to retrieve container logs' });
+});

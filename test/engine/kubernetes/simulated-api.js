@@ -8,6 +8,11 @@ import { json } from 'node:stream/consumers';
 const { WebSocketServer } = createRequire(import.meta.resolve('@kubernetes/client-node'))('ws');
 
 const stamped = (text) => `${new Date().toISOString().replace('Z', '000000Z')} ${text}\n`;
+export const statusOf = (state) => ({
+  phase: state.waiting ? 'Pending' : 'Running',
+  podIP: '192.0.2.1',
+  containerStatuses: [{ name: 'agent', state }],
+});
 const onStdout = (text) => Buffer.from(`\x01${text}\n`);
 
 /** An API server whose pods start at once and run nothing, for what a real cluster cannot be made to do. */
@@ -18,6 +23,10 @@ export class SimulatedApi {
   watches = new Set();
   /** What a probe prints. */
   probeOutput = '';
+  /** What a list of events gives. */
+  events = [];
+  /** Is given each new pod. It may change its status, or give a status code and a message to answer with once the pod is made. */
+  admit = () => undefined;
   #logs = new Map();
   #events = [];
   #version = 1;
@@ -92,18 +101,18 @@ export class SimulatedApi {
 
   #create(pod) {
     const { name, labels } = pod.metadata;
+    if (this.pods.has(name)) return [409, `pods "${name}" already exists`];
     pod.spec.nodeName = 'node';
-    pod.status = {
-      phase: 'Running',
-      podIP: '192.0.2.1',
-      containerStatuses: [{ name: 'agent', state: { running: {} } }],
-    };
+    pod.status = statusOf({ running: {} });
+    const refusal = this.admit(pod);
     this.pods.set(name, pod);
     this.#logs.set(name, { lines: [], followers: new Set() });
     this.#emit('ADDED', pod);
-    if (labels['oz-runtime.role'] !== 'probe') return;
-    this.print(name, this.probeOutput);
-    this.exit(name, 0);
+    if (labels['oz-runtime.role'] === 'probe') {
+      this.print(name, this.probeOutput);
+      this.exit(name, 0);
+    }
+    return refusal;
   }
 
   #watch(response, from) {
@@ -139,10 +148,12 @@ export class SimulatedApi {
 
     if (pathname === '/version') return send({ gitVersion: 'v1.34.0', minor: '34', platform: 'linux/amd64' });
     if (pathname.endsWith('reviews')) return send({ status: { allowed: true } });
+    if (resource === 'events') return send({ items: this.events });
     if (resource !== 'pods')
       return body || !name ? send({ items: [], metadata: {} }) : send({ message: 'not found' }, 404);
     if (query.has('watch')) return this.#watch(response, Number(query.get('resourceVersion')));
-    if (method === 'POST' && !query.has('dryRun')) this.#create(body);
+    const [status, message] = (method === 'POST' && !query.has('dryRun') && this.#create(body)) || [];
+    if (status) return send({ message }, status);
     if (!name) return send(body ?? this.#list(query));
     if (!this.pods.has(name)) return send({ message: 'not found' }, 404);
     if (part === 'log') return this.#log(response, name, query);

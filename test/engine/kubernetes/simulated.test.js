@@ -5,7 +5,7 @@ import { loadSettings } from '../../../dist/config/settings.js';
 import { EngineUnavailable } from '../../../dist/engine/engine.js';
 import { KubernetesEngine } from '../../../dist/engine/kubernetes/kubernetes-engine.js';
 import { eventually } from '../../support/eventually.js';
-import { SimulatedApi } from './simulated-api.js';
+import { SimulatedApi, statusOf } from './simulated-api.js';
 
 const image = { id: 'example.com/task@sha256:1', entrypoint: [], env: [], user: '' };
 const shape = { role: 'agent', image, sidecars: [], memory: 2 ** 28 };
@@ -65,6 +65,44 @@ for (const [probeOutput, settings, mounted] of [
     },
   );
 }
+
+await t.test('an error of the API server is tried again, and a pod that it made all the same is used', async (t) => {
+  const { api, engine } = await start(t);
+  api.admit = () => [500, 'etcdserver: leader changed'];
+  await engine.create('pod', shape, ['sh']);
+  t.equal(api.requests.filter((request) => /^POST .*pods$/.test(request)).length, 2);
+  api.admit = () => [403, 'denied by policy'];
+  await t.rejects(engine.create('other', shape, ['sh']), { reason: 'container_create', message: /denied by policy/ });
+});
+
+await t.test('a node gets time to pull again after an outage, but not after a refusal', async (t) => {
+  const { api, engine } = await start(t, { pull_stall_timeout: 60_000 });
+  const failing = (message) => (pod) => void (pod.status = statusOf({ waiting: { reason: 'ErrImagePull', message } }));
+  const looks = () => api.requests.filter((request) => request.endsWith('pods/slow')).length;
+  api.admit = failing('read: connection reset by peer');
+  const creating = engine.create('slow', shape, ['sh']);
+  await eventually('it has seen the error twice', () => looks() > 1);
+  api.pods.get('slow').status = statusOf({ running: {} });
+  await t.resolves(creating);
+  api.admit = failing('example.com/task: not found');
+  await t.rejects(engine.create('missing', shape, ['sh']), { reason: 'image_pull', message: /not found/ });
+});
+
+await t.test('beside an injected container, an exit 0 that the kubelet asked for is no success', async (t) => {
+  const { api, engine } = await start(t);
+  await engine.create('pod', shape, ['sh']);
+  api.pods.get('pod').spec.containers.push({ name: 'mesh' });
+  api.pods.get('pod').status = statusOf({ terminated: { exitCode: 0 } });
+  const killing = (name) => ({
+    reason: 'Killing',
+    message: `Stopping container ${name}`,
+    involvedObject: { fieldPath: `spec.containers{${name}}` },
+  });
+  api.events = [killing('mesh')];
+  t.hasStrict(await engine.status('pod'), { state: 'stopped', exitCode: 0, signalled: false });
+  api.events.push(killing('agent'));
+  t.hasStrict(await engine.status('pod'), { signalled: true, disruption: { kind: 'evicted' } });
+});
 
 await t.test('a broken kubeconfig is named, and not quoted', async (t) => {
   process.env.KUBECONFIG = join(t.testdir({ config: 'users:\n- user: {token: hunter2\n  x: [' }), 'config');
