@@ -6,7 +6,6 @@ import type { Meta } from '../db/meta.js';
 import type { EngineLink } from './engine-link.js';
 import type { Execution } from './execution.js';
 import type { Executions } from './executions.js';
-import type { Sandboxes } from './sandboxes/sandboxes.js';
 
 /** Docker's bridge takes about a thousand containers. */
 const MOST_RUNS = 900;
@@ -21,7 +20,6 @@ interface Dependencies {
   meta: Meta;
   executions: Executions;
   link: EngineLink;
-  sandboxes: Sandboxes;
   settings: Pick<Settings, 'max_runs' | 'min_free_space' | 'data_dir'>;
 }
 
@@ -71,23 +69,16 @@ export class Queue {
     });
   }
 
-  /** How many executions have a slot, but no room on the engine. */
-  get cramped(): number {
-    const { executions, sandboxes } = this.deps;
-    return sandboxes.cramped && Math.min(sandboxes.cramped, executions.count('starting'));
-  }
-
-  /** Whether an execution lacks only a slot or room, beyond what stopping agents will free. */
+  /** Whether an execution lacks only a slot, beyond those that stopping agents will free. */
   isShortOfSlots(): boolean {
-    const [open, cramped] = [this.#isOpen(), this.cramped];
-    if (!open && cramped === 0) return false;
+    if (!this.#isOpen()) return false;
     const stopping = this.deps.db
       .sql<{ count: number }>(
         "SELECT count(*) AS count FROM executions WHERE state IN ('starting', 'running') AND stop_reason IS NOT NULL",
       )
       .get();
     const coming = (stopping?.count ?? 0) + Math.max(this.#freeSlots(), 0);
-    return cramped > (stopping?.count ?? 0) || (open && this.#ready(coming + 1).length > coming);
+    return this.#ready(coming + 1).length > coming;
   }
 
   #isOpen(): boolean {

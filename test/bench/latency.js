@@ -30,10 +30,7 @@ export async function isolatedPlain(options) {
   const plain = await peer('plain.js', { ...options, network });
   return {
     ...plain,
-    close: () =>
-      quiet()
-        .then(plain.close)
-        .then(() => docker('network', 'rm', network)),
+    close: () => plain.close().then(() => docker('network', 'rm', network)),
   };
 }
 

@@ -9,6 +9,8 @@ import pLimit from 'p-limit';
 const { pull = false, network, concurrency = 8, reports = true } = JSON.parse(process.argv[2]);
 const docker = new Docker();
 const limit = pLimit(concurrency);
+/** The runs and removals under way, which a stop waits for. */
+const work = [];
 const orNothing = (error) => (error.statusCode === 404 ? undefined : Promise.reject(error));
 const create = (config) => docker.createContainer({ _query: {}, _body: config });
 
@@ -44,7 +46,7 @@ async function unpack(image, volume) {
   await target.start();
   await pipeline(await source.export(), input);
   await target.wait();
-  void Promise.all([source.remove(), target.remove()]);
+  work.push(source.remove(), target.remove());
 }
 
 async function bindFor({ image, mount_path }) {
@@ -70,7 +72,7 @@ async function run({ run_id, docker_image, sidecars, base_args, env }) {
     await container.start();
     await container.wait();
     // Not waited for, to keep the baseline's report as early as it can be.
-    void container.remove();
+    work.push(container.remove());
   };
   await runToEnd(['/agent/entrypoint.sh', ...base_args]);
   if (!reports) return;
@@ -88,6 +90,10 @@ async function run({ run_id, docker_image, sidecars, base_args, env }) {
 const server = createServer(async (request, response) => {
   const payload = await json(request);
   response.writeHead(202).end();
-  await limit(() => run(payload));
+  work.push(limit(() => run(payload)));
+});
+process.on('SIGTERM', async () => {
+  while (work.length > 0) await work.pop();
+  process.exit();
 });
 server.listen(0, '127.0.0.1', () => process.send(`http://127.0.0.1:${server.address().port}`));

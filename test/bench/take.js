@@ -32,6 +32,12 @@ function record({ what, unit, ours, against = '', theirs, must, limit, higherIsB
 
 console.log(`\nDocker ${await docker('version', '-f', '{{.Server.Version}}')}\n`);
 console.log('| What | Ours | Against | Theirs | Ratio | Must | Met |\n|---|--:|---|--:|--:|--:|---|');
-for (const [file, name] of names.map((name) => BENCHMARKS[name])) await (await import(file))[name](record);
+for (const [file, name] of names.map((name) => BENCHMARKS[name])) {
+  // One that breaks does not cost the rest their turn.
+  await (await import(file))[name](record).catch((error) => {
+    console.error(error);
+    process.exitCode = 1;
+  });
+}
 writeFileSync(headlines, JSON.stringify(rows));
-process.exit(0);
+process.exit();
