@@ -32,7 +32,9 @@ export async function checkIsolation(trial: Trial, busybox: Image): Promise<Chec
       runTrial(trial, '', busybox, { suffix: 'neighbour', shape, command }),
     ]);
     if (!REACHED.test(itself)) return untried;
-    if (!REACHED.test(neighbour)) return { name, result: 'ok', detail: 'One pod could not connect to another.' };
+    if (/^blocked$/m.test(neighbour)) return { name, result: 'ok', detail: 'One pod could not connect to another.' };
+    if (!REACHED.test(neighbour))
+      return { ...untried, detail: `Not tried: a pod did not run. ${neighbour.slice(-300)}` };
     return {
       name,
       result: 'warn',

@@ -1,4 +1,4 @@
-import { LaunchError } from '../engine/engine.js';
+import { LaunchError, NoRoom } from '../engine/engine.js';
 import type { Engine } from '../engine/engine.js';
 import type { Verdict } from '../runs/execution.js';
 import type { Runtime } from '../runs/runtime.js';
@@ -173,6 +173,9 @@ export class Verifier {
 
   /** With no workspace to look at, every check is one that was not run. */
   async #withoutWorkspace(subject: Subject, { trigger, lastTry }: Request, error: unknown): Promise<Seen> {
+    const { executions, room } = this.deps.runtime;
+    if (trigger === 'exit' && error instanceof NoRoom && room.mayCome(executions.get(subject.agreement.key), error))
+      throw error;
     const final = error instanceof LaunchError || (lastTry === true && error instanceof SandboxInterrupted);
     if (!(error instanceof WorkspaceGone) && !(final && (await this.deps.runtime.link.answers()))) throw error;
     const cause = error instanceof SandboxInterrupted ? 'The sandbox stopped during the checks.' : error.message;

@@ -130,8 +130,19 @@ export class LaunchError extends Error {
 /** A pull failed because the registry is down or rate-limits, and not because it refused. */
 export class RegistryUnavailable extends LaunchError {}
 
-/** A sandbox has waited its whole time for room that others hold. */
-export class NoRoom extends LaunchError {}
+/** A sandbox has waited its whole time, `since` then, for memory or the like that other sandboxes may hold. */
+export class NoRoom extends LaunchError {
+  constructor(
+    message: string,
+    hint: string,
+    readonly since: number,
+  ) {
+    super('unschedulable', message, hint);
+  }
+}
+
+/** Is told now and then whether a sandbox is waiting for such room. */
+export type Cramped = (waiting: boolean) => void;
 
 /** The program in src/proxy/, whose subcommands and ports are in src/proxy/protocol.ts. It needs no privilege. */
 export interface ProxyProgram {
@@ -202,11 +213,8 @@ export interface Engine {
   /** Drops what was prepared from an image, and the image too if it was pulled. False while something uses it. */
   forgetImage(id: string, pulledAs: string | undefined): Promise<boolean>;
 
-  /**
-   * Makes a sandbox and starts `command` in it, with its standard input open. An engine that reserves room for
-   * sandboxes tells `cramped` whether this one is waiting for some.
-   */
-  create(name: string, shape: Shape, command: string[], cramped?: (waiting: boolean) => void): Promise<void>;
+  /** Makes a sandbox and starts `command` in it, with its standard input open. */
+  create(name: string, shape: Shape, command: string[], cramped?: Cramped): Promise<void>;
   /** Connects to the command's input and output. Closing the channel ends that input for good. */
   attach(name: string): Promise<Channel>;
   exec(name: string, command: string[]): Promise<Channel>;

@@ -14,6 +14,7 @@ import type { Standbys } from './sandboxes/standbys.js';
 
 /** How long after an engine began to shut down an agent may still be uploading its snapshot. */
 const SHUTDOWN_MS = 300_000;
+const MISSES = 5;
 
 interface Dependencies {
   db: Database;
@@ -29,6 +30,9 @@ interface Dependencies {
 
 /** Compares the engine's sandboxes with the database, since no event can be relied on to arrive. */
 export class Reconciler {
+  /** How often each orphan has given no answer while its engine did. */
+  readonly #misses = new Map<string, number>();
+
   constructor(private readonly deps: Dependencies) {}
 
   /** A sandbox may have stopped. */
@@ -48,6 +52,7 @@ export class Reconciler {
     const running = new Set(listed.filter((sandbox) => sandbox.running).map(({ name }) => name));
     const names = new Set(listed.map(({ name }) => name));
     for (const name of ledger.strays.keys()) if (!names.has(name)) ledger.strays.delete(name);
+    for (const name of this.#misses.keys()) if (!names.has(name)) this.#misses.delete(name);
     if (afterOutage) for (const name of names) if (!running.has(name)) reporters.lost(name);
 
     const orphans = listed.filter(
@@ -78,11 +83,18 @@ export class Reconciler {
       ledger.strays.set(name, finding.tag);
       log.warn({ sandbox: name }, 'found a launched sandbox that the database does not know; it is left alone');
     } catch (err) {
-      if (err instanceof EngineUnavailable && role === 'reporter') throw err;
-      // Unless this fails too, only the sandbox's own node is away, which must not hold up the others.
-      if (err instanceof EngineUnavailable) await engine.connect();
+      if (err instanceof EngineUnavailable && (role === 'reporter' || !(await this.#isCutOff(name)))) throw err;
       log.warn({ err, sandbox: name }, 'cannot sweep a sandbox');
     }
+  }
+
+  /** A sandbox whose own node is away must not hold up the rest for good. It may have been launched, so is left alone. */
+  async #isCutOff(name: string): Promise<boolean> {
+    await this.deps.engine.connect();
+    const misses = (this.#misses.get(name) ?? 0) + 1;
+    this.#misses.set(name, misses);
+    if (misses >= MISSES) this.deps.ledger.strays.set(name, undefined);
+    return misses >= MISSES;
   }
 
   /**

@@ -62,6 +62,7 @@ export class Runtime {
   readonly vault: Vault;
   readonly images: Images;
   readonly standbys: Standbys;
+  readonly room: Room;
   readonly ledger: LaunchLedger;
   readonly workspaces: Workspaces;
   readonly reports: Reports;
@@ -97,7 +98,7 @@ export class Runtime {
       standbys: (this.standbys = new Standbys(stores)),
       reporters: (this.#reporters = new Reporters(stores)),
       capture: new LogCapture(stores),
-      room: new Room(stores),
+      room: (this.room = new Room(stores)),
     };
     const all = {
       ...services,
@@ -121,7 +122,7 @@ export class Runtime {
     let waiting = false;
     const admit = chores.start('admitting', { every: brisk }, () => {
       this.queue.admit();
-      if (this.queue.cramped > 0) void this.standbys.shed();
+      if (this.room.isShort) void this.standbys.shed();
       // The first to wait may find an idle agent's slot.
       const before = waiting;
       waiting = this.executions.count('queued') > 0;

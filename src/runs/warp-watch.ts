@@ -7,6 +7,7 @@ import type { Execution } from './execution.js';
 import type { Executions } from './executions.js';
 import type { HookSlot } from './hooks.js';
 import type { Queue } from './queue.js';
+import type { Room } from './sandboxes/room.js';
 import type { Vault } from './secrets/vault.js';
 
 /** After this many questions with no answer, Warp is taken to be away until the next round. */
@@ -17,6 +18,7 @@ interface Dependencies {
   executions: Executions;
   vault: Vault;
   queue: Queue;
+  room: Room;
   warp: WarpApi;
   hooks: HookSlot;
   settings: Pick<Settings, 'warp_poll_interval'>;
@@ -57,8 +59,8 @@ export class WarpWatch {
 
   /** Asks about the running agents that are due, more often while others wait, and then frees slots for those. */
   async poll(): Promise<void> {
-    const { db, executions, hooks, queue, settings } = this.deps;
-    const pressed = queue.isShortOfSlots();
+    const { db, executions, hooks, queue, room, settings } = this.deps;
+    const pressed = room.isShort || queue.isShortOfSlots();
     const intervalOf = (key: number): number =>
       settings.warp_poll_interval / (pressed || hooks.current?.watchesClosely(key) ? 4 : 1);
     const running = db
@@ -79,19 +81,23 @@ export class WarpWatch {
   }
 
   async #freeSlots(): Promise<void> {
-    const { executions, hooks, queue } = this.deps;
+    const { executions, hooks, queue, room } = this.deps;
     const isIdle = ({ key, warp_finished_at }: Execution): boolean =>
       warp_finished_at !== null && !hooks.current?.keepsBusy(key);
     const finished =
       "WHERE state = 'running' AND stop_reason IS NULL AND warp_finished_at IS NOT NULL ORDER BY warp_finished_at";
-    const idle = queue.isShortOfSlots() ? executions.select(finished).filter(isIdle) : [];
+    const isWanted = (agent: Execution): boolean => room.wants(agent) || queue.isShortOfSlots();
+    const idle = room.isShort || queue.isShortOfSlots() ? executions.select(finished).filter(isIdle) : [];
     let unanswered = 0;
     for (const execution of idle) {
-      if (!queue.isShortOfSlots() || unanswered === MOST_UNANSWERED) return;
+      if (unanswered === MOST_UNANSWERED || !(room.isShort || queue.isShortOfSlots())) return;
+      if (!isWanted(execution)) continue;
       // A follow-up may have reached the agent since Warp was last asked.
       if (!(await this.ask(execution))) unanswered++;
-      else if (isIdle(executions.get(execution.key)) && queue.isShortOfSlots())
+      else if (isIdle(executions.get(execution.key)) && isWanted(execution)) {
         executions.requestStop(execution.key, 'idle');
+        room.freeing(execution);
+      }
     }
   }
 }

@@ -9,6 +9,7 @@ import type { Executions } from './executions.js';
 import type { HookSlot } from './hooks.js';
 import type { LaunchLedger } from './ledger.js';
 import type { Images } from './sandboxes/images.js';
+import type { Room } from './sandboxes/room.js';
 import type { Sandboxes } from './sandboxes/sandboxes.js';
 import { limitsFor } from './sandboxes/shapes.js';
 import type { Vault } from './secrets/vault.js';
@@ -26,6 +27,7 @@ interface Dependencies {
   executions: Executions;
   vault: Vault;
   images: Images;
+  room: Room;
   sandboxes: Sandboxes;
   ledger: LaunchLedger;
   hooks: HookSlot;
@@ -55,13 +57,15 @@ export class Workspaces {
 
   /** Gives `work` a sandbox on the workspace: the agent's own while it runs, and afterwards a fresh one. */
   async enter<T>(key: number, work: (sandbox: string) => Promise<T>): Promise<T> {
-    const { executions, sandboxes } = this.deps;
+    const { executions, room, sandboxes } = this.deps;
     const execution = executions.get(key);
     if (execution.state === 'running' && execution.sandbox) return work(execution.sandbox);
     this.#visitors.set(key, (this.#visitors.get(key) ?? 0) + 1);
     try {
       return await this.#limit(async () => {
-        const sandbox = await sandboxes.make(await this.#shapeOn(execution));
+        const shape = await this.#shapeOn(execution);
+        const { cramped, met } = room.need(execution);
+        const sandbox = await sandboxes.make(shape, cramped).finally(met);
         return work(sandbox).finally(() => sandboxes.discard(sandbox));
       });
     } finally {

@@ -1,6 +1,6 @@
 import pLimit from 'p-limit';
 import { Meta } from '../../db/meta.js';
-import { EngineUnavailable, LaunchError } from '../../engine/engine.js';
+import { EngineUnavailable, LaunchError, NoRoom } from '../../engine/engine.js';
 import type { Fence, RaisedFence } from '../../engine/engine.js';
 import { proxyProgram } from '../../proxy/program.js';
 import { PROXY_PORT } from '../../proxy/protocol.js';
@@ -107,7 +107,7 @@ export class Warden {
         return await work(this.#secured.raised, this.#secured.program);
       } catch (error) {
         this.#program = this.#secured = undefined;
-        if (error instanceof EngineUnavailable) throw error;
+        if (error instanceof EngineUnavailable || error instanceof NoRoom) throw error;
         const { message } = error as Error;
         if (!(error instanceof LaunchError)) throw unenforceable(message, `See the engine's own log. ${IMAGE_FIX}`);
         throw message.startsWith('deny_network') ? error : unenforceable(message, error.hint);

@@ -1,7 +1,7 @@
 import pLimit from 'p-limit';
 import type { Logger } from 'pino';
 import { LaunchError } from '../engine.js';
-import type { Channel, Engine, EngineFacts, Image, Ledger, Listed, LogBatch } from '../engine.js';
+import type { Channel, Cramped, Engine, EngineFacts, Image, Ledger, Listed, LogBatch } from '../engine.js';
 import type { Notes, PullProgress, SandboxStatus, Shape, Terminal } from '../engine.js';
 import type { Reference } from '../reference.js';
 import { ApiError, KubernetesClient } from './client.js';
@@ -91,7 +91,7 @@ export class KubernetesEngine implements Engine {
     return Promise.resolve(true);
   }
 
-  async create(name: string, shape: Shape, command: string[], cramped?: (waiting: boolean) => void): Promise<void> {
+  async create(name: string, shape: Shape, command: string[], cramped?: Cramped): Promise<void> {
     const imageVolumes = shape.sidecars.some(({ writable }) => !writable) && (await this.#images.mountable());
     await this.#pods.start({ name, shape, command, imageVolumes }, { cramped });
     if (shape.offline) await this.fence.created?.();

@@ -1,7 +1,7 @@
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { EngineUnavailable, LaunchError, NoRoom } from '../engine.js';
-import type { Shape } from '../engine.js';
+import type { Cramped, Shape } from '../engine.js';
 import { sandboxName } from '../sandbox-name.js';
 import { ApiError, tolerate } from './client.js';
 import type { KubernetesClient } from './client.js';
@@ -23,19 +23,13 @@ const END_MS = 20_000;
 const PROBE_MS = 120_000;
 const NO_ROOM = 'Add room, lower max_runs or memory, or raise kubernetes_schedule_timeout.';
 
-/** The scheduler's words for a node that other pods have filled. */
-const FULL = /Insufficient |Too many pods/;
+/** The scheduler's and a quota's words for what running pods use up. A claim outlives its pod. */
+const FULL = /Insufficient |Too many pods|exceeded quota: (?!.*(persistentvolumeclaims|requests\.storage)=)/;
 
-function unschedulable(words: string): LaunchError {
-  const message = `No node can take the pod: ${words}`;
-  if (/PersistentVolumeClaim|persistent volume/.test(words))
+function unschedulable(message: string, since: number): LaunchError {
+  if (/PersistentVolumeClaim|persistent volume/.test(message))
     return new LaunchError('unschedulable', message, 'Check kubernetes_storage_class.');
-  return new (FULL.test(words) ? NoRoom : LaunchError)('unschedulable', message, NO_ROOM);
-}
-
-interface Waiting {
-  signal?: AbortSignal;
-  cramped?: (waiting: boolean) => void;
+  return FULL.test(message) ? new NoRoom(message, NO_ROOM, since) : new LaunchError('unschedulable', message, NO_ROOM);
 }
 
 interface Dependencies {
@@ -61,10 +55,10 @@ export class Pods {
   }
 
   /** Resolves once the pod's command has started. With `signal`, it gives up early. */
-  async start(plan: Plan, { signal, cramped }: Waiting = {}): Promise<PodState> {
+  async start(plan: Plan, { signal, cramped }: { signal?: AbortSignal; cramped?: Cramped } = {}): Promise<PodState> {
     const { settings, watch } = this.deps;
-    const scheduleBy = Date.now() + settings.kubernetes_schedule_timeout;
-    await this.#submit(plan, scheduleBy, cramped);
+    const since = Date.now();
+    await this.#submit(plan, since, cramped);
     let startBy: number | undefined;
     let stalled: { fault: Fault; until: number } | undefined;
     return watch.until(plan.name, (pod) => {
@@ -79,7 +73,8 @@ export class Pods {
       const fault = stalled ? Date.now() > stalled.until && stalled.fault : pod.fault;
       if (fault) throw new LaunchError(fault.reason, fault.message, fault.hint);
       if (pod.status.state === 'running' ? pod.address : pod.status.state !== 'unstarted') return pod;
-      if (pod.unscheduled && Date.now() > scheduleBy) throw unschedulable(pod.unscheduled);
+      if (pod.unscheduled && Date.now() > since + settings.kubernetes_schedule_timeout)
+        throw unschedulable(`No node can take the pod: ${pod.unscheduled}`, since);
       if (!pod.unscheduled && Date.now() > (startBy ??= Date.now() + settings.pull_timeout))
         throw new LaunchError('container_start', 'The pod has a node, but did not start within pull_timeout.', events);
       return undefined;
@@ -173,7 +168,7 @@ export class Pods {
   }
 
   /** A full quota is like a full cluster: room may come. So may a webhook or a store that has failed come back. */
-  async #submit(plan: Plan, giveUpAt: number, cramped: Waiting['cramped']): Promise<void> {
+  async #submit(plan: Plan, since: number, cramped?: Cramped): Promise<void> {
     const { client, instance, settings, stores } = this.deps;
     for (let attempt = 0; ; attempt++) {
       try {
@@ -191,11 +186,11 @@ export class Pods {
         if (attempt > 0 && error.status === 409 && error.message.startsWith(`pods "${plan.name}" already`)) return;
         const message = `Kubernetes refused the pod: ${error.message}`;
         const hint = "Check kubernetes_pod_template, and the namespace's policies and quotas. Run: oz-runtime doctor";
-        const full = /exceeded quota|on resourcequotas/.test(error.message);
-        if (!full && error.status < 500) throw new LaunchError('container_create', message, hint);
-        if (Date.now() > giveUpAt)
-          throw full ? new NoRoom('unschedulable', message, NO_ROOM) : new LaunchError('unschedulable', message, hint);
-        cramped?.(full);
+        const quota = /exceeded quota|on resourcequotas/.test(error.message);
+        if (!quota && error.status < 500) throw new LaunchError('container_create', message, hint);
+        if (Date.now() > since + settings.kubernetes_schedule_timeout)
+          throw quota ? unschedulable(message, since) : new LaunchError('unschedulable', message, hint);
+        cramped?.(FULL.test(message));
         await sleep(Math.min(250 * 2 ** attempt, 5000));
       }
     }

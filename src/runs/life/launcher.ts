@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Settings } from '../../config/settings.js';
 import type { Database } from '../../db/database.js';
 import { EngineUnavailable, LaunchError, NoRoom } from '../../engine/engine.js';
-import type { Engine, EngineFacts, Shape } from '../../engine/engine.js';
+import type { Cramped, Engine, EngineFacts, Shape } from '../../engine/engine.js';
 import { AGENT_ENTRYPOINT, AGENT_MOUNT, withIdleOnComplete } from '../../warp/cli.js';
 import { within } from '../bell.js';
 import type { Bell } from '../bell.js';
@@ -57,7 +57,7 @@ export class Launcher {
 
   /** Makes what progress it can. It may return with the execution still `starting`, and is then called again. */
   async step(execution: Execution, bell: Bell): Promise<void> {
-    const { executions, link, ledger, vault } = this.deps;
+    const { executions, link, ledger, room, vault } = this.deps;
     const stopped = (): boolean => executions.get(execution.key).stop_reason !== null;
     const { facts } = link;
     if (execution.stop_reason && !execution.sandbox) return void executions.end(execution, CANCELLED);
@@ -68,8 +68,8 @@ export class Launcher {
     const secrets = vault.open(execution.key);
     if (!secrets)
       return this.#fail(execution, 'secrets_lost', "The key to the run's secrets was lost.", 'Start the run again.');
-    const begun = Date.now();
-    const preparing = this.#prepare(execution, facts, stopped);
+    const need = room.need(execution);
+    const preparing = this.#prepare(execution, facts, stopped, need.cramped);
     let prepared: Prepared | undefined;
     try {
       prepared = await bell.race(preparing, stopped);
@@ -78,10 +78,11 @@ export class Launcher {
       await this.deps.hooks.current?.launching(execution, prepared.standby.name, env);
       if (!stopped()) await this.#launch(execution, { ...secrets, launchEnv: env }, prepared, facts);
     } catch (error) {
-      if (error instanceof NoRoom && this.deps.room.mayCome(execution, facts, begun))
+      if (error instanceof NoRoom && room.mayCome(execution, error))
         executions.note(execution.key, { type: 'waiting_for_room', cause: error.message });
       else await this.#failed(execution, error);
     } finally {
+      need.met();
       // A standby that no execution has on record goes, whenever it is ready.
       void preparing.then(
         (unused) =>
@@ -93,7 +94,12 @@ export class Launcher {
     }
   }
 
-  async #prepare(execution: Execution, facts: EngineFacts, stopped: () => boolean): Promise<Prepared | undefined> {
+  async #prepare(
+    execution: Execution,
+    facts: EngineFacts,
+    stopped: () => boolean,
+    cramped: Cramped,
+  ): Promise<Prepared | undefined> {
     const { executions, hooks, shapes, standbys, warpWatch } = this.deps;
     const begun = Date.now();
     // A retry may be for an image that has just been removed, so it shares no earlier check.
@@ -109,7 +115,7 @@ export class Launcher {
       if (pulled) executions.note(execution.key, { type: 'image_pulled', image, id: found.id });
       if (unchecked) executions.note(execution.key, { type: 'image_unchecked', image, cause: unchecked });
     }
-    return stopped() ? undefined : { ...resolved, ...(await standbys.take(resolved)) };
+    return stopped() ? undefined : { ...resolved, ...(await standbys.take(resolved, cramped)) };
   }
 
   async #launch(

@@ -41,13 +41,17 @@ export class Reporters {
 
   /** Runs the CLI and gives its exit status, or undefined if it could not run. Either way it is no longer running. */
   async run(image: Image, once: boolean, command: Command & { wanted: () => boolean }): Promise<number | undefined> {
-    const opening = this.#opened(image, once).then((first) => first ?? this.#opened(image, once));
     // On a full engine, a reporter can wait for room for longer than a report should.
-    const reporter = await within(this.deps.settings.report_timeout, opening);
+    const patience = this.deps.settings.report_timeout;
+    const giveUpAt = Date.now() + patience;
+    const opening = this.#opened(image, once).then(
+      (first) => first ?? (Date.now() < giveUpAt ? this.#opened(image, once) : undefined),
+    );
+    const reporter = await within(patience, opening);
     if (!reporter) return void opening.then((late) => (once && late ? this.#remove(late) : undefined));
     // Making a reporter takes a while, in which a follow-up may have come.
     const running = command.wanted() ? reporter.run(command) : Promise.resolve(1);
-    const status = await within(this.deps.settings.report_timeout, running).catch(() => undefined);
+    const status = await within(patience, running).catch(() => undefined);
     // Only removing the reporter is sure to end a CLI that hangs. Others that it was running fall back to HTTP.
     if (status === undefined) await this.#remove(reporter);
     else if (once) void this.#remove(reporter);

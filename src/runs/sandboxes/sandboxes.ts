@@ -1,7 +1,7 @@
 import pLimit from 'p-limit';
 import type { LimitFunction } from 'p-limit';
 import type { Logger } from 'pino';
-import type { Engine, Shape } from '../../engine/engine.js';
+import type { Cramped, Engine, Shape } from '../../engine/engine.js';
 import { sandboxName } from '../../engine/sandbox-name.js';
 import { shellCommand } from './script.js';
 
@@ -11,7 +11,6 @@ const WAIT = shellCommand('wait.sh');
 export class Sandboxes {
   readonly #held = new Set<string>();
   readonly #withWorkspace = new Set<string>();
-  readonly #cramped = new Set<string>();
   readonly #limit: LimitFunction;
 
   constructor(
@@ -23,13 +22,8 @@ export class Sandboxes {
     this.#limit = pLimit(maxLaunches);
   }
 
-  /** How many sandboxes for agents are waiting for room on the engine. */
-  get cramped(): number {
-    return this.#cramped.size;
-  }
-
   /** The caller holds the sandbox until it calls `release` or `discard`. */
-  async make(shape: Shape): Promise<string> {
+  async make(shape: Shape, cramped?: Cramped): Promise<string> {
     // Waiting for a large sidecar must not use up a turn that other shapes could have.
     const shared = shape.sidecars.filter(({ writable }) => !writable);
     await Promise.all(shared.map(({ image }) => this.engine.prepareSidecar(image)));
@@ -37,10 +31,8 @@ export class Sandboxes {
     const name = sandboxName(this.instance, shape.role, shape);
     this.#held.add(name);
     if (shape.keepsWorkspace) this.#withWorkspace.add(name);
-    const cramped = (waiting: boolean): void =>
-      void (waiting && shape.role === 'agent' ? this.#cramped.add(name) : this.#cramped.delete(name));
     try {
-      await this.#limit(() => this.engine.create(name, shape, WAIT, cramped)).finally(() => cramped(false));
+      await this.#limit(() => this.engine.create(name, shape, WAIT, cramped));
       return name;
     } catch (error) {
       void this.discard(name);

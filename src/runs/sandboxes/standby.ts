@@ -1,4 +1,4 @@
-import type { Channel, Engine, Shape } from '../../engine/engine.js';
+import type { Channel, Cramped, Engine, Shape } from '../../engine/engine.js';
 import type { Sandboxes } from './sandboxes.js';
 
 /** An empty sandbox with its input attached. If this process dies, that input ends and the sandbox exits unfed. */
@@ -15,8 +15,8 @@ export class Standby {
     });
   }
 
-  static async make(engine: Engine, sandboxes: Sandboxes, shape: Shape): Promise<Standby> {
-    const name = await sandboxes.make(shape);
+  static async make(engine: Engine, sandboxes: Sandboxes, shape: Shape, cramped: Cramped): Promise<Standby> {
+    const name = await sandboxes.make(shape, cramped);
     try {
       return new Standby(name, await engine.attach(name));
     } catch (error) {

@@ -27,6 +27,8 @@ export class SimulatedApi {
   events = [];
   /** Is given each new pod. It may change its status, or give a status code and a message to answer with once the pod is made. */
   admit = () => undefined;
+  /** The pods whose logs cannot be had. */
+  unreachable = new Set();
   #logs = new Map();
   #events = [];
   #version = 1;
@@ -156,6 +158,7 @@ export class SimulatedApi {
     if (status) return send({ message }, status);
     if (!name) return send(body ?? this.#list(query));
     if (!this.pods.has(name)) return send({ message: 'not found' }, 404);
+    if (part === 'log' && this.unreachable.has(name)) return send({ message: 'no route to the node' }, 503);
     if (part === 'log') return this.#log(response, name, query);
     send(this.pods.get(name));
     if (method === 'DELETE') this.delete(name);
