@@ -16,7 +16,7 @@ import type { Prompt, Vault } from './secrets/vault.js';
 export const QUEUE_LIMIT = 100_000;
 const UNNAMED_CANCEL_MS = 60_000;
 const TITLE_LENGTH = 1000;
-/** How long a long prompt is held back for a launch from a standby, and the agent's first moments. */
+/** How long a long prompt is held back: enough for a launch from a standby, or to set the engine to work. */
 const LAUNCH_MS = 20;
 
 export type Acceptance = { result: 'accepted' | 'repeat'; key: number; state: State } | { result: 'queue_full' };
@@ -63,11 +63,11 @@ export class Intake {
   /** `by` is the name of the caller's token. */
   async accept(dispatch: Dispatch, by: string): Promise<Acceptance> {
     const { db, executions, images, standbys, vault } = this.deps;
-    const atOnce = standbys.count > 0 && this.#inHand === 0 && executions.count('queued') === 0;
-    if (atOnce) images.lookAhead([dispatch.image, ...dispatch.sidecars.map(({ image }) => image)]);
+    const atOnce = this.#inHand === 0 && executions.count('queued') === 0;
+    if (atOnce && standbys.count > 0) images.lookAhead([dispatch.image, ...dispatch.sidecars.map(({ image }) => image)]);
     const masker = this.#maskerOf(dispatch);
     const long = dispatch.prompt.length > LONG_PROMPT;
-    // No launch needs the prompt, and a long one takes longer to mask and write than the whole launch does.
+    // No launch needs the prompt, and a long one takes longer to mask and write than a launch from a standby does.
     const later = long && atOnce;
     const prompt = { short: long ? '' : dispatch.prompt, masked: long && !later ? masker.mask(dispatch.prompt) : '' };
 
