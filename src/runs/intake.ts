@@ -64,7 +64,8 @@ export class Intake {
   async accept(dispatch: Dispatch, by: string): Promise<Acceptance> {
     const { db, executions, images, standbys, vault } = this.deps;
     const atOnce = this.#inHand === 0 && executions.count('queued') === 0;
-    if (atOnce && standbys.count > 0) images.lookAhead([dispatch.image, ...dispatch.sidecars.map(({ image }) => image)]);
+    if (atOnce && standbys.count > 0)
+      images.lookAhead([dispatch.image, ...dispatch.sidecars.map(({ image }) => image)]);
     const masker = this.#maskerOf(dispatch);
     const long = dispatch.prompt.length > LONG_PROMPT;
     // No launch needs the prompt, and a long one takes longer to mask and write than a launch from a standby does.
