@@ -77,8 +77,10 @@ export class Intake {
     if (!later || acceptance.result === 'queue_full') return acceptance;
     await sleep(LAUNCH_MS);
     const masked = masker.mask(dispatch.prompt);
+    const { key, result } = acceptance;
+    const keep = (): void => (result === 'repeat' ? vault.fillPrompt(key, masked) : vault.keepMasked(key, masked));
     // The run is the runtime's by now, so a disk that has just filled up must not turn the answer into a refusal.
-    await db.commit(() => vault.fillPrompt(acceptance.key, masked)).catch(() => undefined);
+    await db.commit(keep).catch(() => undefined);
     return acceptance;
   }
 

@@ -113,6 +113,15 @@ await t.test('a prompt of any length is masked, and a repeat only fills in a lon
   t.equal(await promptOf('long'), `***${long}`);
 });
 
+await t.test('a long prompt is kept even if its run is over before the prompt is written', async (t) => {
+  const idle = await offlineApp(t);
+  const { executions, vault } = idle.runtime;
+  executions.once('event', ({ key }) => vault.erase(executions.get(key)));
+  const prompt = 'Fix it.\n'.repeat(10_000);
+  await idle.dispatch(raw({ run_id: 'brief', task: { task_definition: { prompt } } }));
+  t.equal((await idle.request('GET', '/v1/runs/brief/prompt')).body.prompt, prompt);
+});
+
 await t.test('a title is masked before it is cut, however long it is', async (t) => {
   const secret = `${SECRET}-${'0123456789'.repeat(5000)}`;
   await dispatch(raw({ run_id: 'titled', env: { KEY: secret }, task: { title: `${secret} `.repeat(4) } }));

@@ -31,12 +31,18 @@ export class Vault {
 
   keep(key: number, secrets: Secrets, prompt: Prompt): void {
     this.db.sql('INSERT INTO secrets VALUES (?, ?)').run(key, this.#close(secrets, prompt.short));
-    this.#keepMasked(key, prompt.masked);
+    this.keepMasked(key, prompt.masked);
   }
 
-  /** Gives a long prompt to an unfinished execution that has none. */
+  /** The first prompt that is kept for an execution stands. */
+  keepMasked(key: number, masked: string): void {
+    const insert = 'INSERT OR IGNORE INTO prompts (key, masked) SELECT key, ? FROM executions WHERE key = ?';
+    if (masked) this.db.sql(insert).run(masked, key);
+  }
+
+  /** Gives a repeat's long prompt to an unfinished execution that has none. */
   fillPrompt(key: number, masked: string): void {
-    if (masked && this.#open(key)?.prompt === '') this.#keepMasked(key, masked);
+    if (masked && this.#open(key)?.prompt === '') this.keepMasked(key, masked);
   }
 
   has(key: number): boolean {
@@ -84,14 +90,10 @@ export class Vault {
   erase(execution: Execution): void {
     const { key } = execution;
     this.db.transaction(() => {
-      this.#keepMasked(key, this.#shortPrompt(execution));
+      this.keepMasked(key, this.#shortPrompt(execution));
       this.db.sql('UPDATE logs SET checkpoint = NULL WHERE key = ?').run(key);
       this.db.sql('DELETE FROM secrets WHERE key = ?').run(key);
     });
-  }
-
-  #keepMasked(key: number, masked: string): void {
-    if (masked) this.db.sql('INSERT OR IGNORE INTO prompts (key, masked) VALUES (?, ?)').run(key, masked);
   }
 
   #shortPrompt(execution: Execution): string {
