@@ -11,6 +11,8 @@ import type { Sandboxes } from './sandboxes.js';
 
 const MEMORY = 2 * 2 ** 30;
 const BROKEN_MS = 60_000;
+/** A busy engine gets this long to make a reporter, however short `report_timeout` is. */
+const LEAST_OPENING_MS = 10_000;
 
 /** The image that has an execution's CLI. A task image is anyone's, so a reporter made from one serves once. */
 export function cliImageOf({ spec, images }: Execution): { image: string; id?: string; once: boolean } {
@@ -42,7 +44,8 @@ export class Reporters {
   /** Runs the CLI and gives its exit status, or undefined if it could not run. Either way it is no longer running. */
   async run(image: Image, once: boolean, command: Command & { wanted: () => boolean }): Promise<number | undefined> {
     // On a full engine, a reporter can wait for room for longer than a report should.
-    const patience = this.deps.settings.report_timeout;
+    const { report_timeout } = this.deps.settings;
+    const patience = Math.max(report_timeout, LEAST_OPENING_MS);
     const giveUpAt = Date.now() + patience;
     const opening = this.#opened(image, once).then(
       (first) => first ?? (Date.now() < giveUpAt ? this.#opened(image, once) : undefined),
@@ -51,7 +54,7 @@ export class Reporters {
     if (!reporter) return void opening.then((late) => (once && late ? this.#remove(late) : undefined));
     // Making a reporter takes a while, in which a follow-up may have come.
     const running = command.wanted() ? reporter.run(command) : Promise.resolve(1);
-    const status = await within(patience, running).catch(() => undefined);
+    const status = await within(report_timeout, running).catch(() => undefined);
     // Only removing the reporter is sure to end a CLI that hangs. Others that it was running fall back to HTTP.
     if (status === undefined) await this.#remove(reporter);
     else if (once) void this.#remove(reporter);
