@@ -11,6 +11,9 @@
 # nothing outlives CMD. CMD then also gets DOCKER_HOST, and RIG/start-engine to start the engine again
 # after stopping it through RIG/docker.pid. Without root, the Docker that is already running is used.
 #
+# TEST_DOCKER chooses the private engine. Unset, it is the installed one. 26 is Debian trixie's, and 28 is forky's with
+# the containerd image store. An installed engine of that version or a later one is used in place of Debian's.
+#
 # Exits 69 if there is no engine to be had.
 set -euo pipefail
 PATH=$PATH:/usr/sbin:/sbin
@@ -53,6 +56,21 @@ install_packages() {
   if [[ -d /run/systemd/system && " ${packages[*]} " == *" docker-registry "* ]]; then
     systemctl disable --quiet --now docker-registry >&2 || true
   fi
+}
+
+# Puts the engine that TEST_DOCKER names first on the PATH.
+choose_engine() {
+  local suite installed folder
+  case ${TEST_DOCKER:-} in
+    '') return ;;
+    26) suite=trixie ;;
+    28) suite=forky ;;
+    *) say "TEST_DOCKER must be 26 or 28, or unset" && exit 64 ;;
+  esac
+  installed=$(dockerd --version | sed 's/^[^0-9]*\([0-9]*\).*/\1/')
+  ((installed < TEST_DOCKER)) || return 0
+  folder=$("${0%/*}/newer-docker.sh" "$suite") || give_up "cannot get Docker $TEST_DOCKER"
+  PATH=$folder:$PATH
 }
 
 # A signal interrupts wait, and Ctrl-C often brings two.
@@ -106,9 +124,11 @@ YAML
   docker-registry serve "$RIG/registry.yml" >"$RIG/registry.log" 2>&1 &
 
   echo '{}' >"$RIG/daemon.json"
+  local store=
+  [[ ${TEST_DOCKER:-} != 28 ]] || store='--feature containerd-snapshotter=true'
   cat >"$RIG/start-engine" <<SCRIPT
 #!/bin/sh
-setsid dockerd --config-file $RIG/daemon.json --host $DOCKER_HOST --bip $HOST_IP/16 \\
+setsid dockerd --config-file $RIG/daemon.json --host $DOCKER_HOST --bip $HOST_IP/16 $store \\
   --data-root $RIG/data --pidfile $RIG/docker.pid --cgroup-parent /${RIG##*/} \\
   </dev/null >>$RIG/docker.log 2>&1 3>&- &
 for _ in \$(seq 1200); do
@@ -160,6 +180,7 @@ if (($$ == 1)) && [[ -n ${RIG:-} ]]; then
 fi
 
 if [[ $(uname) == Linux ]] && can_have_private_engine; then
+  choose_engine
   RIG=$(mktemp -d /tmp/rig.XXXXXX) # short, because socket paths are limited to 108 bytes
   export RIG
   trap remove_rig EXIT
@@ -167,6 +188,8 @@ if [[ $(uname) == Linux ]] && can_have_private_engine; then
   namespaces=$!
   trap 'stop_namespaces "$namespaces"' HUP INT TERM
   await "$namespaces"
+elif [[ -n ${TEST_DOCKER:-} ]]; then
+  give_up "TEST_DOCKER needs root on Debian or Ubuntu, to run a private engine"
 elif [[ $(uname) == Linux ]] && has_running_engine; then
   RIG=$(mktemp -d /tmp/rig.XXXXXX)
   export RIG
