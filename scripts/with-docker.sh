@@ -33,6 +33,7 @@ missing_packages() {
   has ip || echo iproute2
   has iptables || echo iptables
   has curl || echo curl
+  has git || echo git
 }
 
 can_have_private_engine() {

@@ -11,6 +11,8 @@ import { processesWith, which } from './engine/host/machine.js';
 import { eventually } from './support/eventually.js';
 
 const WITH_DOCKER = fileURLToPath(new URL('../scripts/with-docker.sh', import.meta.url));
+const FIXED =
+  /exit 1, pass 1, fail 1\n[^]*exit 0, pass 2, fail 0\n.*git push.*\n.*exit 0\n[^]*completed, verdict passed/;
 const folder = mkdtempSync(join(tmpdir(), 'oz-demos-'));
 t.teardown(() => rmSync(folder, { recursive: true }));
 
@@ -85,7 +87,11 @@ t.test('beside Docker, --keep serves at the printed URL until Ctrl-C, which leav
   t.equal(verdict, 'passed');
   t.match(handoff.summary, `(${url}/runs/${run_id}/documents/findings#`, 'its link opens at the printed URL');
   t.match(demo.output, /Agents run in Docker containers/);
-  t.match(demo.output, /verification blocked\n.*refused: the hook[^]*verification passed[^]*completed, verdict passed/);
+  t.match(demo.output, /finish-task --status success --summary 'Done.'\n.*refused: The required check "unit" failed/);
+  t.match(demo.output, FIXED);
+  t.strictSame(demo.output.match(/finish-task \{.*/g), [
+    'finish-task {"success":true,"summary":"Prices are now **rounded** to the cent."}',
+  ]);
   const [inner] = processesWith(`OZ_RUNTIME_DATA_DIR=${demo.TMPDIR}`);
   const [, rig] = /\0RIG=([^\0]+)/.exec(`\0${readFileSync(`/proc/${inner}/environ`)}`);
   process.kill(-demo.child.pid, 'SIGINT');
@@ -99,25 +105,27 @@ t.test('with no Docker and no wget, it says so and runs on the host engine', asy
   await leavesNothing(t, demo);
   t.match(demo.output, /No Docker can be had here, so the demo uses the host engine/);
   t.match(demo.output, /\n {2}completed\n.*\n {2}failed: .*\n {2}cancelled\n/s);
-  t.match(demo.output, /verification blocked\n.*refused: a follow-up[^]*completed, verdict passed/);
+  t.match(demo.output, /real repository is left out, since it needs git/);
 });
 
 t.test('on the host engine, --keep serves until SIGTERM, which leaves nothing', async (t) => {
   const demo = startDemo(t, ['--keep'], { OZ_RUNTIME_ENGINE: 'host', http_proxy: 'http://127.0.0.1:1' });
   await servesAtItsUrl(t, demo);
+  t.match(demo.output, /state SUCCEEDED\n.*follow-up: The required check "unit" failed/);
+  t.match(demo.output, FIXED);
   demo.child.kill('SIGTERM');
   await leavesNothing(t, demo);
 });
 
 t.test('with no bash either, Ctrl-C in the middle of a run leaves nothing', async (t) => {
   const demo = startDemo(t, ['--keep'], { PATH: slimPath() });
-  await demo.printed(/ running\n/);
+  await demo.printed(/ the agent has started\n/);
   process.kill(-demo.child.pid, 'SIGINT');
   await leavesNothing(t, demo);
 });
 
 t.test('with no engine to be had, with-docker.sh says so in one line and exits 69', async (t) => {
-  const run = start(t, [WITH_DOCKER, 'true'], { PATH: slimPath('bash', 'uname') });
+  const run = start(t, [WITH_DOCKER, 'true'], { PATH: slimPath('bash', 'uname'), TEST_DOCKER: '' });
   t.equal(await run.exited, 69);
   t.match(run.output, /^with-docker: this needs Linux with Docker running [^\n]+\n$/);
 });

@@ -1,4 +1,4 @@
-import { spawn } from 'node:child_process';
+import { spawn, spawnSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { mkdtempSync, rmSync } from 'node:fs';
@@ -8,10 +8,13 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream';
 import { fileURLToPath } from 'node:url';
+import { publishShop } from '../demo/contract-scenes.js';
+import { populate } from '../demo/populate.js';
 import { MAIN, startServer } from '../demo/server-process.js';
 import type { ServerProcess } from '../demo/server-process.js';
+import { StandInForge } from '../demo/stand-in-forge.js';
 import { StandInWarp } from '../demo/stand-in-warp.js';
-import { populate, tour } from '../demo/tour.js';
+import { tour } from '../demo/tour.js';
 import { dockerVenue, hostVenue } from '../demo/venues.js';
 import type { Venue } from '../demo/venues.js';
 
@@ -36,22 +39,27 @@ async function perform(venue: Venue, { folder, keep, interrupted, publish }: Sho
   const ended = interrupted.aborted ? Promise.resolve() : once(interrupted, 'abort');
   const token = randomBytes(16).toString('hex');
   const warp = new StandInWarp();
+  const hasTools = spawnSync('bash', ['-c', 'type git npm']).status === 0;
+  const forge = hasTools ? new StandInForge() : undefined;
   let server: ServerProcess | undefined;
   try {
-    await warp.listen(venue.address);
+    await Promise.all([warp.listen(venue.address), forge?.listen(venue.address)]);
     server = await startServer({
       OZ_RUNTIME_DATA_DIR: join(folder, 'data'),
       OZ_RUNTIME_TOKEN: token,
       OZ_RUNTIME_MAX_RUNS: '3',
       OZ_RUNTIME_PULL_POLICY: 'never',
       OZ_RUNTIME_MIN_FREE_SPACE: '64MiB',
+      // This is how soon the end of a turn is noticed.
+      OZ_RUNTIME_WARP_POLL_INTERVAL: '1s',
       // The stand-in Warp is on this machine, where no proxy would find it.
       NO_PROXY: venue.address,
       no_proxy: venue.address,
       ...venue.env,
     });
     console.log(`oz-runtime is serving, with stand-ins for Warp and its agent. Agents run ${venue.description}.`);
-    const stage = { url: server.url, token, warp, ...venue.images };
+    const stage = { url: server.url, token, warp, forge, ...venue.images };
+    if (forge) await publishShop(stage, forge);
     await Promise.race([tour(stage).then(() => (keep ? populate(stage) : undefined)), ended]);
     if (!keep || interrupted.aborted) return;
     const url = publish(server.url);
@@ -62,6 +70,7 @@ async function perform(venue: Venue, { folder, keep, interrupted, publish }: Sho
     server?.child.kill();
     await server?.exited;
     warp.close();
+    forge?.close();
     await venue.clear(server?.instance);
   }
 }

@@ -1,55 +1,75 @@
-import { standInFile } from './images.js';
+import { randomUUID } from 'node:crypto';
+import { Conversation, finishTask, turnTaking } from './conversation.js';
 import type { StandInRun } from './payload.js';
-
-export type Work = Pick<StandInRun, 'title' | 'prompt' | 'script' | 'contract' | 'harness' | 'env'> & { title: string };
-
-const FAILING = String.raw`printf '\033[31mFAIL\033[0m totals round each line\n  expected 1999, received 1998\n41 passed, 1 failed\n'`;
+import { SHOP, SHOP_FIX } from './sample-repository.js';
+import { dispatch } from './stage.js';
+import type { Stage } from './stage.js';
+import type { StandInForge } from './stand-in-forge.js';
 
 const CONTRACT = {
   title: 'Fix and prove',
   objective: 'The reported bug is fixed, and the tests prove it',
   criteria: [{ id: 'green', description: 'The unit tests pass', check: 'unit' }],
   constraints: [{ id: 'small', description: 'Keep the change small' }],
-  verifier: { checks: [{ id: 'unit', command: '. ./test.sh', timeout: '1m' }] },
+  verifier: { checks: [{ id: 'unit', command: 'cd shop && npm test', timeout: '1m' }] },
 };
 
-/** Containers have the gate's hooks, and the host engine has none. */
-function gated(hooks: boolean, ...lines: string[]): Pick<Work, 'script' | 'harness'> {
-  const script = [standInFile('gated-agent.sh').toString(), `hooks=${hooks ? 'yes' : ''}`, ...lines].join('\n');
-  return { script, harness: hooks ? 'claude' : undefined };
+/** Containers have the gate's hooks, so there the agent plays Claude Code. On the host it plays the built-in agent. */
+const playsClaude = (stage: Stage): boolean => stage.agentImage !== undefined;
+
+/** Puts the sample repository on the forge, as the environment `shop`. */
+export async function publishShop({ warp }: Stage, forge: StandInForge): Promise<void> {
+  warp.environments.set('shop', { repositories: [await forge.create('shop', SHOP)] });
 }
 
-const BREAK_TESTS = `cat >test.sh <<'EOF'\n${FAILING}\nexit 1\nEOF`;
-
-/** It claims success with a test failing, is refused, fixes its work and passes. */
-export function refusedThenPassed(hooks: boolean): Work {
-  return {
-    title: 'Fix the rounding of order totals',
-    prompt: 'Some order totals are a cent short. Fix that.',
+/** Starts an agent in a clone of the sample repository. It idles for no time, so the run ends with its turn. */
+async function converse(stage: Stage, run: Partial<StandInRun>): Promise<Conversation> {
+  const runId = await dispatch(stage, {
+    script: turnTaking({ inContainer: playsClaude(stage) }),
+    harness: playsClaude(stage) ? 'claude' : undefined,
+    environment: 'shop',
+    idleOnComplete: '0s',
     contract: CONTRACT,
-    ...gated(
-      hooks,
-      BREAK_TESTS,
-      `finish success 'Fixed the rounding.' && await_follow_up`,
-      `echo 'Rounding each line before adding tax'; echo 'echo 42 passed' >test.sh`,
-      `finish success 'Each line is now rounded **before** tax is added. All 42 tests pass.'`,
-    ),
-  };
+    ...run,
+    env: { GITHUB_ACCESS_TOKEN: stage.forge?.token ?? '', ...run.env },
+  });
+  const agent = new Conversation(stage.warp, runId);
+  await agent.next();
+  return agent;
 }
 
-export function blocked(hooks: boolean): Work {
+/** The agent claims success with a test failing and is refused. It then fixes the bug, pushes, and passes. */
+export async function fixFailingTest(stage: Stage, run: Partial<StandInRun>): Promise<void> {
+  const agent = await converse(stage, { ...run, prompt: 'Some order totals are a cent short. Fix that.' });
+  const branch = `round-prices-${randomUUID().slice(0, 4)}`;
+  const summary = 'Prices are now **rounded** to the cent.';
+  if (playsClaude(stage)) {
+    await agent.shell(finishTask('success', 'Done.'));
+  } else {
+    await agent.stop('Done.');
+    await agent.next();
+  }
+  await agent.shell('npm test');
+  await agent.shell(SHOP_FIX);
+  await agent.shell('npm test');
+  await agent.shell(`git commit -am 'Round prices to the cent' && git push origin HEAD:refs/heads/${branch}`);
+  if (playsClaude(stage)) await agent.shell(finishTask('success', summary));
+  await agent.stop(summary);
+}
+
+/** The agent says why it cannot do the work. Gives the run's id. */
+export async function reportBlocker(stage: Stage): Promise<string> {
   const summary = `Cause: the tests need the new tax table, and the finance API refuses our key.
 Owner: the finance team.
 Action: give the agents read access to the tax table, then send a follow-up.`;
-  return {
-    title: 'Apply the new tax rates',
-    contract: CONTRACT,
-    ...gated(hooks, BREAK_TESTS, `finish failure '${summary}'`),
-  };
+  const agent = await converse(stage, { title: 'Apply the new tax rates' });
+  await agent.shell(finishTask('failure', summary));
+  if (playsClaude(stage)) await agent.stop();
+  return agent.runId;
 }
 
-/** A child that saves a document and links it. It needs the hooks. */
-export function documented(parentRunId: string): Work {
+/** A child run saves a document and links it, which needs the hooks. Gives the run's id. */
+export async function writeFindings(stage: Stage, parentRunId: string): Promise<string> {
   const findings = `# Why the order search is slow
 
 Each search reads the whole \`orders\` table, since no index covers its filter.
@@ -63,15 +83,15 @@ Each search reads the whole \`orders\` table, since no index covers its filter.
 
 1. Add an index on \`(customer_id, created_at)\`.
 2. Build it **concurrently**, so that the table is not locked.`;
-  return {
+  const agent = await converse(stage, {
     title: 'Find out why searching orders is slow',
     contract: { title: 'Research', objective: 'The question is answered, with the evidence in a document' },
     env: { OZ_PARENT_RUN_ID: parentRunId },
-    ...gated(
-      true,
-      `cat >findings.md <<'EOF'\n${findings}\nEOF`,
-      `link=$(oz-document findings findings.md | sed 's/.*"url":"//; s/".*//')`,
-      `finish success "No index covers the search, so it reads every order. The findings say [what to do]($link#what-to-do)."`,
-    ),
-  };
+  });
+  const { output } = await agent.shell(`oz-document findings <<'EOF'\n${findings}\nEOF`);
+  const { url } = JSON.parse(output) as { url: string };
+  const summary = `No index covers the search, so it reads every order. The findings say [what to do](${url}#what-to-do).`;
+  await agent.shell(finishTask('success', summary));
+  await agent.stop();
+  return agent.runId;
 }

@@ -1,19 +1,32 @@
 import { execFile, execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { pipeline } from 'node:stream/promises';
 import { promisify } from 'node:util';
 import tar from 'tar-stream';
 
+/** A link or a folder. */
+type SpecialFile = Omit<Parameters<tar.Pack['entry']>[0], 'name'>;
+
 /** Files by their path in the image. Text that starts with #! is executable. */
-export type Files = Record<string, string | Buffer>;
+export type Files = Record<string, string | Buffer | SpecialFile>;
+
+/** The program that takes the stand-in agent's turns, here and in an /agent sidecar. */
+export const SESSION_FOLDER = { host: new URL('agent/', import.meta.url), sidecar: 'opt/stand-in' };
 
 export const standInFile = (name: string): Buffer =>
   readFileSync(new URL(`../../docker/stand-in/${name}`, import.meta.url));
 
 /** What makes an image an /agent sidecar, laid out as Warp's is. */
 export function agentFiles(): Files {
-  return { 'entrypoint.sh': standInFile('entrypoint.sh'), 'opt/warpdotdev/oz-stable/oz': standInFile('oz') };
+  const { host, sidecar } = SESSION_FOLDER;
+  const session = readdirSync(host).map((name) => [`${sidecar}/${name}`, readFileSync(new URL(name, host))] as const);
+  return {
+    'entrypoint.sh': standInFile('entrypoint.sh'),
+    'opt/warpdotdev/oz-stable/oz': standInFile('oz'),
+    [`${sidecar}/package.json`]: '{"type":"module"}',
+    ...Object.fromEntries(session),
+  };
 }
 
 export async function docker(...args: string[]): Promise<string> {
@@ -40,7 +53,11 @@ export async function buildImage(
   const pack = tar.pack();
   if (busybox) packBusybox(pack);
   for (const [path, content] of Object.entries(files)) {
-    const bytes = Buffer.from(content);
+    if (typeof content !== 'string' && !Buffer.isBuffer(content)) {
+      pack.entry({ name: path, ...content });
+      continue;
+    }
+    const bytes = typeof content === 'string' ? Buffer.from(content) : content;
     const executable = /^(#!|.ELF)/.test(bytes.toString('latin1', 0, 4));
     pack.entry({ name: path, mode: executable ? 0o755 : 0o644 }, bytes);
   }
@@ -57,11 +74,16 @@ export async function buildImage(
   return name;
 }
 
-/** The stand-ins for a task image and for Warp's /agent sidecar, under a name prefix. */
+/** The stand-in for Warp's /agent sidecar. */
+export function buildAgentImage(name: string): Promise<string> {
+  return buildImage(name, { files: agentFiles(), changes: ['USER agent'] });
+}
+
+/** A task image of busybox alone, and the /agent sidecar, under a name prefix. */
 export async function buildStandInImages(prefix: string): Promise<{ image: string; agentImage: string }> {
   const [image, agentImage] = await Promise.all([
     buildImage(`${prefix}/task:latest`),
-    buildImage(`${prefix}/agent:latest`, { files: agentFiles(), changes: ['USER agent'] }),
+    buildAgentImage(`${prefix}/agent:latest`),
   ]);
   return { image, agentImage };
 }

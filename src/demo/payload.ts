@@ -16,6 +16,10 @@ export interface StandInRun {
   contract?: object;
   /** A third-party harness. */
   harness?: string;
+  /** The id of one of the stand-in Warp's environments. */
+  environment?: string;
+  /** Such as `10m`. The worker always passes the flag, and with no value it means 45 minutes. */
+  idleOnComplete?: string;
 }
 
 /** A payload like the worker's, for the stand-in agent. */
@@ -38,6 +42,9 @@ export function standInPayload(run: StandInRun): RawPayload & { contract?: objec
       '--server-root-url',
       warpUrl,
       ...(run.harness ? ['--harness', run.harness] : []),
+      ...(run.environment ? ['--environment', run.environment] : []),
+      '--idle-on-complete',
+      ...(run.idleOnComplete ? [run.idleOnComplete] : []),
     ],
     env: {
       TASK_ID: runId,

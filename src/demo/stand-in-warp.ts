@@ -2,11 +2,16 @@ import { EventEmitter, once } from 'node:events';
 import { createServer } from 'node:http';
 import type { IncomingMessage, Server, ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
+import { basename } from 'node:path';
 import { text } from 'node:stream/consumers';
+import { quoted } from './agent/shell.js';
+import type { Step } from './agent/steps.js';
+
+const CLI_CALLS = ['started', 'signal', 'environment', 'status', 'step', 'result'] as const;
 
 /** One request that reached the stand-in. */
 export interface Call {
-  kind: 'started' | 'signal' | 'resume' | 'report-shutdown' | 'finish-task' | 'run' | 'followup' | 'unknown';
+  kind: (typeof CLI_CALLS)[number] | 'report-shutdown' | 'finish-task' | 'run' | 'followup' | 'unknown';
   runId: string;
   /** Whether the stand-in CLI made it, rather than the runtime itself. */
   fromCli: boolean;
@@ -18,10 +23,26 @@ export interface Call {
   status: number;
 }
 
+/** What `--environment` names. */
+export interface Environment {
+  /** Their URLs, each of which ends in `NAME.git`. */
+  repositories: string[];
+  setUp?: string[];
+  /** Managed secrets, which only the agent's shell gets. */
+  secrets?: Record<string, string>;
+}
+
+/** An environment as a script for docker/stand-in/oz. */
+function preparation({ repositories, setUp = [], secrets = {} }: Environment): string {
+  return [
+    ...Object.entries(secrets).map(([name, value]) => `export ${name}=${quoted(value)}`),
+    ...repositories.map((url) => `clone ${quoted(url)} ${quoted(basename(url, '.git'))}`),
+    ...setUp.map((command) => `set_up ${quoted(command)}`),
+  ].join('\n');
+}
+
 const ROUTES: [RegExp, Call['kind']][] = [
-  [/^POST \/stand-in\/started$/, 'started'],
-  [/^POST \/stand-in\/signal$/, 'signal'],
-  [/^POST \/stand-in\/resume$/, 'resume'],
+  ...CLI_CALLS.map((kind): [RegExp, Call['kind']] => [new RegExp(`^POST /stand-in/${kind}$`), kind]),
   [/^POST \/api\/v1\/harness-support\/report-shutdown$/, 'report-shutdown'],
   [/^POST \/api\/v1\/harness-support\/finish-task$/, 'finish-task'],
   [/^GET \/api\/v1\/agent\/runs\/([^/]+)$/, 'run'],
@@ -29,13 +50,16 @@ const ROUTES: [RegExp, Call['kind']][] = [
 ];
 
 /** Stands in for Warp's server: it answers the calls that agents and the runtime make, and records them. */
-export class StandInWarp extends EventEmitter<{ call: [Call] }> {
+export class StandInWarp extends EventEmitter<{ call: [Call]; step: [] }> {
   readonly calls: Call[] = [];
   /** What `GET /agent/runs/{id}` shows, over a default of INPROGRESS. */
   readonly runs = new Map<string, object>();
+  readonly environments = new Map<string, Environment>();
   /** Chooses a call's status, in its own time. A status of 0 drops the connection. */
   decide: (call: Call) => number | undefined | Promise<number | undefined> = () => undefined;
   url = '';
+  /** For each run, the steps that its agent has yet to fetch. */
+  readonly #steps = new Map<string, Step[]>();
   readonly #server: Server = createServer((request, response) => {
     this.#answer(request, response).catch(() => response.destroy());
   });
@@ -65,26 +89,51 @@ export class StandInWarp extends EventEmitter<{ call: [Call] }> {
     }
   }
 
+  /** Gives an agent that takes turns its next step. */
+  direct(runId: string, step: Step): void {
+    this.#steps.set(runId, [...(this.#steps.get(runId) ?? []), step]);
+    this.emit('step');
+  }
+
   close(): void {
     this.#server.close();
     this.#server.closeAllConnections();
   }
 
-  #usualStatus({ kind, runId, apiKey }: Call): number {
-    if (kind === 'unknown') return 404;
-    if (!apiKey) return 401;
-    // An agent may resume once for each follow-up.
-    return kind === 'resume' && this.received('followup', runId).length <= this.received(kind, runId).length
-      ? 409
-      : 200;
+  #usualStatus({ kind, apiKey, body }: Call): number {
+    if (kind === 'unknown' || (kind === 'environment' && !this.environments.has(body))) return 404;
+    return apiKey ? 200 : 401;
   }
 
   /** Moves a run's state as Warp would. */
   #follow({ kind, runId, body }: Call): void {
-    if (kind !== 'finish-task' && kind !== 'followup') return;
-    const { success, summary: message } = JSON.parse(body) as { success?: boolean; summary?: string };
-    const state = kind === 'followup' ? 'INPROGRESS' : success ? 'SUCCEEDED' : 'BLOCKED';
-    this.runs.set(runId, { ...this.runs.get(runId), state, status_message: { message } });
+    if (kind !== 'finish-task' && kind !== 'followup' && kind !== 'status') return;
+    const sent = JSON.parse(body) as { success?: boolean; summary?: string; state?: string; message?: string };
+    const show = (state?: string, message?: string): void =>
+      void this.runs.set(runId, { ...this.runs.get(runId), state, status_message: { message } });
+    if (kind === 'status') return show(sent.state, sent.message);
+    if (kind === 'finish-task') return show(sent.success ? 'SUCCEEDED' : 'BLOCKED', sent.summary);
+    show('INPROGRESS');
+    this.direct(runId, { is: 'prompt', text: sent.message ?? '' });
+  }
+
+  async #reply({ kind, runId, status, body }: Call, response: ServerResponse): Promise<string> {
+    if (status !== 200) return JSON.stringify({ error: 'refused by the stand-in' });
+    if (kind === 'environment') return preparation(this.environments.get(body) ?? { repositories: [] });
+    if (kind === 'step') return JSON.stringify(await this.#nextStep(runId, response));
+    const run = { state: 'INPROGRESS', session_link: `${this.url}/session/${runId}`, ...this.runs.get(runId) };
+    return JSON.stringify(kind === 'run' ? run : {});
+  }
+
+  /** Rejects if the agent goes away first. */
+  async #nextStep(runId: string, response: ServerResponse): Promise<Step> {
+    const gone = new AbortController();
+    response.on('close', () => gone.abort());
+    for (;;) {
+      const step = this.#steps.get(runId)?.shift();
+      if (step) return step;
+      await once(this, 'step', { signal: gone.signal });
+    }
   }
 
   async #answer(request: IncomingMessage, response: ServerResponse): Promise<void> {
@@ -108,12 +157,7 @@ export class StandInWarp extends EventEmitter<{ call: [Call] }> {
     this.emit('call', call);
     if (call.status === 0) return void response.destroy();
 
-    const run = {
-      state: 'INPROGRESS',
-      session_link: `${this.url}/session/${call.runId}`,
-      ...this.runs.get(call.runId),
-    };
-    const body = call.status !== 200 ? { error: 'refused by the stand-in' } : kind === 'run' ? run : {};
-    response.writeHead(call.status, { 'content-type': 'application/json' }).end(JSON.stringify(body));
+    const reply = await this.#reply(call, response);
+    response.writeHead(call.status, { 'content-type': 'application/json' }).end(reply);
   }
 }

@@ -3,7 +3,8 @@ import { delimiter, dirname } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { HostEngine } from '../engine/host/host-engine.js';
 import { removeInstance } from './clean-up.js';
-import { buildStandInImages, docker } from './images.js';
+import { buildAgentImage, docker } from './images.js';
+import { buildTaskImage, TASK_USER } from './task-image.js';
 
 const STAND_IN_CLI = fileURLToPath(new URL('../../docker/stand-in/oz', import.meta.url));
 
@@ -23,7 +24,9 @@ export interface Venue {
 
 /** Needs what scripts/with-docker.sh provides. */
 export async function dockerVenue(): Promise<Venue> {
-  const images = await buildStandInImages(`oz-demo-${randomBytes(3).toString('hex')}`);
+  const prefix = `oz-demo-${randomBytes(3).toString('hex')}`;
+  const image = await buildTaskImage(`${prefix}/task:latest`, TASK_USER);
+  const images = { image, agentImage: await buildAgentImage(`${prefix}/agent:latest`) };
   return {
     description: 'in Docker containers',
     images,
@@ -42,8 +45,6 @@ export function hostVenue(folder: string): Venue {
     OZ_RUNTIME_ENGINE: 'host',
     OZ_BIN: STAND_IN_CLI,
     TMPDIR: folder,
-    // With no hooks, this is how soon the end of a turn is noticed.
-    OZ_RUNTIME_WARP_POLL_INTERVAL: '500ms',
     // The stand-in calls node where there is no wget.
     PATH: [process.env.PATH ?? '/usr/bin:/bin', dirname(process.execPath)].join(delimiter),
   };

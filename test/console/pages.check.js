@@ -1,10 +1,15 @@
 import t from 'tap';
-import { populate } from '../../dist/demo/tour.js';
+import { populate } from '../../dist/demo/populate.js';
 import { eventually } from '../support/eventually.js';
 import { Harness, TOKEN } from '../support/harness.js';
+import { realisticImages } from '../support/images.js';
+import { shopForge } from '../support/turn-taking-agent.js';
 import { inspect, launch, lists, region, sees, signedIn } from './browser.js';
 
-const [oz, browser] = await Promise.all([Harness.start(t, { max_runs: 3, pull_policy: 'never' }), launch(t)]);
+const [oz, browser] = await Promise.all([
+  Harness.start(t, { max_runs: 3, pull_policy: 'never', warp_poll_interval: '1s' }),
+  launch(t),
+]);
 const find = async (q) => (await oz.get(`/v1/runs?q=${q}`)).runs[0];
 const open = async (t, q) => signedIn(t, browser, `${oz.url}/runs/${(await find(q)).run_id}`);
 
@@ -16,7 +21,8 @@ await t.test('an empty console shows how to connect a worker, and fills without 
   await sees(page, `${oz.url}/oz/dispatch`);
   await inspect(t, page, 'overview-empty');
 
-  await populate({ url: oz.url, token: TOKEN, warp: oz.warp, ...oz.images });
+  const [forge, { user: image }] = await Promise.all([shopForge(t, oz), realisticImages()]);
+  await populate({ url: oz.url, token: TOKEN, warp: oz.warp, forge, ...oz.images, image });
   await sees(page, '3 of 3 slots');
   await sees(page, 'Number 2 in the queue');
   t.match(await page.locator('.tiles').innerText(), /Queued\s+2[^]*Standbys\s+0[^]*Reports owed\s+0[^]*Engine\s+Up/);

@@ -2,16 +2,14 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
 
+export { finishTask } from '../../dist/demo/conversation.js';
+
 export const CONTRACT = {
   title: 'Fix and prove',
   objective: 'The bug is fixed',
   criteria: [{ id: 'green', description: 'Tests pass', check: 'unit' }],
   verifier: { checks: [{ id: 'unit', command: 'test -f fixed || { echo "1 failed, with $WARP_API_KEY"; exit 1; }' }] },
 };
-
-const quoted = (word) => `'${word.replaceAll("'", `'\\''`)}'`;
-export const finishTask = (status, summary) =>
-  `"$OZ_CLI" harness-support finish-task --status ${status} --summary ${quoted(summary)}`;
 
 /** Plays a harness from outside: fires the real hook in a run's sandbox, with the events that Claude Code sends. */
 export class HookedAgent {
