@@ -7,6 +7,8 @@ import { fixture } from './support/fixtures.js';
 import { Harness } from './support/harness.js';
 import { image, PREFIX } from './support/images.js';
 
+/** Docker's two image stores word this differently. */
+const NO_SUCH_TAG = /manifest unknown|missing:1: not found/;
 const h = await Harness.start(t, { cancel_grace: '3s' });
 const sandboxGone = (id) => eventually('the sandbox is removed', async () => (await h.show(id)).sandbox === null);
 
@@ -116,10 +118,10 @@ await t.test(
     const run = await h.run({ image: `${PREFIX}/missing:1` });
     t.match(run, {
       outcome: 'failed',
-      failure: { reason: 'image_pull', message: /manifest unknown/ },
+      failure: { reason: 'image_pull', message: NO_SUCH_TAG },
       report: { via: 'cli' },
     });
-    t.match(h.reports(run.run_id), [{ error: { category: 'process_exit', message: /manifest unknown/ } }]);
+    t.match(h.reports(run.run_id), [{ error: { category: 'process_exit', message: NO_SUCH_TAG } }]);
   },
 );
 
@@ -147,7 +149,7 @@ await t.test('with no /agent sidecar, oz comes from the PATH of the task image, 
 
 await t.test('the queue keeps to max_runs and its order, a timeout frees a slot, and standbys are used', async (t) => {
   const one = await Harness.start(t, { max_runs: 1, run_timeout: '2s', standbys: 1 });
-  const slow = await one.started({ script: 'echo $WARP_SANDBOX_DEADLINE; idle' });
+  const slow = await one.started();
   await eventually('a standby is ready', async () => (await one.get('/v1/status')).standbys === 1);
   const [second, dropped, third] = [await one.dispatch(), await one.dispatch(), await one.dispatch()];
   await one.cancel(dropped);
@@ -164,7 +166,7 @@ await t.test('the queue keeps to max_runs and its order, a timeout frees a slot,
   );
   t.equal(runs[0].exit_code, 0, 'the exit code does not decide');
   t.equal(one.reports(slow)[0].error.category, 'timeout');
-  t.equal(parseInt(await one.logs(slow)), Math.floor(Date.parse(runs[0].deadline_at) / 1000));
+  t.ok(runs[0].reporting_at >= runs[0].deadline_at);
   t.ok(runs[1].starting_at >= runs[0].reporting_at && runs[2].starting_at >= runs[1].reporting_at);
   t.hasStrict((await one.events(second)).find(({ type }) => type === 'sandbox_assigned').detail, { standby: true });
 

@@ -16,7 +16,7 @@ const STOPS: Record<NonNullable<Run['stop_reason']>, string> = {
   superseded: 'a follow-up took its place',
   timeout: 'it ran out of time',
   budget: "its cost passed the contract's budget",
-  idle: 'it was idle, and another run needed its slot',
+  idle: 'it was idle, and its time was up or another run needed its slot',
 };
 
 /** The two largest units, such as `3m12s`. */

@@ -162,6 +162,10 @@ export const SettingsSchema = Entry({
     default: '2m',
     description: 'How long a hook waits for an absent runtime before it refuses.',
   }),
+  pause_limit: Duration(100, {
+    default: '30m',
+    description: 'How long an agent may only wait for its background work before the gate judges its turn.',
+  }),
 
   ...NetworkSettings,
   ...CheckpointSettings,

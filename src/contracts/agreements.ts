@@ -17,7 +17,14 @@ export interface Progress {
   turn: number;
   /** The agent has stopped, so whatever it does next begins a new turn. */
   turnEnded: boolean;
+  turnEndedAt?: number;
   refusals: number;
+  /** How many of this turn's stops only waited for background work. */
+  pauses?: number;
+  /** Since when the agent has done nothing but wait for that work. */
+  pausedAt?: number;
+  /** How long the run asked to wait for a follow-up, if the runtime keeps that time in the CLI's place. */
+  idleWindow?: number;
   /** This turn's. */
   handoff?: Handoff;
   /** A finish-task that was let through, and is not known to have succeeded. */

@@ -2,7 +2,7 @@ import type { Logger } from 'pino';
 import type { Settings } from '../config/settings.js';
 import type { Engine } from '../engine/engine.js';
 import type { Execution } from '../runs/execution.js';
-import type { LifecycleHooks, ShapeAdditions } from '../runs/hooks.js';
+import type { Launch, LifecycleHooks, ShapeAdditions } from '../runs/hooks.js';
 import type { Runtime } from '../runs/runtime.js';
 import type { WarpApi, WarpRun } from '../warp/api.js';
 import { flagValues } from '../warp/cli.js';
@@ -12,6 +12,7 @@ import { Checkpoints } from './checkpoints/checkpoints.js';
 import { Documents } from './documents.js';
 import type { Enforcer } from './enforcer.js';
 import { gateFiles, WARP_HOOK_FOLDER } from './gate/files.js';
+import { IdleWindows, isBusy } from './gate/idle-windows.js';
 import { InTurnGate } from './gate/in-turn.js';
 import { GateKeeper } from './gate/keeper.js';
 import { TurnEndGate } from './gate/turn-end.js';
@@ -56,6 +57,7 @@ export class Contracts implements LifecycleHooks {
   readonly #enforcers: Enforcer[] = [];
   readonly #selection: Selection;
   readonly #keeper: GateKeeper;
+  readonly #idleWindows: IdleWindows;
   readonly #files: ShapeAdditions['files'];
 
   constructor(private readonly deps: ContractsDependencies) {
@@ -75,6 +77,7 @@ export class Contracts implements LifecycleHooks {
     const turns = new Turns(judging);
     const gate = { ...judging, verifier: (this.verifier = new Verifier(judging)), turns };
     this.#keeper = new GateKeeper({ ...gate, inTurn: new InTurnGate(gate), turnEnd: new TurnEndGate(gate) });
+    this.#idleWindows = new IdleWindows(stores);
     this.#files = gateFiles(settings.hook_deadline);
     this.publicUrl = publicUrl;
     this.presets = new Presets(db);
@@ -129,28 +132,32 @@ export class Contracts implements LifecycleHooks {
     return { keepsWorkspace: true, files: this.#files, ...(offline && { offline }) };
   }
 
-  launching(execution: Execution, sandbox: string, env: Map<string, string>): Promise<void> | undefined {
-    return execution.verdict ? this.#launching(execution.key, sandbox, env) : undefined;
+  launching(execution: Execution, sandbox: string, launch: Launch): Promise<void> | undefined {
+    return execution.verdict ? this.#launching(execution.key, sandbox, launch) : undefined;
   }
 
   watchesClosely(key: number): boolean {
     return this.agreements.has(key);
   }
 
-  warpAnswered({ key, verdict }: Execution, shown: WarpRun): void {
-    if (verdict) this.#keeper.warpAnswered(key, shown);
+  warpAsked({ key, verdict }: Execution, shown: WarpRun | undefined): void {
+    if (!verdict) return;
+    if (shown) this.#keeper.warpAnswered(key, shown);
+    this.#idleWindows.stopIfOver(key, shown);
   }
 
-  keepsBusy(key: number): boolean {
-    const progress = this.agreements.find(key)?.progress;
-    return progress !== undefined && (!progress.turnEnded || progress.followUpAt !== undefined);
+  keepsBusy(execution: Execution): boolean {
+    const agreement = this.agreements.find(execution.key);
+    return agreement !== undefined && isBusy({ execution, agreement });
   }
 
   ending(key: number): void {
     if (this.agreements.has(key)) this.verdicts.unsettle(key, true);
   }
 
-  async #launching(key: number, sandbox: string, env: Map<string, string>): Promise<void> {
+  async #launching(key: number, sandbox: string, launch: Launch): Promise<void> {
+    const { env } = launch;
+    launch.args = this.#idleWindows.takeOver(key, launch.args);
     env.set('WARP_HOOK_DIRS', [env.get('WARP_HOOK_DIRS'), WARP_HOOK_FOLDER].filter(Boolean).join(','));
     const subject = this.verifier.subject(key);
     for (const enforcer of this.#enforcers) await enforcer.launching?.(subject, sandbox, env);

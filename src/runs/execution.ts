@@ -95,6 +95,7 @@ export interface Execution {
   report_error: string | null;
   warp_state: string | null;
   warp_link: string | null;
+  /** Since when Warp has shown the turn as finished or interrupted. */
   warp_finished_at: number | null;
   accepted_at: number;
   starting_at: number | null;

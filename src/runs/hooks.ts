@@ -6,6 +6,13 @@ import type { Execution } from './execution.js';
 /** What may be added to a shape. Like the rest of a shape, it holds nothing of any one run. */
 export type ShapeAdditions = Pick<Shape, 'keepsWorkspace' | 'files' | 'offline'>;
 
+/** What an agent is about to be started with. */
+export interface Launch {
+  env: Map<string, string>;
+  /** The CLI's arguments. */
+  args: string[];
+}
+
 /**
  * All the places at which a layer above can take part in an execution's life, in the order that they come.
  * Besides these it can listen to events, and place a hold (see workspaces.ts).
@@ -15,13 +22,14 @@ export interface LifecycleHooks {
   accepting(dispatch: Dispatch): ((key: number, previous: Execution | undefined) => void) | undefined;
   /** For an execution, or with none for the shapes that the settings keep warm. */
   shaping(execution?: Execution): ShapeAdditions | undefined;
-  /** The sandbox is still empty, and may yet be discarded. This may exec in it, and add to `env`. */
-  launching(execution: Execution, sandbox: string, env: Map<string, string>): Promise<void> | undefined;
+  /** The sandbox is still empty, and may yet be discarded. This may exec in it, and change `launch`. */
+  launching(execution: Execution, sandbox: string, launch: Launch): Promise<void> | undefined;
   /** Whether Warp is asked about the execution more often than usual. */
   watchesClosely(key: number): boolean;
-  warpAnswered(execution: Execution, run: WarpRun): void;
+  /** `run` is undefined if Warp gave no answer. */
+  warpAsked(execution: Execution, run: WarpRun | undefined): void;
   /** Whether an agent that Warp shows as finished is still at work, and so must keep its slot. */
-  keepsBusy(key: number): boolean;
+  keepsBusy(execution: Execution): boolean;
   /** Called in the transaction that ends the execution. */
   ending(key: number): void;
 }

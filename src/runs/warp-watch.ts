@@ -1,7 +1,7 @@
 import pLimit from 'p-limit';
 import type { Settings } from '../config/settings.js';
 import type { Database } from '../db/database.js';
-import { isFinishedAtWarp } from '../warp/api.js';
+import { isFinishedAtWarp, isInterrupted } from '../warp/api.js';
 import type { WarpApi, WarpRun } from '../warp/api.js';
 import type { Execution } from './execution.js';
 import type { Executions } from './executions.js';
@@ -37,24 +37,18 @@ export class WarpWatch {
     const { executions, hooks, vault, warp } = this.deps;
     const credentials = vault.credentials(execution);
     const answer = credentials && (await warp.run(credentials, timeout));
-    if (!answer) return undefined;
-
     const current = executions.get(execution.key);
     // Once there is a follow-up, what Warp shows is about that.
     if (current.latest === 0) return undefined;
-    if (answer.parentRunId && !current.parent_run_id) executions.step(current, { parent_run_id: answer.parentRunId });
-    const warp_link = answer.link ?? current.warp_link;
-    if (answer.state !== current.warp_state || warp_link !== current.warp_link) {
-      const warp_finished_at = isFinishedAtWarp(answer.state) ? (current.warp_finished_at ?? Date.now()) : null;
-      executions.step(
-        current,
-        { warp_state: answer.state, warp_link, warp_finished_at },
-        { type: 'warp_state', warp_state: answer.state },
-      );
-    }
-    if (answer.state === 'CANCELLED') executions.requestStop(execution.key, 'cancelled_at_warp');
-    hooks.current?.warpAnswered(executions.get(execution.key), answer);
+    if (answer) this.#record(current, answer);
+    hooks.current?.warpAsked(executions.get(execution.key), answer);
     return answer;
+  }
+
+  /** Whether an agent only waits for a follow-up, going by Warp's last answer. */
+  isIdle(key: number): boolean {
+    const execution = this.deps.executions.get(key);
+    return execution.warp_finished_at !== null && !this.deps.hooks.current?.keepsBusy(execution);
   }
 
   /** Asks about the running agents that are due, more often while others wait, and then frees slots for those. */
@@ -80,21 +74,39 @@ export class WarpWatch {
     await this.#freeSlots();
   }
 
+  #record(execution: Execution, answer: WarpRun): void {
+    const { executions } = this.deps;
+    if (answer.parentRunId && !execution.parent_run_id)
+      executions.step(execution, { parent_run_id: answer.parentRunId });
+    // Before the launch there is no turn to interrupt, so any cancel is one of the whole run.
+    const interrupted = execution.running_at !== null && isInterrupted(answer);
+    const warp_link = answer.link ?? execution.warp_link;
+    if (answer.state !== execution.warp_state || warp_link !== execution.warp_link) {
+      const waits = interrupted || isFinishedAtWarp(answer.state);
+      const since = answer.state === execution.warp_state ? execution.warp_finished_at : Date.now();
+      const warp_finished_at = waits ? since : null;
+      executions.step(
+        execution,
+        { warp_state: answer.state, warp_link, warp_finished_at },
+        { type: 'warp_state', warp_state: answer.state },
+      );
+    }
+    if (answer.state === 'CANCELLED' && !interrupted) executions.requestStop(execution.key, 'cancelled_at_warp');
+  }
+
   async #freeSlots(): Promise<void> {
-    const { executions, hooks, queue, room } = this.deps;
-    const isIdle = ({ key, warp_finished_at }: Execution): boolean =>
-      warp_finished_at !== null && !hooks.current?.keepsBusy(key);
+    const { executions, queue, room } = this.deps;
     const finished =
       "WHERE state = 'running' AND stop_reason IS NULL AND warp_finished_at IS NOT NULL ORDER BY warp_finished_at";
     const isWanted = (agent: Execution): boolean => room.wants(agent) || queue.isShortOfSlots();
-    const idle = room.isShort || queue.isShortOfSlots() ? executions.select(finished).filter(isIdle) : [];
+    const idle = room.isShort || queue.isShortOfSlots() ? executions.select(finished) : [];
     let unanswered = 0;
     for (const execution of idle) {
       if (unanswered === MOST_UNANSWERED || !(room.isShort || queue.isShortOfSlots())) return;
-      if (!isWanted(execution)) continue;
+      if (!this.isIdle(execution.key) || !isWanted(execution)) continue;
       // A follow-up may have reached the agent since Warp was last asked.
       if (!(await this.ask(execution))) unanswered++;
-      else if (isIdle(executions.get(execution.key)) && isWanted(execution)) {
+      else if (this.isIdle(execution.key) && isWanted(execution)) {
         executions.requestStop(execution.key, 'idle');
         room.freeing(execution);
       }

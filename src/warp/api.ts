@@ -21,11 +21,18 @@ export interface WarpRun {
 
 export type Delivery = { result: 'sent' } | { result: 'rejected' | 'retry'; cause: string };
 
+const COSTS = ['inference_cost_usd', 'compute_cost_usd', 'platform_cost_usd'] as const;
 const FINISHED_STATES = new Set(['SUCCEEDED', 'FAILED', 'BLOCKED', 'ERROR']);
 
-/** Whether Warp shows a run's turn as over, so that its agent only idles. */
+/** Whether Warp shows that a run's agent has ended its turn. */
 export function isFinishedAtWarp(state: string): boolean {
   return FINISHED_STATES.has(state);
+}
+
+/** Whether a person has interrupted the agent's turn. The CLI then waits for the next prompt, as after any turn. */
+export function isInterrupted({ state, message }: WarpRun): boolean {
+  // Warp gives this the state of a cancelled run, and only the CLI's own words tell the two apart.
+  return state === 'CANCELLED' && message === 'Cancelled by user';
 }
 
 interface ShownRun {
@@ -33,15 +40,13 @@ interface ShownRun {
   session_link?: unknown;
   status_message?: { message?: unknown } | null;
   parent_run_id?: unknown;
-  request_usage?: { inference_cost_usd?: unknown; compute_cost_usd?: unknown } | null;
+  request_usage?: Partial<Record<(typeof COSTS)[number], unknown>> | null;
 }
 
 function readRun({ state, session_link, status_message, parent_run_id, request_usage }: ShownRun): WarpRun | undefined {
   const text = (value: unknown, form: RegExp): string | null =>
     typeof value === 'string' && form.test(value) ? value : null;
-  const costs = [request_usage?.inference_cost_usd, request_usage?.compute_cost_usd].filter(
-    (cost) => typeof cost === 'number',
-  );
+  const costs = COSTS.map((name) => request_usage?.[name]).filter((cost) => typeof cost === 'number');
   const known = text(state, /^\w{1,32}$/);
   if (!known) return undefined;
   return {

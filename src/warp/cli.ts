@@ -4,6 +4,9 @@ export const AGENT_MOUNT = '/agent';
 export const AGENT_ENTRYPOINT = '/agent/entrypoint.sh';
 export const PARENT_VARIABLE = 'OZ_PARENT_RUN_ID';
 const METADATA_PREFIX = 'WARP_METADATA_';
+const IDLE_FLAG = '--idle-on-complete';
+/** What that flag means with no value. */
+const USUAL_IDLE_MS = 45 * 60_000;
 
 /** A run's metadata, with its keys in lower case. */
 export function metadataOf(env: [name: string, value: string][]): [key: string, value: string][] {
@@ -35,14 +38,23 @@ export function snapshotGrace(args: readonly string[]): number {
   return Math.max(200_000, needed + 20_000);
 }
 
-/** Sets how long a finished agent idles. A run that was made to wait for its first turn keeps its own time. */
-export function withIdleOnComplete(args: readonly string[], milliseconds: number): string[] {
-  const flag = '--idle-on-complete';
-  if (args.includes('--skip-initial-turn')) return [...args];
+/** Whether a run was made to wait for its first prompt. Its idle window begins as it starts. */
+export function skipsInitialTurn(args: readonly string[]): boolean {
+  return args.includes('--skip-initial-turn');
+}
+
+/** How long the CLI waits for a follow-up after a turn, in milliseconds. */
+export function idleWindowOf(args: readonly string[]): number {
+  const given = flagValues(args, IDLE_FLAG).at(-1);
+  return given === undefined ? 0 : (parseDuration(given) ?? USUAL_IDLE_MS);
+}
+
+export function withIdleWindow(args: readonly string[], milliseconds: number): string[] {
   const others = args.filter(
-    (arg, index) => arg !== flag && !arg.startsWith(`${flag}=`) && (args[index - 1] !== flag || arg.startsWith('-')),
+    (arg, index) =>
+      arg !== IDLE_FLAG && !arg.startsWith(`${IDLE_FLAG}=`) && (args[index - 1] !== IDLE_FLAG || arg.startsWith('-')),
   );
-  return [...others, flag, `${Math.ceil(milliseconds / 1000)}s`];
+  return [...others, IDLE_FLAG, `${Math.ceil(milliseconds / 1000)}s`];
 }
 
 // No --exit-code: older CLIs refuse it, and newer ones read 137 as an OOM kill.

@@ -48,15 +48,10 @@ await t.test('an agent that never mends it, or that Warp takes no follow-up for,
   t.equal(h.warp.received('followup', stubborn.id).length, 3);
 });
 
-await t.test("Warp's own hooks gate the work, and the handoff still comes from Warp", async (t) => {
+await t.test("with Warp's own hooks, the handoff still comes from Warp", async (t) => {
   const agent = await unhooked();
-  t.match(
-    (await agent.sh('until grep HOOK /tmp/env; do sleep 0.1; done')).stdout,
-    'WARP_HOOK_DIRS=/opt/oz-runtime/warp\n',
-  );
-  t.match(await agent.stop(), /check "unit" failed/);
   await agent.sh('touch fixed');
-  t.equal(await agent.stop(), undefined);
+  t.equal((await agent.hook('stop')).stdout, '{}');
   t.equal((await h.show(agent.id)).verdict, 'pending');
   t.equal((await agent.exit()).verdict, 'blocked', 'and with none there, it does not pass');
 });
@@ -85,7 +80,9 @@ await t.test('a run is cancelled when its cost passes the budget', async (t) => 
   show(agent.id, 'INPROGRESS', '', { request_usage: { inference_cost_usd: 9, compute_cost_usd: 1 } });
   await eventually('the cost is seen', async () => (await agent.standing()).cost_usd === 10);
   t.equal((await h.show(agent.id)).stop_reason, null);
-  show(agent.id, 'INPROGRESS', '', { request_usage: { inference_cost_usd: 9.5, compute_cost_usd: 1 } });
+  show(agent.id, 'INPROGRESS', '', {
+    request_usage: { inference_cost_usd: 9, compute_cost_usd: 1, platform_cost_usd: 0.5 },
+  });
   t.hasStrict(await h.finished(agent.id), { outcome: 'cancelled', stop_reason: 'budget', verdict: 'blocked' });
   t.match((await agent.standing()).reasons.at(-1).message, '$10.50');
 });

@@ -29,6 +29,7 @@ const TABLE = [
   ['OOM kill', left, exit(137, { oomKilled: true }), 'failed', 'container_oom', 'oom'],
   ['a bare 137', left, exit(137), 'failed', 'container_exit', 'process_exit'],
   ['exit 1', left, exit(1), 'failed', 'container_exit', 'process_exit'],
+  ['exit 1 after an interrupted turn', { ...left, warp_state: 'CANCELLED' }, exit(1), 'cancelled'],
   ['exit 0 after a signal that was not ours', left, exit(0, ours), 'failed', 'container_stopped', 'process_exit'],
   [
     'exit 0 as the engine shut down',

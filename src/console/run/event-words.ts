@@ -16,6 +16,7 @@ const WORDS: Record<string, [heading: string, sentence?: (detail: Detail) => str
   ],
   verdict: ['Verdict', ({ verdict }) => `Now ${verdict}`],
   refused: ['Agent refused', ({ at = '', refusals }) => `${REFUSED[at] ?? at} was refused (refusal ${refusals})`],
+  paused: ['Agent paused', () => 'It waits for work that it started in the background'],
   follow_up: ['Follow-up sent', ({ result = '' }) => SENT[result]],
   handed_off: ['Handoff', ({ status = '', source = '' }) => `${words(status)}, from ${SOURCES[source] ?? source}`],
   failure_reported: ['Failure reported', ({ result = '' }) => SENT[result]],

@@ -11,7 +11,7 @@ export const STOP_REASONS: Record<NonNullable<Run['stop_reason']>, string> = {
   superseded: 'A follow-up replaced it',
   timeout: 'It went past its time limit',
   budget: "Its cost passed the contract's budget",
-  idle: 'It was idle, and another run needed its slot',
+  idle: 'It was idle, and its time was up or another run needed its slot',
 };
 
 const REPORT_TROUBLES: Partial<Record<Run['report']['state'], string>> = {

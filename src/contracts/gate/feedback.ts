@@ -37,15 +37,17 @@ export function surrender({ reasons }: Entry, runId: string, why: string): strin
   ].join('\n');
 }
 
-/** What an agent is told of its contract when its session starts. */
-export function briefing({ contract }: Agreement, child: boolean): string {
+/** What an agent is told of its contract when its session starts. `finishes` is as for `refusal`. */
+export function briefing({ contract }: Agreement, child: boolean, finishes: boolean): string {
   const section = (title: string, lines: string[]): string[] =>
     lines.length > 0 ? [`${title}\n- ${lines.join('\n- ')}`] : [];
   const { checks } = contract.verifier;
   const summary = child
     ? 'Its summary is all that the parent run gets, so it must hold the whole answer and point to nothing above it.'
     : `Its summary is a brief outcome, of at most ${BRIEF} characters.`;
-  const handoff = `Before you stop, run this as a command of its own: ${FINISH_TASK} --status success --summary '<text>'\n${summary} If you cannot do the work, use --status failure with this summary:\n${FAILURE_FORM}`;
+  const handoff = finishes
+    ? `Before you stop, run this as a command of its own: ${FINISH_TASK} --status success --summary '<text>'\n${summary} If you cannot do the work, use --status failure with this summary:\n${FAILURE_FORM}`
+    : `When you finish, report the outcome. ${summary} If you cannot do the work, report that you are blocked, in this form:\n${FAILURE_FORM}`;
   return [
     `This run is under the contract "${contract.title}".\nObjective: ${contract.objective}`,
     ...(contract.require_handoff ? [handoff] : []),

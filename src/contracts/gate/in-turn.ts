@@ -1,3 +1,6 @@
+import { hash } from 'node:crypto';
+import { LRUCache } from 'lru-cache';
+import { within } from '../../runs/bell.js';
 import type { Runtime } from '../../runs/runtime.js';
 import type { Agreements } from '../agreements.js';
 import { DocumentRefused } from '../documents.js';
@@ -15,9 +18,11 @@ import { LARGEST_REQUEST } from './relay.js';
 import type { Answer, HookRequest } from './relay.js';
 import { MOST_REFUSALS } from './turns.js';
 import type { Turns } from './turns.js';
+import { inWarpFormat, WARP_HOOK_PATIENCE_MS } from './warp-answers.js';
 
 const ALLOW: Answer = { status: 0, text: '' };
 const block = (text: string): Answer => ({ status: 2, text: `${text}\n` });
+const UNREADABLE = block('oz-runtime cannot read this step. One over 8 MiB must be made smaller.');
 const HOOK_KINDS = new Set(['claude', 'codex', 'warp']);
 /** What Warp's CLI prints when finish-task has succeeded, as text and as JSON. */
 const FINISHED = /^(Task finished\.|\{\})\r?$/m;
@@ -34,24 +39,32 @@ interface Dependencies {
 
 /** The gate's first point: answers a harness's hooks, so that Warp never hears a false success. */
 export class InTurnGate {
+  /** The decisions on recent tool calls of the built-in agent, so that each call is judged and counted once. */
+  readonly #decided = new LRUCache<string, Promise<Answer>>({ max: 1000 });
+
   constructor(private readonly deps: Dependencies) {}
 
   async answer(key: number, request: HookRequest): Promise<Answer> {
-    const { agreements } = this.deps;
-    const { kind, name } = request;
+    const { kind, argument, body } = request;
     if (kind === 'document') return this.#saveDocument(key, request);
-    const { answered, hooks } = agreements.get(key).progress;
-    if (answered?.request === name) return answered;
+    const event = HOOK_KINDS.has(kind) ? this.#read(body) : undefined;
+    const unread = argument === 'inform' ? ALLOW : UNREADABLE;
+    const answer = event ? await this.#decideOnce(key, event, request) : unread;
+    return kind === 'warp' ? inWarpFormat(answer, event) : answer;
+  }
 
-    const event = HOOK_KINDS.has(kind) ? this.#read(request.body) : undefined;
-    if (!event)
-      return request.argument === 'inform'
-        ? ALLOW
-        : block('oz-runtime cannot read this step. One over 8 MiB must be made smaller.');
-    if (!hooks.includes(kind)) await this.#firstOfItsKind(key, event, request);
-    const answer = await this.#decide(key, event, request);
-    // Warp's hooks, like Cursor's, may take silence for a failure.
-    return kind === 'warp' && answer === ALLOW ? { status: 0, text: '{}' } : answer;
+  #decideOnce(key: number, event: HookEvent, request: HookRequest): Promise<Answer> {
+    if (request.kind !== 'warp' || event.is !== 'before_tool' || !event.id) return this.#decide(key, event, request);
+    const { id, call } = event;
+    const subject = hash('sha256', JSON.stringify([key, id, call.kind === 'shell' ? call.command : call.tool]));
+    const decision =
+      this.#decided.get(subject) ??
+      this.#decide(key, event, request).catch((error: unknown) => {
+        this.#decided.delete(subject);
+        throw error;
+      });
+    this.#decided.set(subject, decision);
+    return decision;
   }
 
   async #firstOfItsKind(key: number, event: HookEvent, { kind, parentRunId }: HookRequest): Promise<void> {
@@ -77,8 +90,14 @@ export class InTurnGate {
     }
   }
 
-  async #decide(key: number, event: HookEvent, { kind, name }: HookRequest): Promise<Answer> {
+  async #decide(key: number, event: HookEvent, request: HookRequest): Promise<Answer> {
     const { agreements, turns, verifier } = this.deps;
+    const { kind, name } = request;
+    const { answered, hooks, pausedAt } = agreements.get(key).progress;
+    if (answered?.request === name) return answered;
+    if (pausedAt !== undefined && event.is !== 'other') agreements.update(key, { pausedAt: undefined });
+    if (!hooks.includes(kind)) await this.#firstOfItsKind(key, event, request);
+
     const { execution, agreement } = verifier.subject(key);
     const { turnEnded, handoff } = agreement.progress;
     const remembered = (answer: Answer): Answer => {
@@ -88,7 +107,7 @@ export class InTurnGate {
 
     switch (event.is) {
       case 'session_start':
-        return { status: 0, text: briefing(agreement, execution.parent_run_id !== null) };
+        return { status: 0, text: briefing(agreement, execution.parent_run_id !== null, kind !== 'warp') };
       case 'prompt':
         if (turnEnded || handoff) turns.begin(key);
         return ALLOW;
@@ -102,7 +121,7 @@ export class InTurnGate {
         return ALLOW;
       case 'stop':
         if (turnEnded) turns.begin(key);
-        return remembered(await (kind === 'warp' ? this.#stopAtWarp(key) : this.#stop(key)));
+        return remembered(await (kind === 'warp' ? this.#stopAtWarp(key) : this.#stop(key, event.waiting)));
       case 'other':
         return ALLOW;
     }
@@ -158,9 +177,11 @@ export class InTurnGate {
     if (summary.trim() === proposed.summary.trim()) turns.handOver(key, proposed);
   }
 
-  async #stop(key: number): Promise<Answer> {
+  async #stop(key: number, waiting: boolean): Promise<Answer> {
     const { agreements, turns, verifier } = this.deps;
     await this.confirm(key);
+    // After a handoff the agent is done, whatever it has left running.
+    if (waiting && !agreements.get(key).progress.handoff && turns.pause(key)) return ALLOW;
     const { verdict, entry } = await verifier.verify(key, { trigger: 'stop' });
     const { handoff, refusals } = agreements.get(key).progress;
     if (verdict === 'blocked' && entry && handoff?.status !== 'failure') {
@@ -170,14 +191,16 @@ export class InTurnGate {
       }
       await turns.giveUp(key, entry, `after ${MOST_REFUSALS} refusals`);
     }
-    agreements.update(key, { turnEnded: true });
+    turns.end(key);
     return ALLOW;
   }
 
   /** The built-in harness hands over out of sight, so only the work is judged here, and the turn ends at Warp. */
   async #stopAtWarp(key: number): Promise<Answer> {
     const { agreements, turns, verifier } = this.deps;
-    const { verdict, entry } = await verifier.verify(key, { trigger: 'stop', handoffDue: false });
+    // Checks that outlast the hook go on, and the gate at the end of the turn acts on them.
+    const verifying = verifier.verify(key, { trigger: 'stop', handoffDue: false });
+    const { verdict, entry } = (await within(WARP_HOOK_PATIENCE_MS, verifying)) ?? {};
     if (verdict !== 'blocked' || !entry || agreements.get(key).progress.refusals >= MOST_REFUSALS) return ALLOW;
     turns.refuse(key, 'stop');
     return block(refusal(entry, false));

@@ -5,8 +5,8 @@ import { shellCommand } from '../../runs/sandboxes/script.js';
 
 const RELAY = shellCommand('gate/relay.sh');
 export const LARGEST_REQUEST = 8 * 2 ** 20;
-/** Well under the 64 KiB that a pipe takes without a reader. */
-const LONGEST_ANSWER = 48_000;
+/** In bytes. Escaped, that is still well under the 64 KiB that a pipe takes without a reader. */
+export const LONGEST_ANSWER = 24_000;
 const AT_ONCE = 64;
 
 export interface HookRequest {
@@ -39,7 +39,7 @@ function readRequest(line: string): HookRequest | undefined {
 }
 
 function answerLine(name: string, { status, text }: Answer): string {
-  const kept = Buffer.from(text.replaceAll('\0', '')).toString('utf8', 0, LONGEST_ANSWER / 2);
+  const kept = Buffer.from(text.replaceAll('\0', '')).toString('utf8', 0, LONGEST_ANSWER);
   return `${name} ${status} ${kept.replaceAll('\\', '\\\\').replaceAll('\n', '\\n')}\n`;
 }
 

@@ -17,7 +17,7 @@ interface Dependencies {
   agreements: Agreements;
   verifier: Verifier;
   turns: Turns;
-  settings: Pick<Settings, 'report_timeout' | 'warp_poll_interval'>;
+  settings: Pick<Settings, 'report_timeout' | 'warp_poll_interval' | 'pause_limit'>;
 }
 
 const markOf = ({ state, message }: WarpRun): string => hash('sha256', `${state} ${message}`);
@@ -40,7 +40,11 @@ export class TurnEndGate {
       if (overwritten) agreements.update(key, { failureOwed: 1, failureRepeated: true });
       return turns.sendFailure(key);
     }
-    if (isHooked(agreement)) return turns.sendFailure(key);
+    if (isHooked(agreement)) {
+      const { pausedAt = Infinity } = agreement.progress;
+      const pausedTooLong = Date.now() - pausedAt > settings.pause_limit && shown.state !== 'CANCELLED';
+      return pausedTooLong ? this.#endPause(key) : turns.sendFailure(key);
+    }
     if (!finished) return turnEnded && shown.state !== 'CANCELLED' ? turns.begin(key) : undefined;
 
     // A short turn can begin and end between two questions, and leave Warp showing what it did before.
@@ -48,7 +52,8 @@ export class TurnEndGate {
     if (turnEnded && markOf(shown) === seenAtWarp && !unanswered) return;
     this.takeHandoff(key, shown, unanswered);
     const { verdict, entry } = await verifier.verify(key, { trigger: 'turn_end' });
-    agreements.update(key, { turnEnded: true, seenAtWarp: markOf(shown) });
+    agreements.update(key, { seenAtWarp: markOf(shown) });
+    turns.end(key);
 
     // An honest failure is the agent's to report, and Warp's own errors are not the agent's to mend.
     const mendable =
@@ -67,6 +72,20 @@ export class TurnEndGate {
     if (turnEnded || JSON.stringify(handoff) !== JSON.stringify(known)) turns.handOver(key, handoff);
   }
 
+  /** Background work that never ends, such as a server, would never bring another stop. So the pause is judged as one. */
+  async #endPause(key: number): Promise<void> {
+    const { agreements, turns, verifier } = this.deps;
+    const { pausedAt } = agreements.get(key).progress;
+    const { verdict, entry } = await verifier.verify(key, { trigger: 'turn_end' });
+    const wokeMeanwhile = agreements.get(key).progress.pausedAt !== pausedAt;
+    if (wokeMeanwhile) return;
+    const blocked = verdict === 'blocked' && entry;
+    // An agent that the follow-up does not wake is judged again after the same time.
+    agreements.update(key, { pausedAt: blocked ? Date.now() : undefined });
+    turns.end(key);
+    if (blocked) await this.#sendBack(key, entry);
+  }
+
   async #sendBack(key: number, entry: Entry): Promise<void> {
     const { agreements, runtime, settings, turns, warp } = this.deps;
     const execution = runtime.executions.get(key);
@@ -78,7 +97,8 @@ export class TurnEndGate {
 
     turns.refuse(key, 'turn_end');
     agreements.update(key, { followUpAt: Date.now() });
-    const { result } = await warp.followUp(credentials, refusal(entry, false), settings.report_timeout);
+    const message = refusal(entry, isHooked(agreements.get(key)));
+    const { result } = await warp.followUp(credentials, message, settings.report_timeout);
     runtime.executions.note(key, { type: 'follow_up', result });
     if (result === 'rejected') await turns.giveUp(key, entry, 'and Warp refused a follow-up');
   }

@@ -7,6 +7,7 @@ import type { Entry, Trigger } from '../verifications.js';
 import { surrender } from './feedback.js';
 
 export const MOST_REFUSALS = 3;
+const MOST_PAUSES = 12;
 const FAILURE_ATTEMPTS = 20;
 const LONGEST_SUMMARY = 200_000;
 
@@ -32,11 +33,29 @@ export class Turns {
       followUpAt: undefined,
       failureOwed: undefined,
       failureRepeated: undefined,
+      pauses: undefined,
     };
     runtime.db.transaction(() => {
       agreements.update(key, { turn: turn + 1, turnEnded: false, refusals: followUpAt ? refusals : 0, ...cleared });
       verdicts.unsettle(key);
     });
+  }
+
+  /** Ends the turn, which starts the run's idle window. */
+  end(key: number): void {
+    this.deps.agreements.update(key, { turnEnded: true, turnEndedAt: Date.now() });
+  }
+
+  /** Lets a stop pass as a wait for background work, unless the turn has had too many. Says whether it did. */
+  pause(key: number): boolean {
+    const { agreements, runtime } = this.deps;
+    const pauses = (agreements.get(key).progress.pauses ?? 0) + 1;
+    if (pauses > MOST_PAUSES) return false;
+    runtime.db.transaction(() => {
+      agreements.update(key, { pauses, pausedAt: Date.now() });
+      runtime.executions.note(key, { type: 'paused', pauses });
+    });
+    return true;
   }
 
   /** A handoff as it may be stored. The links that the runtime gave out stay whole, whatever they happen to contain. */
@@ -82,7 +101,7 @@ export class Turns {
     const summary = surrender(entry, runtime.executions.get(key).run_id, why);
     runtime.db.transaction(() => {
       this.handOver(key, { status: 'failure', summary, source: 'runtime' });
-      agreements.update(key, { failureOwed: FAILURE_ATTEMPTS, followUpAt: undefined });
+      agreements.update(key, { failureOwed: FAILURE_ATTEMPTS, followUpAt: undefined, pausedAt: undefined });
     });
     await this.sendFailure(key);
   }

@@ -80,9 +80,14 @@ const PROGRAMS = byName<[what: string, Test]>({
   dropdb: ['drops a database', always],
   'psql mysql mariadb sqlite3 redis-cli': [
     'drops stored data',
-    ({ args, input = '' }) => [...args, input].some((text) => DROPS.test(text)),
+    ({ args, input = '' }) => [...args, input].some(dropsData),
   ],
 });
+
+/** Whether text is a statement with which a database's client would drop stored data. */
+export function dropsData(text: string): boolean {
+  return DROPS.test(text);
+}
 
 /** How a command destroys data, if it does. */
 export function destroys(command: ShellCommand): string | undefined {

@@ -4,7 +4,7 @@ import type { ShellCommand } from '../shell.js';
 import { among } from '../shell/options.js';
 import { UNKNOWN, WORKSPACE } from '../shell/values.js';
 import { writesToApi } from './api-writes.js';
-import { destroys } from './destructive.js';
+import { destroys, dropsData } from './destructive.js';
 import { installs } from './installs.js';
 import { isMcpRead } from './mcp.js';
 import { readingOf } from './reading.js';
@@ -36,6 +36,8 @@ const SHELL_JUDGES: Partial<Record<Rule, (command: ShellCommand) => string | und
 function judgeShell(rules: Rule[], call: ShellCall): Breach | undefined {
   const [first] = rules;
   if (!first) return undefined;
+  if (call.typed && rules.includes('deny_destructive_bash') && dropsData(call.command))
+    return { rule: 'deny_destructive_bash', reason: 'the typed statement drops stored data' };
   const { commands, unreadable } = readingOf(call);
   if (unreadable) return { rule: first, reason: `the command cannot be judged, since ${unreadable}` };
   for (const command of commands) {

@@ -92,8 +92,8 @@ export function containerConfig(
       Binds: settings.volumes,
       IpcMode: 'private',
       ShmSize: settings.shm_size,
-      // Under memory pressure the kernel takes an agent before the runtime.
-      OomScoreAdj: 500,
+      // Under memory pressure the kernel takes the CLI before the runtime, and first the CLI's shells, which have 500.
+      OomScoreAdj: 100,
       LogConfig: logConfig(info),
       Runtime: settings.oci_runtime,
       ...(info.PidsLimit && { PidsLimit: settings.pids }),

@@ -3,7 +3,7 @@ import type { ShutdownError } from '../../warp/cli.js';
 import type { Execution, Failure } from '../execution.js';
 import type { Ending } from '../executions.js';
 
-type Facts = Pick<Execution, 'stop_reason' | 'stop_at' | 'kill_at' | 'interrupted' | 'wrapped'>;
+type Facts = Pick<Execution, 'stop_reason' | 'stop_at' | 'kill_at' | 'interrupted' | 'wrapped' | 'warp_state'>;
 type Ended = Exclude<SandboxStatus, { state: 'running' }>;
 
 export const CANCELLED: Ending = { outcome: 'cancelled', exit_code: null, failure: null };
@@ -87,6 +87,8 @@ export function endingOf(execution: Facts, status: Ended): Ending {
     const hint = 'Give it more with the memory or sizes setting.';
     return failed('container_oom', 'The agent ran out of memory and was killed.', hint, exit_code);
   }
+  // The CLI exits 1 when no prompt has followed an interrupted turn.
+  if (stopped.exitCode === 1 && execution.warp_state === 'CANCELLED') return { ...CANCELLED, exit_code };
   return exitFailure(stopped.exitCode, execution.wrapped === 1);
 }
 

@@ -3,14 +3,14 @@ import type { Settings } from '../../config/settings.js';
 import type { Database } from '../../db/database.js';
 import { EngineUnavailable, LaunchError, NoRoom } from '../../engine/engine.js';
 import type { Cramped, Engine, EngineFacts, Shape } from '../../engine/engine.js';
-import { AGENT_ENTRYPOINT, AGENT_MOUNT, withIdleOnComplete } from '../../warp/cli.js';
+import { AGENT_ENTRYPOINT, AGENT_MOUNT, skipsInitialTurn, withIdleWindow } from '../../warp/cli.js';
 import { within } from '../bell.js';
 import type { Bell } from '../bell.js';
 import type { EngineLink } from '../engine-link.js';
 import { tagOf } from '../execution.js';
 import type { Execution, Failure } from '../execution.js';
 import type { Executions } from '../executions.js';
-import type { HookSlot } from '../hooks.js';
+import type { HookSlot, Launch } from '../hooks.js';
 import type { LaunchLedger } from '../ledger.js';
 import type { Images, Resolved } from '../sandboxes/images.js';
 import { probe, readMark } from '../sandboxes/probe.js';
@@ -74,9 +74,9 @@ export class Launcher {
     try {
       prepared = await bell.race(preparing, stopped);
       if (!prepared) return;
-      const env = this.deps.vault.environment(execution, secrets);
-      await this.deps.hooks.current?.launching(execution, prepared.standby.name, env);
-      if (!stopped()) await this.#launch(execution, { ...secrets, launchEnv: env }, prepared, facts);
+      const launch = { env: vault.environment(execution, secrets), args: this.#arguments(secrets.args) };
+      await this.deps.hooks.current?.launching(execution, prepared.standby.name, launch);
+      if (!stopped()) await this.#launch(execution, secrets, launch, prepared, facts);
     } catch (error) {
       if (error instanceof NoRoom && room.mayCome(execution, error))
         executions.note(execution.key, { type: 'waiting_for_room', cause: error.message });
@@ -120,7 +120,8 @@ export class Launcher {
 
   async #launch(
     execution: Execution,
-    { launchEnv, ...secrets }: Secrets & { launchEnv: Map<string, string> },
+    secrets: Secrets,
+    launch: Launch,
     prepared: Prepared,
     facts: EngineFacts,
   ): Promise<void> {
@@ -154,8 +155,8 @@ export class Launcher {
     try {
       const durable = db.durable();
       standby.wake();
-      const env = this.#environment(launchEnv, shape, deadline_at);
-      const script = launchScript(tagOf(execution), env, this.#argv(secrets.args, shape, wrapped, facts));
+      const env = this.#environment(launch.env, shape);
+      const script = launchScript(tagOf(execution), env, this.#argv(launch.args, shape, wrapped, facts));
       await durable;
       standby.feed(script.text);
       const mark = await this.#mark(standby);
@@ -171,24 +172,25 @@ export class Launcher {
     }
   }
 
-  #argv(args: string[], shape: Shape, wrapped: boolean, facts: EngineFacts): string[] {
-    const idle = this.deps.settings.idle_on_complete;
-    const program = facts.cli ?? (shape.sidecars.some(({ path }) => path === AGENT_MOUNT) ? AGENT_ENTRYPOINT : 'oz');
-    return [
-      ...(wrapped ? shape.image.entrypoint : []),
-      program,
-      ...(idle === undefined ? args : withIdleOnComplete(args, idle)),
-    ];
+  /** A run that was made to wait for its first prompt keeps its own idle window. */
+  #arguments(args: string[]): string[] {
+    const { idle_on_complete: window } = this.deps.settings;
+    return window === undefined || skipsInitialTurn(args) ? args : withIdleWindow(args, window);
   }
 
-  #environment(env: Map<string, string>, shape: Shape, deadline: number): Map<string, string> {
+  #argv(args: string[], shape: Shape, wrapped: boolean, facts: EngineFacts): string[] {
+    const program = facts.cli ?? (shape.sidecars.some(({ path }) => path === AGENT_MOUNT) ? AGENT_ENTRYPOINT : 'oz');
+    return [...(wrapped ? shape.image.entrypoint : []), program, ...args];
+  }
+
+  /** The deadline is not passed on: with WARP_SANDBOX_DEADLINE the CLI quits five minutes early, and exits 0. */
+  #environment(env: Map<string, string>, shape: Shape): Map<string, string> {
     // The sandbox's shell would drop these on their way from the image to the agent.
     for (const variable of shape.image.env) {
       const name = variable.slice(0, variable.indexOf('='));
       if (name && !isExportable(name) && !env.has(name)) env.set(name, variable.slice(name.length + 1));
     }
-    const asked = Number(env.get('WARP_SANDBOX_DEADLINE')) || Infinity;
-    return env.set('WARP_SANDBOX_DEADLINE', String(Math.min(asked, Math.floor(deadline / 1000))));
+    return env;
   }
 
   /** An attach to a sandbox that has already exited stays open and silent, so its status is asked for too. */

@@ -9,6 +9,7 @@ import { idsOf } from '../execution.js';
 import type { Execution } from '../execution.js';
 import type { Executions } from '../executions.js';
 import type { LogCapture } from '../logs/log-capture.js';
+import type { WarpWatch } from '../warp-watch.js';
 import { endingOf } from './ending.js';
 
 /** An agent's first moments are left free of the runtime's own calls to the engine. */
@@ -20,6 +21,7 @@ interface Dependencies {
   link: EngineLink;
   executions: Executions;
   capture: LogCapture;
+  warpWatch: WarpWatch;
   settings: Pick<Settings, 'cancel_grace'>;
   log: Logger;
 }
@@ -45,21 +47,32 @@ export class Supervisor {
 
   /** Looks once, then waits for a reason to look again. False when the execution has ended. */
   async #check(key: number, sandbox: string, bell: Bell): Promise<boolean> {
-    const { executions, link } = this.deps;
+    const { executions, link, warpWatch } = this.deps;
     if (!link.facts) await bell.race(link.whenUp(), () => false);
     const status = await this.#status(sandbox, key);
     if (status.state !== 'running') {
+      // The ending depends on whether an interrupted agent was given another prompt since Warp was last asked.
+      const last = executions.get(key);
+      if (last.warp_state === 'CANCELLED' && !last.stop_reason) await warpWatch.ask(last);
       const ended = executions.get(key);
       executions.end(ended, endingOf(ended, status));
       return false;
     }
 
     const deadline = executions.get(key).deadline_at ?? Infinity;
-    if (Date.now() >= deadline) executions.requestStop(key, 'timeout');
+    if (Date.now() >= deadline) await this.#timeOut(executions.get(key));
     const execution = executions.get(key);
     const next = execution.stop_reason ? await this.#stop(execution, sandbox, status.signalled) : deadline;
     await bell.wait(next - Date.now());
     return true;
+  }
+
+  /** An agent that has done its work, and only waits for a follow-up, has not run out of time. */
+  async #timeOut(execution: Execution): Promise<void> {
+    const { executions, warpWatch } = this.deps;
+    if (execution.stop_reason) return;
+    const answered = await warpWatch.ask(execution);
+    executions.requestStop(execution.key, answered && warpWatch.isIdle(execution.key) ? 'idle' : 'timeout');
   }
 
   async #status(sandbox: string, key: number): Promise<SandboxStatus> {

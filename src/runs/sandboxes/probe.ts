@@ -6,6 +6,8 @@ import { within } from '../bell.js';
 import { EXIT_TERMINATED_UNFED, EXIT_UNFED, LAUNCH_MARK, shellCommand } from './script.js';
 
 const CLAIM = shellCommand('claim.sh');
+/** How far into a log the mark is looked for. */
+const MOST_BATCHES = 64;
 
 export interface Mark {
   /** The execution's tag, unless the engine has rotated the first line away. */
@@ -28,11 +30,15 @@ export function readMark(output: string): Mark {
   return { tag, partial: partial !== undefined };
 }
 
+/** An engine reads the two streams separately, so errors can be logged ahead of the mark that was printed first. */
 async function firstOutput(engine: Engine, name: string): Promise<string | undefined> {
+  const starts: string[] = [];
+  let batches = 0;
   for await (const { parts } of engine.logs(name, { follow: false })) {
-    return parts.map(({ bytes }) => bytes.toString('utf8', 0, 1000)).join('\n');
+    starts.push(...parts.map(({ bytes }) => bytes.toString('utf8', 0, 1000)));
+    if (++batches === MOST_BATCHES || parts.some(({ stream }) => stream === 'stdout')) break;
   }
-  return undefined;
+  return batches > 0 ? starts.join('\n') : undefined;
 }
 
 async function claim(engine: Engine, name: string): Promise<string | undefined> {
