@@ -1944,7 +1944,8 @@ paths:
                       - ok
                 description: It is.
         "503":
-          description: The engine is down or the disk is low; `detail` says which.
+          description: The engine is down, its firewall rule is not in place, or the disk
+            is low; `detail` says which.
           content:
             application/problem+json:
               schema:

@@ -7,7 +7,7 @@
 #   firewall.sh fence DEVICE ADDRESS PORT   as apply, but shut out all except that one TCP port
 #   firewall.sh remove DEVICE
 #
-# Prints "present", "added", "missing" (exit 1) or "removed". After the first two comes "no-device" if this network
+# Prints "present", "added", "missing" (exit 1) or "removed". After the first three comes "no-device" if this network
 # namespace has no such bridge. Any other failure exits 2, with its cause on stderr.
 set -euf
 PATH=$PATH:/usr/sbin:/sbin
@@ -112,7 +112,7 @@ report() {
 
 case $action in
   apply | fence) if present; then report present; else add && report added; fi ;;
-  check) if present; then report present; else echo missing && exit 1; fi ;;
+  check) if present; then report present; else report missing && exit 1; fi ;;
   remove) remove && echo removed ;;
   *) fail 'The action must be apply, check, fence or remove.' ;;
 esac

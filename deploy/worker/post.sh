@@ -23,7 +23,8 @@ read_authorization() {
 # Each send_* takes the seconds that it may use, and prints the reply or why there is none.
 
 # wget would put the token in argv and hide the server's error. With -e, nc never half-closes the connection,
-# which the server would take for a client that has left.
+# which the server would take for a client that has left. A connection can be made after the worker has killed this
+# script to cancel its task, and then nothing is sent.
 send_http() {
   authority=${url#http://}
   authority=${authority%%/*}
@@ -37,7 +38,7 @@ send_http() {
     printf 'Content-Type: application/json\r\nContent-Length: %s\r\n\r\n' "$(printf %s "$body" | wc -c)"
     printf %s "$body"
   } | busybox timeout "$1" /bin/sh -c 'exec "$@" 3<&0 4>&1' - busybox nc "${host%\]}" "$port" \
-    -e /bin/sh -c 'busybox timeout "$0" cat <&3 3<&- 4>&- 2>/dev/null; exec cat >&4' "$1"
+    -e /bin/sh -c 'kill -0 "$1" || exit; busybox timeout "$0" cat <&3 3<&- 4>&- 2>/dev/null; exec cat >&4' "$1" $$
 }
 
 # Only wget speaks TLS. It takes the token in argv, and shows the status of an error but not its text.

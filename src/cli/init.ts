@@ -32,6 +32,8 @@ const HANDOFF_ONLY = {
 const OFFER =
   'With --require-handoff, the settings get a default_contract under which no agent stops without saying how it went.';
 
+const isReserved = (workerId: string): boolean => workerId.startsWith('warp');
+
 /** The server need not be running: its settings say where it will be. */
 async function reachableAt(given: string | undefined): Promise<URL> {
   if (given !== undefined) return serverUrl(given, '--url');
@@ -49,8 +51,9 @@ function commandBackend(url: URL, others: Variable[] = []): object {
     { name: 'OZ_DISPATCH_AUTH_HEADER' },
   ];
   return {
-    dispatch_command: 'oz-runtime dispatch',
-    cancel_command: 'oz-runtime cancel',
+    // The worker kills only the shell that it started. Without exec, a cancelled dispatch would go on retrying.
+    dispatch_command: 'exec oz-runtime dispatch',
+    cancel_command: 'exec oz-runtime cancel',
     dispatch_timeout: '60s',
     environment: [...ours, ...others],
   };
@@ -79,11 +82,13 @@ export async function init({ url: given, workerId, from, out, requireHandoff, js
   const old =
     from === undefined ? undefined : (await import('./worker-file.js')).carryOver(from, { secrets: out !== undefined });
   const worker = {
-    worker_id: hostname(),
+    worker_id: isReserved(hostname()) ? `oz-${hostname()}` : hostname(),
     ...old?.worker,
     ...(workerId && { worker_id: workerId }),
     backend: { command: commandBackend(url, old?.commandEnvironment) },
   };
+  if (isReserved(worker.worker_id))
+    throw new CommandError('usage', 'The worker refuses an id that starts with "warp". Give another with --worker-id.');
   const settings = requireHandoff ? { ...old?.settings, default_contract: HANDOFF_ONLY } : old?.settings;
   const files = { worker, ...(settings && { settings }) };
   const notes = [...(old?.notes ?? []), ...(requireHandoff ? [] : [OFFER])];

@@ -17,7 +17,6 @@ import type { EngineLink } from '../runs/engine-link.js';
 import { Runtime } from '../runs/runtime.js';
 import { WarpApi } from '../warp/api.js';
 import { openEngine } from './engines.js';
-import { keepFirewall } from './firewall.js';
 
 /** The name that marks this runtime's things on the engine. It goes with the database, so a restored copy finds them. */
 function instanceOf(meta: Meta): string {
@@ -80,12 +79,7 @@ export async function serve({ forgetSecrets = false }: { forgetSecrets?: boolean
     const contracts = new Contracts({ runtime, engine, warp, settings, publicUrl, log });
     const stop = untilStop(runtime.link, settings, log);
     const tokens = [...withAdminToken(settings, log), ...workerToken(env)];
-    // The rule comes before the runtime starts, so that no agent runs without it.
-    const [stopFirewallChecks, app] = await Promise.all([
-      keepFirewall({ instance, settings, env, log }),
-      buildApp({ runtime, contracts, settings, tokens, log }),
-    ]);
-    cleanUp.push(stopFirewallChecks);
+    const app = await buildApp({ runtime, contracts, settings, tokens, log });
     await app.listen(settings.listen);
     url = localUrl(app.server.address() as AddressInfo, settings.tls_cert !== undefined);
     contracts.start();

@@ -44,7 +44,7 @@ type WorkerFile = Static<typeof WorkerFile>;
 
 export interface CarriedOver {
   /** What stays in the worker's file, besides its backend. */
-  worker: object;
+  worker: { worker_id?: string; [key: string]: unknown };
   commandEnvironment: Variable[];
   settings: object;
   /** Whatever did not carry over as it was. */
@@ -52,6 +52,9 @@ export interface CarriedOver {
 }
 
 const MOST_RUNS = 900;
+const SIZE_IS_LOST =
+  "The command backend does not pass on a runner's size. Each run gets 8 GiB of memory, or ¾ of the engine's if that " +
+  'is less, and no CPU limit, unless memory, cpus or sizes is set.';
 const REPLACED = /^OZ_(DISPATCH_(URL|AUTH_HEADER)|CANCEL_URL)$/;
 
 const isOn = (text: string): boolean => Value.Decode(Flag(), text);
@@ -110,7 +113,7 @@ export function carryOver(path: string, { secrets }: { secrets: boolean }): Carr
   if (limit > MOST_RUNS) notes.push(`max_runs can be ${MOST_RUNS} at most. The rest queue.`);
   const keeps = file.cleanup !== undefined && !isOn(file.cleanup);
   if (keeps) notes.push('"cleanup: false" became keep_failed, which keeps only the sandboxes of failed runs.');
-  if (file.idle_on_complete) notes.push("The runtime's idle_on_complete also overrides a run's own idle timeout.");
+  if (!command) notes.push(SIZE_IS_LOST);
   if (direct)
     notes.push('Agents will run in Docker. To run them on the machine itself, as before, set "engine: host".');
 
@@ -122,10 +125,12 @@ export function carryOver(path: string, { secrets }: { secrets: boolean }): Carr
   if (misnamed !== undefined) throw new Error(`${path}: each key of sidecar_image_mappings must be an image name.`);
 
   const flag = (text?: string): boolean | undefined => (text === undefined ? undefined : isOn(text));
-  const { worker_id, one_shot, collect_task_logs, acp_harnesses } = file;
+  const { worker_id, idle_on_complete, one_shot, collect_task_logs, acp_harnesses } = file;
   return {
     worker: {
       ...(worker_id && { worker_id }),
+      // The worker still applies this, and lets a task's own timeout win. The runtime's setting would override that.
+      idle_on_complete,
       one_shot: flag(one_shot),
       collect_task_logs: flag(collect_task_logs),
       acp_harnesses,
@@ -133,7 +138,6 @@ export function carryOver(path: string, { secrets }: { secrets: boolean }): Carr
     commandEnvironment: command?.environment?.filter(({ name }) => !REPLACED.test(name)).map(withheld) ?? [],
     settings: {
       max_runs: Math.min(limit, MOST_RUNS) || undefined,
-      idle_on_complete: file.idle_on_complete,
       keep_failed: keeps ? '24h' : undefined,
       pull_policy: backend.image_pull_policy && Value.Decode(runtime.pull_policy, backend.image_pull_policy),
       image_mappings: mappings.length > 0 ? mappings.map(([from, to]) => ({ from, to })) : undefined,

@@ -160,6 +160,6 @@ export class Contracts implements LifecycleHooks {
     launch.args = this.#idleWindows.takeOver(key, launch.args);
     env.set('WARP_HOOK_DIRS', [env.get('WARP_HOOK_DIRS'), WARP_HOOK_FOLDER].filter(Boolean).join(','));
     const subject = this.verifier.subject(key);
-    for (const enforcer of this.#enforcers) await enforcer.launching?.(subject, sandbox, env);
+    for (const enforcer of this.#enforcers) await enforcer.launching?.(subject, sandbox, launch);
   }
 }

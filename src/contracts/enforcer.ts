@@ -1,5 +1,5 @@
 import type { Execution } from '../runs/execution.js';
-import type { ShapeAdditions } from '../runs/hooks.js';
+import type { Launch, ShapeAdditions } from '../runs/hooks.js';
 import type { Agreement } from './agreements.js';
 import type { Contract } from './contract.js';
 import type { HookEvent, ToolCall } from './gate/hook-events.js';
@@ -15,7 +15,7 @@ export interface Subject {
 export interface Enforcer {
   shaping?(contract: Contract): Pick<ShapeAdditions, 'offline'> | undefined;
   /** The sandbox is still empty, and may yet be discarded for another. */
-  launching?(subject: Subject, sandbox: string, env: Map<string, string>): Promise<void>;
+  launching?(subject: Subject, sandbox: string, launch: Launch): Promise<void>;
   /** Adds to the variables that checks run with. */
   checking?(subject: Subject, sandbox: string, env: Map<string, string>): Promise<void>;
   /** A hook has fired for the first time. Concurrent hooks may each call this. */

@@ -1,3 +1,4 @@
+import pRetry from 'p-retry';
 import { docker } from './images.js';
 
 /** The names of one runtime's containers, volumes or networks. */
@@ -10,7 +11,14 @@ export async function objectsOf(instance: string, kind: 'container' | 'volume' |
 /** Removes all that a stopped runtime has on the engine, running agents included. */
 export async function removeInstance(instance: string): Promise<void> {
   for (const kind of ['container', 'volume', 'network'] as const) {
-    const names = await objectsOf(instance, kind);
-    if (names.length > 0) await docker(kind, 'rm', ...(kind === 'container' ? ['--force', '--volumes'] : []), ...names);
+    const removeAll = async (): Promise<void> => {
+      const names = await objectsOf(instance, kind);
+      if (names.length > 0)
+        await docker(kind, 'rm', ...(kind === 'container' ? ['--force', '--volumes'] : []), ...names);
+    };
+    // The engine refuses to remove what it is still removing for the runtime.
+    await pRetry(removeAll, { retries: 5, minTimeout: 200 });
   }
+  const images = await docker('images', '--quiet', `oz-${instance}-firewall`);
+  if (images) await docker('rmi', images);
 }

@@ -202,6 +202,11 @@ export interface Engine {
 
   /** Reaches the engine afresh. Called at start-up and after any doubt. */
   connect(): Promise<EngineFacts>;
+  /**
+   * Keeps sandboxes away from `blocked_ranges`, on an engine that is responsible for that. Called often. Gives the
+   * reason, with its fix, if they are not kept away, and then none may be made.
+   */
+  secureNetwork?(): Promise<string | undefined>;
   /** Names sandboxes that may have stopped, until the connection ends. Only a prompt to ask for their status. */
   watch(prompt: (name: string) => void, signal: AbortSignal): Promise<void>;
 

@@ -5,12 +5,15 @@ import type { Engine, EngineFacts } from '../engine/engine.js';
 import { Bell } from './bell.js';
 
 const RETRY_MS = 500;
+const UNSAFE_RETRY_MS = 5000;
 
 /** Knows whether the engine is there. Nothing is launched, and nothing taken for ended, while it is not. */
 export class EngineLink extends EventEmitter<{ up: []; prompt: [sandbox: string] }> {
   /** Set while the engine is up and has been reconciled with. */
   facts: EngineFacts | undefined;
   problem = 'The engine has not been reached yet.';
+  /** Why no sandbox may be made, though the engine is up. */
+  unsafe: string | undefined;
   /** When the engine was lost, if it had been up. */
   lostAt: number | undefined;
   /** Resolves when the first try at reaching the engine is over, whichever way it went. */
@@ -53,7 +56,7 @@ export class EngineLink extends EventEmitter<{ up: []; prompt: [sandbox: string]
     while (!signal.aborted) {
       await this.#check(reconcile);
       this.#attempted();
-      if (this.facts) await this.#bell.wait(interval);
+      if (this.facts) await this.#bell.wait(this.unsafe ? Math.min(interval, UNSAFE_RETRY_MS) : interval);
       else await this.#bell.pause(RETRY_MS);
     }
     await watching;
@@ -65,6 +68,7 @@ export class EngineLink extends EventEmitter<{ up: []; prompt: [sandbox: string]
       const doubted = this.#doubted;
       this.#doubted = false;
       const facts = before && !doubted ? before : await this.engine.connect();
+      this.unsafe = await this.engine.secureNetwork?.();
       await reconcile(!before);
       this.facts = facts;
       if (before) return;

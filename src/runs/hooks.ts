@@ -3,8 +3,13 @@ import type { WarpRun } from '../warp/api.js';
 import type { Dispatch } from '../warp/dispatch.js';
 import type { Execution } from './execution.js';
 
+export type AddedFile = NonNullable<Shape['files']>[number] & {
+  /** Gives the content for an image that may have a file of its own there, or undefined to leave that as it is. */
+  merge?: (own: string) => string | undefined;
+};
+
 /** What may be added to a shape. Like the rest of a shape, it holds nothing of any one run. */
-export type ShapeAdditions = Pick<Shape, 'keepsWorkspace' | 'files' | 'offline'>;
+export type ShapeAdditions = Pick<Shape, 'keepsWorkspace' | 'offline'> & { files?: AddedFile[] };
 
 /** What an agent is about to be started with. */
 export interface Launch {

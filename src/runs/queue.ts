@@ -51,8 +51,9 @@ export class Queue {
     const { link, settings } = this.deps;
     const folders = [settings.data_dir, ...(link.facts?.storagePath ? [link.facts.storagePath] : [])];
     const low = folders.find((folder) => freeSpace(folder) < settings.min_free_space);
+    const engineProblem = link.facts ? link.unsafe : link.problem;
     return [
-      ...(link.facts ? [] : [link.problem]),
+      ...(engineProblem ? [engineProblem] : []),
       ...(low
         ? [`The disk of ${low} has less than ${formatSize(settings.min_free_space)} free (min_free_space).`]
         : []),

@@ -25,6 +25,7 @@ import { Queue } from './queue.js';
 import { Reconciler } from './reconciler.js';
 import { applyRetention } from './retention.js';
 import { Images } from './sandboxes/images.js';
+import { MergedFiles } from './sandboxes/merged-files.js';
 import { cliImageOf, Reporters } from './sandboxes/reporters.js';
 import { Room } from './sandboxes/room.js';
 import { Sandboxes } from './sandboxes/sandboxes.js';
@@ -88,13 +89,13 @@ export class Runtime {
       logs: (this.logs = new LogStore(db, settings.log_limit)),
       vault: (this.vault = new Vault(db, seal, settings.environment)),
       images: (this.images = new Images(deps)),
-      sandboxes: new Sandboxes(engine, instance, settings.max_launches, log),
+      sandboxes: new Sandboxes(engine, this.link, instance, settings.max_launches, log),
     };
     const services = {
       ...stores,
       queue: (this.queue = new Queue(stores)),
       ledger: (this.ledger = new LaunchLedger(stores)),
-      shapes: (this.#shapes = new Shapes(stores)),
+      shapes: (this.#shapes = new Shapes({ ...stores, mergedFiles: new MergedFiles(stores) })),
       standbys: (this.standbys = new Standbys(stores)),
       reporters: (this.#reporters = new Reporters(stores)),
       capture: new LogCapture(stores),
@@ -177,7 +178,7 @@ export class Runtime {
 
   async #warm(): Promise<void> {
     const { executions, link, queue } = this;
-    if (!link.facts) return;
+    if (!link.facts || link.unsafe) return;
     // Runs of one shape have one reporter, so one of each is enough to look at.
     const running = executions.select("WHERE state = 'running' GROUP BY images");
     await this.#reporters.tend(new Set(running.flatMap((execution) => cliImageOf(execution).id ?? [])));

@@ -29,8 +29,8 @@ t.test("the worker's file names this server, and no token", async (t) => {
     { name: 'OZ_DISPATCH_AUTH_HEADER' },
   ];
   const commands = {
-    dispatch_command: 'oz-runtime dispatch',
-    cancel_command: 'oz-runtime cancel',
+    dispatch_command: 'exec oz-runtime dispatch',
+    cancel_command: 'exec oz-runtime cancel',
     dispatch_timeout: '60s',
   };
   t.strictSame(parse(stdout), { worker_id: 'ci', backend: { command: { ...commands, environment } } });
@@ -46,16 +46,19 @@ t.test("the Docker backend's settings carry over into a file that the runtime lo
   const settings = loadSettings({ OZ_RUNTIME_CONFIG: path, FROM_HOST: 'inherited' });
   t.hasStrict(settings, {
     max_runs: 6,
-    idle_on_complete: 600_000,
     keep_failed: 86_400_000,
     pull_policy: 'if-not-present',
     volumes: ['/srv/cache:/cache', '/etc/ssl/corp:/etc/ssl/corp:ro'],
     environment: { NODE_VERSION: '20.10', EMPTY: '', FROM_HOST: 'inherited', NPM_TOKEN: 'written-in-the-file' },
   });
+  t.equal(settings.idle_on_complete, undefined, "it would override a task's own");
   t.equal(mapImage('docker.io/warpdotdev/warp-agent:v1', settings.image_mappings), 'mirror.example/agent:approved');
   t.equal(statSync(path).mode & 0o777, 0o600);
   const { backend, ...rest } = parse(readFileSync(join(folder, 'worker.yaml'), 'utf8'));
-  t.strictSame([Object.keys(backend), rest], [['command'], { worker_id: 'build-farm', collect_task_logs: false }]);
+  t.strictSame(
+    [Object.keys(backend), rest],
+    [['command'], { worker_id: 'build-farm', idle_on_complete: '10m', collect_task_logs: false }],
+  );
   t.match(await init(t, ['--out', folder]), { status: 1, stderr: /exists, and nothing was written/ });
 });
 
@@ -66,6 +69,7 @@ t.test('printed, both files come as documents, without the value of a secret', a
   t.strictSame(settings.environment.at(-1), { name: 'NPM_TOKEN' });
   t.notMatch(stdout + stderr, 'written-in-the-file');
   t.match(stderr, /NPM_TOKEN looks secret[^]*its own environment has FROM_HOST, NPM_TOKEN/);
+  t.match(stderr, /does not pass on a runner's size.*8 GiB/);
 });
 
 t.test('a handoff-only default contract is offered, and written on request', async (t) => {
@@ -76,6 +80,12 @@ t.test('a handoff-only default contract is offered, and written on request', asy
   const presets = { contractFrom: (given) => ({ contract: readContract(given) }) };
   const { contract } = new Selection(presets, settings).byDefault();
   t.strictSame([contract.require_handoff, contract.verifier.checks], [true, []]);
+});
+
+t.test('an id that the worker would refuse is refused', async (t) => {
+  const refusal = { status: 2, stderr: /starts with "warp".*--worker-id/ };
+  t.match(await init(t, ['--worker-id', 'warp-pool']), { ...refusal, stdout: /^$/ });
+  t.match(await from(t, 'worker_id: warp-pool'), { status: 2 });
 });
 
 t.test('what cannot carry over is named', async (t) => {

@@ -162,7 +162,7 @@ t.test('the container is recreated in mid-run while the worker dispatches', asyn
 
 t.test('after a reboot, the rule is back before the first agent', async (t) => {
   await compose(['stop', 'firewall']);
-  t.has(await doctor(), { firewall: 'warn' });
+  t.has(await doctor(), { firewall: 'ok' }, 'the engine can do the work of that service');
   await compose(['stop', 'runtime']);
   const [device] = run('iptables -S').match(/ozr-\w+/);
   run(`sh docker/firewall.sh remove ${device}`);

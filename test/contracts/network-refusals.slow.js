@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import t from 'tap';
 import { run } from '../deploy/stand-in-metadata.js';
+import { EngineProxy, faults } from '../support/engine-proxy.js';
 import { eventually } from '../support/eventually.js';
 import { Harness } from '../support/harness.js';
 import { PREFIX, standInImages } from '../support/images.js';
@@ -48,7 +49,12 @@ await t.test('where the rule would not hold, no agent is launched and the verdic
     mkdirSync(folder);
     writeFileSync(join(folder, 'iptables'), '#!/bin/sh\necho "Permission denied (you must be root)" >&2; exit 4\n');
     chmodSync(join(folder, 'iptables'), 0o755);
-    const h = await Harness.start(t, base, { PATH: `${folder}:${PATH}` });
+    const helped = await Harness.start(t, base, { PATH: `${folder}:${PATH}` });
+    t.equal((await helped.run({ contract: offline([]) })).verdict, 'passed', 'unless the engine lends its own');
+
+    const proxy = await EngineProxy.start(t);
+    proxy.on(/^POST \/images\/create\?fromSrc/, faults.reply(403, { message: 'imports are denied' }));
+    const h = await Harness.start(t, { ...base, blocked_ranges: 'none' }, { PATH: `${folder}:${PATH}`, ...proxy.env });
     const detail = await refused(t, h, /reached a port of the host.*Permission denied.*CAP_NET_ADMIN/);
     run(/sudo (.*)$/.exec(detail)[1]);
     const verdict = async () => (await h.run({ extra: { contract: offline([]) } })).verdict;

@@ -64,12 +64,13 @@ t.test("a run may reach Warp, its own harness's model API, and what was allowed"
     { id: 'a', hard: true, rule: 'deny_network', allow_hosts: ['Hard.test'] },
     { id: 'b', hard: false, rule: 'deny_network', allow_hosts: ['soft.test'] },
   ];
-  const list = (harness, environment = {}) =>
+  const list = (harness, environment = {}, { env = {}, args = [] } = {}) =>
     allowList(
       {
         execution: { spec: { server_url: 'https://staging.test' } },
         agreement: { harness, contract: { constraints } },
       },
+      { env: new Map(Object.entries({ ...env, ...environment })), args },
       { allowed_hosts: ['operator.test'], environment },
     );
   const warp = ['staging.test', 'app.warp.dev', 'rtc.app.warp.dev', 'sessions.app.warp.dev', 'storage.googleapis.com'];
@@ -78,6 +79,16 @@ t.test("a run may reach Warp, its own harness's model API, and what was allowed"
   t.same(list('claude', { ANTHROPIC_BASE_URL: 'http://gateway.test:4000/v1' }).slice(5, -2), [
     'api.anthropic.com:443',
     'gateway.test:4000',
+  ]);
+  t.same(list('gemini').slice(5, -2), ['generativelanguage.googleapis.com:443']);
+  const bedrock = (env) => list('claude', {}, { env: { CLAUDE_CODE_USE_BEDROCK: '1', ...env } }).slice(6, -2);
+  t.same(
+    bedrock({ AWS_REGION: 'eu-west-3' }),
+    ['bedrock-runtime', 'bedrock', 'sts'].map((service) => `${service}.eu-west-3.amazonaws.com:443`),
+  );
+  t.same(bedrock({ AWS_REGION: 's3', ANTHROPIC_BEDROCK_BASE_URL: 'https://own.test' }), [], 'a run cannot name a host');
+  t.same(list('oz', {}, { args: ['--bedrock-role-region', 'us-west-2'] }).slice(5, -2), [
+    'sts.us-west-2.amazonaws.com:443',
   ]);
   const env = new Map([['NO_PROXY', '*']]);
   useProxy(env, 'http://proxy');

@@ -1,12 +1,14 @@
 import { startEngine, stopEngine } from '../support/own-engine.js';
 import { execFile } from 'node:child_process';
-import { readFileSync } from 'node:fs';
+import { mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import t from 'tap';
 import { FIREWALL_SCRIPT, runScript } from '../../dist/engine/docker/firewall-script.js';
-import { firewallState, keepFirewall } from '../../dist/cli/firewall.js';
+import { firewallState } from '../../dist/cli/firewall.js';
 import { docker } from '../../dist/demo/images.js';
+import { dockerEngine } from '../support/docker-engine.js';
+import { EngineProxy, faults } from '../support/engine-proxy.js';
 import { eventually } from '../support/eventually.js';
 import { Harness } from '../support/harness.js';
 import { ALL_OPEN, BLOCKED, findings, OTHER, PROBE, run, SHUT_OUT, standInMetadata } from './stand-in-metadata.js';
@@ -17,9 +19,22 @@ const [first, second] = await Promise.all([
   Harness.start(t, { blocked_ranges: OTHER }),
 ]);
 const settings = { engine: 'docker', blocked_ranges: [BLOCKED], data_dir: first.settings.data_dir };
+const readiness = (harness) => harness.request('GET', '/readyz');
+const ready = (harness) => eventually('it is ready', async () => (await readiness(harness)).status === 200);
+const unready = (harness, words) =>
+  eventually(`it says ${words}`, async () => words.exec((await readiness(harness)).body.detail));
+
+/** The environment of a server whose own iptables is refused, as it is for a user that is not root. */
+function withoutRight() {
+  const folder = mkdtempSync(join(process.env.RIG, 'no-right-'));
+  writeFileSync(join(folder, 'iptables'), '#!/bin/sh\necho "Permission denied" >&2; exit 4\n', { mode: 0o755 });
+  return { PATH: `${folder}:${process.env.PATH}` };
+}
+
 const probe = async (harness) => findings((await harness.run({ script: PROBE })).log);
 
 t.test('each runtime keeps its runs from its own ranges, local or forwarded, and leaves DNS open', async (t) => {
+  await ready(first);
   t.has(await firewallState(settings), { state: 'present' }, 'before any sandbox');
   const found = await Promise.all([probe(first), probe(second)]);
   t.same(found, [SHUT_OUT, { ...ALL_OPEN, other: 'refused', rewritten: 'refused' }]);
@@ -39,6 +54,7 @@ t.test("the rule outlasts the server, the engine's restart and its new networks,
   await docker('network', 'create', 'another');
   t.has(await firewallState(settings), { state: 'present' });
   await first.boot();
+  await ready(first);
   t.same(rules(), before);
   t.same(await probe(first), SHUT_OUT);
 });
@@ -50,50 +66,80 @@ t.test('a changed setting replaces the rule, and none removes it', async (t) => 
   });
   second.settings.blocked_ranges = BLOCKED;
   await second.restart();
+  await ready(second);
   t.notMatch(run('iptables -S'), OTHER);
 
   second.settings.blocked_ranges = 'none';
   await second.restart();
+  await ready(second);
   t.notMatch(run('iptables -S'), `OZ-ozr-${second.server.instance}`);
   t.same(await probe(second), ALL_OPEN);
   t.has(await firewallState(settings), { state: 'present' }, "the other runtime's stays");
 });
 
-/** Keeps the rule of an instance that has no server, and gives what that logs. */
-async function kept(t, instance, env = process.env) {
-  const warnings = [];
-  const log = { info: () => undefined, warn: (fields, message) => warnings.push({ ...fields, message }) };
-  t.teardown(await keepFirewall({ instance, settings, env, log, every: 50 }));
-  return warnings;
-}
-
 t.test('a rule that something else removes is put back', async (t) => {
-  const warnings = await kept(t, 'flushed');
+  const engine = dockerEngine('flushed', { settings: { blocked_ranges: [BLOCKED] } });
+  const secure = () => engine.connect().then(() => engine.secureNetwork());
+  t.equal(await secure(), undefined);
   run('iptables -D INPUT -i ozr-flushed -j OZ-ozr-flushed');
-  await eventually('it is back', () => warnings.length > 0);
-  t.match(warnings[0].message, /had gone/);
+  t.equal(await secure(), undefined);
+  t.match(engine.warnings, [/had gone/]);
   t.match(run('iptables -S INPUT'), 'ozr-flushed');
+  await engine.purge();
+  t.notMatch(run('iptables -S'), 'ozr-flushed');
 });
 
-t.test('a bridge that the rule cannot cover is never called safe', async (t) => {
-  await docker('network', 'create', 'oz-unnamed-runs');
-  t.match(await kept(t, 'unnamed'), [{ firewall: 'missing', message: /no bridge ozr-unnamed here/ }]);
-  const remote = await firewallState(settings, { DOCKER_HOST: 'tcp://127.0.0.1:1' });
-  t.match(remote, { state: 'unknown', fix: /On the engine's host/ });
-  t.match(await firewallState({ ...settings, network: 'mine' }), { state: 'off', fix: /apply DEVICE/ });
+t.test('a server with no right to change the firewall has the engine do it, with no image to pull', async (t) => {
+  const env = withoutRight();
+  const weak = await Harness.start(t, { blocked_ranges: BLOCKED }, env);
+  t.same(await probe(weak), SHUT_OUT);
+  t.same(await weak.objects('container', 'scratch'), []);
+  const ask = `import { firewallState } from '${new URL('../../dist/cli/firewall.js', import.meta.url)}';
+    console.log((await firewallState(${JSON.stringify({ ...settings, data_dir: weak.settings.data_dir })})).state);`;
+  const args = ['--bounding-set=-net_admin', '--inh-caps=-all', process.execPath, '--input-type=module', '-e', ask];
+  t.equal((await promisify(execFile)('setpriv', args)).stdout, 'present\n', 'doctor can read it in the same way');
+
+  weak.settings.blocked_ranges = 'none';
+  await weak.restart();
+  t.same(await probe(weak), ALL_OPEN);
+});
+
+t.test('where the rule cannot be added, nothing launches and /readyz says why', async (t) => {
+  const proxy = await EngineProxy.start(t);
+  const refusal = () => proxy.on(/create\?name=.*scratch/, faults.reply(403, { message: 'host networking is denied' }));
+  const refusing = refusal();
+  const weak = await Harness.start(t, { blocked_ranges: BLOCKED, standbys: 1 }, { ...withoutRight(), ...proxy.env });
+  const id = await weak.dispatch({ script: PROBE });
+  await unready(weak, /Permission denied.*host networking is denied.*CAP_NET_ADMIN.*blocked_ranges to none/);
+  t.equal((await weak.show(id)).state, 'queued');
+  t.same(await weak.objects('container'), []);
+
+  refusing.remove();
+  await weak.finished(id);
+  t.same(findings(await weak.logs(id)), SHUT_OUT, 'the run starts by itself once the rule is there');
+
+  refusal();
+  await weak.restart();
+  await unready(weak, /host networking is denied/);
+  weak.settings.blocked_ranges = 'none';
+  await weak.restart();
+  t.equal((await weak.run()).outcome, 'completed');
+});
+
+t.test("on the operator's own network, launches wait for the operator's rule", async (t) => {
+  await docker('network', 'create', 'mine');
+  const own = await Harness.start(t, { blocked_ranges: BLOCKED, network: 'mine' });
+  const [, command] = await unready(own, /run `sudo (.*)`/);
+  t.notMatch(run('iptables -S'), 'OZ-br-', 'other containers may be on it');
+  run(command);
+  t.same(await probe(own), SHUT_OUT);
+});
+
+t.test('a rule that cannot be read is never called present', async (t) => {
+  t.match(await firewallState(settings, { DOCKER_HOST: 'tcp://127.0.0.1:1' }), { state: 'unknown' });
+  t.match(await firewallState({ ...settings, network: 'host' }), { state: 'missing', detail: /not a bridge/ });
   t.has(await firewallState({ ...settings, engine: 'host' }), { state: 'off' });
   t.has(await firewallState({ ...settings, data_dir: join(first.folder, 'absent') }), { state: 'unknown' });
-});
-
-t.test('without the right, there is one warning with the fix', async (t) => {
-  const program = `
-    import { keepFirewall } from '${new URL('../../dist/cli/firewall.js', import.meta.url)}';
-    const log = { warn: (fields, message) => console.log(message, fields.fix) };
-    await keepFirewall({ instance: 'weak', settings: ${JSON.stringify(settings)}, env: process.env, log, every: 20 });
-    setTimeout(() => process.exit(), 500);`;
-  const args = ['--bounding-set=-net_admin', '--inh-caps=-all', process.execPath, '--input-type=module', '-e', program];
-  const { stdout } = await promisify(execFile)('setpriv', args);
-  t.match(stdout, /^Cannot apply .*Permission denied.*CAP_NET_ADMIN.*firewall.sh apply ozr-weak 198.51.100.0\/24\n$/);
 });
 
 t.test("the systemd unit's one capability is enough, for many at once and before Docker has started", async (t) => {

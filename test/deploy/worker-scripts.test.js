@@ -1,6 +1,6 @@
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { createServer as createTlsServer } from 'node:https';
 import { createServer as createTcpServer } from 'node:net';
@@ -8,7 +8,9 @@ import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
 import t from 'tap';
+import { parse } from 'yaml';
 import { standInPayload } from '../../dist/demo/payload.js';
+import { eventually } from '../support/eventually.js';
 import { offlineApp } from '../support/offline-app.js';
 
 const { BUSYBOX } = process.env;
@@ -145,4 +147,25 @@ t.test('a wrong set-up exits 2 and names the variable', async (t) => {
   ]) {
     t.match(await script(name, { env }), { status: 2, stderr });
   }
+});
+
+t.test('when the worker kills a dispatch to cancel its task, nothing is sent afterwards', async (t) => {
+  const { url, bodies } = await faulty(t, (response) => response.writeHead(503).end());
+  // This busybox connects late, as one does while the runtime's container is being replaced.
+  const late = mkdtempSync(join(folder, 'late-'));
+  const wrapper = `#!/bin/sh
+    [ "$1" != nc ] || { : >${late}/connecting; sleep 0.5; }
+    ${join(bin, 'busybox')} "$@"
+    [ "$1" != nc ] || : >${late}/done`;
+  writeFileSync(join(late, 'busybox'), wrapper, { mode: 0o755 });
+  const scripts = fileURLToPath(new URL('../../deploy/worker', import.meta.url));
+  const { dispatch_command } = parse(readFileSync(join(scripts, 'worker.yaml'), 'utf8')).backend.command;
+  const env = { PATH: `${late}:${bin}`, OZ_DISPATCH_URL: `${url}/oz/dispatch`, OZ_DISPATCH_TOKEN_FILE: tokenFile };
+  const child = spawn('/bin/sh', ['-c', dispatch_command.replace('/opt/oz', scripts)], { env });
+  child.stdin.end(JSON.stringify(payload()));
+  await eventually('it is connecting', () => existsSync(join(late, 'connecting')));
+  child.kill('SIGKILL');
+  await eventually('the connection is over', () => existsSync(join(late, 'done')));
+  await text(child.stderr);
+  t.strictSame(bodies, []);
 });

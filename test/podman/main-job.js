@@ -9,6 +9,13 @@ const images = Object.values(h.images);
 for (const name of images) execFileSync('podman', ['push', '--quiet', '--tls-verify=false', name]);
 await docker('rmi', ...images);
 
+await t.test('nothing launches until the operator accepts that no firewall rule covers Podman', async (t) => {
+  const detail = async () => (await h.request('GET', '/readyz')).body.detail;
+  t.match(await eventually('it says why', async () => /Podman.*/.exec(await detail())?.[0]), /blocked_ranges to none/);
+  h.settings.blocked_ranges = 'none';
+  await h.restart();
+});
+
 await t.test('a run is pulled, launched, logged and reported', async (t) => {
   const run = await h.run({ script: 'pwd; echo wrong >&2; exit 3' });
   t.hasStrict(run, { outcome: 'failed', exit_code: 3, report: { state: 'sent', via: 'cli' } });
@@ -25,6 +32,10 @@ await t.test('an agent in a standby outlives a crash of the server, and is then 
   t.hasStrict(await h.finished(id), { outcome: 'cancelled', report: { state: 'sent', via: 'cli' } });
   t.same([h.warp.received('started', id).length, h.reports(id)], [1, [{}]]);
   await eventually('its sandbox is removed', async () => (await h.show(id)).sandbox === null);
+});
+
+await t.test('Claude Code starts as root', async (t) => {
+  t.hasStrict(await h.run({ harness: 'claude', script: 'id -u' }), { outcome: 'completed', log: '0\n' });
 });
 
 await t.test("an image that is not there fails its run with the registry's words", async (t) => {

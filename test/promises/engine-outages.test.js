@@ -95,6 +95,8 @@ await t.test('a sandbox that someone removes is a failure, and all else that the
   await eventually('the engine is bare', async () => {
     for (const name of await h.objects('container')) await docker('rm', '-f', name).catch(() => undefined);
     await docker('system', 'prune', '--all', '--volumes', '--force');
+    // From Docker 23 on, that prune spares volumes that have a name.
+    for (const name of await h.objects('volume')) await docker('volume', 'rm', name).catch(() => undefined);
     return (
       (await docker('images', '-q')) + (await h.objects('network')) + (await h.objects('volume', 'sidecar')) === ''
     );

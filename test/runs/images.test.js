@@ -4,7 +4,7 @@ import { buffer } from 'node:stream/consumers';
 import t from 'tap';
 import tar from 'tar-stream';
 import { objectsOf } from '../../dist/demo/clean-up.js';
-import { buildImage, docker } from '../../dist/demo/images.js';
+import { docker } from '../../dist/demo/images.js';
 import { dockerDriver } from '../support/docker-engine.js';
 import { EngineProxy } from '../support/engine-proxy.js';
 import { imageStore, justAccepted } from '../support/image-store.js';
@@ -120,9 +120,10 @@ await t.test('an image for another architecture is refused with both named, and 
   await publish(name);
   await t.rejects(imageStore(t, engine).resolve(name, 0), named);
 
-  const { id } = await publish(await buildImage(name, unique()));
-  await foreign(name);
-  t.has(await imageStore(t, engine, { pull_policy: 'if-not-present' }).resolve(name, 0), { image: { id } });
+  const native = await published('native');
+  await foreign(native.name);
+  const resolved = await imageStore(t, engine, { pull_policy: 'if-not-present' }).resolve(native.name, 0);
+  t.has(resolved, { image: { id: native.id } });
 });
 
 await t.test('the sweep removes what was pulled or unpacked here and is unused, and nothing else', async (t) => {

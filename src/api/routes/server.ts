@@ -75,7 +75,12 @@ export const serverRoutes: Routes = (app, { runtime, settings }, done) => {
         tags,
         summary: 'Can the server launch agents?',
         description: 'Dispatches are accepted either way.',
-        response: { 200: Ok, ...problems({ 503: 'The engine is down or the disk is low; `detail` says which.' }) },
+        response: {
+          200: Ok,
+          ...problems({
+            503: 'The engine is down, its firewall rule is not in place, or the disk is low; `detail` says which.',
+          }),
+        },
       },
     },
     () => {

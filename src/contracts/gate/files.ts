@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
-import type { Shape } from '../../engine/engine.js';
+import type { AddedFile } from '../../runs/hooks.js';
+import { mergeRequirements } from './codex-requirements.js';
 
 export const WARP_HOOK_FOLDER = '/opt/oz-runtime/warp';
 
@@ -12,10 +13,11 @@ const PLACES = {
 };
 
 /** What a sandbox under a contract is given. It is the same for every run, so standbys can have it. */
-export function gateFiles(hookDeadline: number): NonNullable<Shape['files']> {
+export function gateFiles(hookDeadline: number): AddedFile[] {
   const shipped = Object.entries(PLACES).map(([name, path]) => {
     const content = readFileSync(new URL(`../../../docker/gate/${name}`, import.meta.url), 'utf8');
-    return { path, content, executable: content.startsWith('#!') };
+    const merge = name === 'codex.toml' ? (own: string) => mergeRequirements(own, content) : undefined;
+    return { path, content, executable: content.startsWith('#!'), merge };
   });
   return [
     ...shipped,

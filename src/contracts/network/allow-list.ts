@@ -1,5 +1,7 @@
 import type { Settings } from '../../config/settings.js';
 import type { Upstream } from '../../proxy/protocol.js';
+import type { Launch } from '../../runs/hooks.js';
+import { flagValues } from '../../warp/cli.js';
 import type { Subject } from '../enforcer.js';
 import { hardRules } from '../rules/hard-rules.js';
 import type { HardRule } from '../rules/hard-rules.js';
@@ -12,7 +14,11 @@ const WARP_HOSTS = ['app.warp.dev', 'rtc.app.warp.dev', 'sessions.app.warp.dev',
 const MODEL_APIS = new Map([
   ['claude', { url: 'https://api.anthropic.com', variable: 'ANTHROPIC_BASE_URL' }],
   ['codex', { url: 'https://api.openai.com', variable: 'OPENAI_BASE_URL' }],
+  ['gemini', { url: 'https://generativelanguage.googleapis.com', variable: 'GOOGLE_GEMINI_BASE_URL' }],
 ]);
+
+/** Nothing else may stand in a host's name: `bedrock.s3.amazonaws.com`, say, is somebody's bucket. */
+const AWS_REGION = /^[a-z]{2}(-gov)?-[a-z]+-\d$/;
 
 export const networkRules = (contract: Contract): HardRule[] =>
   hardRules(contract).filter(({ rule }) => rule === 'deny_network');
@@ -23,9 +29,22 @@ function hostOf(url: string | undefined): string[] {
   return [`${hostname}:${port || (protocol === 'http:' ? 80 : 443)}`];
 }
 
-/** Only the operator's variables can move a model API: a run's own would let whoever starts it widen the list. */
+/** The hosts of Amazon Bedrock in the region that a run names, if it uses Bedrock. */
+function bedrockHosts({ env, args }: Launch): string[] {
+  const inRegion = (region: string | undefined, services: string[]): string[] =>
+    AWS_REGION.test(region ?? '') ? services.map((service) => `${service}.${region}.amazonaws.com:443`) : [];
+  const usedByClaude = /^(1|true|yes|on)$/i.test(env.get('CLAUDE_CODE_USE_BEDROCK') ?? '');
+  // Claude Code has this default region. The CLI itself only takes on a role, and Warp's server calls the model.
+  return [
+    ...(usedByClaude ? inRegion(env.get('AWS_REGION') ?? 'us-east-1', ['bedrock-runtime', 'bedrock', 'sts']) : []),
+    ...inRegion(flagValues(args, '--bedrock-role-region').at(-1), ['sts']),
+  ];
+}
+
+/** Only the operator's variables can move a model API: a run's own would let whoever starts it reach any host. */
 export function allowList(
   { execution, agreement }: Subject,
+  launch: Launch,
   { allowed_hosts, environment }: Pick<Settings, 'allowed_hosts' | 'environment'>,
 ): string[] {
   const model = MODEL_APIS.get(agreement.harness.toLowerCase().replace(/-code$/, ''));
@@ -33,6 +52,8 @@ export function allowList(
     ...hostOf(execution.spec.server_url),
     ...WARP_HOSTS.map((host) => `${host}:443`),
     ...(model ? [model.url, environment[model.variable]].flatMap(hostOf) : []),
+    ...bedrockHosts(launch),
+    ...hostOf(environment.ANTHROPIC_BEDROCK_BASE_URL),
     ...networkRules(agreement.contract).flatMap(({ constraint }) => constraint.allow_hosts ?? []),
     ...allowed_hosts,
   ];

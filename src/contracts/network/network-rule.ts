@@ -1,3 +1,4 @@
+import type { Launch } from '../../runs/hooks.js';
 import type { Contract } from '../contract.js';
 import type { EnforcerDependencies } from '../contracts.js';
 import type { Enforcer, Subject } from '../enforcer.js';
@@ -23,10 +24,10 @@ export class NetworkRule implements Enforcer {
     return applies(contract) ? { offline: true } : undefined;
   }
 
-  async launching(subject: Subject, sandbox: string, env: Map<string, string>): Promise<void> {
+  async launching(subject: Subject, sandbox: string, launch: Launch): Promise<void> {
     if (!applies(subject.agreement.contract)) return;
-    const allow = allowList(subject, this.deps.settings);
-    await this.#admit(subject, sandbox, allow, env);
+    const allow = allowList(subject, launch, this.deps.settings);
+    await this.#admit(subject, sandbox, allow, launch.env);
     this.#record.fenced(subject.execution.key, allow);
   }
 

@@ -3,7 +3,7 @@ import { LaunchError } from '../engine.js';
 import type { Shape } from '../engine.js';
 import { DockerError } from './client.js';
 import type { DockerClient } from './client.js';
-import { containerConfig, WORKSPACE } from './container-config.js';
+import { containerConfig, offlineFault, WORKSPACE } from './container-config.js';
 import type { DockerInfo, DockerSettings } from './container-config.js';
 import type { DockerFence } from './fence.js';
 import { addFiles } from './files.js';
@@ -50,9 +50,10 @@ export class SandboxBuilder {
     command: string[],
     { info, podman }: { info: DockerInfo; podman: boolean },
   ): Promise<void> {
-    if (shape.offline && podman) {
-      const message = "deny_network cannot be enforced. Podman's bridges are beyond the runtime's firewall rules.";
-      throw new LaunchError('container_create', message, 'Use Docker, or make the constraint soft with hard: false.');
+    const [cause, fix] = (shape.offline && offlineFault(info, podman)) || [];
+    if (cause) {
+      const hint = `${fix}, or make the constraint soft with hard: false.`;
+      throw new LaunchError('container_create', `deny_network cannot be enforced. ${cause}`, hint);
     }
     const network = shape.offline ? this.fence.network : this.network;
     const writable = shape.sidecars.filter((sidecar) => sidecar.writable);
@@ -75,7 +76,7 @@ export class SandboxBuilder {
       })),
     ];
     const placement = { labels: this.names.labels(shape.role), network: network.name, mounts };
-    const body = containerConfig(shape, command, placement, this.settings, info);
+    const body = containerConfig(shape, command, placement, this.settings, { info, podman });
     const { Warnings } = await this.client
       .json<{ Warnings: string[] | null }>('POST', '/containers/create', { query: { name }, body })
       .catch(failedAt('container_create'));

@@ -53,6 +53,10 @@ export interface DockerVersion {
   Components?: { Name: string }[];
 }
 
+export function isPodman({ Components = [] }: DockerVersion): boolean {
+  return Components.some(({ Name }) => Name.startsWith('Podman'));
+}
+
 function modemFor(endpoint: Endpoint, keepAlive: boolean): Modem {
   const agent = new (endpoint.options.protocol === 'https' ? https : http).Agent({ keepAlive, maxFreeSockets: 8 });
   return withoutInspection(new Docker({ ...endpoint.options, agent } as Docker.DockerOptions).modem);

@@ -10,6 +10,7 @@ export interface DockerSettings {
   network?: string;
   mtu?: number;
   volumes: string[];
+  blocked_ranges: string[];
 }
 
 /** The parts of `GET /info` that decide how a container is made. */
@@ -25,6 +26,8 @@ export interface DockerInfo {
   LiveRestoreEnabled?: boolean;
   Runtimes?: Record<string, unknown>;
   DriverStatus?: [string, string][] | null;
+  /** From Docker 28.1 on. */
+  FirewallBackend?: { Driver?: string };
   Plugins?: { Log?: string[] };
 }
 
@@ -37,6 +40,15 @@ export const OFFLINE = {
   Dns: ['127.0.0.1'],
   DnsOptions: ['timeout:1', 'attempts:1'],
 };
+
+/** Why this engine cannot cut a sandbox off from all but the proxy, with the fix, if it cannot. */
+export function offlineFault(info: DockerInfo, podman: boolean): [cause: string, fix: string] | undefined {
+  if (podman) return ["Podman's bridges are beyond the runtime's firewall rules.", 'Use Docker'];
+  if (!info.FirewallBackend?.Driver?.startsWith('nftables')) return undefined;
+  // No rule in another table can let through what Docker's own table drops.
+  const cause = "Docker's nftables backend has no DOCKER-USER chain, in which the runtime opens the way to the proxy.";
+  return [cause, 'Set "firewall-backend" to "iptables" in daemon.json'];
+}
 
 /** What the settings ask for and this engine cannot give. */
 export function engineWarnings(info: DockerInfo, settings: DockerSettings): string[] {
@@ -74,12 +86,14 @@ export function containerConfig(
   command: string[],
   placement: Placement,
   settings: DockerSettings,
-  info: DockerInfo,
+  { info, podman }: { info: DockerInfo; podman: boolean },
 ): object {
   return {
     Image: shape.image.id,
     Entrypoint: command,
     WorkingDir: shape.role === 'agent' ? WORKSPACE : '/',
+    // Warp's CLI lets Claude Code run as root only in a container, which it knows by a file that Podman does not add.
+    ...(podman && { Env: ['WARP_ISOLATION_PLATFORM=docker'] }),
     OpenStdin: true,
     StdinOnce: true,
     StopSignal: 'SIGTERM',

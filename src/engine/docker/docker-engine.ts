@@ -5,15 +5,18 @@ import { EngineUnavailable } from '../engine.js';
 import type { Channel, Engine, EngineFacts, Image, Ledger, Listed, LogBatch } from '../engine.js';
 import type { Notes, PullProgress, SandboxStatus, Shape, Terminal } from '../engine.js';
 import type { Reference } from '../reference.js';
+import { BlockedRanges } from './blocked-ranges.js';
 import { failedAt, SandboxBuilder } from './builder.js';
 import { channelOver } from './channel.js';
-import { DockerClient, DockerError, tolerate } from './client.js';
+import { DockerClient, DockerError, isPodman, tolerate } from './client.js';
 import { engineWarnings } from './container-config.js';
 import type { DockerInfo, DockerSettings } from './container-config.js';
 import { listContainers, removeContainer } from './containers.js';
 import { dockerEndpoint } from './endpoint.js';
 import { ContainerEvents } from './events.js';
 import { DockerFence } from './fence.js';
+import { Firewall } from './firewall.js';
+import { FirewallHelper } from './firewall-helper.js';
 import { DockerImages } from './images.js';
 import { LogDecoder } from './log-decoder.js';
 import { Names } from './names.js';
@@ -48,6 +51,9 @@ export class DockerEngine implements Engine {
   readonly #images: DockerImages;
   readonly #events: ContainerEvents;
   readonly #scratch: ScratchContainers;
+  readonly #firewall: Firewall;
+  readonly #firewallHelper: FirewallHelper;
+  readonly #blockedRanges: BlockedRanges;
   readonly #sidecars: Sidecars;
   readonly #workspaces: KeptWorkspaces;
   readonly #builder: SandboxBuilder;
@@ -60,10 +66,13 @@ export class DockerEngine implements Engine {
     const names = (this.#names = new Names(instance));
     const volumes = (this.#volumes = new Volumes(client, names));
     this.network = new RunsNetwork(client, names, settings, log);
-    this.fence = new DockerFence(client, names, this.network, settings, env.OZ_FIREWALL_SOCKET);
+    this.#scratch = new ScratchContainers(client, names);
+    this.#firewallHelper = new FirewallHelper(client, names, this.#scratch);
+    this.#firewall = new Firewall(client.endpoint, this.#firewallHelper, env.OZ_FIREWALL_SOCKET);
+    this.#blockedRanges = new BlockedRanges(settings.blocked_ranges, this.network, this.#firewall, log);
+    this.fence = new DockerFence(client, names, this.network, settings, this.#firewall);
     this.#images = new DockerImages(client, env, log);
     this.#events = new ContainerEvents(client, names);
-    this.#scratch = new ScratchContainers(client, names);
     this.#sidecars = new Sidecars(new Unpacker(client, this.#scratch), volumes, this.#scratch, notes, names);
     this.#workspaces = new KeptWorkspaces(volumes, names);
     this.#builder = new SandboxBuilder(
@@ -84,9 +93,10 @@ export class DockerEngine implements Engine {
     const { label, local } = this.#client.endpoint;
     const version = await this.#client.negotiate();
     const info = await this.#client.json<DockerInfo>('GET', '/info');
-    const podman = version.Components?.some(({ Name }) => Name.startsWith('Podman')) ?? false;
+    const podman = isPodman(version);
     const [networkWarnings] = await Promise.all([this.network.survey(podman), this.#events.catchUp(info.SystemTime)]);
     this.#connected = { info, podman };
+    this.#blockedRanges.recheck();
     this.#sidecars.unpacker.engineCopies = !podman;
     this.fence.limitsMemory = info.MemoryLimit;
     this.#images.platform = `${version.Os}/${version.Arch}`;
@@ -99,6 +109,10 @@ export class DockerEngine implements Engine {
       storagePath: local && existsSync(info.DockerRootDir) ? info.DockerRootDir : undefined,
       warnings: [...engineWarnings(info, this.#settings), ...networkWarnings, ...(podman4 ? PODMAN_4_WARNINGS : [])],
     };
+  }
+
+  secureNetwork(): Promise<string | undefined> {
+    return this.#blockedRanges.enforce();
   }
 
   watch(prompt: (name: string) => void, signal: AbortSignal): Promise<void> {
@@ -224,6 +238,8 @@ export class DockerEngine implements Engine {
     for (const { Name } of await this.#volumes.list(this.#names.of(''))) await this.#volumes.remove(Name);
     await this.network.remove();
     await this.fence.purge();
+    await this.#firewall.remove(this.network.device);
+    await this.#firewallHelper.removeImage();
   }
 
   async *#chunks(stream: AsyncIterable<Buffer> | undefined): AsyncIterable<Buffer> {

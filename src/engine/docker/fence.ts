@@ -10,8 +10,8 @@ import { OFFLINE } from './container-config.js';
 import type { DockerSettings } from './container-config.js';
 import { removeContainer } from './containers.js';
 import { addFiles } from './files.js';
-import { askService, FIREWALL_SCRIPT, runScript } from './firewall-script.js';
-import type { ScriptResult } from './firewall-script.js';
+import type { Firewall } from './firewall.js';
+import { FIREWALL_SCRIPT } from './firewall-script.js';
 import type { Names } from './names.js';
 import type { RunsNetwork } from './network.js';
 import { OfflineNetwork } from './offline-network.js';
@@ -37,8 +37,7 @@ export class DockerFence implements Fence {
     private readonly names: Names,
     private readonly runs: RunsNetwork,
     private readonly settings: Pick<DockerSettings, 'oci_runtime'>,
-    /** The socket of Compose's firewall service. */
-    private readonly service: string | undefined,
+    private readonly firewall: Firewall,
   ) {
     this.network = new OfflineNetwork(client, names);
     this.#proxy = names.of('proxy');
@@ -49,21 +48,19 @@ export class DockerFence implements Fence {
   async raise(program: ProxyProgram): Promise<RaisedFence> {
     const { proxy: address } = await this.network.ensure();
     const args = ['fence', this.network.device, address, String(PROXY_PORT)];
-    const { words, error } = await this.#firewall(args);
+    const { words, error } = await this.firewall.run(args);
     this.#mended ||= words.includes('added');
     await this.#keepProxy(program, address);
     const raised = { proxy: this.#proxy, address };
     if (words.length > 0) {
       const fix = words.includes('no-device')
-        ? "The engine's bridges are not in this host's firewall, as under rootless Docker. Use Docker as root."
+        ? "The engine's bridges are not in a firewall that the server can reach. Use Docker as root."
         : "Check that Docker uses iptables, and that br_netfilter is loaded, so that a bridge's traffic passes DOCKER-USER.";
       const rules = this.#mended ? 'mended' : 'held';
       this.#mended = false;
       return { ...raised, rules, fix };
     }
-    const remedy = this.service
-      ? 'Run: docker compose up -d firewall'
-      : `Give the server CAP_NET_ADMIN, as the systemd unit does, or on the engine's host, at each boot, run: sudo sh ${FIREWALL_SCRIPT} ${args.join(' ')}`;
+    const remedy = `Give it CAP_NET_ADMIN, or on the engine's host, at each boot, run: sudo sh ${FIREWALL_SCRIPT} ${args.join(' ')}`;
     return { ...raised, rules: 'unknown', fix: `The server cannot set the firewall's rules (${error}). ${remedy}` };
   }
 
@@ -98,15 +95,7 @@ export class DockerFence implements Fence {
 
   /** Removes the network and its rules, once nothing is on it. */
   async purge(): Promise<void> {
-    if (await this.network.remove()) await this.#firewall(['remove', this.network.device]);
-  }
-
-  async #firewall(args: string[]): Promise<ScriptResult> {
-    const unheard = (error: string): ScriptResult => ({ words: [], error });
-    const { local, label } = this.client.endpoint;
-    if (this.service)
-      return askService(this.service, args).catch(() => unheard('the firewall service does not answer'));
-    return local ? runScript(args) : unheard(`the engine is at ${label}`);
+    if (await this.network.remove()) await this.firewall.remove(this.network.device);
   }
 
   async #keepProxy(program: ProxyProgram, address: string): Promise<void> {

@@ -3,7 +3,14 @@ import tar from 'tar-stream';
 import type { Shape } from '../engine.js';
 import type { DockerClient } from './client.js';
 
-type Entry = Parameters<tar.Pack['entry']>[0] & { content?: string };
+export type Entry = Parameters<tar.Pack['entry']>[0] & { content?: string };
+
+export function archiveOf(entries: Entry[]): Promise<Buffer> {
+  const pack = tar.pack();
+  for (const { content = '', ...header } of entries) pack.entry(header, content);
+  pack.finalize();
+  return buffer(pack as AsyncIterable<Buffer>);
+}
 
 /** Writes a few small entries under a path of a container, which need not run. */
 export async function putEntries(
@@ -12,10 +19,7 @@ export async function putEntries(
   path: string,
   entries: Entry[],
 ): Promise<void> {
-  const pack = tar.pack();
-  for (const { content = '', ...header } of entries) pack.entry(header, content);
-  pack.finalize();
-  const archive = await buffer(pack as AsyncIterable<Buffer>);
+  const archive = await archiveOf(entries);
   await client.call('PUT', `/containers/${container}/archive`, { query: { path }, archive });
 }
 

@@ -2,6 +2,7 @@ import { posix } from 'node:path';
 import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import tar from 'tar-stream';
+import type { Entry } from './files.js';
 
 /** In an image, `..` stops at the root. Gives a link's target without the steps that would go above it. */
 function withinRoot(name: string, target: string): string {
@@ -10,7 +11,21 @@ function withinRoot(name: string, target: string): string {
   return posix.relative(posix.join('/', folder), posix.join('/', folder, target)) || '.';
 }
 
-/** Rewrites an archive so that no link climbs out of it, which the engine would refuse. Extended attributes are lost. */
+/** Reads along with whoever else reads an archive, and gives the links that climb out of it, mended. */
+export async function climbingLinks(archive: Readable): Promise<Entry[]> {
+  const extract = archive.pipe(tar.extract() as tar.Extract & NodeJS.WritableStream);
+  const links: Entry[] = [];
+  archive.on('close', () => archive.readableEnded || extract.destroy());
+  for await (const file of extract) {
+    const { name, type, linkname, uid, gid, mtime } = file.header;
+    const target = type === 'symlink' ? withinRoot(name, linkname) : linkname;
+    if (target !== linkname) links.push({ name, type, linkname: target, uid, gid, mtime });
+    file.resume();
+  }
+  return links;
+}
+
+/** Rewrites an archive so that no link climbs out of it, which an older engine refuses. Extended attributes are lost. */
 export function mendLinks(archive: Readable): Readable {
   const [extract, pack] = [tar.extract(), tar.pack()];
   // Whoever reads the result sees its error; this keeps one that comes earlier from ending the process.

@@ -2,7 +2,7 @@ export const INSTANCE_LABEL = 'oz-runtime.instance';
 export const ROLE_LABEL = 'oz-runtime.role';
 
 export type Role =
-  'agent' | 'reporter' | 'scratch' | 'sidecar' | 'ledger' | 'network' | 'private' | 'workspace' | 'fence';
+  'agent' | 'reporter' | 'scratch' | 'sidecar' | 'ledger' | 'network' | 'private' | 'workspace' | 'fence' | 'firewall';
 
 /** Names and labels that mark an object as one runtime's, on an engine that others may share. */
 export class Names {

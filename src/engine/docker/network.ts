@@ -5,6 +5,7 @@ import type { DockerClient } from './client.js';
 import type { Names } from './names.js';
 
 const MTU = 'com.docker.network.driver.mtu';
+const DEVICE = 'com.docker.network.bridge.name';
 const ETHERNET_MTU = 1500;
 
 const mtuOf = (network: NetworkInspectInfo | undefined): number =>
@@ -28,6 +29,21 @@ export class RunsNetwork {
   ) {
     this.name = options.network ?? names.of('runs');
     this.device = `ozr-${names.instance}`;
+  }
+
+  /** False for a network that the operator has named. */
+  get isOwn(): boolean {
+    return !this.options.network;
+  }
+
+  /** The device that firewall rules must name, or why none would work. Undefined if there is no such network. */
+  async bridge(make: boolean): Promise<{ device: string } | { fault: string } | undefined> {
+    if (this.#podman) return { fault: "Podman's own rules come before the runtime's." };
+    if (make) await this.ensure();
+    const found = await this.#inspect(this.name);
+    if (!found) return undefined;
+    if (found.Driver !== 'bridge') return { fault: `the network ${this.name} is not a bridge.` };
+    return { device: found.Options?.[DEVICE] ?? `br-${found.Id.slice(0, 12)}` };
   }
 
   /** Learns what the bridge should be like on this engine, and gives warnings about it. */
@@ -59,7 +75,7 @@ export class RunsNetwork {
     const found = await this.#inspect(this.name);
     if (found && !(await this.#makeWay(found))) return;
     const Options = {
-      'com.docker.network.bridge.name': this.device,
+      [DEVICE]: this.device,
       [MTU]: String(this.#mtu),
       ...(!this.#podman && { 'com.docker.network.bridge.enable_icc': 'false' }),
     };

@@ -6,7 +6,7 @@ import type { Names } from './names.js';
 
 export const UNPACK_DEADLINE_MS = 3_600_000;
 
-/** Containers that are never started: the only way that the API gives to an image's or a volume's files. */
+/** Containers that last for one piece of work. One that a crash leaves behind is swept. */
 export class ScratchContainers {
   readonly #inUse = new Set<string>();
 
@@ -15,7 +15,13 @@ export class ScratchContainers {
     private readonly names: Names,
   ) {}
 
-  async use<T>(imageId: string, mounts: object[], work: (name: string) => Promise<T>): Promise<T> {
+  /** Lends a container that is never started: the only way that the API gives to an image's or a volume's files. */
+  use<T>(imageId: string, mounts: object[], work: (name: string) => Promise<T>): Promise<T> {
+    const HostConfig = { Mounts: mounts, NetworkMode: 'none' };
+    return this.useWith({ Image: imageId, Entrypoint: ['/never-started'], HostConfig }, work);
+  }
+
+  async useWith<T>(config: object, work: (name: string) => Promise<T>): Promise<T> {
     const name = this.names.of(`scratch-${randomBytes(6).toString('hex')}`);
     this.#inUse.add(name);
     try {
@@ -23,12 +29,7 @@ export class ScratchContainers {
         query: { name },
         // The engine may copy a whole image into a mount before it answers.
         deadline: UNPACK_DEADLINE_MS,
-        body: {
-          Image: imageId,
-          Entrypoint: ['/never-started'],
-          Labels: this.names.labels('scratch'),
-          HostConfig: { Mounts: mounts, NetworkMode: 'none' },
-        },
+        body: { ...config, Labels: this.names.labels('scratch') },
       });
       return await work(name);
     } finally {

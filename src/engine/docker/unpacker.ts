@@ -1,9 +1,11 @@
+import { PassThrough } from 'node:stream';
+import type { Readable } from 'node:stream';
 import type { ContainerInspectInfo, ImageInspectInfo } from 'dockerode';
 import { LaunchError } from '../engine.js';
 import { DockerError } from './client.js';
 import type { DockerClient } from './client.js';
 import { putEntries } from './files.js';
-import { mendLinks } from './mend-links.js';
+import { climbingLinks, mendLinks } from './mend-links.js';
 import { UNPACK_DEADLINE_MS } from './scratch.js';
 import type { ScratchContainers } from './scratch.js';
 
@@ -63,19 +65,35 @@ export class Unpacker {
     await client.call('HEAD', `/containers/${container}/archive`, { query: { path: `${path}/${ROOT_LINK}` } });
   }
 
+  /** A link that climbs above an image's root would lead out of a sidecar's mount, so each is mended. */
   #stream(imageId: string, container: string, path: string): Promise<void> {
+    const { client } = this;
+    const put = (archive: Readable): Promise<void> =>
+      client.call('PUT', `/containers/${container}/archive`, {
+        query: { path },
+        archive,
+        deadline: UNPACK_DEADLINE_MS,
+      });
+    const sendThenMend = async (exported: Readable): Promise<void> => {
+      const copy = exported.pipe(new PassThrough());
+      // The request sees the error itself, and this keeps one that comes after it from ending the process.
+      copy.on('error', () => undefined);
+      exported.on('error', (error) => copy.destroy(error));
+      const [, links] = await Promise.all([
+        put(copy),
+        climbingLinks(exported).catch((error: unknown) => Promise.reject(client.lost(error))),
+      ]);
+      if (links.length > 0) await putEntries(client, container, path, links);
+    };
     return this.scratch.use(imageId, [], async (source) => {
-      const send = async (mend: boolean): Promise<void> => {
-        const exported = await this.client.stream('GET', `/containers/${source}/export`);
-        const archive = mend ? mendLinks(exported) : exported;
-        await this.client
-          .call('PUT', `/containers/${container}/archive`, { query: { path }, archive, deadline: UNPACK_DEADLINE_MS })
-          .finally(() => exported.destroy());
+      const send = async (how: (exported: Readable) => Promise<void>): Promise<void> => {
+        const exported = await client.stream('GET', `/containers/${source}/export`);
+        await how(exported).finally(() => exported.destroy());
       };
-      // Such links are rare, and to look for them would slow every other sidecar down.
-      await send(false).catch((error: unknown) => {
-        if (error instanceof DockerError && error.message.includes('invalid symlink')) return send(true);
-        throw error;
+      // A rewritten archive loses extended attributes, so it is only for an engine that refuses the original.
+      await send(sendThenMend).catch((error: unknown) => {
+        if (!(error instanceof DockerError && error.message.includes('invalid symlink'))) throw error;
+        return send((exported) => put(mendLinks(exported)));
       });
     });
   }

@@ -111,7 +111,14 @@ export class Registries {
         signal,
         headers: { accept: ACCEPT, ...(authorization && { authorization }) },
       });
-    const first = await send(this.#logins.get(repository));
+    const kept = this.#logins.get(repository);
+    let first = await send(kept);
+    // Some registries, such as ECR, refuse an expired token with no challenge. They give one to a request without it.
+    if (kept && (first.status === 400 || first.status === 403)) {
+      this.#logins.delete(repository);
+      await first.body?.cancel();
+      first = await send(undefined);
+    }
     const login =
       first.status === 401 &&
       (await this.#login(reference, first.headers.get('www-authenticate') ?? '', scheme, signal));

@@ -64,6 +64,7 @@ export class Launcher {
     if (!facts) return void (await bell.race(link.whenUp(), () => !execution.sandbox && stopped()));
     if (execution.sandbox) return this.#recover(execution, execution.sandbox);
     if (ledger.adopt(execution)) return;
+    if (link.unsafe) return bell.wait(1000);
 
     const secrets = vault.open(execution.key);
     if (!secrets)

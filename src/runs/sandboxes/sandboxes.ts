@@ -1,8 +1,10 @@
 import pLimit from 'p-limit';
 import type { LimitFunction } from 'p-limit';
 import type { Logger } from 'pino';
+import { EngineUnavailable } from '../../engine/engine.js';
 import type { Cramped, Engine, Shape } from '../../engine/engine.js';
 import { sandboxName } from '../../engine/sandbox-name.js';
+import type { EngineLink } from '../engine-link.js';
 import { shellCommand } from './script.js';
 
 const WAIT = shellCommand('wait.sh');
@@ -15,6 +17,7 @@ export class Sandboxes {
 
   constructor(
     private readonly engine: Engine,
+    private readonly link: Pick<EngineLink, 'unsafe'>,
     private readonly instance: string,
     maxLaunches: number,
     private readonly log: Logger,
@@ -24,6 +27,7 @@ export class Sandboxes {
 
   /** The caller holds the sandbox until it calls `release` or `discard`. */
   async make(shape: Shape, cramped?: Cramped): Promise<string> {
+    if (this.link.unsafe) throw new EngineUnavailable(this.link.unsafe);
     // Waiting for a large sidecar must not use up a turn that other shapes could have.
     const shared = shape.sidecars.filter(({ writable }) => !writable);
     await Promise.all(shared.map(({ image }) => this.engine.prepareSidecar(image)));

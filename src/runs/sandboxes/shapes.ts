@@ -4,6 +4,7 @@ import { imageMatcher } from '../../engine/image-rules.js';
 import type { Spec } from '../execution.js';
 import type { ShapeAdditions } from '../hooks.js';
 import type { Images, Resolved } from './images.js';
+import type { MergedFiles } from './merged-files.js';
 import type { NamedShape } from './standbys.js';
 
 const GiB = 2 ** 30;
@@ -35,7 +36,7 @@ export function limitsFor(
 }
 
 export class Shapes {
-  constructor(private readonly deps: { engine: Engine; images: Images; settings: Limits }) {}
+  constructor(private readonly deps: { engine: Engine; images: Images; mergedFiles: MergedFiles; settings: Limits }) {}
 
   /** Resolves all of a request's images at once, and unpacks each sidecar as soon as it is there. */
   async resolve(
@@ -43,7 +44,7 @@ export class Shapes {
     facts: EngineFacts,
     since?: number,
   ): Promise<NamedShape & { images: Resolved[] }> {
-    const { engine, images, settings } = this.deps;
+    const { engine, images, mergedFiles, settings } = this.deps;
     const [task, ...mounted] = await Promise.all([
       images.resolve(request.image, since),
       ...request.sidecars.map(async ({ image, mount_path: path, read_write: writable }) => {
@@ -52,6 +53,9 @@ export class Shapes {
         return { resolved, sidecar: { image: resolved.image, path, writable } };
       }),
     ]);
+    // An engine that runs the CLI directly has no images, and adds no files.
+    const added = facts.cli ? undefined : request.additions?.files;
+    const files = added && (await mergedFiles.for(task.image, added));
     const limits = limitsFor(request, settings, facts.memory);
     const mounts = mounted.map(({ resolved, sidecar }) => [resolved.canonical, sidecar.path, sidecar.writable]);
     return {
@@ -62,6 +66,7 @@ export class Shapes {
         sidecars: mounted.map(({ sidecar }) => sidecar),
         ...limits,
         ...request.additions,
+        files,
       },
       images: [task, ...mounted.map(({ resolved }) => resolved)],
     };

@@ -19,15 +19,18 @@ const CONTENT = {
 
 // Docker Hub's way, which the test registry has no token service for.
 const seen = [];
-let outage;
+let outage, expiredStatus;
+let ticket = 'ticket';
 const server = createServer(({ method, url, headers }, response) => {
   const send = (status, body, more) => response.writeHead(status, more).end(JSON.stringify(body));
   seen.push(`${method} ${url}`);
   if (outage) return send(outage, { errors: [{ message: 'not today' }] });
   if (url.startsWith('/token'))
-    return headers.authorization === `Basic ${AUTH}` ? send(200, { token: 'ticket' }) : send(401, {});
+    return headers.authorization === `Basic ${AUTH}` ? send(200, { token: ticket }) : send(401, {});
   const challenge = { 'www-authenticate': `Bearer realm="http://${headers.host}/token",service="hub"` };
-  if (headers.authorization !== 'Bearer ticket') return send(401, {}, challenge);
+  if (!headers.authorization) return send(401, {}, challenge);
+  if (headers.authorization !== `Bearer ${ticket}`)
+    return send(expiredStatus, {}, expiredStatus === 401 ? challenge : {});
   send(200, CONTENT[url.replace('/v2/team/task/', '')], { 'docker-content-digest': 'sha256:index' });
 });
 await once(server.listen(0, '127.0.0.1'), 'listening');
@@ -52,6 +55,15 @@ await t.test("a tag gives its index's digest and the platform's configuration, a
   seen.length = 0;
   await ours.digest(reference, signal);
   t.same(seen, ['HEAD /v2/team/task/manifests/1']);
+});
+
+await t.test('an expired token is replaced, whichever status the registry refuses it with', async (t) => {
+  const ours = registries(folder);
+  await ours.digest(reference, signal);
+  for (expiredStatus of [400, 401, 403]) {
+    ticket = `after-${expiredStatus}`;
+    t.equal(await ours.digest(reference, signal), 'sha256:index', `${expiredStatus}`);
+  }
 });
 
 await t.test('a refusal is told from an outage, in the words of the registry', async (t) => {

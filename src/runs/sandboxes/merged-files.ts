@@ -1,0 +1,76 @@
+import { LRUCache } from 'lru-cache';
+import type { Settings } from '../../config/settings.js';
+import type { Engine, Image, Shape } from '../../engine/engine.js';
+import type { AddedFile } from '../hooks.js';
+import { runCommand } from './command.js';
+import type { Sandboxes } from './sandboxes.js';
+
+const MEMORY = 128 * 2 ** 20;
+const READ_MS = 60_000;
+const LARGEST_FILE = 2 ** 19;
+const PRINT_IF_THERE = ['/bin/sh', '-c', `[ ! -e "$0" ] || head -c ${LARGEST_FILE + 1} "$0"`];
+
+interface Dependencies {
+  engine: Engine;
+  sandboxes: Sandboxes;
+  settings: Pick<Settings, 'volumes'>;
+}
+
+/** Combines the files that are added to a sandbox with those that its image already has at the same paths. */
+export class MergedFiles {
+  /** By image id and path: the file's text, which is empty if there is none and undefined if it cannot be read. */
+  readonly #known = new LRUCache<string, Promise<string | undefined>>({ max: 256 });
+
+  constructor(private readonly deps: Dependencies) {}
+
+  /** A file that cannot be merged is left out, so that the image's own stays. */
+  async for(image: Image, files: AddedFile[]): Promise<Shape['files']> {
+    const merged = files.map(async ({ merge, ...file }) => {
+      if (!merge) return [file];
+      const own = this.#isMounted(file.path) ? undefined : await this.#textOf(image, file.path);
+      const content = own === undefined ? undefined : merge(own);
+      return content === undefined ? [] : [{ ...file, content }];
+    });
+    return (await Promise.all(merged)).flat();
+  }
+
+  /** To write at such a path would change the operator's own file on the host. */
+  #isMounted(path: string): boolean {
+    const targets = this.deps.settings.volumes.map((volume) => volume.split(':')[1]?.replace(/\/$/, ''));
+    return targets.some((target) => `${path}/`.startsWith(`${target}/`));
+  }
+
+  #textOf(image: Image, path: string): Promise<string | undefined> {
+    const key = `${image.id} ${path}`;
+    const known = this.#known.get(key);
+    if (known) return known;
+    // A failure may pass, so only a file that was read is remembered.
+    const reading = this.#read(image, path);
+    const forget = (): void => void this.#known.delete(key);
+    this.#known.set(key, reading);
+    reading.then((text) => text ?? forget(), forget);
+    return reading;
+  }
+
+  /** Not every engine can read an image's files, but each can run a sandbox of it. A reporter's is the barest kind. */
+  async #read(image: Image, path: string): Promise<string | undefined> {
+    const { engine, sandboxes } = this.deps;
+    const sandbox = await sandboxes.make({ role: 'reporter', image, sidecars: [], memory: MEMORY });
+    const chunks: Buffer[] = [];
+    const invocation = {
+      argv: [...PRINT_IF_THERE, path],
+      timeout: READ_MS,
+      onOutput: (bytes: Buffer) => chunks.push(bytes),
+    };
+    try {
+      const status = await runCommand(engine, sandbox, invocation).catch(async (error: unknown) => {
+        // An image with no shell stops at once. Its launch fails in the same way, and says why.
+        if ((await engine.status(sandbox)).state === 'running') throw error;
+      });
+      const bytes = Buffer.concat(chunks);
+      return status === 0 && bytes.length <= LARGEST_FILE ? new TextDecoder().decode(bytes) : undefined;
+    } finally {
+      void sandboxes.discard(sandbox);
+    }
+  }
+}
