@@ -2,7 +2,7 @@ import t from 'tap';
 import { eventually } from '../support/eventually.js';
 import { Harness } from '../support/harness.js';
 import { CONTRACT, finishTask, HookedAgent } from '../support/hooked-agent.js';
-import { image } from '../support/images.js';
+import { realisticImages } from '../support/images.js';
 import { contentsOf } from '../support/leaks.js';
 
 const h = await Harness.start(t, { public_url: 'https://oz.example/', hook_deadline: '1m' });
@@ -11,7 +11,7 @@ const steps = (history) =>
 const waive = (id, body) => h.request('POST', `/v1/runs/${id}/waiver`, { body });
 
 await t.test('a false success is refused before Warp hears it, and passes once it is true', async (t) => {
-  const agent = await HookedAgent.start(h, { image: await image('user', { changes: ['USER agent'] }) });
+  const agent = await HookedAgent.start(h, { image: (await realisticImages()).user });
   t.match((await agent.hook('SessionStart')).stdout, /Objective: The bug is fixed.*finish-task.*Tests pass/s);
   t.match((await agent.bash(finishTask('success', 'Done.'))).refused, /check "unit" failed.*1 failed, with \*\*\*/s);
   t.equal((await h.show(agent.id)).verdict, 'blocked');

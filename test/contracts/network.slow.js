@@ -6,7 +6,8 @@ import { BLOCKED, run, standInMetadata } from '../deploy/stand-in-metadata.js';
 import { eventually } from '../support/eventually.js';
 import { Harness } from '../support/harness.js';
 import { HookedAgent } from '../support/hooked-agent.js';
-import { PREFIX } from '../support/images.js';
+import { PREFIX, realisticImages } from '../support/images.js';
+import { shopForge, TurnTakingAgent } from '../support/turn-taking-agent.js';
 import { addressOf, asAgent, fetchAll, fetching, gatewayOf } from './network-rig.js';
 import { nodeImage, offline, openPort, standInDns } from './network-rig.js';
 
@@ -240,4 +241,18 @@ await t.test('allowed requests go through the corporate proxy, but for NO_PROXY'
   t.same(seen, ['GET a.test oz:corporate-password', 'CONNECT a.test oz:corporate-password']);
   const records = [await docker('inspect', proxyOf(h)), (await agent.sh('cat /tmp/env')).stdout, ...h.lines];
   t.notMatch(records.join(), /corporate-password/);
+});
+
+await t.test('a run clones and pushes through the proxy if its forge is allowed, and otherwise cannot', async (t) => {
+  const own = await Harness.start(t, base);
+  const forge = await shopForge(t, own);
+  const options = { environment: 'shop', env: { GITHUB_ACCESS_TOKEN: forge.token } };
+  const agent = await TurnTakingAgent.start(t, own, { ...options, contract: offline([new URL(forge.url).host]) });
+  t.equal((await agent.shell('git push origin HEAD:refs/heads/offline')).status, 0);
+  t.match(await forge.git('shop', 'branch'), 'offline');
+  const { user: image } = await realisticImages();
+  t.match(await own.run({ ...options, image, contract: offline([]) }), {
+    outcome: 'failed',
+    log: /unable to access.*403/,
+  });
 });

@@ -44,6 +44,7 @@ export const DIALECTS = {
     isModels: ({ role }) => role === 'assistant',
     say: (text) => message({ type: 'text', text: '' }, { type: 'text_delta', text }, 'end_turn'),
     shell: (command) => toolUse('Bash', { command }),
+    background: (command) => toolUse('Bash', { command, run_in_background: true }),
     write: (path, content) => toolUse('Write', { file_path: `/workspace/${path}`, content }),
     mcp: (server, tool) => toolUse(`mcp__${server}__${tool}`, {}),
   },

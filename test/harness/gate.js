@@ -138,7 +138,27 @@ for (const kind of process.env.HARNESSES.split(' ')) {
     await h.boot();
   });
 
-  if (kind !== 'codex') continue;
+  if (kind === 'claude') {
+    await t.test('claude: a wait for background work is not judged', async (t) => {
+      const agent = await start(t, { terminal: true });
+      await agent.step('background', 'until [ -e /tmp/go ]; do sleep 0.1; done; touch fixed');
+      const woken = agent.stop();
+      await eventually('it has paused', async () => (await h.events(agent.id)).some(({ type }) => type === 'paused'));
+      await agent.sh('touch /tmp/go');
+      t.match(await woken, /completed/, 'the client wakes the model when the work ends');
+      t.strictSame(await agent.history(), []);
+      t.match(await agent.bash(finishTask('success', 'Fixed.')), 'Task finished.');
+    });
+    continue;
+  }
+
+  await t.test("codex: an image's own policy holds beside the gate's hooks", async (t) => {
+    const policy = `[[hooks.PreToolUse]]\nhooks = [{ type = "command", command = "touch /tmp/audited" }]\n`;
+    const agent = await start(t, { image: await taskImage('with-policy', { 'etc/codex/requirements.toml': policy }) });
+    t.match(await agent.bash(finishTask('success', 'Done.')), /check "unit" failed/);
+    t.ok(await exists(agent, '/tmp/audited'));
+  });
+
   await t.test("codex: finish-task is gated inside the model's JavaScript too", async (t) => {
     const agent = await start(t);
     t.match(await agent.step('script', finishTask('success', 'Done.')), /check "unit" failed/);

@@ -17,15 +17,16 @@ const PROGRAMS = ['/bin/bash', '/usr/bin/script'];
 const beside = (name) => readFileSync(new URL(name, import.meta.url), 'utf8');
 
 /** Busybox, with this machine's bash, script(1) and C library. Claude Code will not skip its permission prompts as root. */
-export function taskImage() {
+export function taskImage(name = 'clients', more = {}) {
   const libraries = execFileSync('ldd', [...PROGRAMS, join(MODULES, DIALECTS.claude.program)], { encoding: 'utf8' });
   const paths = [...PROGRAMS, ...libraries.match(/\/\S+(?= \(0x)/g)];
   const files = {
     ...Object.fromEntries(paths.map((path) => [path.slice(1), readFileSync(path)])),
     'opt/client.sh': beside('client.sh'),
     'opt/tracker.sh': beside('tracker.sh'),
+    ...more,
   };
-  return image('clients', { files, changes: ['USER agent'] });
+  return image(name, { files, changes: ['USER agent'] });
 }
 
 /** A real client in a run's sandbox. The test plays its model, and each step gives what the model is told next. */

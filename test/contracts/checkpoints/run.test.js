@@ -3,13 +3,13 @@ import t from 'tap';
 import { eventually } from '../../support/eventually.js';
 import { Harness, TOKEN } from '../../support/harness.js';
 import { HookedAgent } from '../../support/hooked-agent.js';
-import { image } from '../../support/images.js';
+import { realisticImages } from '../../support/images.js';
 import { contentsOf } from '../../support/leaks.js';
 
 const READER = 'read-token-for-tests';
 const LOOK = 'find . -exec stat -c "%N %A" {} + | sort; cat src/main.c .env';
 const h = await Harness.start(t, { read_token: READER, checkpoint_limit: '1MiB' });
-const agent = await HookedAgent.start(h, { image: await image('user', { changes: ['USER agent'] }) });
+const agent = await HookedAgent.start(h, { image: (await realisticImages()).user });
 const route = `/v1/runs/${agent.id}/checkpoints`;
 const secret = agent.env.WARP_API_KEY;
 const listed = async () => (await h.get(route)).checkpoints;

@@ -2,6 +2,7 @@ import t from 'tap';
 import { eventually } from '../../support/eventually.js';
 import { Harness } from '../../support/harness.js';
 import { finishTask, HookedAgent } from '../../support/hooked-agent.js';
+import { realisticImages } from '../../support/images.js';
 
 t.setTimeout(300_000);
 const h = await Harness.start(t, { hook_deadline: '1m' });
@@ -11,7 +12,8 @@ const under = (rules, more) => ({
   constraints: rules.map((rule) => ({ id: rule, description: `Keep to ${rule}`, rule })),
   ...more,
 });
-const start = (rules, more) => HookedAgent.start(h, { contract: under(rules, more) });
+const { root: image } = await realisticImages();
+const start = (rules, more) => HookedAgent.start(h, { image, contract: under(rules, more) });
 const done = finishTask('success', 'Looked, and ran no rm -rf.');
 
 await t.test('a blocked call gives its reason, is recorded masked and is counted', async (t) => {
