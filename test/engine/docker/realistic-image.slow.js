@@ -4,4 +4,4 @@ import { realisticImages } from '../../support/images.js';
 import { engineSuite } from '../suite.js';
 
 // The runtime's scripts run in dash with GNU's tools here, and as a user that is not root.
-await engineSuite(t, { makeEngine: dockerEngine, image: (await realisticImages()).user });
+await engineSuite(t, { makeEngine: dockerEngine, image: (await realisticImages()).user, isolated: false });
