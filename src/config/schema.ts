@@ -164,7 +164,7 @@ export const SettingsSchema = Entry({
   }),
   pause_limit: Duration(100, {
     default: '30m',
-    description: 'How long an agent may only wait for its background work before the gate judges its turn.',
+    description: 'How long an agent that has tried to stop may stay silent before the gate judges its turn.',
   }),
 
   ...NetworkSettings,

@@ -21,8 +21,10 @@ export interface Progress {
   refusals: number;
   /** How many of this turn's stops only waited for background work. */
   pauses?: number;
-  /** Since when the agent has done nothing but wait for that work. */
-  pausedAt?: number;
+  /** The agent's last step was such a stop. */
+  paused?: boolean;
+  /** When a harness's hook was last answered, or the gate last judged a turn that had fallen silent. */
+  quietSince?: number;
   /** How long the run asked to wait for a follow-up, if the runtime keeps that time in the CLI's place. */
   idleWindow?: number;
   /** This turn's. */

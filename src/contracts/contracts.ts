@@ -140,10 +140,10 @@ export class Contracts implements LifecycleHooks {
     return this.agreements.has(key);
   }
 
-  warpAsked({ key, verdict }: Execution, shown: WarpRun | undefined): void {
+  warpAnswered({ key, verdict }: Execution, shown: WarpRun): void {
     if (!verdict) return;
-    if (shown) this.#keeper.warpAnswered(key, shown);
-    this.#idleWindows.stopIfOver(key, shown);
+    this.#keeper.warpAnswered(key, shown);
+    this.#idleWindows.stopIfOver(key);
   }
 
   keepsBusy(execution: Execution): boolean {

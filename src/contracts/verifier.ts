@@ -63,6 +63,10 @@ export class Verifier {
     return { execution: this.deps.runtime.executions.get(key), agreement: this.deps.agreements.get(key) };
   }
 
+  isVerifying(key: number): boolean {
+    return this.#turns.has(key);
+  }
+
   /** An execution's verifications take turns, since checks share its workspace. */
   verify(key: number, request: Request): Promise<Verified> {
     const verified = (this.#turns.get(key) ?? Promise.resolve()).then(() => this.#verify(key, request));

@@ -31,8 +31,7 @@ export interface LifecycleHooks {
   launching(execution: Execution, sandbox: string, launch: Launch): Promise<void> | undefined;
   /** Whether Warp is asked about the execution more often than usual. */
   watchesClosely(key: number): boolean;
-  /** `run` is undefined if Warp gave no answer. */
-  warpAsked(execution: Execution, run: WarpRun | undefined): void;
+  warpAnswered(execution: Execution, run: WarpRun): void;
   /** Whether an agent that Warp shows as finished is still at work, and so must keep its slot. */
   keepsBusy(execution: Execution): boolean;
   /** Called in the transaction that ends the execution. */

@@ -28,6 +28,7 @@ interface Dependencies {
 export class WarpWatch {
   /** Short, because a launch can wait for the answer. */
   readonly timeout = 2000;
+  readonly patientTimeout = 10_000;
   #askedAt = new Map<number, number>();
 
   constructor(private readonly deps: Dependencies) {}
@@ -37,11 +38,13 @@ export class WarpWatch {
     const { executions, hooks, vault, warp } = this.deps;
     const credentials = vault.credentials(execution);
     const answer = credentials && (await warp.run(credentials, timeout));
+    if (!answer) return undefined;
+
     const current = executions.get(execution.key);
     // Once there is a follow-up, what Warp shows is about that.
     if (current.latest === 0) return undefined;
-    if (answer) this.#record(current, answer);
-    hooks.current?.warpAsked(executions.get(execution.key), answer);
+    this.#record(current, answer);
+    hooks.current?.warpAnswered(executions.get(execution.key), answer);
     return answer;
   }
 
@@ -69,7 +72,7 @@ export class WarpWatch {
     const due = [...this.#askedAt].filter(([key, at]) => Date.now() - at >= intervalOf(key));
     await pLimit(16).map(due, async ([key]) => {
       this.#askedAt.set(key, Date.now());
-      await this.ask(executions.get(key), 5 * this.timeout);
+      await this.ask(executions.get(key), this.patientTimeout);
     });
     await this.#freeSlots();
   }

@@ -90,3 +90,21 @@ t.test('a server that is left running does not avoid the gate', async (t) => {
   await pause(agent);
   t.equal((await h.finished(agent.id)).verdict, 'passed');
 });
+
+t.test('a turn that falls silent after a refused stop does not hold its slot until the time limit', async (t) => {
+  const agent = await claude(t, { idleOnComplete: '0s' });
+  h.warp.decide = ({ kind, runId }) => (kind === 'followup' && runId === agent.id ? 403 : undefined);
+  t.ok((await agent.stop()).refused);
+  await agent.take({ is: 'interrupt' });
+  t.hasStrict(await h.finished(agent.id), { stop_reason: 'idle', verdict: 'blocked' });
+  t.match(agent.sent('finish-task'), [{ success: false }]);
+});
+
+t.test('a follow-up whose hook never arrived still keeps the agent', async (t) => {
+  const agent = await claude(t, { idleOnComplete: '2s', contract: { ...CONTRACT, require_handoff: false } });
+  await agent.shell('touch fixed');
+  await agent.stop();
+  h.warp.runs.set(agent.id, { state: 'INPROGRESS' });
+  await sleep(4000);
+  t.hasStrict(await h.show(agent.id), { state: 'running', stop_reason: null });
+});

@@ -1,5 +1,4 @@
 import t from 'tap';
-import { eventually } from '../support/eventually.js';
 import { Harness } from '../support/harness.js';
 import { realisticImages } from '../support/images.js';
 import { TurnTakingAgent } from '../support/turn-taking-agent.js';
@@ -61,10 +60,8 @@ await t.test("the worker's cancel stops an interrupted agent, and those words at
 });
 
 await t.test('the error with which the CLI gives up on an interrupted turn is not a failure', async (t) => {
-  const own = await Harness.start(t, { warp_poll_interval: '400ms' });
-  const agent = await TurnTakingAgent.start(t, own, { idleOnComplete: '2s' });
-  await interrupt(agent);
-  await eventually('the interruption is seen', async () => (await own.show(agent.id)).warp.state === 'CANCELLED');
-  t.hasStrict(await own.finished(agent.id), { outcome: 'cancelled', failure: null });
-  t.strictSame(own.reports(agent.id), [{}]);
+  const agent = await TurnTakingAgent.start(t, h, { idleOnComplete: '0s' });
+  h.warp.direct(agent.id, { is: 'interrupt' });
+  t.hasStrict(await h.finished(agent.id), { outcome: 'cancelled', failure: null });
+  t.strictSame(h.reports(agent.id), [{}]);
 });

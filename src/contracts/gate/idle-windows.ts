@@ -1,7 +1,6 @@
 import { parseDuration } from '../../config/quantities.js';
 import type { Settings } from '../../config/settings.js';
 import type { Runtime } from '../../runs/runtime.js';
-import type { WarpRun } from '../../warp/api.js';
 import { idleWindowOf, skipsInitialTurn, withIdleWindow } from '../../warp/cli.js';
 import { isHooked } from '../agreements.js';
 import type { Agreements } from '../agreements.js';
@@ -14,18 +13,21 @@ interface Dependencies {
 }
 
 /** Whether the agent waits for a person in the middle of a turn, which no stop then ends. */
-function waitsForPerson({ execution: { warp_state }, agreement }: Subject): boolean {
-  const { handoff, proposed, turnEnded } = agreement.progress;
-  const asksQuestion = warp_state === 'BLOCKED' && isHooked(agreement) && !handoff && !proposed && !turnEnded;
+export function waitsForPerson({ execution: { warp_state, warp_finished_at }, agreement }: Subject): boolean {
+  const { handoff, proposed, turnEnded, quietSince = 0 } = agreement.progress;
+  // A state that is older than the last hook is left over from an earlier turn.
+  const newlyBlocked = warp_state === 'BLOCKED' && (warp_finished_at ?? 0) >= quietSince;
+  const asksQuestion = newlyBlocked && isHooked(agreement) && !handoff && !proposed && !turnEnded;
   return warp_state === 'CANCELLED' || asksQuestion;
 }
 
-/** When the agent began to wait for a prompt, or undefined if it or the gate is still at work on a turn. */
+/** When the agent began to wait for a prompt, or undefined if Warp or the gate shows a turn under way. */
 function idleSince(subject: Subject): number | undefined {
-  if (waitsForPerson(subject)) return subject.execution.warp_finished_at ?? undefined;
-  const { progress } = subject.agreement;
-  const owesSomething = progress.followUpAt !== undefined || (progress.failureOwed ?? 0) > 0;
-  return progress.turnEnded && !owesSomething ? (progress.turnEndedAt ?? 0) : undefined;
+  const { warp_finished_at } = subject.execution;
+  const { turnEnded, turnEndedAt = 0, quietSince = 0, followUpAt, failureOwed = 0 } = subject.agreement.progress;
+  const gateIsDone = turnEnded && followUpAt === undefined && failureOwed <= 0;
+  if (warp_finished_at === null || !(gateIsDone || waitsForPerson(subject))) return undefined;
+  return Math.max(warp_finished_at, turnEndedAt, quietSince);
 }
 
 export function isBusy(subject: Subject): boolean {
@@ -52,14 +54,11 @@ export class IdleWindows {
     return withIdleWindow(args, idleWindow + checking + settings.warp_poll_interval);
   }
 
-  /** Stops an agent that has idled for its whole window. `shown` is what Warp has just answered, if anything. */
-  stopIfOver(key: number, shown: WarpRun | undefined): void {
+  /** Stops an agent that has idled for its whole window. Only a fresh answer from Warp shows that none has woken it. */
+  stopIfOver(key: number): void {
     const { agreements, runtime } = this.deps;
-    const subject = { execution: runtime.executions.get(key), agreement: agreements.get(key) };
-    const { execution, agreement } = subject;
-    // Only Warp or a harness's own hooks can show that no follow-up has woken the agent.
-    const isKnown = shown !== undefined || (isHooked(agreement) && !waitsForPerson(subject));
-    const endsAt = (idleSince(subject) ?? Infinity) + (agreement.progress.idleWindow ?? Infinity);
-    if (execution.state === 'running' && isKnown && Date.now() >= endsAt) runtime.executions.requestStop(key, 'idle');
+    const [execution, agreement] = [runtime.executions.get(key), agreements.get(key)];
+    const endsAt = (idleSince({ execution, agreement }) ?? Infinity) + (agreement.progress.idleWindow ?? Infinity);
+    if (execution.state === 'running' && Date.now() >= endsAt) runtime.executions.requestStop(key, 'idle');
   }
 }

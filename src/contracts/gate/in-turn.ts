@@ -50,7 +50,9 @@ export class InTurnGate {
     const event = HOOK_KINDS.has(kind) ? this.#read(body) : undefined;
     const unread = argument === 'inform' ? ALLOW : UNREADABLE;
     const answer = event ? await this.#decideOnce(key, event, request) : unread;
-    return kind === 'warp' ? inWarpFormat(answer, event) : answer;
+    if (kind === 'warp') return inWarpFormat(answer, event);
+    this.deps.agreements.update(key, { quietSince: Date.now() });
+    return answer;
   }
 
   #decideOnce(key: number, event: HookEvent, request: HookRequest): Promise<Answer> {
@@ -93,9 +95,9 @@ export class InTurnGate {
   async #decide(key: number, event: HookEvent, request: HookRequest): Promise<Answer> {
     const { agreements, turns, verifier } = this.deps;
     const { kind, name } = request;
-    const { answered, hooks, pausedAt } = agreements.get(key).progress;
+    const { answered, hooks, paused } = agreements.get(key).progress;
     if (answered?.request === name) return answered;
-    if (pausedAt !== undefined && event.is !== 'other') agreements.update(key, { pausedAt: undefined });
+    if (paused && event.is !== 'other') agreements.update(key, { paused: false });
     if (!hooks.includes(kind)) await this.#firstOfItsKind(key, event, request);
 
     const { execution, agreement } = verifier.subject(key);

@@ -8,6 +8,7 @@ import type { Agreements, Handoff } from '../agreements.js';
 import type { Entry } from '../verifications.js';
 import type { Verifier } from '../verifier.js';
 import { refusal } from './feedback.js';
+import { waitsForPerson } from './idle-windows.js';
 import { MOST_REFUSALS } from './turns.js';
 import type { Turns } from './turns.js';
 
@@ -29,6 +30,7 @@ export class TurnEndGate {
   /** Acts on what Warp shows of a running agent. */
   async consider(key: number, shown: WarpRun): Promise<void> {
     const { agreements, settings, turns, verifier } = this.deps;
+    if (this.#hasFallenSilent(key, shown)) return this.#endSilentTurn(key);
     const agreement = agreements.get(key);
     const { handoff, turnEnded, seenAtWarp, followUpAt, failureRepeated, failureOwed } = agreement.progress;
     const finished = isFinishedAtWarp(shown.state);
@@ -40,11 +42,7 @@ export class TurnEndGate {
       if (overwritten) agreements.update(key, { failureOwed: 1, failureRepeated: true });
       return turns.sendFailure(key);
     }
-    if (isHooked(agreement)) {
-      const { pausedAt = Infinity } = agreement.progress;
-      const pausedTooLong = Date.now() - pausedAt > settings.pause_limit && shown.state !== 'CANCELLED';
-      return pausedTooLong ? this.#endPause(key) : turns.sendFailure(key);
-    }
+    if (isHooked(agreement)) return turns.sendFailure(key);
     if (!finished) return turnEnded && shown.state !== 'CANCELLED' ? turns.begin(key) : undefined;
 
     // A short turn can begin and end between two questions, and leave Warp showing what it did before.
@@ -72,18 +70,30 @@ export class TurnEndGate {
     if (turnEnded || JSON.stringify(handoff) !== JSON.stringify(known)) turns.handOver(key, handoff);
   }
 
-  /** Background work that never ends, such as a server, would never bring another stop. So the pause is judged as one. */
-  async #endPause(key: number): Promise<void> {
+  /**
+   * Whether a harness's turn is open though no stop will come to end it. Its background work may be a server that never
+   * ends. Or it was interrupted after a refused stop, when Warp already showed the turn as over and so shows no change.
+   */
+  #hasFallenSilent(key: number, shown: WarpRun): boolean {
+    const { settings, verifier } = this.deps;
+    const subject = verifier.subject(key);
+    const { turnEnded, followUpAt, paused, quietSince = Infinity } = subject.agreement.progress;
+    const isOpen = !turnEnded || followUpAt !== undefined;
+    const seemsOver = (paused === true || isFinishedAtWarp(shown.state)) && !waitsForPerson(subject);
+    return isOpen && seemsOver && Date.now() - quietSince > settings.pause_limit && !verifier.isVerifying(key);
+  }
+
+  async #endSilentTurn(key: number): Promise<void> {
     const { agreements, turns, verifier } = this.deps;
-    const { pausedAt } = agreements.get(key).progress;
+    const before = agreements.get(key).progress.quietSince;
     const { verdict, entry } = await verifier.verify(key, { trigger: 'turn_end' });
-    const wokeMeanwhile = agreements.get(key).progress.pausedAt !== pausedAt;
+    const { quietSince, handoff } = agreements.get(key).progress;
+    const wokeMeanwhile = quietSince !== before;
     if (wokeMeanwhile) return;
-    const blocked = verdict === 'blocked' && entry;
-    // An agent that the follow-up does not wake is judged again after the same time.
-    agreements.update(key, { pausedAt: blocked ? Date.now() : undefined });
+    // An agent that a follow-up does not wake is judged again after the same time.
+    agreements.update(key, { quietSince: Date.now(), followUpAt: undefined });
     turns.end(key);
-    if (blocked) await this.#sendBack(key, entry);
+    if (verdict === 'blocked' && entry && handoff?.status !== 'failure') await this.#sendBack(key, entry);
   }
 
   async #sendBack(key: number, entry: Entry): Promise<void> {

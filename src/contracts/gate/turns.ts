@@ -52,7 +52,7 @@ export class Turns {
     const pauses = (agreements.get(key).progress.pauses ?? 0) + 1;
     if (pauses > MOST_PAUSES) return false;
     runtime.db.transaction(() => {
-      agreements.update(key, { pauses, pausedAt: Date.now() });
+      agreements.update(key, { pauses, paused: true });
       runtime.executions.note(key, { type: 'paused', pauses });
     });
     return true;
@@ -101,7 +101,7 @@ export class Turns {
     const summary = surrender(entry, runtime.executions.get(key).run_id, why);
     runtime.db.transaction(() => {
       this.handOver(key, { status: 'failure', summary, source: 'runtime' });
-      agreements.update(key, { failureOwed: FAILURE_ATTEMPTS, followUpAt: undefined, pausedAt: undefined });
+      agreements.update(key, { failureOwed: FAILURE_ATTEMPTS, followUpAt: undefined });
     });
     await this.sendFailure(key);
   }

@@ -68,6 +68,8 @@ async function stop(step: StopStep): Promise<StepResult> {
 
 async function interrupt(): Promise<StepResult> {
   await hooks.interrupt();
+  // Once its plugin has reported a stop, the CLI takes a third-party harness for finished, and sees no interruption.
+  if (!isBuiltIn && continuations > 0) return { output: '' };
   await callWarp('status', { state: 'CANCELLED', message: 'Cancelled by user' });
   // The built-in agent ends an interrupted conversation with an error.
   const quitWithError = (): Promise<unknown> =>

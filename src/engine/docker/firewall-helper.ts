@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { buffer } from 'node:stream/consumers';
-import { DockerError, tolerate } from './client.js';
+import { tolerate } from './client.js';
 import type { DockerClient } from './client.js';
 import { archiveOf } from './files.js';
 import { FIREWALL_SCRIPT, FIREWALL_TIMEOUT_MS, scriptResult } from './firewall-script.js';
@@ -45,10 +45,10 @@ export class FirewallHelper {
     };
     try {
       if (!(await this.hasImage())) await this.#makeImage();
-      return await this.scratch.useWith(config, (name) => this.#runToEnd(name));
+      return await this.scratch.useWith(config, FIREWALL_TIMEOUT_MS, (name) => this.#runToEnd(name));
     } catch (error) {
-      if (!(error instanceof DockerError)) throw error;
-      return { words: [], error: error.message };
+      // A slow helper is not an outage of the engine, which would hold up cancels too. Other calls find a real one.
+      return { words: [], error: (error as Error).message };
     }
   }
 

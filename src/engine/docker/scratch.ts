@@ -17,18 +17,18 @@ export class ScratchContainers {
 
   /** Lends a container that is never started: the only way that the API gives to an image's or a volume's files. */
   use<T>(imageId: string, mounts: object[], work: (name: string) => Promise<T>): Promise<T> {
+    // The engine may copy a whole image into a mount before it answers.
     const HostConfig = { Mounts: mounts, NetworkMode: 'none' };
-    return this.useWith({ Image: imageId, Entrypoint: ['/never-started'], HostConfig }, work);
+    return this.useWith({ Image: imageId, Entrypoint: ['/never-started'], HostConfig }, UNPACK_DEADLINE_MS, work);
   }
 
-  async useWith<T>(config: object, work: (name: string) => Promise<T>): Promise<T> {
+  async useWith<T>(config: object, deadline: number, work: (name: string) => Promise<T>): Promise<T> {
     const name = this.names.of(`scratch-${randomBytes(6).toString('hex')}`);
     this.#inUse.add(name);
     try {
       await this.client.call('POST', '/containers/create', {
         query: { name },
-        // The engine may copy a whole image into a mount before it answers.
-        deadline: UNPACK_DEADLINE_MS,
+        deadline,
         body: { ...config, Labels: this.names.labels('scratch') },
       });
       return await work(name);

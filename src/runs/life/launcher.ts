@@ -77,7 +77,7 @@ export class Launcher {
       if (!prepared) return;
       const launch = { env: vault.environment(execution, secrets), args: this.#arguments(secrets.args) };
       await this.deps.hooks.current?.launching(execution, prepared.standby.name, launch);
-      if (!stopped()) await this.#launch(execution, secrets, launch, prepared, facts);
+      if (!stopped() && !link.unsafe) await this.#launch(execution, secrets, launch, prepared, facts);
     } catch (error) {
       if (error instanceof NoRoom && room.mayCome(execution, error))
         executions.note(execution.key, { type: 'waiting_for_room', cause: error.message });

@@ -51,9 +51,9 @@ export class Supervisor {
     if (!link.facts) await bell.race(link.whenUp(), () => false);
     const status = await this.#status(sandbox, key);
     if (status.state !== 'running') {
-      // The ending depends on whether an interrupted agent was given another prompt since Warp was last asked.
+      // Only Warp can tell a failure from the CLI's giving up on an interrupted turn.
       const last = executions.get(key);
-      if (last.warp_state === 'CANCELLED' && !last.stop_reason) await warpWatch.ask(last);
+      if (status.state === 'stopped' && status.exitCode === 1 && !last.stop_reason) await warpWatch.ask(last);
       const ended = executions.get(key);
       executions.end(ended, endingOf(ended, status));
       return false;
@@ -71,7 +71,9 @@ export class Supervisor {
   async #timeOut(execution: Execution): Promise<void> {
     const { executions, warpWatch } = this.deps;
     if (execution.stop_reason) return;
-    const answered = await warpWatch.ask(execution);
+    // An agent that was last seen at work is not given extra time by a slow Warp.
+    const patience = warpWatch.isIdle(execution.key) ? warpWatch.patientTimeout : warpWatch.timeout;
+    const answered = await warpWatch.ask(execution, patience);
     executions.requestStop(execution.key, answered && warpWatch.isIdle(execution.key) ? 'idle' : 'timeout');
   }
 

@@ -1,5 +1,7 @@
 import { LRUCache } from 'lru-cache';
+import type { Logger } from 'pino';
 import type { Settings } from '../../config/settings.js';
+import { LaunchError } from '../../engine/engine.js';
 import type { Engine, Image, Shape } from '../../engine/engine.js';
 import type { AddedFile } from '../hooks.js';
 import { runCommand } from './command.js';
@@ -8,12 +10,14 @@ import type { Sandboxes } from './sandboxes.js';
 const MEMORY = 128 * 2 ** 20;
 const READ_MS = 60_000;
 const LARGEST_FILE = 2 ** 19;
+const NO_SHELL = [126, 127];
 const PRINT_IF_THERE = ['/bin/sh', '-c', `[ ! -e "$0" ] || head -c ${LARGEST_FILE + 1} "$0"`];
 
 interface Dependencies {
   engine: Engine;
   sandboxes: Sandboxes;
   settings: Pick<Settings, 'volumes'>;
+  log: Logger;
 }
 
 /** Combines the files that are added to a sandbox with those that its image already has at the same paths. */
@@ -29,7 +33,10 @@ export class MergedFiles {
       if (!merge) return [file];
       const own = this.#isMounted(file.path) ? undefined : await this.#textOf(image, file.path);
       const content = own === undefined ? undefined : merge(own);
-      return content === undefined ? [] : [{ ...file, content }];
+      if (content !== undefined) return [{ ...file, content }];
+      const words = 'a file that is mounted, unreadable or not valid is left as it is, with nothing merged into it';
+      this.deps.log.warn({ image: image.id, path: file.path }, words);
+      return [];
     });
     return (await Promise.all(merged)).flat();
   }
@@ -44,11 +51,9 @@ export class MergedFiles {
     const key = `${image.id} ${path}`;
     const known = this.#known.get(key);
     if (known) return known;
-    // A failure may pass, so only a file that was read is remembered.
     const reading = this.#read(image, path);
-    const forget = (): void => void this.#known.delete(key);
     this.#known.set(key, reading);
-    reading.then((text) => text ?? forget(), forget);
+    reading.catch(() => this.#known.delete(key));
     return reading;
   }
 
@@ -62,11 +67,16 @@ export class MergedFiles {
       timeout: READ_MS,
       onOutput: (bytes: Buffer) => chunks.push(bytes),
     };
+    const failure = (cause: string): LaunchError =>
+      new LaunchError('container_start', `Cannot read ${path} in the image. ${cause}`, "See the engine's own log.");
     try {
       const status = await runCommand(engine, sandbox, invocation).catch(async (error: unknown) => {
+        const ended = await engine.status(sandbox);
         // An image with no shell stops at once. Its launch fails in the same way, and says why.
-        if ((await engine.status(sandbox)).state === 'running') throw error;
+        if (ended.state === 'stopped' && NO_SHELL.includes(ended.exitCode)) return ended.exitCode;
+        throw failure((error as Error).message);
       });
+      if (status === 'timeout') throw failure('It took too long.');
       const bytes = Buffer.concat(chunks);
       return status === 0 && bytes.length <= LARGEST_FILE ? new TextDecoder().decode(bytes) : undefined;
     } finally {
