@@ -66,7 +66,8 @@ services:
         bind: { create_host_path: false }
       - type: bind
         source: ${OZ_DOCKER_SOCKET:-/var/run/docker.sock}
-        target: /var/run/docker.sock
+        # /var/run is a link to this folder. With a mount behind that link, `docker cp` fails on some engines.
+        target: /run/docker.sock
 
   # Keeps runs away from the cloud's metadata service, and those under deny_network from all but their proxy.
   # It alone is in the host's network, and it opens no port there.

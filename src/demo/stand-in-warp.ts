@@ -138,13 +138,15 @@ export class StandInWarp extends EventEmitter<{ call: [Call]; step: [] }> {
 
   async #answer(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const at = performance.now();
-    const line = `${request.method} ${request.url}`;
+    // Through a proxy, the busybox wget of the stand-in CLI calls every request a GET.
+    const fromCli = request.headers['user-agent'] === 'oz-stand-in';
+    const line = `${fromCli ? 'POST' : request.method} ${request.url}`;
     const [pattern, kind = 'unknown'] = ROUTES.find(([route]) => route.test(line)) ?? [];
     const header = (name: string): string => String(request.headers[name] ?? '');
     const call: Call = {
       kind,
       runId: decodeURIComponent(pattern?.exec(line)?.[1] ?? header('x-warp-cloud-agent-id')),
-      fromCli: header('user-agent') === 'oz-stand-in',
+      fromCli,
       apiKey: header('authorization').replace(/^Bearer ?/, ''),
       workloadToken: header('x-warp-ambient-workload-token'),
       body: await text(request),

@@ -51,6 +51,8 @@ function taskImageFiles(): Files {
   const copied = new Set([...executables, ...librariesOf(executables), ...filesUnder(npmFolder)]);
   return {
     bin: linkTo('usr/bin'),
+    'run/': { type: 'directory', mode: 0o755 },
+    'var/run': linkTo('/run'),
     'tmp/': { type: 'directory', mode: 0o1777 },
     'root/': { type: 'directory', mode: 0o700 },
     [`home/${TASK_USER}/`]: { type: 'directory', mode: 0o755, uid: 1000, gid: 1000 },

@@ -9,7 +9,7 @@ import { image, PREFIX } from '../../support/images.js';
 const LARGE = `${PREFIX}/large`;
 const EXPORT = /\/export$/;
 const task = await image('task');
-const make = `cd /tmp; head -c 60000000 /dev/zero >big; echo text >file; chown 77:78 file; chmod 4750 file; ln file hard
+const make = `cd /tmp; head -c 60000000 /dev/urandom >big; echo text >file; chown 77:78 file; chmod 4750 file; ln file hard
   mkfifo pipe; ln -s /etc/passwd absolute; ln -s ../tmp/hard within; touch -d 2020-02-02 file`;
 const source = `source-${PREFIX.split('/')[1]}`;
 await docker('run', '--network', 'none', '--name', source, task, 'sh', '-c', make);

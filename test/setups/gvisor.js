@@ -1,0 +1,17 @@
+import { startEngine, stopEngine } from '../support/own-engine.js';
+import { execFileSync } from 'node:child_process';
+import t from 'tap';
+import { setupCases } from './cases.js';
+
+t.setTimeout(600_000);
+// Debian's runsc is from July 2024. On Linux 6.11 and later its own network stack refuses to start, so it is given the
+// container's. Trixie's build is used because forky's crashes.
+const folder = execFileSync('scripts/newer-docker.sh', ['trixie'], { encoding: 'utf8' }).trim();
+await stopEngine();
+await startEngine({ runtimes: { runsc: { path: `${folder}/runsc`, runtimeArgs: ['--network=host'] } } });
+const h = await setupCases(t, { oci_runtime: 'runsc' });
+
+await t.test('the agent is in gVisor, and its OOM kill is reported as one', async (t) => {
+  const run = await h.run({ script: 'dmesg; exec tail /dev/zero', extra: { instance_shape: { memory_gb: 0.1 } } });
+  t.match(run, { log: /Starting gVisor/, failure: { reason: 'container_oom' } });
+});
