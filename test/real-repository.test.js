@@ -85,3 +85,9 @@ await t.test(
     t.ok(shell > cli && cli > 0, `${shell} and ${cli}`);
   },
 );
+
+await t.test("a volume can be mounted behind one of the image's links, as Docker's socket usually is", async (t) => {
+  const folder = t.testdir({ file: 'mounted\n' });
+  const own = await Harness.start(t, { volumes: [`${folder}/file:/var/run/deep/file:ro`] });
+  t.match(await own.run({ image: images.user, script: 'cat /var/run/deep/file' }), { log: 'mounted\n' });
+});

@@ -31,8 +31,12 @@ export async function dockerVenue(): Promise<Venue> {
     description: 'in Docker containers',
     images,
     address: process.env.HOST_IP ?? '127.0.0.1',
-    // The server's own address may be in a network that the person's browser cannot reach.
-    env: { OZ_RUNTIME_PUBLIC_URL: process.env.OZ_DEMO_URL },
+    env: {
+      // The server's own address may be in a network that the person's browser cannot reach.
+      OZ_RUNTIME_PUBLIC_URL: process.env.OZ_DEMO_URL,
+      // Only stand-ins run, and the engine may be the person's own, whose firewall a demo must leave alone.
+      OZ_RUNTIME_BLOCKED_RANGES: 'none',
+    },
     async clear(instance) {
       if (instance) await removeInstance(instance);
       await docker('rmi', images.image, images.agentImage);

@@ -13,6 +13,8 @@ export const TOKEN = 'admin-token-for-tests';
 
 // Standbys are off unless a test asks, because each one costs the engine as much as a run.
 const SETTINGS = { token: TOKEN, pull_policy: 'if-not-present', standbys: 0, max_runs: 8, min_free_space: '16MiB' };
+// Without root the engine is the contributor's own, and its firewall is left alone.
+if (process.getuid() !== 0) SETTINGS.blocked_ranges = 'none';
 
 /** The real server in a process of its own, on the real engine, with a stand-in Warp. */
 export class Harness {

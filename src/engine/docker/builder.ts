@@ -9,6 +9,7 @@ import type { DockerFence } from './fence.js';
 import { addFiles } from './files.js';
 import type { Names } from './names.js';
 import type { RunsNetwork } from './network.js';
+import type { OperatorVolumes } from './operator-volumes.js';
 import { Ownership } from './ownership.js';
 import { volumeMount } from './sidecars.js';
 import type { Sidecars } from './sidecars.js';
@@ -38,6 +39,7 @@ export class SandboxBuilder {
     private readonly fence: DockerFence,
     private readonly sidecars: Sidecars,
     private readonly workspaces: KeptWorkspaces,
+    private readonly operatorVolumes: OperatorVolumes,
     private readonly settings: DockerSettings,
     private readonly log: Logger,
   ) {
@@ -57,9 +59,12 @@ export class SandboxBuilder {
     }
     const network = shape.offline ? this.fence.network : this.network;
     const writable = shape.sidecars.filter((sidecar) => sidecar.writable);
-    const [kept, shared] = await Promise.all([
+    const [kept, shared, binds] = await Promise.all([
       this.workspaces.mountsFor(name, shape).catch(failedAt('container_create')),
       this.#sharedVolumes(shape).catch(failedAt('sidecar_prep')),
+      podman
+        ? this.settings.volumes
+        : this.operatorVolumes.bindsFor(shape.image.id).catch(failedAt('container_create')),
       network.ensure().catch(failedAt('container_create')),
     ]);
     // A workspace that the operator mounts is theirs, and keeps its owner.
@@ -75,7 +80,7 @@ export class SandboxBuilder {
         VolumeOptions: { NoCopy: true, Labels: this.names.labels('private') },
       })),
     ];
-    const placement = { labels: this.names.labels(shape.role), network: network.name, mounts };
+    const placement = { labels: this.names.labels(shape.role), network: network.name, mounts, binds };
     const body = containerConfig(shape, command, placement, this.settings, { info, podman });
     const { Warnings } = await this.client
       .json<{ Warnings: string[] | null }>('POST', '/containers/create', { query: { name }, body })

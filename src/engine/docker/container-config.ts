@@ -64,6 +64,10 @@ export function engineWarnings(info: DockerInfo, settings: DockerSettings): stri
   if (runtime && !runtime.includes('.') && info.Runtimes && !(runtime in info.Runtimes)) {
     warnings.push(`The engine has no OCI runtime ${runtime}. Register it there, or unset oci_runtime.`);
   }
+  const hasResolver = settings.volumes.some((volume) => volume.split(':')[1] === '/etc/resolv.conf');
+  if (runtime?.includes('runsc') && !hasResolver && settings.network !== 'bridge') {
+    warnings.push("gVisor's own network stack cannot reach Docker's DNS. Mount an /etc/resolv.conf with volumes.");
+  }
   return warnings;
 }
 
@@ -79,6 +83,7 @@ export interface Placement {
   labels: Record<string, string>;
   network: string;
   mounts: object[];
+  binds: string[];
 }
 
 export function containerConfig(
@@ -103,7 +108,7 @@ export function containerConfig(
       Init: true,
       NetworkMode: placement.network,
       Mounts: placement.mounts,
-      Binds: settings.volumes,
+      Binds: placement.binds,
       IpcMode: 'private',
       ShmSize: settings.shm_size,
       // Under memory pressure the kernel takes the CLI before the runtime, and first the CLI's shells, which have 500.

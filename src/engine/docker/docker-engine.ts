@@ -21,6 +21,7 @@ import { DockerImages } from './images.js';
 import { LogDecoder } from './log-decoder.js';
 import { Names } from './names.js';
 import { RunsNetwork } from './network.js';
+import { OperatorVolumes } from './operator-volumes.js';
 import { ScratchContainers } from './scratch.js';
 import { Sidecars } from './sidecars.js';
 import { runInTerminal } from './terminal.js';
@@ -82,6 +83,7 @@ export class DockerEngine implements Engine {
       this.fence,
       this.#sidecars,
       this.#workspaces,
+      new OperatorVolumes(settings.volumes, client, this.#scratch),
       settings,
       log,
     );
