@@ -37,6 +37,13 @@ await t.test('after three refusals it may stop, and the runtime reports failure'
   t.match((await h.warp.until('finish-task', agent.id)).body, /"success":false.*3 refusals/);
 });
 
+await t.test('an agent that has told Warp that it is blocked may stop', async (t) => {
+  const agent = await start(t, CONTRACT);
+  const message = 'Cause: the build is broken. Owner: ops. Action: mend the build.';
+  h.warp.runs.set(agent.id, { state: 'BLOCKED', status_message: { message } });
+  t.notOk((await agent.stop()).refused);
+});
+
 await t.test('rules deny a command once, and text that is typed into a running one', async (t) => {
   const agent = await start(t, under('deny_destructive_bash'));
   t.match(await agent.shell('rm -rf src'), { refused: true, output: /rm deletes recursively/ });

@@ -23,6 +23,8 @@ for (const command of process.argv.slice(2)) {
       OZ_RUNTIME_LISTEN: '127.0.0.1:0',
       OZ_RUNTIME_TOKEN: TOKEN,
       OZ_RUNTIME_PULL_POLICY: 'never',
+      // Without root the engine is the contributor's own, and its firewall is left alone.
+      ...(process.getuid() !== 0 && { OZ_RUNTIME_BLOCKED_RANGES: 'none' }),
     };
     const server = spawn(command, ['serve'], { cwd, env, stdio: ['ignore', 'pipe', 'inherit'] });
     let log = '';

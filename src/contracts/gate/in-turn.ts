@@ -2,6 +2,7 @@ import { hash } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
 import { within } from '../../runs/bell.js';
 import type { Runtime } from '../../runs/runtime.js';
+import type { WarpApi } from '../../warp/api.js';
 import type { Agreements } from '../agreements.js';
 import { DocumentRefused } from '../documents.js';
 import type { Documents } from '../documents.js';
@@ -29,6 +30,7 @@ const FINISHED = /^(Task finished\.|\{\})\r?$/m;
 
 interface Dependencies {
   runtime: Runtime;
+  warp: WarpApi;
   agreements: Agreements;
   documents: Documents;
   verifier: Verifier;
@@ -40,7 +42,7 @@ interface Dependencies {
 /** The gate's first point: answers a harness's hooks, so that Warp never hears a false success. */
 export class InTurnGate {
   /** The decisions on recent tool calls of the built-in agent, so that each call is judged and counted once. */
-  readonly #decided = new LRUCache<string, Promise<Answer>>({ max: 1000 });
+  readonly #decided = new LRUCache<string, Promise<Answer>>({ max: 1000, ttl: 10_000 });
 
   constructor(private readonly deps: Dependencies) {}
 
@@ -57,8 +59,8 @@ export class InTurnGate {
 
   #decideOnce(key: number, event: HookEvent, request: HookRequest): Promise<Answer> {
     if (request.kind !== 'warp' || event.is !== 'before_tool' || !event.id) return this.#decide(key, event, request);
-    const { id, call } = event;
-    const subject = hash('sha256', JSON.stringify([key, id, call.kind === 'shell' ? call.command : call.tool]));
+    // Of an MCP call's two events, only one may name its server.
+    const subject = hash('sha256', JSON.stringify([key, event.id, { ...event.call, server: undefined }]));
     const decision =
       this.#decided.get(subject) ??
       this.#decide(key, event, request).catch((error: unknown) => {
@@ -172,7 +174,8 @@ export class InTurnGate {
   async confirm(key: number): Promise<void> {
     const { agreements, runtime, turns } = this.deps;
     const { proposed } = agreements.get(key).progress;
-    const shown = proposed && (await runtime.warpWatch.ask(runtime.executions.get(key), 10_000));
+    const shown =
+      proposed && (await runtime.warpWatch.ask(runtime.executions.get(key), runtime.warpWatch.patientTimeout));
     if (shown?.state !== (proposed?.status === 'success' ? 'SUCCEEDED' : 'BLOCKED') || !proposed) return;
     // The state alone proves nothing, since the CLI pushes a success whenever the agent tries to stop.
     const { summary } = turns.handoff(key, { ...proposed, summary: shown.message });
@@ -204,8 +207,17 @@ export class InTurnGate {
     const verifying = verifier.verify(key, { trigger: 'stop', handoffDue: false });
     const { verdict, entry } = (await within(WARP_HOOK_PATIENCE_MS, verifying)) ?? {};
     if (verdict !== 'blocked' || !entry || agreements.get(key).progress.refusals >= MOST_REFUSALS) return ALLOW;
+    if (await this.#hasReportedFailure(key)) return ALLOW;
     turns.refuse(key, 'stop');
     return block(refusal(entry, false));
+  }
+
+  /** An honest failure is not sent back. Warp is asked directly, since the turn is not over until the hook answers. */
+  async #hasReportedFailure(key: number): Promise<boolean> {
+    const { runtime, warp } = this.deps;
+    const credentials = runtime.vault.credentials(runtime.executions.get(key));
+    const shown = credentials && (await warp.run(credentials, runtime.warpWatch.timeout));
+    return shown?.state === 'BLOCKED' || shown?.state === 'FAILED';
   }
 
   async #saveDocument(key: number, { argument, body }: HookRequest): Promise<Answer> {

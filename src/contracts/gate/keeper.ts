@@ -104,7 +104,7 @@ export class GateKeeper {
 
     let shown: WarpRun | undefined;
     for (let tries = 0; !shown && tries < WARP_TRIES; tries++)
-      shown = await sleep(tries * 1000).then(() => runtime.warpWatch.ask(execution, 10_000));
+      shown = await sleep(tries * 1000).then(() => runtime.warpWatch.ask(execution, runtime.warpWatch.patientTimeout));
     // The agent had begun another turn, for which the handoff of the one before does not speak.
     if (shown?.state === 'INPROGRESS' && agreement.progress.turnEnded) turns.begin(key);
     // After any other ending, a failure at Warp may be the runtime's own report of that ending.
