@@ -1,4 +1,6 @@
 import type { ContainerInfo } from 'dockerode';
+import pRetry from 'p-retry';
+import { DockerError, tolerate } from './client.js';
 import type { DockerClient } from './client.js';
 import { ROLE_LABEL } from './names.js';
 import type { Names, Role } from './names.js';
@@ -18,6 +20,10 @@ export async function listContainers(
 }
 
 export async function removeContainer(client: DockerClient, name: string): Promise<void> {
-  // With force, the only conflict is another removal that is already under way.
-  await client.delete(`/containers/${name}`, { force: true, v: true });
+  const remove = async (): Promise<void> => {
+    await client.call('DELETE', `/containers/${name}`, { query: { force: true, v: true } }).catch(tolerate(404));
+  };
+  // With force, the only conflict is another removal that is under way. A restart of the engine can still cut that short.
+  const shouldRetry = ({ error }: { error: Error }): boolean => error instanceof DockerError && error.status === 409;
+  await pRetry(remove, { shouldRetry, retries: 20, minTimeout: 50, maxTimeout: 1000 });
 }

@@ -27,6 +27,14 @@ async function start(t) {
 }
 t.jobs = 3;
 
+t.test("a sandbox is not taken for removed because someone else's removal is under way", async (t) => {
+  const { proxy, driver, engine } = await start(t);
+  const name = await driver.create();
+  proxy.on(/^DELETE \/containers/, faults.reply(409, { message: 'removal is already in progress' }), { times: 2 });
+  await engine.remove(name);
+  t.has(await engine.status(name), { state: 'gone' });
+});
+
 t.test('a create whose reply is lost leaves a sandbox that is listed, unfed and removable', async (t) => {
   const { proxy, driver, engine } = await start(t);
   proxy.on(/^POST \/containers\/create/, faults.loseReply, { times: 1 });
