@@ -31,7 +31,8 @@ engine=$(dirname "$(command -v dockerd)")
 [[ $engine != "$HOME"/* ]] || cp "$engine"/* "$home/bin"
 chown -R "$id:$id" "$home"
 cd "$home/checkout"
-as_user=(setpriv --reuid="$id" --regid="$id" --clear-groups env -i HOME="$home" USER=contributor PATH="$home/bin:$PATH")
+path=$home/bin:$(dirname "$(command -v node)"):/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin
+as_user=(setpriv --reuid="$id" --regid="$id" --clear-groups env -i HOME="$home" USER=contributor PATH="$path")
 
 # No registry can be reached from here, so the image that with-docker.sh would pull is made from this machine's program.
 make_registry_image() {

@@ -1,14 +1,12 @@
 import { startEngine, stopEngine } from '../support/own-engine.js';
-import { execFileSync } from 'node:child_process';
 import t from 'tap';
 import { setupCases } from './cases.js';
 
 t.setTimeout(600_000);
 // Debian's runsc is from July 2024. On Linux 6.11 and later its own network stack refuses to start, so it is given the
-// container's. Trixie's build is used because forky's crashes.
-const folder = execFileSync('scripts/newer-docker.sh', ['trixie'], { encoding: 'utf8' }).trim();
+// container's. The npm script takes trixie's build, because forky's crashes.
 await stopEngine();
-await startEngine({ runtimes: { runsc: { path: `${folder}/runsc`, runtimeArgs: ['--network=host'] } } });
+await startEngine({ runtimes: { runsc: { path: process.env.RUNSC, runtimeArgs: ['--network=host'] } } });
 const h = await setupCases(t, { oci_runtime: 'runsc' });
 
 await t.test('the operator is told that runs need a resolver', async (t) => {
