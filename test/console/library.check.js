@@ -4,7 +4,7 @@ import { bundleOf, checks, contract, libraryOf } from '../contracts/library-fixt
 import { eventually } from '../support/eventually.js';
 import { Harness } from '../support/harness.js';
 import { offlineApp } from '../support/offline-app.js';
-import { inspect, launch, region, sees, signedIn, signIn } from './browser.js';
+import { inspect, launch, nextFrame, region, sees, signedIn, signIn } from './browser.js';
 
 const READ = 'read-token-for-tests';
 const [oz, browser] = await Promise.all([Harness.start(t, { read_token: READ }), launch(t)]);
@@ -35,6 +35,8 @@ await t.test('a contract is written in the form, kept as a draft, checked as it 
   const page = await signedIn(t, browser, `${oz.url}/library/contracts`);
   await field(page, 'Title').fill('Tidy <b>up</b>');
   for (const noun of ['check', 'check', 'criterion', 'constraint']) await press(page, `Add ${noun}`);
+  // A new row takes the focus in the next frame, and would get the text that is meant for another field.
+  await nextFrame(page);
   await field(group(page, 'Check 2'), 'Id').fill('check-1');
   await sees(group(page, 'Check 2'), 'already the id of an earlier one');
   await page.reload();
