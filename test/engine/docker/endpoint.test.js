@@ -38,7 +38,17 @@ t.test('DOCKER_HOST is read as the docker command reads it', async (t) => {
 t.test("without DOCKER_HOST, the docker command's context says where the engine is", async (t) => {
   const DOCKER_CONFIG = t.testdir({ 'config.json': '{"currentContext":"mine"}' });
   t.match(dockerEndpoint({ DOCKER_CONFIG }).label, /^unix:.*docker.sock$/, "another machine's context is passed over");
-  await docker('--config', DOCKER_CONFIG, 'context', 'create', 'mine', '--docker', 'host=unix:///tmp/mine.sock');
+  await docker(
+    '--config',
+    DOCKER_CONFIG,
+    '--context',
+    'default',
+    'context',
+    'create',
+    'mine',
+    '--docker',
+    'host=unix:///tmp/mine.sock',
+  );
   t.equal(dockerEndpoint({ DOCKER_CONFIG }).label, 'unix:///tmp/mine.sock');
   t.equal(dockerEndpoint({ DOCKER_CONFIG, DOCKER_HOST: 'unix:///tmp/a.sock' }).label, 'unix:///tmp/a.sock');
   t.throws(() => dockerEndpoint({ DOCKER_CONFIG, DOCKER_CONTEXT: 'other' }), /no such context/);
