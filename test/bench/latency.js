@@ -39,7 +39,8 @@ export async function start(record) {
   const servers = {
     warm: await Harness.start(undefined, { standbys: 2 }),
     cold: await Harness.start(undefined),
-    coldOnDefault: await Harness.start(undefined, { network: 'bridge' }),
+    // The runtime adds no firewall rule to a network that is not its own, and launches wait for one.
+    coldOnDefault: await Harness.start(undefined, { network: 'bridge', blocked_ranges: 'none' }),
     plain: await peer('plain.js'),
     plainIsolated: await isolatedPlain(),
   };
