@@ -60,5 +60,5 @@ export default defineConfig(
     },
   },
   // These pass functions to the browser.
-  { files: ['test/console/**'], languageOptions: { globals: globals.browser } },
+  { files: ['test/e2e/console/**'], languageOptions: { globals: globals.browser } },
 );

@@ -1,17 +1,22 @@
 import { setMaxListeners } from 'node:events';
 import { readFileSync } from 'node:fs';
-import Fastify, { LogController } from 'fastify';
-import type { FastifyBaseLogger, FastifyInstance, FastifyServerOptions } from 'fastify';
+import Fastify, {
+  type FastifyBaseLogger,
+  type FastifyInstance,
+  type FastifyServerOptions,
+  LogController,
+} from 'fastify';
 import type { NamedToken, Settings } from '../config/settings.js';
 import type { Contracts } from '../contracts/contracts.js';
 import type { Runtime } from '../runs/runtime.js';
 import { LIMITS } from '../warp/dispatch.js';
+import { Sessions } from './auth/sessions.js';
+import { Tokens } from './auth/tokens.js';
 import type { Context } from './context.js';
-import { Verification } from './contract-view.js';
 import { describeRoutes } from './openapi.js';
 import { Problem, ProblemDetails, sendProblem } from './problem.js';
-import { consoleRoutes } from './routes/console.js';
 import { checkpointRoutes } from './routes/checkpoints.js';
+import { consoleRoutes } from './routes/console.js';
 import { contractRoutes } from './routes/contracts.js';
 import { documentRoutes } from './routes/documents.js';
 import { eventRoutes } from './routes/events.js';
@@ -25,9 +30,8 @@ import { serverRoutes } from './routes/server.js';
 import { sessionRoutes } from './routes/session.js';
 import { statisticsRoutes } from './routes/statistics.js';
 import { telemetryRoutes } from './routes/telemetry.js';
-import { Event, Run } from './run-view.js';
-import { Sessions } from './sessions.js';
-import { Tokens } from './tokens.js';
+import { VerificationView } from './schemas/contract.js';
+import { Event, Run } from './schemas/run.js';
 import { compileValidator, parseJson } from './validation.js';
 
 /** How long requests under way get to finish when the server stops. */
@@ -88,7 +92,7 @@ export async function buildApp({ runtime, contracts, settings, tokens, log }: Ap
   app.setNotFoundHandler(() => {
     throw new Problem(404, 'There is no such route. /docs lists them.');
   });
-  for (const schema of [ProblemDetails, Run, Event, Verification]) app.addSchema(schema);
+  for (const schema of [ProblemDetails, Run, Event, VerificationView]) app.addSchema(schema);
 
   await describeRoutes(app);
   const context: Context = { runtime, contracts, settings, stopping: stop.signal };

@@ -2,8 +2,8 @@ import type { FastifyPluginCallbackTypebox } from '@fastify/type-provider-typebo
 import { Type } from 'typebox';
 import type { Settings } from '../config/settings.js';
 import type { Contracts } from '../contracts/contracts.js';
-import type { Execution } from '../runs/execution.js';
 import type { Runtime } from '../runs/runtime.js';
+import type { Execution } from '../runs/store/execution.js';
 import { Problem, problems } from './problem.js';
 
 /** What every group of routes is given. */

@@ -1,14 +1,12 @@
 import { createRequire } from 'node:module';
-import type * as Otlp from '@opentelemetry/exporter-metrics-otlp-proto';
 import { PrometheusExporter, PrometheusSerializer } from '@opentelemetry/exporter-prometheus';
 import { resourceFromAttributes } from '@opentelemetry/resources';
-import { MeterProvider, PeriodicExportingMetricReader } from '@opentelemetry/sdk-metrics';
-import type { IMetricReader } from '@opentelemetry/sdk-metrics';
+import { type IMetricReader, MeterProvider, PeriodicExportingMetricReader } from '@opentelemetry/sdk-metrics';
 import { VERSION } from '../config/version.js';
-import { FAILURE_REASONS, OUTCOMES, REPORT_STATES } from '../runs/execution.js';
-import type { Execution } from '../runs/execution.js';
-import type { RunEvent } from '../runs/executions.js';
 import type { Runtime } from '../runs/runtime.js';
+import { type Execution, FAILURE_REASONS, OUTCOMES, REPORT_STATES } from '../runs/store/execution.js';
+import type { RunEvent } from '../runs/store/executions.js';
+import type * as Otlp from '@opentelemetry/exporter-metrics-otlp-proto';
 
 const SECONDS = [0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60, 300, 900, 3600, 14_400];
 
@@ -54,7 +52,7 @@ export class Metrics {
     return this.#provider.shutdown({ timeoutMillis: 1000 });
   }
 
-  #gauges({ executions, link, logs, queue, standbys }: Runtime): void {
+  #gauges({ executions, engineHealth, logs, queue, standbys }: Runtime): void {
     const meter = this.#provider.getMeter('oz-runtime');
     const gauge = (name: string, description: string, read: () => number): void =>
       meter
@@ -74,7 +72,7 @@ export class Metrics {
       oldest('reporting', 'reporting_at'),
     );
     gauge('standbys', 'Sandboxes ready ahead of need.', () => standbys.count);
-    gauge('engine_up', '1 while the engine answers.', () => Number(link.facts !== undefined));
+    gauge('engine_up', '1 while the engine answers.', () => Number(engineHealth.facts !== undefined));
     gauge('ready', '1 while the engine answers and the disk has room.', () => Number(queue.obstacles().length === 0));
     gauge('draining', '1 while launches are stopped on request.', () => Number(queue.draining));
     gauge('log_bytes', 'The size of all stored logs.', () => logs.totalBytes());

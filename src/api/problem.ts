@@ -2,9 +2,9 @@ import { STATUS_CODES } from 'node:http';
 import type { FastifyError, FastifyReply, FastifyRequest } from 'fastify';
 import { Type } from 'typebox';
 import { InvalidContract } from '../contracts/contract.js';
-import { Conflict } from '../contracts/verdicts.js';
+import { Conflict } from '../contracts/verification/verdicts.js';
 import { isStorageFailure } from '../db/database.js';
-import { EngineUnavailable } from '../engine/engine.js';
+import { EngineUnavailable } from '../engine/errors.js';
 import { InvalidDispatch } from '../warp/dispatch.js';
 
 export const ProblemDetails = Type.Object(

@@ -1,11 +1,10 @@
 import { hash } from 'node:crypto';
 import MarkdownIt from 'markdown-it';
-import { visible } from '../client/visible.js';
 import type { WrittenContract } from '../contracts/contract.js';
 import type { Bundle, Entry } from '../contracts/library/bundle.js';
-import { PRESET_KINDS } from '../contracts/presets.js';
-import type { PresetKind } from '../contracts/presets.js';
-import { ownChecks } from './library-view.js';
+import { PRESET_KINDS, type PresetKind } from '../contracts/library/presets.js';
+import { visible } from '../text/visible.js';
+import { ownChecks } from './schemas/library.js';
 
 const STYLE = `
 :root { color-scheme: light dark; background: Canvas; font: 15px/1.5 system-ui, sans-serif; --line: #8885; --tint: #8882 }

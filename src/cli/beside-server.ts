@@ -4,7 +4,7 @@ import { pino } from 'pino';
 import type { Settings } from '../config/settings.js';
 import { DATABASE_FILE } from '../db/data-folder.js';
 import type { Engine } from '../engine/engine.js';
-import { openEngine } from './engines.js';
+import { openEngine } from '../server/engines.js';
 
 // How a command on the server's host reaches the engine and the database without getting in the server's way.
 

@@ -5,7 +5,7 @@ program.commandsGroup('Contracts:');
 command(
   'contract <run>',
   "show a run's contract, verdict and handoff",
-  async () => (await import('./contract.js')).contract,
+  async () => (await import('./commands/contract.js')).contract,
   {
     examples: ['contract 3f2a', 'contract 3f2a --json'],
   },
@@ -16,7 +16,7 @@ command(
 command(
   'history <run>',
   "show its verifications, with each check's output",
-  async () => (await import('./history.js')).history,
+  async () => (await import('./commands/history.js')).history,
   {
     notes: 'It covers all executions of the run, oldest first.',
     examples: ['history 3f2a', 'history 3f2a --entry 12'],
@@ -30,7 +30,7 @@ command(
 command(
   'documents <run> [key]',
   "list a run's documents, or print one",
-  async () => (await import('./documents.js')).documents,
+  async () => (await import('./commands/documents.js')).documents,
   {
     examples: ['documents 3f2a', 'documents 3f2a findings --revision 1 --raw > findings.md'],
   },
@@ -39,7 +39,7 @@ command(
   .option('--raw', 'keep control characters')
   .option(...JSON_FLAG);
 
-command('verify <run>', "run a contract's checks again", async () => (await import('./verify.js')).verify, {
+command('verify <run>', "run a contract's checks again", async () => (await import('./commands/verify.js')).verify, {
   notes:
     'It exits 0 if the result is a pass, and 1 if not. --regrade runs nothing: it\nadds a diagnostic to the history, and changes no verdict.',
   examples: ['verify 3f2a', 'verify 3f2a --regrade', 'verify 3f2a --regrade 12 --contract strict@2'],
@@ -49,7 +49,7 @@ command('verify <run>', "run a contract's checks again", async () => (await impo
   .option(...EXECUTION)
   .option(...JSON_FLAG);
 
-command('waive <run>', 'let a blocked run through', async () => (await import('./waive.js')).waive, {
+command('waive <run>', 'let a blocked run through', async () => (await import('./commands/waive.js')).waive, {
   notes:
     "The waiver records the reason, the token's name and the time. It holds for the\nwork that was blocked, and not for later changes.",
   examples: ['waive 3f2a --reason "The failing test is wrong"'],
@@ -61,7 +61,7 @@ command('waive <run>', 'let a blocked run through', async () => (await import('.
 command(
   'telemetry [run]',
   'count passes, failures, waivers and blocks',
-  async () => (await import('./telemetry.js')).telemetry,
+  async () => (await import('./commands/telemetry.js')).telemetry,
   {
     examples: ['telemetry', 'telemetry --days 30 --json', 'telemetry 3f2a'],
   },

@@ -3,16 +3,16 @@ import { command, count, EXECUTION, JSON_FLAG, program, timeLimit } from './regi
 
 program.commandsGroup('The server:');
 
-command('serve', 'run the server', async () => (await import('./serve.js')).serve, {
+command('serve', 'run the server', async () => (await import('../server/serve.js')).serve, {
   notes: 'Settings come from OZ_RUNTIME_* variables, and from the YAML file that\nOZ_RUNTIME_CONFIG names.',
   examples: ['serve'],
 }).option('--forget-secrets', 'start although the sealing key is lost, giving up on unfinished runs');
 
-command('demo', 'run stand-in agents from dispatch to report', async () => (await import('./demo.js')).demo, {
+command('demo', 'run stand-in agents from dispatch to report', async () => (await import('./commands/demo.js')).demo, {
   examples: ['demo', 'demo --keep'],
 }).option('--keep', 'stay up afterwards, and print the URL and token');
 
-command('doctor', 'check this machine, and name each fix', async () => (await import('./doctor.js')).doctor, {
+command('doctor', 'check this machine, and name each fix', async () => (await import('./doctor/doctor.js')).doctor, {
   notes:
     "Run it on the server's host, with the server's settings. It exits 1 if a check\nfails, and 0 if there are only warnings.",
   examples: ['doctor', 'doctor --pull ubuntu:22.04'],
@@ -21,7 +21,7 @@ command('doctor', 'check this machine, and name each fix', async () => (await im
   .addOption(new Option('--pull <image>', 'pull this image, and use it for the trial sandbox').conflicts('image'))
   .option(...JSON_FLAG);
 
-command('init', "print the configuration for Warp's worker", async () => (await import('./init.js')).init, {
+command('init', "print the configuration for Warp's worker", async () => (await import('./commands/init.js')).init, {
   notes: 'No token is printed: the worker inherits OZ_DISPATCH_AUTH_HEADER.',
   examples: [
     'init > worker.yaml',
@@ -37,7 +37,7 @@ command('init', "print the configuration for Warp's worker", async () => (await 
   .option('--out <folder>', 'write worker.yaml and settings.yaml there, and print neither')
   .option(...JSON_FLAG);
 
-command('drain', 'stop launching, for maintenance', async () => (await import('./drain.js')).drain, {
+command('drain', 'stop launching, for maintenance', async () => (await import('./commands/drain.js')).drain, {
   notes: 'Running agents go on, and dispatches queue. A drain outlasts a restart.',
   examples: ['drain --wait', 'drain --undo'],
 })
@@ -45,14 +45,19 @@ command('drain', 'stop launching, for maintenance', async () => (await import('.
   .addOption(new Option('--undo', 'launch again').conflicts('wait'))
   .option(...JSON_FLAG);
 
-command('backup <path>', 'copy the database, also while serving', async () => (await import('./backup.js')).backup, {
-  notes: 'The path is a new file, or a folder to put a dated one in. The sealing key is\nnot copied.',
-  examples: ['backup /var/backups/', 'backup before-upgrade.db'],
-}).option(...JSON_FLAG);
+command(
+  'backup <path>',
+  'copy the database, also while serving',
+  async () => (await import('./commands/backup.js')).backup,
+  {
+    notes: 'The path is a new file, or a folder to put a dated one in. The sealing key is\nnot copied.',
+    examples: ['backup /var/backups/', 'backup before-upgrade.db'],
+  },
+).option(...JSON_FLAG);
 
 program.commandsGroup('Runs:');
 
-command('runs [search]', 'list runs, newest first', async () => (await import('./runs.js')).runs, {
+command('runs [search]', 'list runs, newest first', async () => (await import('./commands/runs.js')).runs, {
   notes: 'A search matches the start of an id, or any part of a title.',
   examples: ['runs --state running', 'runs --outcome failed --since 2h', 'runs "flaky test" --json'],
 })
@@ -67,7 +72,7 @@ command('runs [search]', 'list runs, newest first', async () => (await import('.
   .addOption(new Option('-q, --quiet', 'print only ids').conflicts('json'))
   .option(...JSON_FLAG);
 
-command('show <run>', 'say what happened to a run', async () => (await import('./show.js')).show, {
+command('show <run>', 'say what happened to a run', async () => (await import('./commands/show.js')).show, {
   examples: ['show 3f2a', 'show 3f2a --json'],
 })
   .option('-n, --tail <lines>', 'how much of the log to show', count(0), 8)
@@ -75,7 +80,7 @@ command('show <run>', 'say what happened to a run', async () => (await import('.
   .option(...EXECUTION)
   .option(...JSON_FLAG);
 
-command('logs <run>', "print a run's output", async () => (await import('./logs.js')).logs, {
+command('logs <run>', "print a run's output", async () => (await import('./commands/logs.js')).logs, {
   notes: 'Colours are kept on a terminal. All other control characters are removed.',
   examples: ['logs -f 3f2a', 'logs 3f2a --raw > run.log'],
 })
@@ -84,7 +89,7 @@ command('logs <run>', "print a run's output", async () => (await import('./logs.
   .option('--raw', 'keep control characters')
   .option(...EXECUTION);
 
-command('wait <run>', 'wait until a run is finished', async () => (await import('./wait.js')).wait, {
+command('wait <run>', 'wait until a run is finished', async () => (await import('./commands/wait.js')).wait, {
   notes:
     'Under a contract it exits 0 only for the verdict passed or waived, and with none\nonly if the run completed. Otherwise it exits 1, or 124 if the time ran out.',
   examples: ['wait 3f2a --timeout 30m && echo done'],
@@ -96,7 +101,7 @@ command('wait <run>', 'wait until a run is finished', async () => (await import(
 command(
   'cancel [run]',
   "stop a run; with no run, the worker's cancel_command",
-  async () => (await import('./cancel.js')).cancel,
+  async () => (await import('./commands/cancel.js')).cancel,
   {
     notes:
       'With no run, it posts OZ_RUN_ID and OZ_EXECUTION_ID to OZ_CANCEL_URL, retries\nfor 9s, and exits as `dispatch` does.',
@@ -108,18 +113,23 @@ command(
   .option(...EXECUTION)
   .option(...JSON_FLAG);
 
-command('exec <run> [command...]', "open a shell in a run's sandbox", async () => (await import('./exec.js')).exec, {
-  notes:
-    "Run it on the server's host. It exits as the command does, or 125 if it cannot\nget in. Options go before the run.",
-  examples: ['exec 3f2a', 'exec 3f2a ps -ef'],
-})
+command(
+  'exec <run> [command...]',
+  "open a shell in a run's sandbox",
+  async () => (await import('./commands/exec.js')).exec,
+  {
+    notes:
+      "Run it on the server's host. It exits as the command does, or 125 if it cannot\nget in. Options go before the run.",
+    examples: ['exec 3f2a', 'exec 3f2a ps -ef'],
+  },
+)
   .option('-T, --no-tty', 'give the command no terminal')
   .passThroughOptions();
 
 command(
   'dispatch',
   "hand a run over: the worker's dispatch_command",
-  async () => (await import('./worker-calls.js')).dispatch,
+  async () => (await import('./commands/worker-calls.js')).dispatch,
   {
     notes: `It posts standard input to OZ_DISPATCH_URL, with OZ_DISPATCH_AUTH_HEADER as the
 Authorization header, and retries for 55s or OZ_DISPATCH_TIMEOUT_SECS. It exits

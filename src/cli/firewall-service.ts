@@ -2,7 +2,7 @@
 // It does one thing for whoever can open its socket: it runs docker/firewall.sh, which checks its own arguments.
 import { rmSync } from 'node:fs';
 import { createServer } from 'node:net';
-import { runScript } from '../engine/docker/firewall-script.js';
+import { runScript } from '../engine/docker/firewall/script.js';
 
 const path = process.env.OZ_FIREWALL_SOCKET;
 if (!path) throw new Error('Set OZ_FIREWALL_SOCKET to the path to listen on.');

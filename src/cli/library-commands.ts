@@ -7,22 +7,32 @@ const CHOICE = `With no presets named, it holds every version of all of them. A 
 
 program.commandsGroup('The library:');
 
-command('presets [preset]', 'list the presets, or print one', async () => (await import('./presets.js')).presets, {
-  notes: PRESET,
-  examples: ['presets', 'presets fix-and-prove@2 > contract.json', 'presets node-ci --versions'],
-})
+command(
+  'presets [preset]',
+  'list the presets, or print one',
+  async () => (await import('./commands/presets.js')).presets,
+  {
+    notes: PRESET,
+    examples: ['presets', 'presets fix-and-prove@2 > contract.json', 'presets node-ci --versions'],
+  },
+)
   .option('--versions', "list the preset's versions")
   .option(...JSON_FLAG);
 
-command('save <name> <file>', "save a preset's next version", async () => (await import('./presets.js')).save, {
-  notes: 'The file is JSON or YAML. It is a verifier if it has `checks` at its top, and\notherwise a contract.',
-  examples: ['save fix-and-prove contract.json', 'save node-ci checks.yaml'],
-}).option(...JSON_FLAG);
+command(
+  'save <name> <file>',
+  "save a preset's next version",
+  async () => (await import('./commands/presets.js')).save,
+  {
+    notes: 'The file is JSON or YAML. It is a verifier if it has `checks` at its top, and\notherwise a contract.',
+    examples: ['save fix-and-prove contract.json', 'save node-ci checks.yaml'],
+  },
+).option(...JSON_FLAG);
 
 command(
   'migrate <contract>',
   'turn inferred rules into typed ones',
-  async () => (await import('./presets.js')).migrate,
+  async () => (await import('./commands/presets.js')).migrate,
   {
     notes: "The result is saved as the preset's next version. With --file it is printed, and\nnothing is saved.",
     examples: ['migrate careful', 'migrate --file contract.yaml > typed.json'],
@@ -34,7 +44,7 @@ command(
 command(
   'export [presets...]',
   'write a bundle, and print its path',
-  async () => (await import('./export.js')).exportLibrary,
+  async () => (await import('./commands/export.js')).exportLibrary,
   {
     notes: CHOICE,
     examples: ['export', 'export fix-and-prove --out team.json'],
@@ -46,7 +56,7 @@ command(
 command(
   'import [source]',
   "bring in a bundle's file or a share's link",
-  async () => (await import('./import.js')).importLibrary,
+  async () => (await import('./commands/import.js')).importLibrary,
   {
     notes:
       'It shows every command in the bundle, and then asks. A preset that would change\nwhat a name here means comes in as NAME-imported, unless you pass --update.',
@@ -59,15 +69,25 @@ command(
   .addOption(new Option('-y, --yes', 'do not ask').conflicts('preview'))
   .option(...JSON_FLAG);
 
-command('share [presets...]', 'print a link that needs no token', async () => (await import('./shares.js')).share, {
-  notes: `A share is a copy, which later saves do not change.\n${CHOICE}`,
-  examples: ['share', 'share fix-and-prove node-ci@2'],
-}).option(...JSON_FLAG);
+command(
+  'share [presets...]',
+  'print a link that needs no token',
+  async () => (await import('./commands/shares.js')).share,
+  {
+    notes: `A share is a copy, which later saves do not change.\n${CHOICE}`,
+    examples: ['share', 'share fix-and-prove node-ci@2'],
+  },
+).option(...JSON_FLAG);
 
-command('shares', 'list the shared links', async () => (await import('./shares.js')).shares, {
+command('shares', 'list the shared links', async () => (await import('./commands/shares.js')).shares, {
   examples: ['shares'],
 }).option(...JSON_FLAG);
 
-command('unshare <link>', 'revoke a share, by its link or id', async () => (await import('./shares.js')).unshare, {
-  examples: ['unshare https://oz.example.com/s/ID'],
-});
+command(
+  'unshare <link>',
+  'revoke a share, by its link or id',
+  async () => (await import('./commands/shares.js')).unshare,
+  {
+    examples: ['unshare https://oz.example.com/s/ID'],
+  },
+);

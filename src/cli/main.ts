@@ -4,11 +4,11 @@
 const bare = process.argv.length === 3 ? process.argv[2] : undefined;
 
 try {
-  if (bare === 'dispatch') await (await import('./worker-calls.js')).dispatch();
-  else if (bare === 'cancel') await (await import('./worker-calls.js')).cancelForWorker({});
+  if (bare === 'dispatch') await (await import('./commands/worker-calls.js')).dispatch();
+  else if (bare === 'cancel') await (await import('./commands/worker-calls.js')).cancelForWorker({});
   else await (await import('./program.js')).program.parseAsync();
 } catch (error) {
-  const [{ exitCodeOf }, { plain }] = await Promise.all([import('../client/exit.js'), import('../client/text.js')]);
+  const [{ exitCodeOf }, { plain }] = await Promise.all([import('./exit.js'), import('./render/text.js')]);
   console.error(`oz-runtime: ${plain((error as Error).message).trim()}`);
   process.exit(exitCodeOf(error));
 }

@@ -1,7 +1,7 @@
 import { Command, InvalidArgumentError } from 'commander';
-import { EXIT } from '../client/exit.js';
 import { parseDuration } from '../config/quantities.js';
 import { VERSION } from '../config/version.js';
+import { EXIT } from './exit.js';
 
 const FOOTER = `
 Commands find the server through OZ_RUNTIME_URL and OZ_RUNTIME_TOKEN, or else

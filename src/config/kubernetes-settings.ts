@@ -1,5 +1,5 @@
 import { Type } from 'typebox';
-import { parseReference } from '../engine/reference.js';
+import { parseReference } from '../image-names/reference.js';
 import { Choice, Count, Duration, Matching, parsed, Size, Text } from './values.js';
 
 const { Optional } = Type;

@@ -1,6 +1,5 @@
-import { Type } from 'typebox';
-import type { StaticDecode, TArray, TObject, TProperties } from 'typebox';
-import { parseReference } from '../engine/reference.js';
+import { type StaticDecode, type TArray, type TObject, type TProperties, Type } from 'typebox';
+import { parseReference } from '../image-names/reference.js';
 import { CheckpointSettings } from './checkpoint-settings.js';
 import { KubernetesSettings } from './kubernetes-settings.js';
 import { NetworkSettings } from './network-settings.js';

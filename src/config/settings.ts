@@ -1,11 +1,10 @@
 import { join } from 'node:path';
 import { DecodeUnsafe, Value } from 'typebox/value';
-import { mapImage } from '../engine/image-rules.js';
-import { parseReference } from '../engine/reference.js';
+import { parseReference } from '../image-names/reference.js';
+import { mapImage } from '../image-names/rules.js';
 import { firstFault } from './fault.js';
 import { dataFolder } from './locations.js';
-import { SettingsSchema } from './schema.js';
-import type { Scope, WrittenSettings } from './schema.js';
+import { type Scope, SettingsSchema, type WrittenSettings } from './schema.js';
 import { fileEntries, readText, SettingsError } from './yaml-file.js';
 
 export interface NamedToken {

@@ -1,6 +1,5 @@
 import { isIP } from 'node:net';
-import { Type } from 'typebox';
-import type { TCodec, TString, TStringOptions } from 'typebox';
+import { type TCodec, type TString, type TStringOptions, Type } from 'typebox';
 import { formatSize, parseDuration, parseSize } from './quantities.js';
 
 // Every scalar arrives as text, from the environment and from YAML alike, and is decoded by one of these.

@@ -1,6 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { LineCounter, parseDocument } from 'yaml';
-import type { SchemaOptions } from 'yaml';
+import { LineCounter, parseDocument, type SchemaOptions } from 'yaml';
 
 export class SettingsError extends Error {}
 

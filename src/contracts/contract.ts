@@ -1,9 +1,7 @@
 import { hash } from 'node:crypto';
-import { Type } from 'typebox';
-import type { Static, TArray, TObject, TProperties, TSchema } from 'typebox';
+import { type Static, type TArray, type TObject, type TProperties, type TSchema, Type } from 'typebox';
 import { parseDuration } from '../config/quantities.js';
-import { exceeds, InvalidContract, schemaFaults, throwFirst } from './faults.js';
-import type { Faults } from './faults.js';
+import { exceeds, type Faults, InvalidContract, schemaFaults, throwFirst } from './faults.js';
 
 export { InvalidContract, under } from './faults.js';
 

@@ -1,31 +1,31 @@
 import type { Logger } from 'pino';
 import type { Settings } from '../config/settings.js';
 import type { Engine } from '../engine/engine.js';
-import type { Execution } from '../runs/execution.js';
-import type { Launch, LifecycleHooks, ShapeAdditions } from '../runs/hooks.js';
+import type { Shape } from '../engine/sandboxes.js';
+import type { Launch, LifecycleHooks, ShapeAdditions } from '../runs/lifecycle/hooks.js';
 import type { Runtime } from '../runs/runtime.js';
+import type { Execution } from '../runs/store/execution.js';
 import type { WarpApi, WarpRun } from '../warp/api.js';
 import { flagValues } from '../warp/cli.js';
 import type { Dispatch } from '../warp/dispatch.js';
-import { Agreements } from './agreements.js';
-import { Checkpoints } from './checkpoints/checkpoints.js';
+import { Checkpoints } from './checkpoints.js';
 import { Documents } from './documents.js';
 import type { Enforcer } from './enforcer.js';
+import { ExecutionContracts } from './execution-contracts.js';
 import { gateFiles, WARP_HOOK_FOLDER } from './gate/files.js';
 import { IdleWindows, isBusy } from './gate/idle-windows.js';
 import { InTurnGate } from './gate/in-turn.js';
 import { GateKeeper } from './gate/keeper.js';
 import { TurnEndGate } from './gate/turn-end.js';
 import { Turns } from './gate/turns.js';
+import { Presets } from './library/presets.js';
 import { NetworkRule } from './network/network-rule.js';
-import { Presets } from './presets.js';
 import { Rules } from './rules/rules.js';
 import { Selection } from './selection.js';
 import { Telemetry } from './telemetry.js';
-import { Verdicts } from './verdicts.js';
-import { Verifications } from './verifications.js';
-import { Verifier } from './verifier.js';
-import type { Verified } from './verifier.js';
+import { Verdicts } from './verification/verdicts.js';
+import { Verifications } from './verification/verifications.js';
+import { type Verified, Verifier } from './verification/verifier.js';
 
 export interface ContractsDependencies {
   runtime: Runtime;
@@ -38,7 +38,7 @@ export interface ContractsDependencies {
 }
 
 export type EnforcerDependencies = ContractsDependencies & {
-  agreements: Agreements;
+  executionContracts: ExecutionContracts;
   telemetry: Telemetry;
   verdicts: Verdicts;
 };
@@ -46,7 +46,7 @@ export type EnforcerDependencies = ContractsDependencies & {
 /** The parts of `contracts`, put together and hooked into the life of executions. A run with none passes untouched. */
 export class Contracts implements LifecycleHooks {
   readonly presets: Presets;
-  readonly agreements: Agreements;
+  readonly executionContracts: ExecutionContracts;
   readonly documents: Documents;
   readonly verifications: Verifications;
   readonly telemetry: Telemetry;
@@ -66,7 +66,7 @@ export class Contracts implements LifecycleHooks {
     const stores = {
       ...deps,
       enforcers: this.#enforcers,
-      agreements: (this.agreements = new Agreements(db)),
+      executionContracts: (this.executionContracts = new ExecutionContracts(db)),
       documents: (this.documents = new Documents(db, publicUrl)),
       verifications: (this.verifications = new Verifications(db)),
       telemetry: (this.telemetry = new Telemetry(db)),
@@ -95,9 +95,9 @@ export class Contracts implements LifecycleHooks {
     this.checkpoints.start();
     const follow = (key: number, state: string): void =>
       state === 'running' ? this.#keeper.launched(key) : this.#keeper.ended(key);
-    for (const { key, state } of this.agreements.open()) follow(key, state);
+    for (const { key, state } of this.executionContracts.open()) follow(key, state);
     this.deps.runtime.executions.on('event', ({ key, type, state }) => {
-      if ((type === 'launched' || type === 'ended') && this.agreements.has(key)) follow(key, state);
+      if ((type === 'launched' || type === 'ended') && this.executionContracts.has(key)) follow(key, state);
     });
   }
 
@@ -115,18 +115,20 @@ export class Contracts implements LifecycleHooks {
     const chosen = this.#selection.select(dispatch);
     return (key, previous) => {
       // A follow-up must not slip out from under its run's contract, nor start its refusals afresh.
-      const earlier = previous?.verdict ? this.agreements.find(previous.key) : undefined;
+      const earlier = previous?.verdict ? this.executionContracts.find(previous.key) : undefined;
       const selected = chosen?.source.startsWith('default_contract') ? (earlier ?? chosen) : (chosen ?? earlier);
       if (!selected) return;
       const harness = flagValues(dispatch.args, '--harness').at(-1)?.slice(0, 64) || 'oz';
-      this.agreements.add(key, selected, harness, earlier?.progress.followUpAt ? earlier.progress.refusals : 0);
-      executions.step(executions.get(key), { verdict: 'pending' });
+      this.executionContracts.add(key, selected, harness, earlier?.progress.followUpAt ? earlier.progress.refusals : 0);
+      executions.update(executions.get(key), { verdict: 'pending' });
       workspaces.hold(key);
     };
   }
 
   shaping(execution?: Execution): ShapeAdditions | undefined {
-    const selected = execution ? execution.verdict && this.agreements.get(execution.key) : this.#selection.byDefault();
+    const selected = execution
+      ? execution.verdict && this.executionContracts.get(execution.key)
+      : this.#selection.byDefault();
     if (!selected) return undefined;
     const offline = this.#enforcers.some((enforcer) => enforcer.shaping?.(selected.contract)?.offline);
     return { keepsWorkspace: true, files: this.#files, ...(offline && { offline }) };
@@ -136,8 +138,12 @@ export class Contracts implements LifecycleHooks {
     return execution.verdict ? this.#launching(execution.key, sandbox, launch) : undefined;
   }
 
+  async sandboxCreated(shape: Shape): Promise<void> {
+    for (const enforcer of this.#enforcers) await enforcer.sandboxCreated?.(shape);
+  }
+
   watchesClosely(key: number): boolean {
-    return this.agreements.has(key);
+    return this.executionContracts.has(key);
   }
 
   warpAnswered({ key, verdict }: Execution, shown: WarpRun): void {
@@ -147,12 +153,12 @@ export class Contracts implements LifecycleHooks {
   }
 
   keepsBusy(execution: Execution): boolean {
-    const agreement = this.agreements.find(execution.key);
+    const agreement = this.executionContracts.find(execution.key);
     return agreement !== undefined && isBusy({ execution, agreement });
   }
 
   ending(key: number): void {
-    if (this.agreements.has(key)) this.verdicts.unsettle(key, true);
+    if (this.executionContracts.has(key)) this.verdicts.unsettle(key, true);
   }
 
   async #launching(key: number, sandbox: string, launch: Launch): Promise<void> {

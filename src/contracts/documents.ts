@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import type { Database } from '../db/database.js';
-import type { Execution } from '../runs/execution.js';
+import type { Execution } from '../runs/store/execution.js';
 
 export const DOCUMENT_KEY = /^[A-Za-z0-9](?:[\w.-]{0,62}[A-Za-z0-9])?$/;
 const LIMITS = { bytes: 2 ** 20, keys: 50, revisions: 200 };

@@ -1,19 +1,21 @@
-import type { Execution } from '../runs/execution.js';
-import type { Launch, ShapeAdditions } from '../runs/hooks.js';
-import type { Agreement } from './agreements.js';
+import type { Shape } from '../engine/sandboxes.js';
+import type { Launch, ShapeAdditions } from '../runs/lifecycle/hooks.js';
+import type { Execution } from '../runs/store/execution.js';
 import type { Contract } from './contract.js';
+import type { ExecutionContract } from './execution-contracts.js';
 import type { HookEvent, ToolCall } from './gate/hook-events.js';
-import type { RuleFinding } from './grader.js';
+import type { RuleFinding } from './verification/grader.js';
 
 /** An execution under its contract. */
 export interface Subject {
   execution: Execution;
-  agreement: Agreement;
+  agreement: ExecutionContract;
 }
 
 /** Something that acts on a contract's constraints. Each method is optional, and enforcers are asked in order. */
 export interface Enforcer {
   shaping?(contract: Contract): Pick<ShapeAdditions, 'offline'> | undefined;
+  sandboxCreated?(shape: Shape): Promise<void>;
   /** The sandbox is still empty, and may yet be discarded for another. */
   launching?(subject: Subject, sandbox: string, launch: Launch): Promise<void>;
   /** Adds to the variables that checks run with. */

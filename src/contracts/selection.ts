@@ -2,11 +2,9 @@ import { Value } from 'typebox/value';
 import type { Settings } from '../config/settings.js';
 import { matchesRun } from '../runs/sandboxes/shapes.js';
 import { metadataOf } from '../warp/cli.js';
-import { InvalidDispatch } from '../warp/dispatch.js';
-import type { Dispatch } from '../warp/dispatch.js';
-import { ContractSchema, InvalidContract, under, VerifierSchema } from './contract.js';
-import type { Contract } from './contract.js';
-import type { Presets } from './presets.js';
+import { type Dispatch, InvalidDispatch } from '../warp/dispatch.js';
+import { type Contract, ContractSchema, InvalidContract, under, VerifierSchema } from './contract.js';
+import type { Presets } from './library/presets.js';
 
 export interface Selected {
   contract: Contract;

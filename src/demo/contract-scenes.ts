@@ -2,8 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { Conversation, finishTask, turnTaking } from './conversation.js';
 import type { StandInRun } from './payload.js';
 import { SHOP, SHOP_FIX } from './sample-repository.js';
-import { dispatch } from './stage.js';
-import type { Stage } from './stage.js';
+import { dispatch, type Stage } from './stage.js';
 import type { StandInForge } from './stand-in-forge.js';
 
 const CONTRACT = {

@@ -2,8 +2,7 @@ import type { Status } from '../api/routes/server.js';
 import { reportBlocker, writeFindings } from './contract-scenes.js';
 import { standInFile } from './images.js';
 import type { StandInRun } from './payload.js';
-import { api, dispatch } from './stage.js';
-import type { Stage } from './stage.js';
+import { api, dispatch, type Stage } from './stage.js';
 
 /** A large engine is not filled. */
 const MOST_IDLERS = 16;

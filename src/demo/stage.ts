@@ -1,5 +1,4 @@
-import { standInPayload } from './payload.js';
-import type { StandInRun } from './payload.js';
+import { standInPayload, type StandInRun } from './payload.js';
 import type { StandInForge } from './stand-in-forge.js';
 import type { StandInWarp } from './stand-in-warp.js';
 

@@ -1,8 +1,7 @@
 import { execFileSync, spawnSync } from 'node:child_process';
 import { readdirSync, readFileSync, realpathSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
-import { buildImage } from './images.js';
-import type { Files } from './images.js';
+import { buildImage, type Files } from './images.js';
 
 /** What a Debian-like image has, and agents and the runtime's own scripts use. Like Debian's, it has no wget or ps. */
 const PROGRAMS =

@@ -1,9 +1,8 @@
 import { randomUUID } from 'node:crypto';
-import type { Run } from '../api/run-view.js';
+import type { Run } from '../api/schemas/run.js';
 import { fixFailingTest } from './contract-scenes.js';
 import { narrate } from './narration.js';
-import { api, dispatch } from './stage.js';
-import type { Stage } from './stage.js';
+import { api, dispatch, type Stage } from './stage.js';
 import type { Call } from './stand-in-warp.js';
 
 interface Scene {

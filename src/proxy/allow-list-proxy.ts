@@ -1,11 +1,8 @@
 import type { LookupAddress } from 'node:dns';
 import { lookup, Resolver } from 'node:dns/promises';
-import { isIP } from 'node:net';
-import type { LookupFunction, Socket } from 'node:net';
-import { RequestError, Server } from 'proxy-chain';
-import type { PrepareRequestFunctionOpts, PrepareRequestFunctionResult } from 'proxy-chain';
-import { canonicalHost, forbidding, isAllowed, isExcepted } from './hosts.js';
-import type { Target } from './hosts.js';
+import { isIP, type LookupFunction, type Socket } from 'node:net';
+import { type PrepareRequestFunctionOpts, type PrepareRequestFunctionResult, RequestError, Server } from 'proxy-chain';
+import { canonicalHost, forbidding, isAllowed, isExcepted, type Target } from './hosts.js';
 import type { Blocks, Grant, Order, Upstream } from './protocol.js';
 
 /** Runs share the proxy, so none may use up its descriptors. */

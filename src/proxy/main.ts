@@ -2,13 +2,11 @@
 import { createHash } from 'node:crypto';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
-import { connect, createServer } from 'node:net';
-import type { AddressInfo, Server, Socket } from 'node:net';
+import { type AddressInfo, connect, createServer, type Server, type Socket } from 'node:net';
 import pRetry from 'p-retry';
 import split from 'split2';
 import { AllowListProxy } from './allow-list-proxy.js';
-import { CANARY_PORT, PROXY_PORT } from './protocol.js';
-import type { Order, Reply } from './protocol.js';
+import { CANARY_PORT, type Order, PROXY_PORT, type Reply } from './protocol.js';
 
 /** An abstract socket, which only this container's own network namespace has. */
 const CONTROL = '\0oz-runtime-proxy';

@@ -1,5 +1,4 @@
-import { EnvHttpProxyAgent, request } from 'undici';
-import type { Dispatcher } from 'undici';
+import { type Dispatcher, EnvHttpProxyAgent, request } from 'undici';
 import type { ShutdownError } from './cli.js';
 
 /** What it takes to speak to Warp as one run. */

@@ -1,7 +1,6 @@
 import { posix } from 'node:path';
-import { parseReference } from '../engine/reference.js';
-import { meansStock } from './payload.js';
-import type { RawPayload, StockPayload } from './payload.js';
+import { parseReference } from '../image-names/reference.js';
+import { meansStock, type RawPayload, type StockPayload } from './payload.js';
 
 export const LIMITS = { body: 8 * 2 ** 20, string: 128 * 1024, strings: 2 ** 20, count: 10_000, sidecars: 16 };
 const DEFAULT_IMAGE = 'ubuntu:22.04';

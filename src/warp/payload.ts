@@ -1,5 +1,4 @@
-import { Type } from 'typebox';
-import type { Static, TOptional, TSchema, TUnsafe } from 'typebox';
+import { type Static, type TOptional, type TSchema, type TUnsafe, Type } from 'typebox';
 
 /** Go writes an empty list, map or pointer as null, and Python passes that on. */
 function Maybe<T extends TSchema>(schema: T): TOptional<TUnsafe<Static<T> | null>> {

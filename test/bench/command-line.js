@@ -1,5 +1,5 @@
 import { execFileSync, spawnSync } from 'node:child_process';
-import { MAIN } from '../../dist/demo/server-process.js';
+import { MAIN } from '#src/demo/server-process.js';
 import { Harness, TOKEN } from '../support/harness.js';
 import { payloadFor, SIZES } from './inputs.js';
 import { interleave, median, quiet, timed } from './measure.js';

@@ -1,4 +1,4 @@
-import { RULES } from '../../dist/contracts/contract.js';
+import { RULES } from '#src/contracts/contract.js';
 import { Harness } from '../support/harness.js';
 import { HookedAgent } from '../support/hooked-agent.js';
 import { median, quiet } from './measure.js';

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
-import { agentFiles } from '../../dist/demo/images.js';
-import { standInPayload } from '../../dist/demo/payload.js';
+import { agentFiles } from '#src/demo/images.js';
+import { standInPayload } from '#src/demo/payload.js';
 import { image } from '../support/images.js';
 
 export const SIZES = {

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { createServer, request } from 'node:http';
-import { docker } from '../../dist/demo/images.js';
+import { docker } from '#src/demo/images.js';
 import { Harness } from '../support/harness.js';
 import { imagesFor, namesOf, newImages, payloadFor, SIZES } from './inputs.js';
 import { interleave, median, peer, quiet, send, timed } from './measure.js';

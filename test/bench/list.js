@@ -19,7 +19,7 @@ export const VENUES = [
       fleet: ['./fleet.js', 'fleet'],
     },
   },
-  { command: ['test/kubernetes/run.sh'], benchmarks: { pods: ['./pods.js', 'pods'] } },
+  { command: ['test/e2e/kubernetes/run.sh'], benchmarks: { pods: ['./pods.js', 'pods'] } },
 ];
 
 export const BENCHMARKS = Object.assign({}, ...VENUES.map(({ benchmarks }) => benchmarks));

@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { docker } from '../../dist/demo/images.js';
+import { docker } from '#src/demo/images.js';
 import { Harness } from '../support/harness.js';
 import { cpuOf, interleave, median, memoryOf, open, peer, quiet, send, timed } from './measure.js';
 

@@ -1,5 +1,5 @@
-import { KubernetesClient } from '../../dist/engine/kubernetes/client.js';
-import { push, startOnCluster } from '../kubernetes/cluster.js';
+import { KubernetesClient } from '#src/engine/kubernetes/client.js';
+import { push, startOnCluster } from '../e2e/kubernetes/cluster.js';
 import { eventually } from '../support/eventually.js';
 import { namesOf, newImages, payloadFor, SIZES } from './inputs.js';
 import { interleave, median, quiet, send } from './measure.js';

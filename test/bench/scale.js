@@ -1,9 +1,9 @@
 import { Agent } from 'node:http';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Database } from '../../dist/db/database.js';
-import { Meta } from '../../dist/db/meta.js';
-import { History } from '../../dist/runs/history.js';
+import { Database } from '#src/db/database.js';
+import { Meta } from '#src/db/meta.js';
+import { History } from '#src/runs/store/history.js';
 import { eventually } from '../support/eventually.js';
 import { Harness } from '../support/harness.js';
 import { imagesFor, payloadFor, SIZES } from './inputs.js';

@@ -1,6 +1,6 @@
 // Takes the measurements that bench.js asks for, beside an engine, and prints a row for each.
 import { writeFileSync } from 'node:fs';
-import { docker } from '../../dist/demo/images.js';
+import { docker } from '#src/demo/images.js';
 import { SIZES } from './inputs.js';
 import { BENCHMARKS } from './list.js';
 

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { connect } from 'node:net';
 import pLimit from 'p-limit';
-import { docker } from '../../dist/demo/images.js';
+import { docker } from '#src/demo/images.js';
 import { Harness, TOKEN } from '../support/harness.js';
 import { imagesFor, payloadFor, SIZES } from './inputs.js';
 import { isolatedPlain, sampleRun } from './latency.js';

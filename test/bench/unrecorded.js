@@ -1,5 +1,5 @@
 import Fastify from 'fastify';
-import { launchScript } from '../../dist/runs/sandboxes/script.js';
+import { launchScript } from '#src/runs/sandboxes/script.js';
 import { dockerEngine } from '../support/docker-engine.js';
 import { newInstance, WAIT } from '../support/engine-driver.js';
 
@@ -14,16 +14,16 @@ let channel;
 
 app.post('/prepare', async ({ body }) => {
   channel?.close();
-  await engine.remove(name);
+  await engine.sandboxes.remove(name);
   const sidecars = [];
   for (const { image, mount_path: path } of body.sidecars)
-    sidecars.push({ image: await engine.findImage(image), path });
-  await engine.create(
+    sidecars.push({ image: await engine.images.find(image), path });
+  await engine.sandboxes.create(
     name,
-    { role: 'agent', image: await engine.findImage(body.image), sidecars, memory: 2 ** 30 },
+    { role: 'agent', image: await engine.images.find(body.image), sidecars, memory: 2 ** 30 },
     WAIT,
   );
-  channel = await engine.attach(name);
+  channel = await engine.sandboxes.attach(name);
   return {};
 });
 

@@ -1,26 +1,26 @@
-import { Database } from '../../dist/db/database.js';
-import { DockerEngine } from '../../dist/engine/docker/docker-engine.js';
-import { Executions } from '../../dist/runs/executions.js';
-import { LogStore } from '../../dist/runs/logs/log-store.js';
-import { Reporter } from '../../dist/runs/sandboxes/reporter.js';
-import { Standby } from '../../dist/runs/sandboxes/standby.js';
+import { Database } from '#src/db/database.js';
+import { DockerSandboxes } from '#src/engine/docker/sandboxes.js';
+import { Executions } from '#src/runs/store/executions.js';
+import { LogStore } from '#src/runs/logs/log-store.js';
+import { Reporter } from '#src/runs/sandboxes/reporter.js';
+import { Standby } from '#src/runs/sandboxes/standby.js';
 
 // Preloaded into the server. Once armed by SIGUSR2, it kills the process at CRASH_AT, such as "after feed".
 
-const recording = (type) => [Executions, 'step', (_execution, _changes, happening) => happening?.type === type];
+const recording = (type) => [Executions, 'update', (_execution, _changes, happening) => happening?.type === type];
 const STEPS = {
   accept: [Database, 'commit'],
   admit: recording('admitted'),
-  create: [DockerEngine, 'create', (_name, shape) => shape.role === 'agent'],
+  create: [DockerSandboxes, 'create', (_name, shape) => shape.role === 'agent'],
   assign: recording('sandbox_assigned'),
   feed: [Standby, 'feed'],
   launched: recording('launched'),
   log: [LogStore, 'append'],
-  signal: [DockerEngine, 'signal'],
+  signal: [DockerSandboxes, 'signal'],
   end: recording('ended'),
   report: [Reporter, 'run'],
   finish: recording('finished'),
-  remove: [DockerEngine, 'remove', (name) => name.includes('-agent-')],
+  remove: [DockerSandboxes, 'remove', (name) => name.includes('-agent-')],
 };
 
 const [when, step] = process.env.CRASH_AT.split(' ');

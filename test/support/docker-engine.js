@@ -1,6 +1,6 @@
 import { pino } from 'pino';
-import { loadSettings } from '../../dist/config/settings.js';
-import { DockerEngine } from '../../dist/engine/docker/docker-engine.js';
+import { loadSettings } from '#src/config/settings.js';
+import { DockerEngine } from '#src/engine/docker/docker-engine.js';
 import { Driver, newInstance } from './engine-driver.js';
 
 const notesOf = new Map();

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { text } from 'node:stream/consumers';
-import { readMark } from '../../dist/runs/sandboxes/probe.js';
-import { launchScript, shellCommand } from '../../dist/runs/sandboxes/script.js';
+import { readMark } from '#src/runs/sandboxes/probe.js';
+import { launchScript, shellCommand } from '#src/runs/sandboxes/script.js';
 import { eventually } from './eventually.js';
 
 export const WAIT = shellCommand('wait.sh');
@@ -19,10 +19,10 @@ export class Driver {
   static async start(t, engine, instance, imageName) {
     const driver = Object.assign(new Driver(), { engine, instance, facts: await engine.connect() });
     t.teardown(async () => {
-      await Promise.all((await engine.list()).map(({ name }) => engine.remove(name)));
+      await Promise.all((await engine.sandboxes.list()).map(({ name }) => engine.sandboxes.remove(name)));
       await engine.purge();
     });
-    driver.image = imageName && (await engine.findImage(imageName));
+    driver.image = imageName && (await engine.images.find(imageName));
     return driver;
   }
 
@@ -37,13 +37,13 @@ export class Driver {
   /** Makes an empty sandbox, and gives its name. */
   async create(shape) {
     const name = this.newName();
-    await this.engine.create(name, this.shape(shape), WAIT);
+    await this.engine.sandboxes.create(name, this.shape(shape), WAIT);
     return name;
   }
 
   /** Feeds a sandbox a shell script, and gives the launch mark that it answers with. */
   async feed(name, script, { env = {}, args = [] } = {}) {
-    const channel = await this.engine.attach(name);
+    const channel = await this.engine.sandboxes.attach(name);
     const first = new Promise((resolve) => channel.output.once('data', resolve).once('end', () => resolve('')));
     channel.input.write(launchScript('tag', new Map(Object.entries(env)), ['sh', '-c', script, 'sh', ...args]).text);
     return readMark(String(await first.finally(() => channel.close())));
@@ -57,14 +57,14 @@ export class Driver {
 
   stopped(name) {
     return eventually(`${name} has stopped`, async () => {
-      const status = await this.engine.status(name);
+      const status = await this.engine.sandboxes.status(name);
       return status.state !== 'running' && status;
     });
   }
 
   async batches(name, options) {
     const batches = [];
-    for await (const batch of this.engine.logs(name, { follow: false, ...options })) batches.push(batch);
+    for await (const batch of this.engine.sandboxes.logs(name, { follow: false, ...options })) batches.push(batch);
     return batches;
   }
 
@@ -87,7 +87,7 @@ export class Driver {
 
   /** The standard output of a script that is run beside a sandbox's command. */
   async exec(name, script) {
-    const channel = await this.engine.exec(name, ['/bin/sh', '-c', script]);
+    const channel = await this.engine.sandboxes.exec(name, ['/bin/sh', '-c', script]);
     return text(channel.output).finally(() => channel.close());
   }
 }

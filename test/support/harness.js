@@ -2,10 +2,10 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { stringify } from 'yaml';
-import { objectsOf, removeInstance } from '../../dist/demo/clean-up.js';
-import { standInPayload } from '../../dist/demo/payload.js';
-import { startServer } from '../../dist/demo/server-process.js';
-import { StandInWarp } from '../../dist/demo/stand-in-warp.js';
+import { objectsOf, removeInstance } from '#src/demo/clean-up.js';
+import { standInPayload } from '#src/demo/payload.js';
+import { startServer } from '#src/demo/server-process.js';
+import { StandInWarp } from '#src/demo/stand-in-warp.js';
 import { eventually } from './eventually.js';
 import { standInImages } from './images.js';
 

@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
 
-export { finishTask } from '../../dist/demo/conversation.js';
+export { finishTask } from '#src/demo/conversation.js';
 
 export const CONTRACT = {
   title: 'Fix and prove',

@@ -1,9 +1,9 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { loadSettings } from '../../dist/config/settings.js';
-import { Database } from '../../dist/db/database.js';
-import { Images } from '../../dist/runs/sandboxes/images.js';
+import { loadSettings } from '#src/config/settings.js';
+import { Database } from '#src/db/database.js';
+import { Images } from '#src/runs/sandboxes/images.js';
 
 /** The runtime's `Images` on an engine, with a database of its own. `age()` makes every image long unused. */
 export function imageStore(t, engine, settings) {

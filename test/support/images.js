@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { buildImage, buildStandInImages, docker } from '../../dist/demo/images.js';
-import { buildTaskImage, TASK_USER } from '../../dist/demo/task-image.js';
+import { buildImage, buildStandInImages, docker } from '#src/demo/images.js';
+import { buildTaskImage, TASK_USER } from '#src/demo/task-image.js';
 import { eventually } from './eventually.js';
 
 if (!process.env.REGISTRY) throw new Error('This test needs an engine. Run it through scripts/with-docker.sh.');

@@ -3,16 +3,16 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { pino } from 'pino';
 import { stringify } from 'yaml';
-import { buildApp } from '../../dist/api/app.js';
-import { loadSettings } from '../../dist/config/settings.js';
-import { Contracts } from '../../dist/contracts/contracts.js';
-import { Database } from '../../dist/db/database.js';
-import { Meta } from '../../dist/db/meta.js';
-import { loadSeal } from '../../dist/db/seal.js';
-import { Runtime } from '../../dist/runs/runtime.js';
+import { buildApp } from '#src/api/app.js';
+import { loadSettings } from '#src/config/settings.js';
+import { Contracts } from '#src/contracts/contracts.js';
+import { Database } from '#src/db/database.js';
+import { Meta } from '#src/db/meta.js';
+import { loadCipher } from '#src/db/cipher.js';
+import { Runtime } from '#src/runs/runtime.js';
 
 /** The real app and database in this process, with the runtime never started: whatever is accepted stays queued. */
-export async function offlineApp(t, written = {}) {
+export async function offlineApp(t, written = {}, engine = {}) {
   const folder = mkdtempSync(join(tmpdir(), 'oz-test-'));
   writeFileSync(join(folder, 'settings.yaml'), stringify({ token: 'admin', data_dir: folder, ...written }));
   const settings = loadSettings({ OZ_RUNTIME_CONFIG: join(folder, 'settings.yaml') });
@@ -20,15 +20,16 @@ export async function offlineApp(t, written = {}) {
   const db = new Database(join(folder, 'runtime.db'));
   const runtime = new Runtime({
     instance: 'test',
+    engine,
     db,
     meta: new Meta(db),
-    seal: loadSeal(db, settings.key_file),
+    cipher: loadCipher(db, settings.key_file),
     settings,
     log,
   });
   const contracts = new Contracts({
     runtime,
-    engine: {},
+    engine,
     settings,
     publicUrl: () => settings.public_url ?? 'https://oz.example',
     log,

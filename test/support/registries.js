@@ -4,7 +4,7 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import http from 'node:http';
 import { join } from 'node:path';
 import split from 'split2';
-import { docker } from '../../dist/demo/images.js';
+import { docker } from '#src/demo/images.js';
 
 /** Its JSON has both of the characters in which base64 and its URL form differ. */
 export const LOGIN = { username: 'robot', password: 'pass:word>>>???' };

@@ -1,6 +1,6 @@
-import { publishShop } from '../../dist/demo/contract-scenes.js';
-import { Conversation, turnTaking } from '../../dist/demo/conversation.js';
-import { StandInForge } from '../../dist/demo/stand-in-forge.js';
+import { publishShop } from '#src/demo/contract-scenes.js';
+import { Conversation, turnTaking } from '#src/demo/conversation.js';
+import { StandInForge } from '#src/demo/stand-in-forge.js';
 import { eventually } from './eventually.js';
 import { realisticImages } from './images.js';
 

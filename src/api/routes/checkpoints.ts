@@ -1,13 +1,12 @@
 import { Type } from 'typebox';
-import { archiveOf } from '../../contracts/checkpoints/archive.js';
-import type { Checkpoint as Stored } from '../../contracts/checkpoints/store.js';
-import type { Execution } from '../../runs/execution.js';
-import { CheckpointDetail, CheckpointList, checkpointView, Restore } from '../checkpoint-view.js';
-import { ExecutionIdQuery, findExecution, RUN_PROBLEMS, RunParams, STRICT } from '../context.js';
-import type { Routes } from '../context.js';
+import type { Execution } from '../../runs/store/execution.js';
+import { archiveOf } from '../../workspaces/checkpoints/archive.js';
+import type { Checkpoint as Stored } from '../../workspaces/checkpoints/store.js';
+import { ExecutionIdQuery, findExecution, type Routes, RUN_PROBLEMS, RunParams, STRICT } from '../context.js';
 import { Problem, problems } from '../problem.js';
-import { findContracted } from './contracts.js';
+import { CheckpointDetail, CheckpointList, checkpointView, Restore } from '../schemas/checkpoint.js';
 import { bodyIsOptional } from '../validation.js';
+import { findContracted } from './contracts.js';
 
 const tags = ['Contracts'];
 const Params = Type.Object({ ...RunParams.properties, id: Type.Integer({ minimum: 1 }) });
@@ -114,7 +113,7 @@ export const checkpointRoutes: Routes = (app, { runtime, contracts: { checkpoint
     },
     ({ params, caller }, reply) => {
       const [checkpoint, { key }] = find(params);
-      runtime.executions.note(key, { type: 'checkpoint_downloaded', checkpoint: checkpoint.id, by: caller.name });
+      runtime.executions.addEvent(key, { type: 'checkpoint_downloaded', checkpoint: checkpoint.id, by: caller.name });
       return reply
         .type('application/x-tar')
         .header('content-disposition', `attachment; filename="checkpoint-${checkpoint.id}.tar"`)

@@ -1,18 +1,17 @@
 import { Type } from 'typebox';
 import { under } from '../../contracts/contract.js';
-import type { Execution } from '../../runs/execution.js';
 import type { Runtime } from '../../runs/runtime.js';
-import { ExecutionIdQuery, findExecution, RUN_PROBLEMS, RunParams, STRICT } from '../context.js';
-import type { Routes } from '../context.js';
-import { RunContract, runContractView, Verification, verificationView } from '../contract-view.js';
+import type { Execution } from '../../runs/store/execution.js';
+import { ExecutionIdQuery, findExecution, type Routes, RUN_PROBLEMS, RunParams, STRICT } from '../context.js';
 import { Problem, problems } from '../problem.js';
-import { Shared } from '../run-view.js';
+import { RunContract, runContractView, VerificationView, verificationView } from '../schemas/contract.js';
+import { Shared } from '../schemas/run.js';
 import { bodyIsOptional } from '../validation.js';
 
 const tags = ['Contracts'];
 const Which = Type.Object({ execution_id: ExecutionIdQuery }, STRICT);
-const Added = { ...Shared(Verification), description: 'The new entry.' } as ReturnType<
-  typeof Shared<typeof Verification>
+const Added = { ...Shared(VerificationView), description: 'The new entry.' } as ReturnType<
+  typeof Shared<typeof VerificationView>
 >;
 
 /** Like `findExecution`, for one that is under a contract. */
@@ -63,7 +62,7 @@ export const contractRoutes: Routes = (app, { runtime, contracts }, done) => {
           STRICT,
         ),
         response: {
-          200: Type.Object({ verifications: Type.Array(Shared(Verification)) }, { description: 'Oldest first.' }),
+          200: Type.Object({ verifications: Type.Array(Shared(VerificationView)) }, { description: 'Oldest first.' }),
           ...RUN_PROBLEMS,
         },
       },
@@ -112,7 +111,7 @@ export const contractRoutes: Routes = (app, { runtime, contracts }, done) => {
       },
     },
     async ({ params, query, body: { regrade, contract }, caller }, reply) => {
-      const { agreements, presets, verdicts, verifications } = contracts;
+      const { executionContracts, presets, verdicts, verifications } = contracts;
       const execution = findContracted(runtime, params.run_id, query.execution_id, 409);
       const { key } = execution;
       if (regrade === undefined) {
@@ -126,7 +125,7 @@ export const contractRoutes: Routes = (app, { runtime, contracts }, done) => {
       if (!old) throw Problem.inField('regrade', "must be the id of an entry in this execution's history");
       const rules =
         contract === undefined
-          ? agreements.get(key).contract
+          ? executionContracts.get(key).contract
           : under('contract', () => presets.contractFrom(contract).contract);
       return reply.code(201).send(verificationView(await verdicts.regrade(old, rules, caller.name), execution));
     },
@@ -152,7 +151,7 @@ export const contractRoutes: Routes = (app, { runtime, contracts }, done) => {
       if (!reason) throw Problem.inField('reason', 'must say why the work is accepted as it is');
       const waiver = await contracts.verdicts.waive(
         execution.key,
-        runtime.vault.masker(execution)?.mask(reason) ?? reason,
+        runtime.secretStore.masker(execution)?.mask(reason) ?? reason,
         caller.name,
       );
       return reply.code(201).send(verificationView(waiver, execution));

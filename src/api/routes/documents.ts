@@ -1,8 +1,7 @@
 import { Type } from 'typebox';
-import { findExecution, RUN_PROBLEMS, RunParams, STRICT } from '../context.js';
-import type { Routes } from '../context.js';
-import { Document, documentView } from '../contract-view.js';
+import { findExecution, type Routes, RUN_PROBLEMS, RunParams, STRICT } from '../context.js';
 import { Problem } from '../problem.js';
+import { Document, documentView } from '../schemas/contract.js';
 
 export const documentRoutes: Routes = (app, { runtime, contracts: { documents } }, done) => {
   app.get(

@@ -1,10 +1,9 @@
 import { Type } from 'typebox';
-import { Bell } from '../../runs/bell.js';
+import { Notifier } from '../../async/notifier.js';
 import type { Runtime } from '../../runs/runtime.js';
-import { findExecution, RUN_PROBLEMS, RunParams, STRICT } from '../context.js';
-import type { Routes } from '../context.js';
+import { findExecution, type Routes, RUN_PROBLEMS, RunParams, STRICT } from '../context.js';
 import { Problem, problems } from '../problem.js';
-import { Event, eventView, Shared } from '../run-view.js';
+import { Event, eventView, Shared } from '../schemas/run.js';
 import { EVENT_STREAM, sendStream, serverSentEvent, untilGone } from '../streaming.js';
 
 /** Reads from the database at the client's pace, so nothing piles up behind a slow one. */
@@ -13,9 +12,9 @@ async function* followEvents(
   after: number,
   signal: AbortSignal,
 ): AsyncIterable<string> {
-  const bell = new Bell();
-  executions.on('event', bell.ring);
-  signal.addEventListener('abort', bell.ring);
+  const notifier = new Notifier();
+  executions.on('event', notifier.notify);
+  signal.addEventListener('abort', notifier.notify);
   try {
     // An id with no data gives a client its place even if the stream breaks before any event.
     yield `id: ${after}\n\n`;
@@ -23,10 +22,10 @@ async function* followEvents(
       const events = history.eventsAfter(last, 200);
       last = events.at(-1)?.id ?? last;
       if (events.length > 0) yield events.map((event) => serverSentEvent(eventView(event), { id: event.id })).join('');
-      else await bell.wait();
+      else await notifier.wait();
     }
   } finally {
-    executions.off('event', bell.ring);
+    executions.off('event', notifier.notify);
   }
 }
 

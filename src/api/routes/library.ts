@@ -2,10 +2,9 @@ import { readFile } from 'node:fs/promises';
 import { Type } from 'typebox';
 import { exportBundle } from '../../contracts/library/bundle.js';
 import { Importer } from '../../contracts/library/importer.js';
-import { STRICT } from '../context.js';
-import type { Routes } from '../context.js';
-import { ImportView, importView, LIBRARY_SCHEMAS } from '../library-view.js';
+import { type Routes, STRICT } from '../context.js';
 import { Problem, problems } from '../problem.js';
+import { ImportView, importView, LIBRARY_SCHEMAS } from '../schemas/library.js';
 import { exceptBody, presetRoutes } from './presets.js';
 import { shareRoutes } from './shares.js';
 

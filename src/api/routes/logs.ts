@@ -1,8 +1,7 @@
 import { Type } from 'typebox';
 import { readLog } from '../../runs/logs/log-reader.js';
 import type { Chunk } from '../../runs/logs/log-store.js';
-import { ExecutionIdQuery, findExecution, RUN_PROBLEMS, RunParams, STRICT } from '../context.js';
-import type { Routes } from '../context.js';
+import { ExecutionIdQuery, findExecution, type Routes, RUN_PROBLEMS, RunParams, STRICT } from '../context.js';
 import { Problem } from '../problem.js';
 import { EVENT_STREAM, sendStream, serverSentEvent, untilGone } from '../streaming.js';
 

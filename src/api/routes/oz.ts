@@ -1,11 +1,11 @@
 import { Type } from 'typebox';
-import { imageMatcher, mapImage } from '../../engine/image-rules.js';
-import { STATES } from '../../runs/execution.js';
+import { imageMatcher, mapImage } from '../../image-names/rules.js';
+import { STATES } from '../../runs/store/execution.js';
 import { readDispatch } from '../../warp/dispatch.js';
 import { CancelPayload, meansStock, RawPayload, StockPayload } from '../../warp/payload.js';
 import type { Routes } from '../context.js';
 import { Problem, problems } from '../problem.js';
-import { Nullable, OneOf } from '../run-view.js';
+import { Nullable, OneOf } from '../schemas/run.js';
 import { validatorFor } from '../validation.js';
 
 const ids = { run_id: Type.String(), execution_id: Type.String() };

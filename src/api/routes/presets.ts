@@ -1,15 +1,11 @@
 import type { FastifySchemaCompiler } from 'fastify';
-import { Type } from 'typebox';
-import type { TSchema } from 'typebox';
-import { PRESET_NAME } from '../../contracts/contract.js';
-import type { WrittenVerifier } from '../../contracts/contract.js';
+import { type TSchema, Type } from 'typebox';
+import { PRESET_NAME, type WrittenVerifier } from '../../contracts/contract.js';
+import { parseReference, PRESET_KINDS, type PresetKind } from '../../contracts/library/presets.js';
 import { breakages, usesOf } from '../../contracts/library/uses.js';
-import { parseReference, PRESET_KINDS } from '../../contracts/presets.js';
-import type { PresetKind } from '../../contracts/presets.js';
-import { STRICT } from '../context.js';
-import type { Routes } from '../context.js';
-import { PresetSummary, presetSummary, PresetView, presetView, Validation, Warnings } from '../library-view.js';
+import { type Routes, STRICT } from '../context.js';
 import { Problem, problems } from '../problem.js';
+import { PresetSummary, presetSummary, PresetView, presetView, Validation, Warnings } from '../schemas/library.js';
 import { compileValidator } from '../validation.js';
 
 const tags = ['Library'];

@@ -1,10 +1,8 @@
 import { Type } from 'typebox';
-import { InvalidContract, RULES, under } from '../../contracts/contract.js';
-import type { WrittenContract } from '../../contracts/contract.js';
+import { InvalidContract, RULES, under, type WrittenContract } from '../../contracts/contract.js';
 import { rulesOf } from '../../contracts/rules/inference.js';
 import { migrateRules } from '../../contracts/rules/migration.js';
-import { STRICT } from '../context.js';
-import type { Routes } from '../context.js';
+import { type Routes, STRICT } from '../context.js';
 import { Problem, problems } from '../problem.js';
 
 const { Optional } = Type;

@@ -1,11 +1,9 @@
 import { Type } from 'typebox';
 import { parseDuration } from '../../config/quantities.js';
-import { OUTCOMES, STATES, VERDICTS } from '../../runs/execution.js';
-import type { Execution } from '../../runs/execution.js';
-import { ExecutionIdQuery, findExecution, RUN_PROBLEMS, RunParams, STRICT } from '../context.js';
-import type { Routes } from '../context.js';
+import { type Execution, OUTCOMES, STATES, VERDICTS } from '../../runs/store/execution.js';
+import { ExecutionIdQuery, findExecution, type Routes, RUN_PROBLEMS, RunParams, STRICT } from '../context.js';
 import { Problem, problems } from '../problem.js';
-import { Nullable, OneOf, Run, runViews, Shared } from '../run-view.js';
+import { Nullable, OneOf, Run, runViews, Shared } from '../schemas/run.js';
 import { untilGone } from '../streaming.js';
 
 const { Optional } = Type;
@@ -156,7 +154,7 @@ export const runRoutes: Routes = (app, { runtime, stopping }, done) => {
       },
     },
     ({ params, query }) => ({
-      prompt: runtime.vault.prompt(findExecution(runtime, params.run_id, query.execution_id)),
+      prompt: runtime.secretStore.prompt(findExecution(runtime, params.run_id, query.execution_id)),
     }),
   );
   done();

@@ -1,10 +1,9 @@
-import { Type } from 'typebox';
-import type { Static } from 'typebox';
-import { VERSION } from '../../config/version.js';
+import { type Static, Type } from 'typebox';
 import { SCOPES } from '../../config/schema.js';
+import { VERSION } from '../../config/version.js';
 import type { Routes } from '../context.js';
 import { Problem, problems } from '../problem.js';
-import { Nullable, OneOf } from '../run-view.js';
+import { Nullable, OneOf } from '../schemas/run.js';
 
 const Ok = Type.Object({ status: OneOf(['ok']) }, { description: 'It is.' });
 
@@ -34,15 +33,15 @@ const Status = Type.Object(
 export type Status = Static<typeof Status>;
 
 export const serverRoutes: Routes = (app, { runtime, settings }, done) => {
-  const { executions, link, queue } = runtime;
+  const { executions, engineHealth, queue } = runtime;
   const status = (caller: Status['caller']): Status => ({
     version: VERSION,
     caller,
     engine: {
       name: settings.engine,
-      up: !!link.facts,
-      description: link.facts?.description ?? null,
-      warnings: link.facts?.warnings ?? [],
+      up: !!engineHealth.facts,
+      description: engineHealth.facts?.description ?? null,
+      warnings: engineHealth.facts?.warnings ?? [],
     },
     obstacles: queue.obstacles(),
     draining: queue.draining,

@@ -1,8 +1,8 @@
 import type { FastifyPluginCallbackTypebox } from '@fastify/type-provider-typebox';
 import { Type } from 'typebox';
+import type { Sessions } from '../auth/sessions.js';
+import { bearerOf } from '../auth/tokens.js';
 import { Problem, problems } from '../problem.js';
-import type { Sessions } from '../sessions.js';
-import { bearerOf } from '../tokens.js';
 
 const tags = ['Console'];
 

@@ -1,11 +1,9 @@
 import { Type } from 'typebox';
-import { exportBundle } from '../../contracts/library/bundle.js';
-import type { Bundle } from '../../contracts/library/bundle.js';
+import { type Bundle, exportBundle } from '../../contracts/library/bundle.js';
 import { Shares } from '../../contracts/library/shares.js';
-import { STRICT } from '../context.js';
-import type { Routes } from '../context.js';
-import { ShareView, shareView } from '../library-view.js';
+import { type Routes, STRICT } from '../context.js';
 import { Problem, problems } from '../problem.js';
+import { ShareView, shareView } from '../schemas/library.js';
 import { gonePage, SHARE_HEADERS, sharePage } from '../share-page.js';
 import { bodyIsOptional } from '../validation.js';
 

@@ -1,10 +1,8 @@
-import { Type } from 'typebox';
-import type { Static } from 'typebox';
-import { RANGES, statisticsOf } from '../../runs/statistics.js';
-import { STRICT } from '../context.js';
-import type { Routes } from '../context.js';
+import { type Static, Type } from 'typebox';
+import { RANGES, statisticsOf } from '../../runs/store/statistics.js';
+import { type Routes, STRICT } from '../context.js';
 import { problems } from '../problem.js';
-import { Nullable, OneOf } from '../run-view.js';
+import { Nullable, OneOf } from '../schemas/run.js';
 
 const summary = {
   outcomes: Type.Object(

@@ -1,9 +1,7 @@
-import { Type } from 'typebox';
-import type { Static } from 'typebox';
-import { VERDICTS } from '../../runs/execution.js';
-import { findExecution, RUN_PROBLEMS, STRICT } from '../context.js';
-import type { Routes } from '../context.js';
-import { Nullable, OneOf } from '../run-view.js';
+import { type Static, Type } from 'typebox';
+import { VERDICTS } from '../../runs/store/execution.js';
+import { findExecution, type Routes, RUN_PROBLEMS, STRICT } from '../context.js';
+import { Nullable, OneOf } from '../schemas/run.js';
 
 const Counts = Type.Unsafe<Record<string, number>>({
   type: 'object',

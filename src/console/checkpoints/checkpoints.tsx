@@ -1,7 +1,12 @@
 import './checkpoints.css';
 import type { ComponentChildren, JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import type { Checkpoint, CheckpointDetail, CheckpointList, Restore as Restored } from '../../api/checkpoint-view.js';
+import type {
+  Checkpoint,
+  CheckpointDetail,
+  CheckpointList,
+  Restore as Restored,
+} from '../../api/schemas/checkpoint.js';
 import { useAction } from '../data/action.js';
 import { runPath } from '../data/client.js';
 import { useResource } from '../data/resource.js';

@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
 import { useRef } from 'preact/hooks';
-import type { Restore as Restored } from '../../api/checkpoint-view.js';
+import type { Restore as Restored } from '../../api/schemas/checkpoint.js';
 import { useAction } from '../data/action.js';
 import { request } from '../data/client.js';
 import { formatCount } from '../format.js';

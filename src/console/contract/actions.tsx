@@ -1,20 +1,20 @@
 import type { JSX } from 'preact';
 import { useId, useRef, useState } from 'preact/hooks';
-import type { Verification } from '../../api/contract-view.js';
-import type { Run } from '../../api/run-view.js';
+import type { VerificationView } from '../../api/schemas/contract.js';
+import type { Run } from '../../api/schemas/run.js';
 import { useAction } from '../data/action.js';
 import { request, runPath } from '../data/client.js';
 
 export function CheckAgain({ run }: { run: Run }): JSX.Element {
   const { busy, error, run: act } = useAction();
-  const [result, setResult] = useState<Verification['result']>();
+  const [result, setResult] = useState<VerificationView['result']>();
   const check = (): void =>
     act(async () => {
       setResult(undefined);
       // The reply comes when the checks have run, and they have time limits of their own.
       const { signal } = new AbortController();
       const reply = await request(runPath(run.run_id, '/verifications', run.execution_id), { method: 'POST', signal });
-      setResult(((await reply.json()) as Verification).result);
+      setResult(((await reply.json()) as VerificationView).result);
     });
   return (
     <>

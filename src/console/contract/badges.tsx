@@ -1,7 +1,6 @@
 import type { JSX } from 'preact';
 import { words } from '../format.js';
-import { Icon } from '../ui/icon.js';
-import type { IconName } from '../ui/icon.js';
+import { Icon, type IconName } from '../ui/icon.js';
 
 const LOOKS = {
   pending: ['neutral', 'clock'],

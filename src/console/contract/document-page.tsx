@@ -1,12 +1,11 @@
 import type { JSX } from 'preact';
 import { useEffect, useRef } from 'preact/hooks';
-import type { Document } from '../../api/contract-view.js';
-import type { Run } from '../../api/run-view.js';
+import type { Document } from '../../api/schemas/contract.js';
+import type { Run } from '../../api/schemas/run.js';
 import { runPath, withQuery } from '../data/client.js';
 import { useResource } from '../data/resource.js';
 import { formatBytes } from '../format.js';
-import { hereWith, Link, navigate, runAddress, useTitle } from '../router.js';
-import type { PageProps } from '../router.js';
+import { hereWith, Link, navigate, type PageProps, runAddress, useTitle } from '../router.js';
 import { CopyButton } from '../ui/copy.js';
 import { titleOf } from '../ui/run-status.js';
 import { Blank, Loaded, Notice } from '../ui/states.js';

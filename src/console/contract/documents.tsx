@@ -1,8 +1,7 @@
 import type { JSX } from 'preact';
-import type { Document } from '../../api/contract-view.js';
+import type { Document } from '../../api/schemas/contract.js';
 import { runPath } from '../data/client.js';
-import { useResource } from '../data/resource.js';
-import type { Resource } from '../data/resource.js';
+import { type Resource, useResource } from '../data/resource.js';
 import { plural } from '../format.js';
 import { Link, runAddress } from '../router.js';
 import type { SectionProps } from '../run/section.js';

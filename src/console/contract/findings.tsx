@@ -1,8 +1,8 @@
 import type { JSX } from 'preact';
-import type { Verification } from '../../api/contract-view.js';
+import type { VerificationView } from '../../api/schemas/contract.js';
 import { Badge } from './badges.js';
 
-type Finding = Verification['rules'][number];
+type Finding = VerificationView['rules'][number];
 
 const MEANS: Record<Finding['enforced_by'][number], string> = {
   container: 'the container',
@@ -10,7 +10,7 @@ const MEANS: Record<Finding['enforced_by'][number], string> = {
   verification: 'verification',
 };
 
-export function Reasons({ reasons }: Pick<Verification, 'reasons'>): JSX.Element {
+export function Reasons({ reasons }: Pick<VerificationView, 'reasons'>): JSX.Element {
   return (
     <ul class="reasons">
       {reasons.map(({ message }, index) => (

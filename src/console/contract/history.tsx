@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
 import { useContext, useMemo, useState } from 'preact/hooks';
-import type { Verification } from '../../api/contract-view.js';
+import type { VerificationView } from '../../api/schemas/contract.js';
 import { formatDuration } from '../format.js';
 import { Painter } from '../log/ansi.js';
 import { Card } from '../ui/card.js';
@@ -10,7 +10,7 @@ import { Badge } from './badges.js';
 import { Enforcement, Reasons } from './findings.js';
 import { Standing } from './standing.js';
 
-const TRIGGERS: Record<Verification['trigger'], string> = {
+const TRIGGERS: Record<VerificationView['trigger'], string> = {
   finish_task: 'At finish-task',
   stop: 'When the agent tried to stop',
   turn_end: 'At the end of a turn',
@@ -18,7 +18,7 @@ const TRIGGERS: Record<Verification['trigger'], string> = {
   request: 'On request',
 };
 
-function occasionOf({ kind, trigger, result, by, based_on }: Verification): string {
+function occasionOf({ kind, trigger, result, by, based_on }: VerificationView): string {
   if (kind === 'diagnostic') return `#${based_on} graded again by ${by}: ${result}. This changes no verdict`;
   return kind === 'waiver' ? `By ${by}` : TRIGGERS[trigger] + (by ? `, by ${by}` : '');
 }
@@ -31,7 +31,7 @@ function Check({
   duration_ms,
   cause,
   output,
-}: Verification['checks'][number]): JSX.Element {
+}: VerificationView['checks'][number]): JSX.Element {
   const spans = useMemo(() => new Painter().paint(output.trimEnd()), [output]);
   const facts = [
     !required && 'optional',
@@ -58,7 +58,7 @@ function Check({
   );
 }
 
-function Evidence(entry: Verification): JSX.Element {
+function Evidence(entry: VerificationView): JSX.Element {
   const { kind, reason, reasons, checks, rules, handoff, based_on } = entry;
   return (
     <div class="evidence">
@@ -89,7 +89,7 @@ function Evidence(entry: Verification): JSX.Element {
   );
 }
 
-function Entry({ entry, telling }: { entry: Verification; telling: boolean }): JSX.Element {
+function Entry({ entry, telling }: { entry: VerificationView; telling: boolean }): JSX.Element {
   const [open, setOpen] = useState(telling);
   return (
     <details open={open} onToggle={({ currentTarget }) => setOpen(currentTarget.open)}>

@@ -1,7 +1,5 @@
-import MarkdownIt from 'markdown-it';
-import type { Token } from 'markdown-it';
-import { h } from 'preact';
-import type { ComponentChild, JSX } from 'preact';
+import MarkdownIt, { type Token } from 'markdown-it';
+import { type ComponentChild, h, type JSX } from 'preact';
 import { useMemo } from 'preact/hooks';
 import { followLink } from '../router.js';
 

@@ -1,6 +1,6 @@
 import type { ComponentChildren, JSX } from 'preact';
 import { useContext } from 'preact/hooks';
-import type { RunContract, Verification } from '../../api/contract-view.js';
+import type { RunContract, VerificationView } from '../../api/schemas/contract.js';
 import { plural } from '../format.js';
 import { Card, Facts } from '../ui/card.js';
 import { Id } from '../ui/copy.js';
@@ -49,7 +49,7 @@ function Particulars({ contract, cost_usd, harness, hooks, turn, refusals, sourc
   );
 }
 
-function Written({ standing, latest }: { standing: RunContract; latest?: Verification }): JSX.Element {
+function Written({ standing, latest }: { standing: RunContract; latest?: VerificationView }): JSX.Element {
   const { contract, criteria, rules } = standing;
   return (
     <div class="stack">

@@ -1,4 +1,4 @@
-import type { Event } from '../../api/run-view.js';
+import type { Event } from '../../api/schemas/run.js';
 import { Store } from './store.js';
 import { followStream } from './stream.js';
 

@@ -1,7 +1,6 @@
 import { useEffect, useRef, useState } from 'preact/hooks';
-import type { Event } from '../../api/run-view.js';
-import { request } from './client.js';
-import type { ApiError } from './client.js';
+import type { Event } from '../../api/schemas/run.js';
+import { type ApiError, request } from './client.js';
 import { change } from './live.js';
 
 /** However many events come, a resource rests this long between requests. */

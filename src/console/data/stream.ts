@@ -1,5 +1,4 @@
-import { createParser } from 'eventsource-parser';
-import type { EventSourceMessage } from 'eventsource-parser';
+import { createParser, type EventSourceMessage } from 'eventsource-parser';
 import { ApiError, request } from './client.js';
 
 const RETRY_MS = 1000;

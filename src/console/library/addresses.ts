@@ -1,4 +1,4 @@
-import type { PresetKind } from '../../contracts/presets.js';
+import type { PresetKind } from '../../contracts/library/presets.js';
 import { withQuery } from '../data/client.js';
 
 export const KINDS: PresetKind[] = ['contracts', 'verifiers'];

@@ -1,6 +1,5 @@
 import { useEffect, useState } from 'preact/hooks';
-import { request } from '../data/client.js';
-import type { ApiError } from '../data/client.js';
+import { type ApiError, request } from '../data/client.js';
 
 const TYPING_MS = 200;
 const RETRY_MS = 3000;

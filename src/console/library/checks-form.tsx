@@ -1,8 +1,7 @@
 import type { ComponentChildren, JSX } from 'preact';
-import { visible } from '../../client/visible.js';
+import { visible } from '../../text/visible.js';
 import { Command } from './commands.js';
-import { textOf } from './content.js';
-import type { Path } from './content.js';
+import { type Path, textOf } from './content.js';
 import { ItemList, TextField, Toggle } from './fields.js';
 
 /** A verifier's checks, be it a preset or part of a contract. */

@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import { codeOf, HIDDEN } from '../../client/visible.js';
+import { codeOf, HIDDEN } from '../../text/visible.js';
 
 /** A command with each hidden character spelt out. */
 export function Command({ text }: { text: string }): JSX.Element {

@@ -1,8 +1,7 @@
 import type { ComponentChildren, JSX } from 'preact';
 import type { Rule } from '../../contracts/contract.js';
 import { useAnswer } from './answers.js';
-import { itemsAt, textOf } from './content.js';
-import type { Content, Path } from './content.js';
+import { type Content, itemsAt, type Path, textOf } from './content.js';
 import { ItemList, SelectField, TextField, Toggle, useForm } from './fields.js';
 
 const RULES: Record<Rule, string> = {

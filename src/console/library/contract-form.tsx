@@ -1,6 +1,6 @@
 import type { ComponentChildren, JSX } from 'preact';
 import { useRef } from 'preact/hooks';
-import type { PresetSummary, PresetView } from '../../api/library-view.js';
+import type { PresetSummary, PresetView } from '../../api/schemas/library.js';
 import type { WrittenVerifier } from '../../contracts/contract.js';
 import { useResource } from '../data/resource.js';
 import { Card } from '../ui/card.js';
@@ -9,7 +9,7 @@ import { ChecksForm } from './checks-form.js';
 import { Commands } from './commands.js';
 import { ConstraintsForm } from './constraints-form.js';
 import { itemsAt, textOf } from './content.js';
-import { ItemList, SelectField, TextField, useForm, Toggle } from './fields.js';
+import { ItemList, SelectField, TextField, Toggle, useForm } from './fields.js';
 
 type Options = [string, string][];
 

@@ -1,4 +1,4 @@
-import type { PresetKind } from '../../contracts/presets.js';
+import type { PresetKind } from '../../contracts/library/presets.js';
 import { Store } from '../data/store.js';
 import type { Content } from './content.js';
 

@@ -1,21 +1,18 @@
 import type { JSX } from 'preact';
 import { useEffect } from 'preact/hooks';
-import type { PresetView } from '../../api/library-view.js';
-import type { PresetKind } from '../../contracts/presets.js';
+import type { PresetView } from '../../api/schemas/library.js';
+import type { PresetKind } from '../../contracts/library/presets.js';
 import { withQuery } from '../data/client.js';
 import { useResource } from '../data/resource.js';
 import { Store, useStore } from '../data/store.js';
-import { Link, navigate, useTitle } from '../router.js';
-import type { PageProps } from '../router.js';
+import { Link, navigate, type PageProps, useTitle } from '../router.js';
 import { Card } from '../ui/card.js';
 import { Loaded, Notice } from '../ui/states.js';
 import { Ago } from '../ui/time.js';
 import { editorAddress, presetPath, singular } from './addresses.js';
 import type { Content } from './content.js';
-import { drafts, keepDraft } from './drafts.js';
-import type { Draft } from './drafts.js';
-import { Editor } from './editor.js';
-import type { Outcome } from './editor.js';
+import { type Draft, drafts, keepDraft } from './drafts.js';
+import { Editor, type Outcome } from './editor.js';
 import { ExportButton, ShareButton } from './sharing.js';
 
 const BLANKS: Record<PresetKind, Content> = {

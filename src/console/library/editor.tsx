@@ -1,7 +1,7 @@
 import type { ComponentChildren, JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import type { PresetView, Validation } from '../../api/library-view.js';
-import type { PresetKind } from '../../contracts/presets.js';
+import type { PresetView, Validation } from '../../api/schemas/library.js';
+import type { PresetKind } from '../../contracts/library/presets.js';
 import type { Migration } from '../../contracts/rules/migration.js';
 import { useAction } from '../data/action.js';
 import { withQuery } from '../data/client.js';
@@ -10,11 +10,9 @@ import { Card } from '../ui/card.js';
 import { presetPath } from './addresses.js';
 import { post, useAnswer } from './answers.js';
 import { ChecksForm } from './checks-form.js';
-import { parseContent, withValue } from './content.js';
-import type { Content, Path } from './content.js';
+import { type Content, parseContent, type Path, withValue } from './content.js';
 import { ContractForm } from './contract-form.js';
-import { draftsKept } from './drafts.js';
-import type { Draft } from './drafts.js';
+import { type Draft, draftsKept } from './drafts.js';
 import { FaultList, focusFault, RAW_ID } from './fault-list.js';
 import { Field, FormContext } from './fields.js';
 

@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import type { Validation } from '../../api/library-view.js';
+import type { Validation } from '../../api/schemas/library.js';
 import { plural } from '../format.js';
 import { Icon } from '../ui/icon.js';
 import type { Answer } from './answers.js';

@@ -1,12 +1,10 @@
-import { createContext } from 'preact';
-import type { ComponentChildren, JSX } from 'preact';
+import { type ComponentChildren, createContext, type JSX } from 'preact';
 import { useContext, useState } from 'preact/hooks';
-import type { Validation } from '../../api/library-view.js';
+import type { Validation } from '../../api/schemas/library.js';
 import { words } from '../format.js';
 import { Card } from '../ui/card.js';
 import { Icon } from '../ui/icon.js';
-import { fieldOf, freshId, itemsAt, textOf, valueAt } from './content.js';
-import type { Content, Path } from './content.js';
+import { type Content, fieldOf, freshId, itemsAt, type Path, textOf, valueAt } from './content.js';
 
 export interface Form {
   content: Content;

@@ -1,13 +1,12 @@
 import type { JSX } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import type { ImportView } from '../../api/library-view.js';
-import { checkSourceSize, parseBundle, shareAddress, shareRefusal } from '../../client/bundle-source.js';
-import { fateOf, versions } from '../../client/import-words.js';
+import type { ImportView } from '../../api/schemas/library.js';
+import { checkSourceSize, parseBundle, shareAddress, shareRefusal } from '../../bundle-import/source.js';
+import { fateOf, versions } from '../../bundle-import/summary.js';
 import { useAction } from '../data/action.js';
 import { request } from '../data/client.js';
 import { words } from '../format.js';
-import { Link, useTitle } from '../router.js';
-import type { PageProps } from '../router.js';
+import { Link, type PageProps, useTitle } from '../router.js';
 import { Card } from '../ui/card.js';
 import { Blank, Notice } from '../ui/states.js';
 import { singular } from './addresses.js';

@@ -1,20 +1,18 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import type { PresetSummary, ShareView } from '../../api/library-view.js';
+import type { PresetSummary, ShareView } from '../../api/schemas/library.js';
 import type { Choice } from '../../contracts/library/bundle.js';
-import type { PresetKind } from '../../contracts/presets.js';
-import { useResource } from '../data/resource.js';
-import type { Resource } from '../data/resource.js';
+import type { PresetKind } from '../../contracts/library/presets.js';
+import { type Resource, useResource } from '../data/resource.js';
 import { useStore } from '../data/store.js';
 import { words } from '../format.js';
-import { Link, useTitle } from '../router.js';
-import type { PageProps } from '../router.js';
+import { Link, type PageProps, useTitle } from '../router.js';
 import { Card } from '../ui/card.js';
 import { Loaded, Notice } from '../ui/states.js';
 import { Ago } from '../ui/time.js';
 import { editorAddress, KINDS, presetPath, singular } from './addresses.js';
 import { drafts } from './drafts.js';
-import { ExportButton, SharedLinks, ShareButton } from './sharing.js';
+import { ExportButton, ShareButton, SharedLinks } from './sharing.js';
 
 type List = { presets: PresetSummary[] };
 

@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
 import { useRef, useState } from 'preact/hooks';
-import type { ShareView } from '../../api/library-view.js';
+import type { ShareView } from '../../api/schemas/library.js';
 import type { Choice } from '../../contracts/library/bundle.js';
 import { useAction } from '../data/action.js';
 import { request, withQuery } from '../data/client.js';

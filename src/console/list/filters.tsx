@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
 import { useEffect, useRef } from 'preact/hooks';
-import type { Run } from '../../api/run-view.js';
+import type { Run } from '../../api/schemas/run.js';
 import { words } from '../format.js';
 import { hereWith, navigate } from '../router.js';
 import { Icon } from '../ui/icon.js';

@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import type { Run } from '../../api/run-view.js';
+import type { Run } from '../../api/schemas/run.js';
 import { Badge } from '../contract/badges.js';
 import { formatCount } from '../format.js';
 import { Link, runAddress } from '../router.js';

@@ -2,12 +2,10 @@ import type { JSX } from 'preact';
 import { withQuery } from '../data/client.js';
 import { useResource } from '../data/resource.js';
 import { plural } from '../format.js';
-import { hereWith, Link, useTitle } from '../router.js';
-import type { PageProps } from '../router.js';
+import { hereWith, Link, type PageProps, useTitle } from '../router.js';
 import { Blank, Loaded } from '../ui/states.js';
 import { Filters, FILTERS } from './filters.js';
-import { RunTable } from './run-table.js';
-import type { RunList } from './run-table.js';
+import { type RunList, RunTable } from './run-table.js';
 
 function NoRuns({ narrowed }: { narrowed: boolean }): JSX.Element {
   return narrowed ? (

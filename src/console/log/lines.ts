@@ -1,5 +1,4 @@
-import { Painter } from './ansi.js';
-import type { Span } from './ansi.js';
+import { Painter, type Span } from './ansi.js';
 
 /** Browsers cannot scroll much more than this many rows. Past either limit, the oldest fifth goes. */
 const MOST_LINES = 500_000;

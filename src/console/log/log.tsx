@@ -1,16 +1,14 @@
 import type { JSX } from 'preact';
 import { useEffect, useMemo, useRef, useState } from 'preact/hooks';
-import type { Run } from '../../api/run-view.js';
+import type { Run } from '../../api/schemas/run.js';
 import { runPath } from '../data/client.js';
 import { useStore } from '../data/store.js';
 import { formatCount, plural } from '../format.js';
 import { address, runAddress } from '../router.js';
 import type { SectionProps } from '../run/section.js';
-import { Icon } from '../ui/icon.js';
-import type { IconName } from '../ui/icon.js';
+import { Icon, type IconName } from '../ui/icon.js';
 import { Search } from './search.js';
-import { useLog } from './use-log.js';
-import type { LogState } from './use-log.js';
+import { type LogState, useLog } from './use-log.js';
 import { Viewport } from './viewport.js';
 
 function whyEmpty({ state }: LogState, run: Run): string {

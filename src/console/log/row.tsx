@@ -1,5 +1,4 @@
-import { Component } from 'preact';
-import type { ComponentChild, JSX } from 'preact';
+import { Component, type ComponentChild, type JSX } from 'preact';
 import { followLink } from '../router.js';
 import type { Line } from './lines.js';
 

@@ -1,9 +1,7 @@
 import type { JSX } from 'preact';
 import { useResource } from '../data/resource.js';
-import { RunTable } from '../list/run-table.js';
-import type { RunList } from '../list/run-table.js';
-import { Link, useTitle } from '../router.js';
-import type { PageProps } from '../router.js';
+import { type RunList, RunTable } from '../list/run-table.js';
+import { Link, type PageProps, useTitle } from '../router.js';
 import { Card } from '../ui/card.js';
 import { Loaded, Notice } from '../ui/states.js';
 import { ConnectWorker } from './connect-worker.js';

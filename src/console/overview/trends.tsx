@@ -5,8 +5,7 @@ import { formatCount, formatDuration, words } from '../format.js';
 import { hereWith, Link } from '../router.js';
 import { LOOKS } from '../ui/run-status.js';
 import { Loaded } from '../ui/states.js';
-import { Chart } from './chart.js';
-import type { Measure } from './chart.js';
+import { Chart, type Measure } from './chart.js';
 
 const RANGES: Statistics['range'][] = ['1h', '24h', '7d', '30d'];
 

@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
 import { useRef, useState } from 'preact/hooks';
-import type { Run } from '../../api/run-view.js';
+import type { Run } from '../../api/schemas/run.js';
 import { useAction } from '../data/action.js';
 import { request } from '../data/client.js';
 import { titleOf } from '../ui/run-status.js';

@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import type { Run } from '../../api/run-view.js';
+import type { Run } from '../../api/schemas/run.js';
 import { runPath, withQuery } from '../data/client.js';
 import { useResource } from '../data/resource.js';
 import { formatTime, words } from '../format.js';

@@ -1,4 +1,4 @@
-import type { Event } from '../../api/run-view.js';
+import type { Event } from '../../api/schemas/run.js';
 import { words } from '../format.js';
 
 type Detail = Record<string, string>;

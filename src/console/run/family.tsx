@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import type { Run } from '../../api/run-view.js';
+import type { Run } from '../../api/schemas/run.js';
 import { Badge } from '../contract/badges.js';
 import { runPath } from '../data/client.js';
 import { useResource } from '../data/resource.js';

@@ -1,4 +1,4 @@
-import type { Event, Run } from '../../api/run-view.js';
+import type { Event, Run } from '../../api/schemas/run.js';
 import { formatCount, plural, words } from '../format.js';
 
 export interface Phase {

@@ -1,5 +1,5 @@
 import type { ComponentType, JSX } from 'preact';
-import type { Event } from '../../api/run-view.js';
+import type { Event } from '../../api/schemas/run.js';
 import { Checkpoints } from '../checkpoints/checkpoints.js';
 import { Documents } from '../contract/documents.js';
 import { Handoff } from '../contract/handoff.js';
@@ -10,8 +10,7 @@ import { Verdict } from '../contract/verdict.js';
 import { runPath } from '../data/client.js';
 import { useResource } from '../data/resource.js';
 import { Log } from '../log/log.js';
-import { Link, useTitle } from '../router.js';
-import type { PageProps } from '../router.js';
+import { Link, type PageProps, useTitle } from '../router.js';
 import { titleOf } from '../ui/run-status.js';
 import { Blank, Loaded } from '../ui/states.js';
 import { Details, Executions, Images, Prompt, Variables } from './details.js';

@@ -1,4 +1,4 @@
-import type { Event, Run } from '../../api/run-view.js';
+import type { Event, Run } from '../../api/schemas/run.js';
 import type { Resource } from '../data/resource.js';
 
 /** What each section of a run's page is given. */

@@ -1,14 +1,12 @@
 import type { JSX } from 'preact';
-import type { Event, Run } from '../../api/run-view.js';
+import type { Event, Run } from '../../api/schemas/run.js';
 import { formatBytes, formatDuration, formatTime } from '../format.js';
 import { Card } from '../ui/card.js';
-import { Icon } from '../ui/icon.js';
-import type { IconName } from '../ui/icon.js';
+import { Icon, type IconName } from '../ui/icon.js';
 import { Loaded } from '../ui/states.js';
 import { Elapsed, useNow } from '../ui/time.js';
 import { eventWords } from './event-words.js';
-import { phasesOf } from './phases.js';
-import type { Phase } from './phases.js';
+import { type Phase, phasesOf } from './phases.js';
 import type { SectionProps } from './section.js';
 
 const LOOKS: Record<Phase['state'], [tone: string, icon: IconName]> = {

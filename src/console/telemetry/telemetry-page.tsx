@@ -2,11 +2,9 @@ import type { JSX } from 'preact';
 import type { TelemetryView } from '../../api/routes/telemetry.js';
 import { useResource } from '../data/resource.js';
 import { formatCount, plural, words } from '../format.js';
-import { Chart } from '../overview/chart.js';
-import type { Measure } from '../overview/chart.js';
+import { Chart, type Measure } from '../overview/chart.js';
 import { Tile } from '../overview/tiles.js';
-import { hereWith, Link, runAddress, useTitle } from '../router.js';
-import type { PageProps } from '../router.js';
+import { hereWith, Link, type PageProps, runAddress, useTitle } from '../router.js';
 import { Card } from '../ui/card.js';
 import { Loaded } from '../ui/states.js';
 

@@ -1,8 +1,7 @@
 import type { JSX } from 'preact';
-import type { Run } from '../../api/run-view.js';
+import type { Run } from '../../api/schemas/run.js';
 import { words } from '../format.js';
-import { Icon } from './icon.js';
-import type { IconName } from './icon.js';
+import { Icon, type IconName } from './icon.js';
 
 type Standing = Exclude<Run['state'], 'reporting' | 'finished'> | NonNullable<Run['outcome']> | 'stopping';
 

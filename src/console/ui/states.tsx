@@ -1,7 +1,6 @@
 import type { ComponentChildren, JSX } from 'preact';
 import type { Resource } from '../data/resource.js';
-import { Icon } from './icon.js';
-import type { IconName } from './icon.js';
+import { Icon, type IconName } from './icon.js';
 
 interface Titled {
   title: string;

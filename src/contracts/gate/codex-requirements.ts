@@ -1,5 +1,4 @@
-import { parse, stringify, TomlError } from 'smol-toml';
-import type { TomlTable, TomlValue } from 'smol-toml';
+import { parse, stringify, TomlError, type TomlTable, type TomlValue } from 'smol-toml';
 
 const isTable = (value: TomlValue | undefined): value is TomlTable =>
   typeof value === 'object' && !Array.isArray(value) && !(value instanceof Date);

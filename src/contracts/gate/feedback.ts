@@ -1,12 +1,12 @@
-import type { Agreement } from '../agreements.js';
-import { BRIEF, FAILURE_FORM } from '../handoff/summary.js';
-import type { Entry } from '../verifications.js';
+import type { ExecutionContract } from '../execution-contracts.js';
+import { BRIEF, FAILURE_FORM } from '../verification/handoff-summary.js';
+import type { Verification } from '../verification/verifications.js';
 import { FINISH_TASK } from './finish-task.js';
 
 /** An answer goes through a pipe that is read a byte at a time, so it stays small. */
 const OUTPUT_BUDGET = 8000;
 
-function failingOutput({ reasons, evidence }: Entry): string[] {
+function failingOutput({ reasons, evidence }: Verification): string[] {
   const failing =
     evidence?.checks.filter(({ id }) => reasons.some(({ code, subject }) => code === 'check' && subject === id)) ?? [];
   const share = Math.floor(OUTPUT_BUDGET / failing.length);
@@ -17,7 +17,7 @@ function failingOutput({ reasons, evidence }: Entry): string[] {
 }
 
 /** Why the agent is refused, and what it can do. `finishes` says that it ends its turns with finish-task. */
-export function refusal(entry: Entry, finishes: boolean): string {
+export function refusal(entry: Verification, finishes: boolean): string {
   const next = finishes
     ? `Put that right, then run: ${FINISH_TASK} --status success --summary '<outcome>'\nSending a message or answering in text is not finishing. If you cannot put it right, use --status failure with this summary:`
     : 'Put that right, and finish again. If you cannot, report that you are blocked, in this form:';
@@ -28,7 +28,7 @@ export function refusal(entry: Entry, finishes: boolean): string {
 }
 
 /** The runtime's own failure handoff, in the form that it asks of agents. */
-export function surrender({ reasons }: Entry, runId: string, why: string): string {
+export function surrender({ reasons }: Verification, runId: string, why: string): string {
   const causes = reasons.map(({ message }) => message.split('\n')[0]).join(' ');
   return [
     `Cause: The agent stopped without meeting its contract, ${why}. ${causes}`.slice(0, 1500),
@@ -38,7 +38,7 @@ export function surrender({ reasons }: Entry, runId: string, why: string): strin
 }
 
 /** What an agent is told of its contract when its session starts. `finishes` is as for `refusal`. */
-export function briefing({ contract }: Agreement, child: boolean, finishes: boolean): string {
+export function briefing({ contract }: ExecutionContract, child: boolean, finishes: boolean): string {
   const section = (title: string, lines: string[]): string[] =>
     lines.length > 0 ? [`${title}\n- ${lines.join('\n- ')}`] : [];
   const { checks } = contract.verifier;

@@ -1,8 +1,7 @@
+import { among, Options } from '../rules/shell/options.js';
+import { readShell, type ShellCommand } from '../rules/shell/reader.js';
+import { isKnown } from '../rules/shell/values.js';
 import { inWorkspace } from '../rules/writes.js';
-import { readShell } from '../shell.js';
-import type { ShellCommand } from '../shell.js';
-import { among, Options } from '../shell/options.js';
-import { isKnown } from '../shell/values.js';
 
 export const FINISH_TASK = '"$OZ_CLI" harness-support finish-task';
 

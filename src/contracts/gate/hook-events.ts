@@ -1,4 +1,4 @@
-import { locate, WORKSPACE } from '../shell/values.js';
+import { locate, WORKSPACE } from '../rules/shell/values.js';
 
 type Call =
   /** `typed` says that the text goes to a program that is already running, which may not be a shell. */

@@ -2,13 +2,12 @@ import { parseDuration } from '../../config/quantities.js';
 import type { Settings } from '../../config/settings.js';
 import type { Runtime } from '../../runs/runtime.js';
 import { idleWindowOf, skipsInitialTurn, withIdleWindow } from '../../warp/cli.js';
-import { isHooked } from '../agreements.js';
-import type { Agreements } from '../agreements.js';
 import type { Subject } from '../enforcer.js';
+import { type ExecutionContracts, isHooked } from '../execution-contracts.js';
 
 interface Dependencies {
   runtime: Runtime;
-  agreements: Agreements;
+  executionContracts: ExecutionContracts;
   settings: Pick<Settings, 'run_timeout' | 'warp_poll_interval'>;
 }
 
@@ -43,21 +42,21 @@ export class IdleWindows {
 
   /** Remembers the window that the arguments ask for, and gives arguments with one that outlasts the gate. */
   takeOver(key: number, args: string[]): string[] {
-    const { agreements, settings } = this.deps;
+    const { executionContracts, settings } = this.deps;
     const idleWindow = idleWindowOf(args);
-    agreements.update(key, { idleWindow });
+    executionContracts.update(key, { idleWindow });
     if (!skipsInitialTurn(args)) return withIdleWindow(args, idleWindow + settings.run_timeout);
     // Only the CLI knows whether such a run's first prompt ever came, so its timer must still end the wait. Only the
     // built-in agent has such runs, and a follow-up resets its timer, so the checks are all that need room.
-    const { checks } = agreements.get(key).contract.verifier;
+    const { checks } = executionContracts.get(key).contract.verifier;
     const checking = checks.reduce((sum, { timeout }) => sum + (parseDuration(timeout) ?? 0), 0);
     return withIdleWindow(args, idleWindow + checking + settings.warp_poll_interval);
   }
 
   /** Stops an agent that has idled for its whole window. Only a fresh answer from Warp shows that none has woken it. */
   stopIfOver(key: number): void {
-    const { agreements, runtime } = this.deps;
-    const [execution, agreement] = [runtime.executions.get(key), agreements.get(key)];
+    const { executionContracts, runtime } = this.deps;
+    const [execution, agreement] = [runtime.executions.get(key), executionContracts.get(key)];
     const endsAt = (idleSince({ execution, agreement }) ?? Infinity) + (agreement.progress.idleWindow ?? Infinity);
     if (execution.state === 'running' && Date.now() >= endsAt) runtime.executions.requestStop(key, 'idle');
   }

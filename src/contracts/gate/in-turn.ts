@@ -1,24 +1,19 @@
 import { hash } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
-import { within } from '../../runs/bell.js';
+import { within } from '../../async/timers.js';
 import type { Runtime } from '../../runs/runtime.js';
 import type { WarpApi } from '../../warp/api.js';
-import type { Agreements } from '../agreements.js';
-import { DocumentRefused } from '../documents.js';
-import type { Documents } from '../documents.js';
+import { DocumentRefused, type Documents } from '../documents.js';
 import type { Enforcer } from '../enforcer.js';
-import { summaryFaults } from '../handoff/summary.js';
-import type { Verdicts } from '../verdicts.js';
-import type { Verifier } from '../verifier.js';
+import type { ExecutionContracts } from '../execution-contracts.js';
+import { summaryFaults } from '../verification/handoff-summary.js';
+import type { Verdicts } from '../verification/verdicts.js';
+import type { Verifier } from '../verification/verifier.js';
 import { briefing, refusal } from './feedback.js';
-import { findFinishTask } from './finish-task.js';
-import type { FinishTask } from './finish-task.js';
-import { readHookEvent } from './hook-events.js';
-import type { HookEvent, ToolCall } from './hook-events.js';
-import { LARGEST_REQUEST } from './relay.js';
-import type { Answer, HookRequest } from './relay.js';
-import { MOST_REFUSALS } from './turns.js';
-import type { Turns } from './turns.js';
+import { findFinishTask, type FinishTask } from './finish-task.js';
+import { type HookEvent, readHookEvent, type ToolCall } from './hook-events.js';
+import { type Answer, type HookRequest, LARGEST_REQUEST } from './relay.js';
+import { MOST_REFUSALS, type Turns } from './turns.js';
 import { inWarpFormat, WARP_HOOK_PATIENCE_MS } from './warp-answers.js';
 
 const ALLOW: Answer = { status: 0, text: '' };
@@ -31,7 +26,7 @@ const FINISHED = /^(Task finished\.|\{\})\r?$/m;
 interface Dependencies {
   runtime: Runtime;
   warp: WarpApi;
-  agreements: Agreements;
+  executionContracts: ExecutionContracts;
   documents: Documents;
   verifier: Verifier;
   verdicts: Verdicts;
@@ -53,7 +48,7 @@ export class InTurnGate {
     const unread = argument === 'inform' ? ALLOW : UNREADABLE;
     const answer = event ? await this.#decideOnce(key, event, request) : unread;
     if (kind === 'warp') return inWarpFormat(answer, event);
-    this.deps.agreements.update(key, { quietSince: Date.now() });
+    this.deps.executionContracts.update(key, { quietSince: Date.now() });
     return answer;
   }
 
@@ -72,14 +67,14 @@ export class InTurnGate {
   }
 
   async #firstOfItsKind(key: number, event: HookEvent, { kind, parentRunId }: HookRequest): Promise<void> {
-    const { agreements, enforcers, runtime, verifier } = this.deps;
-    if (agreements.get(key).progress.hooks.length === 0) {
+    const { executionContracts, enforcers, runtime, verifier } = this.deps;
+    if (executionContracts.get(key).progress.hooks.length === 0) {
       for (const enforcer of enforcers) await enforcer.hooked?.(verifier.subject(key), event);
     }
     const { execution, agreement } = verifier.subject(key);
     if (agreement.progress.hooks.includes(kind)) return;
-    agreements.update(key, { hooks: [...agreement.progress.hooks, kind] });
-    runtime.executions.step(
+    executionContracts.update(key, { hooks: [...agreement.progress.hooks, kind] });
+    runtime.executions.update(
       execution,
       { parent_run_id: execution.parent_run_id ?? (parentRunId || null) },
       { type: 'hooks_seen', kind },
@@ -95,17 +90,17 @@ export class InTurnGate {
   }
 
   async #decide(key: number, event: HookEvent, request: HookRequest): Promise<Answer> {
-    const { agreements, turns, verifier } = this.deps;
+    const { executionContracts, turns, verifier } = this.deps;
     const { kind, name } = request;
-    const { answered, hooks, paused } = agreements.get(key).progress;
+    const { answered, hooks, paused } = executionContracts.get(key).progress;
     if (answered?.request === name) return answered;
-    if (paused && event.is !== 'other') agreements.update(key, { paused: false });
+    if (paused && event.is !== 'other') executionContracts.update(key, { paused: false });
     if (!hooks.includes(kind)) await this.#firstOfItsKind(key, event, request);
 
     const { execution, agreement } = verifier.subject(key);
     const { turnEnded, handoff } = agreement.progress;
     const remembered = (answer: Answer): Answer => {
-      agreements.update(key, { answered: { request: name, ...answer } });
+      executionContracts.update(key, { answered: { request: name, ...answer } });
       return answer;
     };
 
@@ -143,7 +138,7 @@ export class InTurnGate {
   }
 
   async #finishTask(key: number, finish: FinishTask): Promise<Answer> {
-    const { agreements, turns, verifier } = this.deps;
+    const { executionContracts, turns, verifier } = this.deps;
     const refuse = (text: string): Answer => {
       turns.refuse(key, 'finish_task');
       return block(text);
@@ -154,28 +149,28 @@ export class InTurnGate {
     if (handoff.status === 'success') {
       const { verdict, entry } = await verifier.verify(key, { trigger: 'finish_task', handoff });
       if (verdict === 'blocked' && entry) return refuse(refusal(entry, true));
-    } else if (agreements.get(key).contract.require_handoff) {
+    } else if (executionContracts.get(key).contract.require_handoff) {
       const [fault] = summaryFaults(handoff, { child: false, documents: [] });
       if (fault) return refuse(`finish-task was not run. ${fault}`);
     }
-    agreements.update(key, { proposed: handoff });
+    executionContracts.update(key, { proposed: handoff });
     return ALLOW;
   }
 
   #afterShell(key: number, { command, succeeded, output }: HookEvent & { is: 'after_shell' }): void {
-    const { agreements, turns } = this.deps;
-    const { proposed } = agreements.get(key).progress;
+    const { executionContracts, turns } = this.deps;
+    const { proposed } = executionContracts.get(key).progress;
     if (!proposed || !findFinishTask(command)) return;
-    if (succeeded === false) agreements.update(key, { proposed: undefined });
+    if (succeeded === false) executionContracts.update(key, { proposed: undefined });
     else if (succeeded ?? FINISHED.test(output)) turns.handOver(key, proposed);
   }
 
   /** Asks Warp whether a finish-task that showed no result got through. */
   async confirm(key: number): Promise<void> {
-    const { agreements, runtime, turns } = this.deps;
-    const { proposed } = agreements.get(key).progress;
+    const { executionContracts, runtime, turns } = this.deps;
+    const { proposed } = executionContracts.get(key).progress;
     const shown =
-      proposed && (await runtime.warpWatch.ask(runtime.executions.get(key), runtime.warpWatch.patientTimeout));
+      proposed && (await runtime.warpPoller.ask(runtime.executions.get(key), runtime.warpPoller.patientTimeout));
     if (shown?.state !== (proposed?.status === 'success' ? 'SUCCEEDED' : 'BLOCKED') || !proposed) return;
     // The state alone proves nothing, since the CLI pushes a success whenever the agent tries to stop.
     const { summary } = turns.handoff(key, { ...proposed, summary: shown.message });
@@ -183,12 +178,12 @@ export class InTurnGate {
   }
 
   async #stop(key: number, waiting: boolean): Promise<Answer> {
-    const { agreements, turns, verifier } = this.deps;
+    const { executionContracts, turns, verifier } = this.deps;
     await this.confirm(key);
     // After a handoff the agent is done, whatever it has left running.
-    if (waiting && !agreements.get(key).progress.handoff && turns.pause(key)) return ALLOW;
+    if (waiting && !executionContracts.get(key).progress.handoff && turns.pause(key)) return ALLOW;
     const { verdict, entry } = await verifier.verify(key, { trigger: 'stop' });
-    const { handoff, refusals } = agreements.get(key).progress;
+    const { handoff, refusals } = executionContracts.get(key).progress;
     if (verdict === 'blocked' && entry && handoff?.status !== 'failure') {
       if (refusals < MOST_REFUSALS) {
         turns.refuse(key, 'stop');
@@ -202,11 +197,11 @@ export class InTurnGate {
 
   /** The built-in harness hands over out of sight, so only the work is judged here, and the turn ends at Warp. */
   async #stopAtWarp(key: number): Promise<Answer> {
-    const { agreements, turns, verifier } = this.deps;
+    const { executionContracts, turns, verifier } = this.deps;
     // Checks that outlast the hook go on, and the gate at the end of the turn acts on them.
     const verifying = verifier.verify(key, { trigger: 'stop', handoffDue: false });
     const { verdict, entry } = (await within(WARP_HOOK_PATIENCE_MS, verifying)) ?? {};
-    if (verdict !== 'blocked' || !entry || agreements.get(key).progress.refusals >= MOST_REFUSALS) return ALLOW;
+    if (verdict !== 'blocked' || !entry || executionContracts.get(key).progress.refusals >= MOST_REFUSALS) return ALLOW;
     if (await this.#hasReportedFailure(key)) return ALLOW;
     turns.refuse(key, 'stop');
     return block(refusal(entry, false));
@@ -215,8 +210,8 @@ export class InTurnGate {
   /** An honest failure is not sent back. Warp is asked directly, since the turn is not over until the hook answers. */
   async #hasReportedFailure(key: number): Promise<boolean> {
     const { runtime, warp } = this.deps;
-    const credentials = runtime.vault.credentials(runtime.executions.get(key));
-    const shown = credentials && (await warp.run(credentials, runtime.warpWatch.timeout));
+    const credentials = runtime.secretStore.credentials(runtime.executions.get(key));
+    const shown = credentials && (await warp.run(credentials, runtime.warpPoller.timeout));
     return shown?.state === 'BLOCKED' || shown?.state === 'FAILED';
   }
 
@@ -225,9 +220,9 @@ export class InTurnGate {
     const execution = runtime.executions.get(key);
     try {
       const content =
-        runtime.vault.masker(execution)?.mask(new TextDecoder('utf-8', { fatal: true }).decode(body)) ?? '';
+        runtime.secretStore.masker(execution)?.mask(new TextDecoder('utf-8', { fatal: true }).decode(body)) ?? '';
       const { key: saved, revision, url, digest } = await documents.save(execution, argument, content);
-      runtime.executions.note(key, { type: 'document_saved', document: saved, revision });
+      runtime.executions.addEvent(key, { type: 'document_saved', document: saved, revision });
       return { status: 0, text: `${JSON.stringify({ key: saved, revision, url, digest })}\n` };
     } catch (error) {
       if (error instanceof TypeError) return { status: 1, text: 'The document must be UTF-8 text.\n' };

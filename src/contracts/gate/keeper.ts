@@ -1,16 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import type { Settings } from '../../config/settings.js';
-import { EngineUnavailable } from '../../engine/engine.js';
 import type { Engine } from '../../engine/engine.js';
-import { idsOf } from '../../runs/execution.js';
+import { EngineUnavailable } from '../../engine/errors.js';
 import type { Runtime } from '../../runs/runtime.js';
 import { SandboxInterrupted } from '../../runs/sandboxes/command.js';
-import { isFinishedAtWarp } from '../../warp/api.js';
-import type { WarpRun } from '../../warp/api.js';
-import { isHooked } from '../agreements.js';
-import type { Agreements } from '../agreements.js';
-import type { Verified, Verifier } from '../verifier.js';
+import { idsOf } from '../../runs/store/execution.js';
+import { isFinishedAtWarp, type WarpRun } from '../../warp/api.js';
+import { type ExecutionContracts, isHooked } from '../execution-contracts.js';
+import type { Verified, Verifier } from '../verification/verifier.js';
 import type { InTurnGate } from './in-turn.js';
 import { serveRelay } from './relay.js';
 import type { TurnEndGate } from './turn-end.js';
@@ -22,7 +20,7 @@ const EXIT_TRIES = 3;
 interface Dependencies {
   runtime: Runtime;
   engine: Engine;
-  agreements: Agreements;
+  executionContracts: ExecutionContracts;
   verifier: Verifier;
   inTurn: InTurnGate;
   turnEnd: TurnEndGate;
@@ -68,17 +66,17 @@ export class GateKeeper {
 
   /** A verification that someone has asked for. If Warp was away at the exit, it may have the handoff by now. */
   async recheck(key: number, by: string): Promise<Verified> {
-    const { agreements, verifier } = this.deps;
-    const { settled, progress } = agreements.get(key);
+    const { executionContracts, verifier } = this.deps;
+    const { settled, progress } = executionContracts.get(key);
     if (settled && !progress.handoff) await this.#lastHandoff(key);
     return verifier.verify(key, { trigger: 'request', by });
   }
 
   warpAnswered(key: number, shown: WarpRun): void {
-    const { agreements, runtime, turnEnd } = this.deps;
-    const { contract, progress, settled } = agreements.get(key);
+    const { executionContracts, runtime, turnEnd } = this.deps;
+    const { contract, progress, settled } = executionContracts.get(key);
     if (settled) return;
-    if (shown.cost !== null && shown.cost !== progress.costUsd) agreements.update(key, { costUsd: shown.cost });
+    if (shown.cost !== null && shown.cost !== progress.costUsd) executionContracts.update(key, { costUsd: shown.cost });
     if ((shown.cost ?? 0) > (contract.budget_usd ?? Infinity)) runtime.executions.requestStop(key, 'budget');
 
     if (runtime.executions.get(key).state !== 'running' || this.#considering.has(key)) return;
@@ -96,15 +94,17 @@ export class GateKeeper {
 
   /** An agent can end its turn and exit before Warp is next asked. */
   async #lastHandoff(key: number): Promise<void> {
-    const { agreements, inTurn, runtime, turnEnd, turns } = this.deps;
+    const { executionContracts, inTurn, runtime, turnEnd, turns } = this.deps;
     const execution = runtime.executions.get(key);
-    const agreement = agreements.get(key);
-    if (execution.running_at === null || execution.latest === 0 || !runtime.vault.has(key)) return;
+    const agreement = executionContracts.get(key);
+    if (execution.running_at === null || execution.latest === 0 || !runtime.secretStore.has(key)) return;
     if (isHooked(agreement)) return inTurn.confirm(key);
 
     let shown: WarpRun | undefined;
     for (let tries = 0; !shown && tries < WARP_TRIES; tries++)
-      shown = await sleep(tries * 1000).then(() => runtime.warpWatch.ask(execution, runtime.warpWatch.patientTimeout));
+      shown = await sleep(tries * 1000).then(() =>
+        runtime.warpPoller.ask(execution, runtime.warpPoller.patientTimeout),
+      );
     // The agent had begun another turn, for which the handoff of the one before does not speak.
     if (shown?.state === 'INPROGRESS' && agreement.progress.turnEnded) turns.begin(key);
     // After any other ending, a failure at Warp may be the runtime's own report of that ending.
@@ -124,7 +124,7 @@ export class GateKeeper {
 
     const loop = async (): Promise<void> => {
       for (let failures = 0; ; failures++) {
-        await this.deps.runtime.link.whenUp();
+        await this.deps.runtime.engineHealth.whenUp();
         signal.throwIfAborted();
         const began = Date.now();
         if (await attempt(signal).catch((error: unknown) => signal.aborted || this.#failed(key, error))) return;

@@ -59,7 +59,7 @@ export async function serveRelay(
   sandbox: string,
   { answer, heartbeat, signal }: RelayOptions,
 ): Promise<void> {
-  const channel = await engine.exec(sandbox, RELAY);
+  const channel = await engine.sandboxes.exec(sandbox, RELAY);
   const waiting = new Set<string>();
   const timer = setInterval(() => waiting.forEach((name) => channel.input.write(`${name} wait\n`)), heartbeat);
   const lines = split({ maxLength: LARGEST_REQUEST * 1.5 });

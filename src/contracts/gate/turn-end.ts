@@ -1,21 +1,18 @@
 import { hash } from 'node:crypto';
 import type { Settings } from '../../config/settings.js';
 import type { Runtime } from '../../runs/runtime.js';
-import { isFinishedAtWarp } from '../../warp/api.js';
-import type { WarpApi, WarpRun } from '../../warp/api.js';
-import { isHooked } from '../agreements.js';
-import type { Agreements, Handoff } from '../agreements.js';
-import type { Entry } from '../verifications.js';
-import type { Verifier } from '../verifier.js';
+import { isFinishedAtWarp, type WarpApi, type WarpRun } from '../../warp/api.js';
+import { type ExecutionContracts, type Handoff, isHooked } from '../execution-contracts.js';
+import type { Verification } from '../verification/verifications.js';
+import type { Verifier } from '../verification/verifier.js';
 import { refusal } from './feedback.js';
 import { waitsForPerson } from './idle-windows.js';
-import { MOST_REFUSALS } from './turns.js';
-import type { Turns } from './turns.js';
+import { MOST_REFUSALS, type Turns } from './turns.js';
 
 interface Dependencies {
   runtime: Runtime;
   warp: WarpApi;
-  agreements: Agreements;
+  executionContracts: ExecutionContracts;
   verifier: Verifier;
   turns: Turns;
   settings: Pick<Settings, 'report_timeout' | 'warp_poll_interval' | 'pause_limit'>;
@@ -29,9 +26,9 @@ export class TurnEndGate {
 
   /** Acts on what Warp shows of a running agent. */
   async consider(key: number, shown: WarpRun): Promise<void> {
-    const { agreements, settings, turns, verifier } = this.deps;
+    const { executionContracts, settings, turns, verifier } = this.deps;
     if (this.#hasFallenSilent(key, shown)) return this.#endSilentTurn(key);
-    const agreement = agreements.get(key);
+    const agreement = executionContracts.get(key);
     const { handoff, turnEnded, seenAtWarp, followUpAt, failureRepeated, failureOwed } = agreement.progress;
     const finished = isFinishedAtWarp(shown.state);
     const gaveUp = handoff?.source === 'runtime' || (isHooked(agreement) && handoff?.status === 'failure');
@@ -39,7 +36,7 @@ export class TurnEndGate {
     if (gaveUp && finished && (isHooked(agreement) || shown.state === 'BLOCKED' || markOf(shown) === seenAtWarp)) {
       // The CLI pushes a success at the end of every turn, which may have overwritten the failure.
       const overwritten = shown.state === 'SUCCEEDED' && !failureOwed && !failureRepeated;
-      if (overwritten) agreements.update(key, { failureOwed: 1, failureRepeated: true });
+      if (overwritten) executionContracts.update(key, { failureOwed: 1, failureRepeated: true });
       return turns.sendFailure(key);
     }
     if (isHooked(agreement)) return turns.sendFailure(key);
@@ -50,7 +47,7 @@ export class TurnEndGate {
     if (turnEnded && markOf(shown) === seenAtWarp && !unanswered) return;
     this.takeHandoff(key, shown, unanswered);
     const { verdict, entry } = await verifier.verify(key, { trigger: 'turn_end' });
-    agreements.update(key, { seenAtWarp: markOf(shown) });
+    executionContracts.update(key, { seenAtWarp: markOf(shown) });
     turns.end(key);
 
     // An honest failure is the agent's to report, and Warp's own errors are not the agent's to mend.
@@ -61,8 +58,8 @@ export class TurnEndGate {
 
   /** Makes what Warp shows the handoff of the turn that it ends. */
   takeHandoff(key: number, shown: WarpRun, newTurn = false): void {
-    const { agreements, turns } = this.deps;
-    const { turnEnded, seenAtWarp, handoff: known } = agreements.get(key).progress;
+    const { executionContracts, turns } = this.deps;
+    const { turnEnded, seenAtWarp, handoff: known } = executionContracts.get(key).progress;
     if (turnEnded && markOf(shown) === seenAtWarp && !newTurn) return;
     if (turnEnded) turns.begin(key);
     const status: Handoff['status'] = shown.state === 'SUCCEEDED' ? 'success' : 'failure';
@@ -84,32 +81,32 @@ export class TurnEndGate {
   }
 
   async #endSilentTurn(key: number): Promise<void> {
-    const { agreements, turns, verifier } = this.deps;
-    const before = agreements.get(key).progress.quietSince;
+    const { executionContracts, turns, verifier } = this.deps;
+    const before = executionContracts.get(key).progress.quietSince;
     const { verdict, entry } = await verifier.verify(key, { trigger: 'turn_end' });
-    const { quietSince, handoff } = agreements.get(key).progress;
+    const { quietSince, handoff } = executionContracts.get(key).progress;
     const wokeMeanwhile = quietSince !== before;
     if (wokeMeanwhile) return;
     // An agent that a follow-up does not wake is judged again after the same time.
-    agreements.update(key, { quietSince: Date.now(), followUpAt: undefined });
+    executionContracts.update(key, { quietSince: Date.now(), followUpAt: undefined });
     turns.end(key);
     if (verdict === 'blocked' && entry && handoff?.status !== 'failure') await this.#sendBack(key, entry);
   }
 
-  async #sendBack(key: number, entry: Entry): Promise<void> {
-    const { agreements, runtime, settings, turns, warp } = this.deps;
+  async #sendBack(key: number, entry: Verification): Promise<void> {
+    const { executionContracts, runtime, settings, turns, warp } = this.deps;
     const execution = runtime.executions.get(key);
-    const credentials = runtime.vault.credentials(execution);
+    const credentials = runtime.secretStore.credentials(execution);
     // A follow-up to an agent that is being stopped would start it all over again.
     if (!credentials || execution.state !== 'running' || execution.stop_reason) return;
-    if (agreements.get(key).progress.refusals >= MOST_REFUSALS)
+    if (executionContracts.get(key).progress.refusals >= MOST_REFUSALS)
       return turns.giveUp(key, entry, `after ${MOST_REFUSALS} refusals`);
 
     turns.refuse(key, 'turn_end');
-    agreements.update(key, { followUpAt: Date.now() });
-    const message = refusal(entry, isHooked(agreements.get(key)));
+    executionContracts.update(key, { followUpAt: Date.now() });
+    const message = refusal(entry, isHooked(executionContracts.get(key)));
     const { result } = await warp.followUp(credentials, message, settings.report_timeout);
-    runtime.executions.note(key, { type: 'follow_up', result });
+    runtime.executions.addEvent(key, { type: 'follow_up', result });
     if (result === 'rejected') await turns.giveUp(key, entry, 'and Warp refused a follow-up');
   }
 }

@@ -1,9 +1,9 @@
 import type { Runtime } from '../../runs/runtime.js';
-import type { Agreements, Handoff } from '../agreements.js';
 import type { Documents } from '../documents.js';
+import type { ExecutionContracts, Handoff } from '../execution-contracts.js';
 import type { Telemetry } from '../telemetry.js';
-import type { Verdicts } from '../verdicts.js';
-import type { Entry, Trigger } from '../verifications.js';
+import type { Verdicts } from '../verification/verdicts.js';
+import type { Trigger, Verification } from '../verification/verifications.js';
 import { surrender } from './feedback.js';
 
 export const MOST_REFUSALS = 3;
@@ -13,7 +13,7 @@ const LONGEST_SUMMARY = 200_000;
 
 interface Dependencies {
   runtime: Runtime;
-  agreements: Agreements;
+  executionContracts: ExecutionContracts;
   documents: Documents;
   verdicts: Verdicts;
   telemetry: Telemetry;
@@ -25,8 +25,8 @@ export class Turns {
 
   /** Begins a turn. One that answers the runtime's own follow-up carries its refusals on. */
   begin(key: number): void {
-    const { agreements, runtime, verdicts } = this.deps;
-    const { turn, refusals, followUpAt } = agreements.get(key).progress;
+    const { executionContracts, runtime, verdicts } = this.deps;
+    const { turn, refusals, followUpAt } = executionContracts.get(key).progress;
     const cleared = {
       handoff: undefined,
       proposed: undefined,
@@ -36,24 +36,29 @@ export class Turns {
       pauses: undefined,
     };
     runtime.db.transaction(() => {
-      agreements.update(key, { turn: turn + 1, turnEnded: false, refusals: followUpAt ? refusals : 0, ...cleared });
+      executionContracts.update(key, {
+        turn: turn + 1,
+        turnEnded: false,
+        refusals: followUpAt ? refusals : 0,
+        ...cleared,
+      });
       verdicts.unsettle(key);
     });
   }
 
   /** Ends the turn, which starts the run's idle window. */
   end(key: number): void {
-    this.deps.agreements.update(key, { turnEnded: true, turnEndedAt: Date.now() });
+    this.deps.executionContracts.update(key, { turnEnded: true, turnEndedAt: Date.now() });
   }
 
   /** Lets a stop pass as a wait for background work, unless the turn has had too many. Says whether it did. */
   pause(key: number): boolean {
-    const { agreements, runtime } = this.deps;
-    const pauses = (agreements.get(key).progress.pauses ?? 0) + 1;
+    const { executionContracts, runtime } = this.deps;
+    const pauses = (executionContracts.get(key).progress.pauses ?? 0) + 1;
     if (pauses > MOST_PAUSES) return false;
     runtime.db.transaction(() => {
-      agreements.update(key, { pauses, paused: true });
-      runtime.executions.note(key, { type: 'paused', pauses });
+      executionContracts.update(key, { pauses, paused: true });
+      runtime.executions.addEvent(key, { type: 'paused', pauses });
     });
     return true;
   }
@@ -62,7 +67,7 @@ export class Turns {
   handoff(key: number, { status, summary, source }: Handoff): Handoff {
     const { documents, runtime } = this.deps;
     const execution = runtime.executions.get(key);
-    const masker = runtime.vault.masker(execution);
+    const masker = runtime.secretStore.masker(execution);
     const around = (text: string, [link, ...others]: string[]): string =>
       link
         ? text
@@ -78,42 +83,42 @@ export class Turns {
   }
 
   handOver(key: number, handoff: Handoff): void {
-    const { agreements, runtime } = this.deps;
+    const { executionContracts, runtime } = this.deps;
     runtime.db.transaction(() => {
-      agreements.update(key, { handoff, proposed: undefined });
-      runtime.executions.note(key, { type: 'handed_off', status: handoff.status, source: handoff.source });
+      executionContracts.update(key, { handoff, proposed: undefined });
+      runtime.executions.addEvent(key, { type: 'handed_off', status: handoff.status, source: handoff.source });
     });
   }
 
   refuse(key: number, at: Trigger): void {
-    const { agreements, runtime, telemetry } = this.deps;
-    const refusals = agreements.get(key).progress.refusals + 1;
+    const { executionContracts, runtime, telemetry } = this.deps;
+    const refusals = executionContracts.get(key).progress.refusals + 1;
     runtime.db.transaction(() => {
-      agreements.update(key, { refusals });
+      executionContracts.update(key, { refusals });
       telemetry.count('refusals', key);
-      runtime.executions.note(key, { type: 'refused', at, refusals });
+      runtime.executions.addEvent(key, { type: 'refused', at, refusals });
     });
   }
 
   /** Reports failure in the agent's place, which leaves the run BLOCKED at Warp and resumable. */
-  async giveUp(key: number, entry: Entry, why: string): Promise<void> {
-    const { agreements, runtime } = this.deps;
+  async giveUp(key: number, entry: Verification, why: string): Promise<void> {
+    const { executionContracts, runtime } = this.deps;
     const summary = surrender(entry, runtime.executions.get(key).run_id, why);
     runtime.db.transaction(() => {
       this.handOver(key, { status: 'failure', summary, source: 'runtime' });
-      agreements.update(key, { failureOwed: FAILURE_ATTEMPTS, followUpAt: undefined });
+      executionContracts.update(key, { failureOwed: FAILURE_ATTEMPTS, followUpAt: undefined });
     });
     await this.sendFailure(key);
   }
 
   /** One attempt at the failure that is owed to Warp, if one is. */
   async sendFailure(key: number): Promise<void> {
-    const { agreements, runtime } = this.deps;
-    const { failureOwed = 0, handoff, turn } = agreements.get(key).progress;
+    const { executionContracts, runtime } = this.deps;
+    const { failureOwed = 0, handoff, turn } = executionContracts.get(key).progress;
     if (failureOwed <= 0 || !handoff) return;
     const { result } = await runtime.reports.finishWithFailure(runtime.executions.get(key), handoff.summary);
-    runtime.executions.note(key, { type: 'failure_reported', result });
-    if (agreements.get(key).progress.turn === turn)
-      agreements.update(key, { failureOwed: result === 'retry' ? failureOwed - 1 : 0 });
+    runtime.executions.addEvent(key, { type: 'failure_reported', result });
+    if (executionContracts.get(key).progress.turn === turn)
+      executionContracts.update(key, { failureOwed: result === 'retry' ? failureOwed - 1 : 0 });
   }
 }

@@ -1,6 +1,5 @@
 import type { HookEvent } from './hook-events.js';
-import { LONGEST_ANSWER } from './relay.js';
-import type { Answer } from './relay.js';
+import { type Answer, LONGEST_ANSWER } from './relay.js';
 
 /** Warp skips a hook whose timeout is over ten minutes, so an answer must come a little before that. */
 export const WARP_HOOK_PATIENCE_MS = 570_000;

@@ -1,10 +1,16 @@
 import { Type } from 'typebox';
-import { InvalidContract, PRESET_NAME, readContract, readVerifier, under } from '../contract.js';
-import type { WrittenContract, WrittenVerifier } from '../contract.js';
+import {
+  InvalidContract,
+  PRESET_NAME,
+  readContract,
+  readVerifier,
+  under,
+  type WrittenContract,
+  type WrittenVerifier,
+} from '../contract.js';
 import { schemaFaults, throwFirst } from '../faults.js';
-import { PRESET_KINDS, verifierNamedBy } from '../presets.js';
-import type { Preset, PresetKind, Presets } from '../presets.js';
-import { Conflict } from '../verdicts.js';
+import { Conflict } from '../verification/verdicts.js';
+import { type Preset, PRESET_KINDS, type PresetKind, type Presets, verifierNamedBy } from './presets.js';
 
 export const FORMAT = 'oz-runtime-library';
 export const FORMAT_VERSION = 1;

@@ -1,9 +1,6 @@
-import { digestOf } from '../contract.js';
-import type { WrittenContract } from '../contract.js';
-import { verifierNamedBy } from '../presets.js';
-import type { PresetKind } from '../presets.js';
-import { verifierFor } from './bundle.js';
-import type { Bundle, Entry } from './bundle.js';
+import { digestOf, type WrittenContract } from '../contract.js';
+import { type Bundle, type Entry, verifierFor } from './bundle.js';
+import { type PresetKind, verifierNamedBy } from './presets.js';
 
 /** Where one of a bundle's versions goes, or already is. */
 export interface Placement extends Entry {

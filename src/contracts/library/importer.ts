@@ -1,13 +1,10 @@
 import type { Settings } from '../../config/settings.js';
 import type { Database } from '../../db/database.js';
-import { digestOf } from '../contract.js';
-import type { WrittenVerifier } from '../contract.js';
-import type { Presets } from '../presets.js';
+import { digestOf, type WrittenVerifier } from '../contract.js';
 import { readBundle } from './bundle.js';
-import { planImport } from './import-plan.js';
-import type { Placement } from './import-plan.js';
-import { breakages, followers, usesOf } from './uses.js';
-import type { Use } from './uses.js';
+import { type Placement, planImport } from './import-plan.js';
+import type { Presets } from './presets.js';
+import { breakages, followers, type Use, usesOf } from './uses.js';
 
 export interface Plan {
   placements: Placement[];

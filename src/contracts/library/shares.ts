@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import type { Database } from '../../db/database.js';
-import type { PresetKind } from '../presets.js';
-import { Conflict } from '../verdicts.js';
+import { Conflict } from '../verification/verdicts.js';
 import type { Bundle, Entry } from './bundle.js';
+import type { PresetKind } from './presets.js';
 
 export const MOST_SHARES = 200;
 

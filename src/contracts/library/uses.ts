@@ -1,7 +1,6 @@
 import type { Settings } from '../../config/settings.js';
 import type { WrittenContract, WrittenVerifier } from '../contract.js';
-import { parseReference, verifierNamedBy } from '../presets.js';
-import type { PresetKind, Presets, Reference } from '../presets.js';
+import { parseReference, type PresetKind, type Presets, type Reference, verifierNamedBy } from './presets.js';
 
 /** A setting or a contract that names a preset. */
 export interface Use extends Reference {

@@ -1,11 +1,10 @@
 import type { Settings } from '../../config/settings.js';
 import type { Upstream } from '../../proxy/protocol.js';
-import type { Launch } from '../../runs/hooks.js';
+import type { Launch } from '../../runs/lifecycle/hooks.js';
 import { flagValues } from '../../warp/cli.js';
-import type { Subject } from '../enforcer.js';
-import { hardRules } from '../rules/hard-rules.js';
-import type { HardRule } from '../rules/hard-rules.js';
 import type { Contract } from '../contract.js';
+import type { Subject } from '../enforcer.js';
+import { type HardRule, hardRules } from '../rules/hard-rules.js';
 
 /** What the CLI itself calls: the API, live updates, session sharing, and the store for snapshots and attachments. */
 const WARP_HOSTS = ['app.warp.dev', 'rtc.app.warp.dev', 'sessions.app.warp.dev', 'storage.googleapis.com'];

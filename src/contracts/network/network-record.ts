@@ -17,7 +17,7 @@ export class NetworkRecord {
 
   fenced(key: number, allowed: string[]): void {
     if (this.allowed(key)?.join() !== allowed.join())
-      this.deps.runtime.executions.note(key, { type: 'network_fenced', allowed });
+      this.deps.runtime.executions.addEvent(key, { type: 'network_fenced', allowed });
   }
 
   /** Why the rule may not have held throughout. */
@@ -27,7 +27,7 @@ export class NetworkRecord {
 
   lapsed(key: number, cause: string): void {
     if (this.#exists(key) && !this.lapse(key))
-      this.deps.runtime.executions.note(key, { type: 'network_lapsed', cause });
+      this.deps.runtime.executions.addEvent(key, { type: 'network_lapsed', cause });
   }
 
   blocks(key: number): number {
@@ -36,9 +36,9 @@ export class NetworkRecord {
   }
 
   blocked({ key, count, targets }: Blocks): void {
-    const { db, executions, vault } = this.deps.runtime;
+    const { db, executions, secretStore } = this.deps.runtime;
     if (!this.#exists(key)) return;
-    const masker = vault.masker(executions.get(key));
+    const masker = secretStore.masker(executions.get(key));
     const shown = new Set(this.#events<{ target: string }>(key, 'network_blocked').map(({ target }) => target));
     db.transaction(() => {
       this.deps.telemetry.count(COUNT, key, count);
@@ -48,7 +48,7 @@ export class NetworkRecord {
         const target = masker.mask(asked);
         if (shown.has(target) || shown.size >= TARGETS_SHOWN) continue;
         const last = shown.add(target).size === TARGETS_SHOWN;
-        executions.note(key, { type: 'network_blocked', target, cause, ...(last && { last_shown: true }) });
+        executions.addEvent(key, { type: 'network_blocked', target, cause, ...(last && { last_shown: true }) });
       }
     });
   }

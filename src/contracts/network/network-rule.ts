@@ -1,27 +1,32 @@
-import type { Launch } from '../../runs/hooks.js';
+import type { Shape } from '../../engine/sandboxes.js';
+import type { Launch } from '../../runs/lifecycle/hooks.js';
 import type { Contract } from '../contract.js';
 import type { EnforcerDependencies } from '../contracts.js';
 import type { Enforcer, Subject } from '../enforcer.js';
-import type { RuleFinding } from '../grader.js';
+import type { RuleFinding } from '../verification/grader.js';
 import { allowList, networkRules, useProxy } from './allow-list.js';
+import { EgressController, unenforceable } from './egress-controller.js';
 import { NetworkRecord } from './network-record.js';
-import { unenforceable, Warden } from './warden.js';
 
 const applies = (contract: Contract): boolean => networkRules(contract).length > 0;
 
 /** Enforces `deny_network`. What has left cannot be called back, so where the rule would not hold, no agent is launched. */
 export class NetworkRule implements Enforcer {
   readonly #record: NetworkRecord;
-  readonly #warden: Warden | undefined;
+  readonly #egress: EgressController | undefined;
 
   constructor(private readonly deps: EnforcerDependencies) {
-    const { fence } = deps.engine;
+    const { isolation } = deps.engine;
     this.#record = new NetworkRecord(deps);
-    this.#warden = fence && new Warden(fence, this.#record, deps);
+    this.#egress = isolation && new EgressController(isolation, this.#record, deps);
   }
 
   shaping(contract: Contract): { offline: true } | undefined {
     return applies(contract) ? { offline: true } : undefined;
+  }
+
+  async sandboxCreated({ offline }: Shape): Promise<void> {
+    if (offline) await this.#egress?.refresh();
   }
 
   async launching(subject: Subject, sandbox: string, launch: Launch): Promise<void> {
@@ -37,13 +42,13 @@ export class NetworkRule implements Enforcer {
   }
 
   async checked({ execution, agreement }: Subject): Promise<void> {
-    if (applies(agreement.contract)) await this.#warden?.catchUp(execution.key);
+    if (applies(agreement.contract)) await this.#egress?.catchUp(execution.key);
   }
 
   async findings(subject: Subject): Promise<RuleFinding[]> {
     const rules = networkRules(subject.agreement.contract);
     if (rules.length === 0) return [];
-    if (this.#record.allowed(subject.execution.key)) await this.#warden?.catchUp(subject.execution.key);
+    if (this.#record.allowed(subject.execution.key)) await this.#egress?.catchUp(subject.execution.key);
     const finding = this.#finding(subject);
     return rules.map(({ constraint, rule }) => ({ constraint: constraint.id, rule, violated: false, ...finding }));
   }
@@ -58,10 +63,10 @@ export class NetworkRule implements Enforcer {
   }
 
   async #admit({ execution }: Subject, sandbox: string, allow: string[], env: Map<string, string>): Promise<void> {
-    if (!this.#warden) {
+    if (!this.#egress) {
       const cause = `The ${this.deps.settings.engine} engine cannot cut a run off from the network.`;
       throw unenforceable(cause, 'Use the docker engine, or make the constraint soft with hard: false.');
     }
-    useProxy(env, await this.#warden.admit(sandbox, { key: execution.key, allow }));
+    useProxy(env, await this.#egress.admit(sandbox, { key: execution.key, allow }));
   }
 }

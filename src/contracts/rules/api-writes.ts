@@ -1,6 +1,6 @@
-import type { ShellCommand } from '../shell.js';
-import { CURL_DATA, CURL_UPLOAD, CURL_VALUED, WGET_VALUED } from '../shell/downloads.js';
-import { among, byName, Options } from '../shell/options.js';
+import { CURL_DATA, CURL_UPLOAD, CURL_VALUED, WGET_VALUED } from './shell/downloads.js';
+import { among, byName, Options } from './shell/options.js';
+import type { ShellCommand } from './shell/reader.js';
 
 type Test = (args: string[], command: ShellCommand) => boolean;
 

@@ -1,6 +1,6 @@
 import type { Database } from '../../db/database.js';
 import type { Engine } from '../../engine/engine.js';
-import { fingerprint } from '../checks.js';
+import { fingerprint } from '../verification/checks.js';
 
 export interface Baseline {
   /** Null if the workspace could not be listed. */

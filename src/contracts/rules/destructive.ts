@@ -1,7 +1,7 @@
-import type { ShellCommand } from '../shell.js';
-import { among, byName, Options } from '../shell/options.js';
-import { locate } from '../shell/values.js';
 import { gitDiscards, readGit } from './git.js';
+import { among, byName, Options } from './shell/options.js';
+import type { ShellCommand } from './shell/reader.js';
+import { locate } from './shell/values.js';
 
 type Test = (command: ShellCommand, options: Options) => boolean;
 

@@ -1,6 +1,6 @@
-import type { ShellCommand } from '../shell.js';
-import { among, byName, Options } from '../shell/options.js';
-import { locate } from '../shell/values.js';
+import { among, byName, Options } from './shell/options.js';
+import type { ShellCommand } from './shell/reader.js';
+import { locate } from './shell/values.js';
 import { flagged, unless } from './verbs.js';
 
 export interface GitCall {

@@ -1,5 +1,4 @@
-import { RULES } from '../contract.js';
-import type { Rule } from '../contract.js';
+import { type Rule, RULES } from '../contract.js';
 
 const any = (...patterns: string[]): RegExp => new RegExp(`\\b(?:${patterns.join('|')})\\b`);
 

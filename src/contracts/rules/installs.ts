@@ -1,8 +1,7 @@
-import type { ShellCommand } from '../shell.js';
-import { among, byName, Options } from '../shell/options.js';
-import { UV_VALUED } from '../shell/wrappers.js';
-import { bare, flagged, valuedFor, verbs } from './verbs.js';
-import type { Test } from './verbs.js';
+import { among, byName, Options } from './shell/options.js';
+import type { ShellCommand } from './shell/reader.js';
+import { UV_VALUED } from './shell/wrappers.js';
+import { bare, flagged, type Test, valuedFor, verbs } from './verbs.js';
 
 const either =
   (...tests: Test[]): Test =>

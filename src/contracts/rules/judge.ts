@@ -1,14 +1,13 @@
 import type { Rule } from '../contract.js';
 import type { ToolCall } from '../gate/hook-events.js';
-import type { ShellCommand } from '../shell.js';
-import { among } from '../shell/options.js';
-import { UNKNOWN, WORKSPACE } from '../shell/values.js';
 import { writesToApi } from './api-writes.js';
 import { destroys, dropsData } from './destructive.js';
 import { installs } from './installs.js';
 import { isMcpRead } from './mcp.js';
-import { readingOf } from './reading.js';
-import type { ShellCall } from './reading.js';
+import { readingOf, type ShellCall } from './reading.js';
+import { among } from './shell/options.js';
+import type { ShellCommand } from './shell/reader.js';
+import { UNKNOWN, WORKSPACE } from './shell/values.js';
 import { inWorkspace, workspaceWrites } from './writes.js';
 
 export interface Breach {

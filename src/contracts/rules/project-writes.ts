@@ -1,7 +1,6 @@
-import type { ShellCommand } from '../shell.js';
-import { among, byName, Options } from '../shell/options.js';
-import { bare, flagged, unless, valuedFor, verbs } from './verbs.js';
-import type { Test } from './verbs.js';
+import { among, byName, Options } from './shell/options.js';
+import type { ShellCommand } from './shell/reader.js';
+import { bare, flagged, type Test, unless, valuedFor, verbs } from './verbs.js';
 
 const CHECKS = '--check --check-only --diff --dry-run';
 

@@ -1,6 +1,5 @@
 import type { ToolCall } from '../gate/hook-events.js';
-import { readShell } from '../shell.js';
-import type { ShellScript } from '../shell.js';
+import { readShell, type ShellScript } from './shell/reader.js';
 
 export type ShellCall = ToolCall & { kind: 'shell' };
 

@@ -1,9 +1,9 @@
 import type { ToolCall } from '../gate/hook-events.js';
-import type { ShellCommand } from '../shell.js';
-import { among } from '../shell/options.js';
-import { WORKSPACE } from '../shell/values.js';
 import { gitDiscards, gitWrites, readGit } from './git.js';
 import { readingOf } from './reading.js';
+import { among } from './shell/options.js';
+import type { ShellCommand } from './shell/reader.js';
+import { WORKSPACE } from './shell/values.js';
 import { inWorkspace, workspaceWrites } from './writes.js';
 
 /** The verbs of git that can replace or remove files in the working tree. */

@@ -2,9 +2,8 @@ import type { Rule } from '../contract.js';
 import type { EnforcerDependencies } from '../contracts.js';
 import type { Enforcer, Subject } from '../enforcer.js';
 import type { HookEvent, ToolCall } from '../gate/hook-events.js';
-import type { RuleFinding } from '../grader.js';
-import { Baselines } from './baselines.js';
-import type { Baseline } from './baselines.js';
+import type { RuleFinding } from '../verification/grader.js';
+import { type Baseline, Baselines } from './baselines.js';
 import { hardRules } from './hard-rules.js';
 import { judge } from './judge.js';
 
@@ -71,13 +70,13 @@ export class Rules implements Enforcer {
     if (!breach || !broken) return undefined;
 
     const { constraint, rule } = broken;
-    const masker = runtime.vault.masker(execution);
+    const masker = runtime.secretStore.masker(execution);
     // Masked before it is cut, since half of a secret would not be recognised.
     const quote = (text: string): string => masker?.mask(text).slice(0, LONGEST_QUOTE) ?? '';
     const quoted = call.kind === 'shell' ? { command: quote(call.command) } : { tool: quote(call.tool) };
     const reason = quote(breach.reason);
     runtime.db.transaction(() => {
-      runtime.executions.note(key, { type: 'rule_blocked', rule, constraint: constraint.id, reason, ...quoted });
+      runtime.executions.addEvent(key, { type: 'rule_blocked', rule, constraint: constraint.id, reason, ...quoted });
       telemetry.count(`blocks.${rule}`, key);
     });
     return [

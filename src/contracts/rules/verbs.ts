@@ -1,5 +1,5 @@
-import { among, Options } from '../shell/options.js';
-import { JS_VALUED } from '../shell/wrappers.js';
+import { among, type Options } from './shell/options.js';
+import { JS_VALUED } from './shell/wrappers.js';
 
 /** A question about a tool's arguments. */
 export type Test = (options: Options, args: string[]) => boolean;

@@ -1,10 +1,10 @@
 import { patchedFiles } from '../gate/hook-events.js';
-import type { ShellCommand } from '../shell.js';
-import { CURL_VALUED, downloadsOf, WGET_VALUED } from '../shell/downloads.js';
-import { among, byName, Options } from '../shell/options.js';
-import { findRoots, HOME, locate, outputOf, UNKNOWN, WORKSPACE } from '../shell/values.js';
 import { gitWrites, readGit } from './git.js';
 import { projectWrites } from './project-writes.js';
+import { CURL_VALUED, downloadsOf, WGET_VALUED } from './shell/downloads.js';
+import { among, byName, Options } from './shell/options.js';
+import type { ShellCommand } from './shell/reader.js';
+import { findRoots, HOME, locate, outputOf, UNKNOWN, WORKSPACE } from './shell/values.js';
 
 export interface Write {
   /** The program, or the redirection. It quotes no argument. */

@@ -1,7 +1,6 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { runShell } from './shell.js';
-import type { Exit } from './shell.js';
+import { type Exit, runShell } from './shell.js';
 import type { HookProtocol, StepResult, StopStep } from './steps.js';
 
 const MANAGED_SETTINGS = '/etc/claude-code/managed-settings.d';

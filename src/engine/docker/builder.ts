@@ -1,18 +1,15 @@
 import type { Logger } from 'pino';
-import { LaunchError } from '../engine.js';
-import type { Shape } from '../engine.js';
-import { DockerError } from './client.js';
-import type { DockerClient } from './client.js';
-import { containerConfig, offlineFault, WORKSPACE } from './container-config.js';
-import type { DockerInfo, DockerSettings } from './container-config.js';
-import type { DockerFence } from './fence.js';
+import { LaunchError } from '../errors.js';
+import type { Shape } from '../sandboxes.js';
+import { type DockerClient, DockerError } from './client.js';
+import { containerConfig, type DockerInfo, type DockerSettings, offlineFault, WORKSPACE } from './container-config.js';
 import { addFiles } from './files.js';
+import type { DockerIsolation } from './isolation.js';
 import type { Names } from './names.js';
 import type { RunsNetwork } from './network.js';
 import type { OperatorVolumes } from './operator-volumes.js';
 import { Ownership } from './ownership.js';
-import { volumeMount } from './sidecars.js';
-import type { Sidecars } from './sidecars.js';
+import { type Sidecars, volumeMount } from './sidecars.js';
 import type { KeptWorkspaces } from './workspaces.js';
 
 const HINTS = {
@@ -36,7 +33,7 @@ export class SandboxBuilder {
     private readonly client: DockerClient,
     private readonly names: Names,
     private readonly network: RunsNetwork,
-    private readonly fence: DockerFence,
+    private readonly isolation: DockerIsolation,
     private readonly sidecars: Sidecars,
     private readonly workspaces: KeptWorkspaces,
     private readonly operatorVolumes: OperatorVolumes,
@@ -57,7 +54,7 @@ export class SandboxBuilder {
       const hint = `${fix}, or make the constraint soft with hard: false.`;
       throw new LaunchError('container_create', `deny_network cannot be enforced. ${cause}`, hint);
     }
-    const network = shape.offline ? this.fence.network : this.network;
+    const network = shape.offline ? this.isolation.network : this.network;
     const writable = shape.sidecars.filter((sidecar) => sidecar.writable);
     const [kept, shared, binds] = await Promise.all([
       this.workspaces.mountsFor(name, shape).catch(failedAt('container_create')),
@@ -104,7 +101,6 @@ export class SandboxBuilder {
     if (intact.includes(false)) {
       throw new LaunchError('sidecar_prep', "A sidecar's volume was removed from under the runtime.", 'Run it again.');
     }
-    if (shape.offline) await this.fence.created?.();
   }
 
   #sharedVolumes(shape: Shape): Promise<{ id: string; volume: string; path: string }[]> {

@@ -1,6 +1,5 @@
-import { Readable } from 'node:stream';
-import type { Duplex } from 'node:stream';
-import type { Channel } from '../engine.js';
+import { type Duplex, Readable } from 'node:stream';
+import type { Channel } from '../sandboxes.js';
 import { Frames, STDOUT } from './frames.js';
 
 /** Wraps a hijacked connection. Standard error is dropped. */

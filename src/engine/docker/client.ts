@@ -1,10 +1,10 @@
-import { withoutInspection } from './tame-modem.js';
 import http from 'node:http';
 import https from 'node:https';
 import type { Duplex, Readable } from 'node:stream';
 import Docker from 'dockerode';
-import { EngineUnavailable } from '../engine.js';
+import { EngineUnavailable } from '../errors.js';
 import type { Endpoint } from './endpoint.js';
+import { withoutInspection } from './tame-modem.js';
 
 const OLDEST_API = 40;
 const NEWEST_API = 52;

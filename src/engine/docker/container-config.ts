@@ -1,4 +1,4 @@
-import type { Shape } from '../engine.js';
+import type { Shape } from '../sandboxes.js';
 
 /** The settings that apply to every sandbox. */
 export interface DockerSettings {

@@ -1,9 +1,7 @@
 import type { ContainerInfo } from 'dockerode';
 import pRetry from 'p-retry';
-import { DockerError, tolerate } from './client.js';
-import type { DockerClient } from './client.js';
-import { ROLE_LABEL } from './names.js';
-import type { Names, Role } from './names.js';
+import { type DockerClient, DockerError, tolerate } from './client.js';
+import { type Names, type Role, ROLE_LABEL } from './names.js';
 
 /** One runtime's containers. Labels alone do not say so: an image committed from a sandbox hands them on. */
 export async function listContainers(

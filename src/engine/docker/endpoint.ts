@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { DockerOptions } from 'dockerode';
-import { dockerConfigFolder, readDockerConfig } from './docker-config.js';
+import { dockerConfigFolder, readDockerConfig } from '../registry/docker-config.js';
 
 export interface Endpoint {
   label: string;

@@ -1,6 +1,6 @@
 import { buffer } from 'node:stream/consumers';
 import tar from 'tar-stream';
-import type { Shape } from '../engine.js';
+import type { Shape } from '../sandboxes.js';
 import type { DockerClient } from './client.js';
 
 export type Entry = Parameters<tar.Pack['entry']>[0] & { content?: string };

@@ -1,14 +1,12 @@
 import type { ImageInspectInfo } from 'dockerode';
 import type { Logger } from 'pino';
-import { LaunchError, RegistryUnavailable } from '../engine.js';
-import type { Image, PullProgress } from '../engine.js';
-import type { Reference } from '../reference.js';
-import { DockerError, tolerate } from './client.js';
-import type { DockerClient } from './client.js';
-import { credentialsFor } from './credentials.js';
+import type { Reference } from '../../image-names/reference.js';
+import { LaunchError, RegistryUnavailable } from '../errors.js';
+import type { Image, PullProgress } from '../images.js';
+import { credentialsFor } from '../registry/credentials.js';
+import { type DockerClient, DockerError, tolerate } from './client.js';
 import { readJsonLines } from './json-lines.js';
-import { PullTally } from './pull-progress.js';
-import type { PullMessage } from './pull-progress.js';
+import { type PullMessage, PullTally } from './pull-progress.js';
 
 // The engine wraps most registry faults in a 500 or an error line, so its words are often all there is to go by.
 const OUTAGE =

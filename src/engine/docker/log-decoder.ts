@@ -1,4 +1,4 @@
-import type { LogBatch } from '../engine.js';
+import type { LogBatch } from '../sandboxes.js';
 import { Frames, STDERR } from './frames.js';
 
 const NEWLINE = 10;

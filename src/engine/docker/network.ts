@@ -1,7 +1,6 @@
 import type { NetworkInspectInfo } from 'dockerode';
 import type { Logger } from 'pino';
-import { tolerate } from './client.js';
-import type { DockerClient } from './client.js';
+import { type DockerClient, tolerate } from './client.js';
 import type { Names } from './names.js';
 
 const MTU = 'com.docker.network.driver.mtu';

@@ -1,7 +1,6 @@
 import type { NetworkInspectInfo } from 'dockerode';
-import { LaunchError } from '../engine.js';
-import { tolerate } from './client.js';
-import type { DockerClient } from './client.js';
+import { LaunchError } from '../errors.js';
+import { type DockerClient, tolerate } from './client.js';
 import type { Names } from './names.js';
 
 export interface Addressing {

@@ -1,8 +1,7 @@
 import type { IncomingMessage } from 'node:http';
 import { posix } from 'node:path';
 import { LRUCache } from 'lru-cache';
-import { tolerate } from './client.js';
-import type { DockerClient } from './client.js';
+import { type DockerClient, tolerate } from './client.js';
 import type { ScratchContainers } from './scratch.js';
 
 /**

@@ -3,9 +3,8 @@ import { text } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import { LRUCache } from 'lru-cache';
 import tar from 'tar-stream';
-import type { Image } from '../engine.js';
-import { tolerate } from './client.js';
-import type { DockerClient } from './client.js';
+import type { Image } from '../images.js';
+import { type DockerClient, tolerate } from './client.js';
 import { putEntries } from './files.js';
 
 const MOST_LINKS = 8;

@@ -1,4 +1,4 @@
-import type { PullProgress } from '../engine.js';
+import type { PullProgress } from '../images.js';
 
 export interface PullMessage {
   id?: string;

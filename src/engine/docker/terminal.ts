@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Terminal } from '../engine.js';
+import type { Terminal } from '../sandboxes.js';
 import type { DockerClient } from './client.js';
 import { Frames, STDERR } from './frames.js';
 

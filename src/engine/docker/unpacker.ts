@@ -1,13 +1,10 @@
-import { PassThrough } from 'node:stream';
-import type { Readable } from 'node:stream';
+import { PassThrough, type Readable } from 'node:stream';
 import type { ContainerInspectInfo, ImageInspectInfo } from 'dockerode';
-import { LaunchError } from '../engine.js';
-import { DockerError } from './client.js';
-import type { DockerClient } from './client.js';
+import { LaunchError } from '../errors.js';
+import { type DockerClient, DockerError } from './client.js';
 import { putEntries } from './files.js';
 import { climbingLinks, mendLinks } from './mend-links.js';
-import { UNPACK_DEADLINE_MS } from './scratch.js';
-import type { ScratchContainers } from './scratch.js';
+import { type ScratchContainers, UNPACK_DEADLINE_MS } from './scratch.js';
 
 /** Below this size, a stream is over before the engine's own copy could be set up. */
 const WORTH_COPYING = 48 * 2 ** 20;

@@ -1,6 +1,5 @@
 import type { Ledger } from '../engine.js';
-import { tolerate } from './client.js';
-import type { DockerClient } from './client.js';
+import { type DockerClient, tolerate } from './client.js';
 import type { Names, Role } from './names.js';
 
 export interface Volume {

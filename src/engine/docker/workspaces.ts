@@ -1,4 +1,4 @@
-import type { Shape } from '../engine.js';
+import type { Shape } from '../sandboxes.js';
 import { WORKSPACE } from './container-config.js';
 import type { Names } from './names.js';
 import type { Volumes } from './volumes.js';

@@ -1,10 +1,9 @@
-import { spawn } from 'node:child_process';
-import type { ChildProcess } from 'node:child_process';
+import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { constants } from 'node:os';
 import { PassThrough } from 'node:stream';
 import { ReadStream } from 'node:tty';
-import type { Channel, Terminal } from '../engine.js';
+import type { Channel, Terminal } from '../sandboxes.js';
 
 export interface Place {
   cwd: string;

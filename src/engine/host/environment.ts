@@ -1,6 +1,6 @@
 import { accessSync, constants, statSync } from 'node:fs';
 import { delimiter, resolve } from 'node:path';
-import { EngineUnavailable } from '../engine.js';
+import { EngineUnavailable } from '../errors.js';
 
 const BASICS = /^(PATH|HOME|USER|LOGNAME|SHELL|TMPDIR|TZ|LANG|LANGUAGE|LC_[A-Z]+)$/;
 const PROXIES = /^(https?|all|no)_proxy$/i;

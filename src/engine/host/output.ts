@@ -1,6 +1,6 @@
 import { closeSync, fstatSync, openSync, readdirSync, readSync } from 'node:fs';
 import { join } from 'node:path';
-import type { LogBatch } from '../engine.js';
+import type { LogBatch } from '../sandboxes.js';
 import { unlessMissing } from './missing.js';
 
 const STREAMS = ['stdout', 'stderr'] as const;

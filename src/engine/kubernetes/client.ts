@@ -2,9 +2,9 @@ import { once } from 'node:events';
 import http from 'node:http';
 import https from 'node:https';
 import { text } from 'node:stream/consumers';
-import type { KubeConfig } from '@kubernetes/client-node';
+import { KubeConfig } from '@kubernetes/client-node';
 import pLimit from 'p-limit';
-import { EngineUnavailable } from '../engine.js';
+import { EngineUnavailable } from '../errors.js';
 
 const ANSWER_MS = 60_000;
 const CALLS_AT_ONCE = 64;

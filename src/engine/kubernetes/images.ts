@@ -1,11 +1,12 @@
 import type { Logger } from 'pino';
-import { EngineUnavailable, LaunchError } from '../engine.js';
-import type { Image, Notes, Shape } from '../engine.js';
-import type { Reference } from '../reference.js';
+import type { Reference } from '../../image-names/reference.js';
+import type { Notes } from '../engine.js';
+import { EngineUnavailable, LaunchError } from '../errors.js';
+import type { Image } from '../images.js';
+import { type Registries, RegistryRefused } from '../registry/registries.js';
+import type { Shape } from '../sandboxes.js';
 import { helperImage } from './pod-spec.js';
 import type { Pods } from './pods.js';
-import { RegistryRefused } from './registry.js';
-import type { Registries } from './registry.js';
 import type { KubernetesSettings } from './settings.js';
 
 const PROBE_MEMORY = 128 * 2 ** 20;

@@ -1,22 +1,18 @@
 import pLimit from 'p-limit';
 import type { Logger } from 'pino';
-import { LaunchError } from '../engine.js';
-import type { Channel, Cramped, Engine, EngineFacts, Image, Ledger, Listed, LogBatch } from '../engine.js';
-import type { Notes, PullProgress, SandboxStatus, Shape, Terminal } from '../engine.js';
-import type { Reference } from '../reference.js';
-import { ApiError, KubernetesClient } from './client.js';
-import { PolicyFence } from './fence.js';
+import type { Engine, EngineCapacity, EngineFacts, EngineLedger, EngineWorkspaces, Notes } from '../engine.js';
+import type { EngineImages } from '../images.js';
+import { Registries } from '../registry/registries.js';
+import type { EngineSandboxes } from '../sandboxes.js';
+import { KubernetesClient } from './client.js';
 import { KubernetesImages } from './images.js';
-import { podLog } from './logs.js';
-import type { LogOptions } from './logs.js';
+import { PolicyIsolation } from './isolation.js';
 import { missingRights, namespaceMemory } from './namespace.js';
 import type { VersionInfo } from './objects.js';
 import { PodWatch } from './pod-watch.js';
 import { Pods } from './pods.js';
-import { Registries } from './registry.js';
-import { holdingStderr, runInTerminal, Session } from './session.js';
-import { settingWarnings } from './settings.js';
-import type { KubernetesSettings } from './settings.js';
+import { KubernetesSandboxes } from './sandboxes.js';
+import { type KubernetesSettings, settingWarnings } from './settings.js';
 import { selectorOf, Stores } from './stores.js';
 
 /** The first version whose API server can end a stream's input over a WebSocket. */
@@ -30,9 +26,13 @@ export interface KubernetesEngineOptions {
   log: Logger;
 }
 
-/** A sandbox is a bare pod, which nothing ever starts again. */
 export class KubernetesEngine implements Engine {
-  readonly fence: PolicyFence;
+  readonly sandboxes: EngineSandboxes;
+  readonly images: EngineImages;
+  readonly workspaces: EngineWorkspaces;
+  readonly ledger: EngineLedger;
+  readonly capacity: EngineCapacity;
+  readonly isolation: PolicyIsolation;
   readonly #client: KubernetesClient;
   readonly #watch: PodWatch;
   readonly #stores: Stores;
@@ -48,8 +48,23 @@ export class KubernetesEngine implements Engine {
     const pods = (this.#pods = new Pods({ client, watch, stores, instance, settings }));
     const registries = new Registries(settings.kubernetes_http_registries, env, log);
     this.#images = new KubernetesImages({ registries, pods, notes, settings, log });
-    this.fence = new PolicyFence({ client, watch, pods, instance });
+    this.isolation = new PolicyIsolation({ client, watch, pods, instance });
     this.#settings = settings;
+    this.sandboxes = new KubernetesSandboxes(client, watch, pods, this.#images);
+    this.capacity = pods;
+    this.workspaces = { list: () => stores.workspaces(), remove: (name) => stores.removeWorkspace(name) };
+    this.ledger = { read: () => stores.readLedger(), write: (ledger) => stores.writeLedger(ledger) };
+    this.images = {
+      find: (image) => Promise.resolve(this.#images.find(image)),
+      pull: (reference, _onProgress, signal) => this.#images.pull(reference, signal),
+      prepareSidecar: async () => {
+        await this.#images.mountable();
+      },
+      forget: (id, pulledAs) => {
+        this.#images.forget(id, pulledAs);
+        return Promise.resolve(true);
+      },
+    };
   }
 
   async connect(): Promise<EngineFacts> {
@@ -69,88 +84,6 @@ export class KubernetesEngine implements Engine {
     };
   }
 
-  watch(prompt: (name: string) => void, signal: AbortSignal): Promise<void> {
-    return this.#watch.follow(prompt, signal);
-  }
-
-  findImage(image: string): Promise<Image | undefined> {
-    return Promise.resolve(this.#images.find(image));
-  }
-
-  pullImage(reference: Reference, _progress: (progress: PullProgress) => void, signal: AbortSignal): Promise<void> {
-    return this.#images.pull(reference, signal);
-  }
-
-  async prepareSidecar(): Promise<void> {
-    await this.#images.mountable();
-  }
-
-  /** Each kubelet drops the images that it no longer needs. */
-  forgetImage(id: string, pulledAs: string | undefined): Promise<boolean> {
-    this.#images.forget(id, pulledAs);
-    return Promise.resolve(true);
-  }
-
-  async create(name: string, shape: Shape, command: string[], cramped?: Cramped): Promise<void> {
-    const imageVolumes = shape.sidecars.some(({ writable }) => !writable) && (await this.#images.mountable());
-    await this.#pods.start({ name, shape, command, imageVolumes }, { cramped });
-    if (shape.offline) await this.fence.created?.();
-  }
-
-  attach(name: string): Promise<Channel> {
-    return Session.open(this.#client, name, {}).catch((error: unknown) => {
-      throw error instanceof ApiError
-        ? new LaunchError('container_start', error.message, 'Run: oz-runtime doctor')
-        : error;
-    });
-  }
-
-  exec(name: string, command: string[]): Promise<Channel> {
-    return Session.open(this.#client, name, { command: holdingStderr(command) });
-  }
-
-  terminal(name: string, command: string[], terminal: Terminal): Promise<number> {
-    return runInTerminal(this.#client, name, command, terminal);
-  }
-
-  status(name: string): Promise<SandboxStatus> {
-    return this.#watch.status(name);
-  }
-
-  async list(): Promise<Listed[]> {
-    return (await this.#watch.all()).flatMap(({ name, role, status }) =>
-      role === 'agent' || role === 'reporter' ? [{ name, role, running: status.state === 'running' }] : [],
-    );
-  }
-
-  async *logs(name: string, options: LogOptions): AsyncIterable<LogBatch> {
-    yield* podLog(this.#client, await this.#watch.get(name), options);
-  }
-
-  signal(name: string, signal: 'SIGTERM' | 'SIGKILL'): Promise<void> {
-    return this.#pods.signal(name, signal === 'SIGTERM' ? 'TERM' : 'KILL');
-  }
-
-  remove(name: string): Promise<void> {
-    return this.#pods.remove(name);
-  }
-
-  workspaces(): Promise<string[]> {
-    return this.#stores.workspaces();
-  }
-
-  removeWorkspace(name: string): Promise<void> {
-    return this.#stores.removeWorkspace(name);
-  }
-
-  readLedger(): Promise<Ledger | undefined> {
-    return this.#stores.readLedger();
-  }
-
-  writeLedger(ledger: Ledger): Promise<void> {
-    return this.#stores.writeLedger(ledger);
-  }
-
   async sweep(): Promise<void> {
     const all = await this.#watch.all();
     await this.#pods.sweepProbes(all);
@@ -158,7 +91,7 @@ export class KubernetesEngine implements Engine {
   }
 
   async purge(): Promise<void> {
-    await pLimit(32).map(await this.#watch.all(), ({ name }) => this.remove(name));
-    await Promise.all([this.#stores.purge(), this.fence.purge()]);
+    await pLimit(32).map(await this.#watch.all(), ({ name }) => this.sandboxes.remove(name));
+    await Promise.all([this.#stores.purge(), this.isolation.purge()]);
   }
 }

@@ -1,4 +1,4 @@
-import type { LogBatch } from '../engine.js';
+import type { LogBatch } from '../sandboxes.js';
 
 /** Such as `2027-01-02T08:25:59.123456789Z `, or with an offset in place of the Z. */
 const STAMP = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.(\d{9})(?:Z|[+-]\d\d:\d\d) /;

@@ -1,15 +1,7 @@
-import type { LogBatch } from '../engine.js';
-import { tolerate } from './client.js';
-import type { KubernetesClient } from './client.js';
+import type { LogBatch, LogOptions } from '../sandboxes.js';
+import { type KubernetesClient, tolerate } from './client.js';
 import { LogDecoder, UnreadableLog } from './log-decoder.js';
-import { CONTAINER } from './pod-state.js';
-import type { PodState } from './pod-state.js';
-
-export interface LogOptions {
-  cursor?: string;
-  follow: boolean;
-  signal?: AbortSignal;
-}
+import { CONTAINER, type PodState } from './pod-state.js';
 
 export async function* podLog(
   client: KubernetesClient,

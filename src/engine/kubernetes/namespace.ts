@@ -1,5 +1,4 @@
-import { tolerate } from './client.js';
-import type { KubernetesClient } from './client.js';
+import { type KubernetesClient, tolerate } from './client.js';
 import type { V1ResourceQuota, V1SelfSubjectAccessReview } from './objects.js';
 
 /** All that the engine asks of the API server. deploy/kubernetes/rbac.yaml grants just this. */

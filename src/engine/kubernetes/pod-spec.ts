@@ -1,8 +1,8 @@
+import { parseReference } from '../../image-names/reference.js';
+import { mapImage } from '../../image-names/rules.js';
 import { WORKSPACE } from '../docker/container-config.js';
 import { INSTANCE_LABEL, ROLE_LABEL } from '../docker/names.js';
-import type { Shape } from '../engine.js';
-import { mapImage } from '../image-rules.js';
-import { parseReference } from '../reference.js';
+import type { Shape } from '../sandboxes.js';
 import type {
   V1Container,
   V1Pod,
@@ -13,8 +13,7 @@ import type {
   V1VolumeMount,
 } from './objects.js';
 import { CONTAINER, FILES_VOLUME, OFFLINE_LABEL } from './pod-state.js';
-import { FIXED_SPEC } from './pod-template.js';
-import type { PodTemplate } from './pod-template.js';
+import { FIXED_SPEC, type PodTemplate } from './pod-template.js';
 import { script } from './scripts.js';
 import type { KubernetesSettings } from './settings.js';
 

@@ -1,5 +1,6 @@
 import { ROLE_LABEL } from '../docker/names.js';
-import type { Disruption, LaunchError, SandboxStatus } from '../engine.js';
+import type { LaunchError } from '../errors.js';
+import type { Disruption, SandboxStatus } from '../sandboxes.js';
 import type { V1ContainerStatus, V1Pod, V1PodCondition } from './objects.js';
 
 /** The name of a pod's one container, whatever its role. */

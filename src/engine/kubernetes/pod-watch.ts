@@ -1,12 +1,10 @@
 import { EventEmitter } from 'node:events';
 import { LRUCache } from 'lru-cache';
 import { readJsonLines } from '../docker/json-lines.js';
-import type { Disruption, SandboxStatus } from '../engine.js';
-import { tolerate } from './client.js';
-import type { KubernetesClient } from './client.js';
+import type { Disruption, SandboxStatus } from '../sandboxes.js';
+import { type KubernetesClient, tolerate } from './client.js';
 import type { V1Pod } from './objects.js';
-import { CONTAINER, readPod } from './pod-state.js';
-import type { PodState } from './pod-state.js';
+import { CONTAINER, type PodState, readPod } from './pod-state.js';
 
 /** The server ends each watch after this long, so one that outlasts it by much has died in silence. */
 const WATCH_SECONDS = 60;

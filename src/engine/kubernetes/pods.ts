@@ -1,17 +1,14 @@
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { EngineUnavailable, LaunchError, NoRoom } from '../engine.js';
-import type { Cramped, Shape } from '../engine.js';
+import type { EngineCapacity } from '../engine.js';
+import { EngineUnavailable, LaunchError, NoCapacity } from '../errors.js';
 import { sandboxName } from '../sandbox-name.js';
-import { ApiError, tolerate } from './client.js';
-import type { KubernetesClient } from './client.js';
+import type { Shape } from '../sandboxes.js';
+import { ApiError, type KubernetesClient, tolerate } from './client.js';
 import { podLog } from './logs.js';
-import { podSpec } from './pod-spec.js';
-import type { Plan } from './pod-spec.js';
-import { SIGNALLED_ANNOTATION } from './pod-state.js';
-import type { Fault, PodState } from './pod-state.js';
-import { readPodTemplate } from './pod-template.js';
-import type { PodTemplate } from './pod-template.js';
+import { type Plan, podSpec } from './pod-spec.js';
+import { type Fault, type PodState, SIGNALLED_ANNOTATION } from './pod-state.js';
+import { type PodTemplate, readPodTemplate } from './pod-template.js';
 import type { PodWatch } from './pod-watch.js';
 import { script } from './scripts.js';
 import { Session } from './session.js';
@@ -29,7 +26,9 @@ const FULL = /Insufficient |Too many pods|exceeded quota: (?!.*(persistentvolume
 function unschedulable(message: string, since: number): LaunchError {
   if (/PersistentVolumeClaim|persistent volume/.test(message))
     return new LaunchError('unschedulable', message, 'Check kubernetes_storage_class.');
-  return FULL.test(message) ? new NoRoom(message, NO_ROOM, since) : new LaunchError('unschedulable', message, NO_ROOM);
+  return FULL.test(message)
+    ? new NoCapacity(message, NO_ROOM, since)
+    : new LaunchError('unschedulable', message, NO_ROOM);
 }
 
 interface Dependencies {
@@ -41,8 +40,9 @@ interface Dependencies {
 }
 
 /** Makes, signals and removes pods. */
-export class Pods {
+export class Pods implements EngineCapacity {
   readonly #template: PodTemplate;
+  readonly #unschedulable = new Set<Plan>();
   readonly #probes = new Set<string>();
 
   constructor(private readonly deps: Dependencies) {
@@ -55,10 +55,23 @@ export class Pods {
   }
 
   /** Resolves once the pod's command has started. With `signal`, it gives up early. */
-  async start(plan: Plan, { signal, cramped }: { signal?: AbortSignal; cramped?: Cramped } = {}): Promise<PodState> {
+  start(plan: Plan, { signal }: { signal?: AbortSignal } = {}): Promise<PodState> {
+    return this.#start(plan, signal).finally(() => this.#unschedulable.delete(plan));
+  }
+
+  unschedulable(): Shape[] {
+    return [...this.#unschedulable].map(({ shape }) => shape);
+  }
+
+  #noteSchedulingFailure(plan: Plan, message: string): void {
+    if (FULL.test(message)) this.#unschedulable.add(plan);
+    else this.#unschedulable.delete(plan);
+  }
+
+  async #start(plan: Plan, signal: AbortSignal | undefined): Promise<PodState> {
     const { settings, watch } = this.deps;
     const since = Date.now();
-    await this.#submit(plan, since, cramped);
+    await this.#submit(plan, since);
     let startBy: number | undefined;
     let stalled: { fault: Fault; until: number } | undefined;
     return watch.until(plan.name, (pod) => {
@@ -66,7 +79,7 @@ export class Pods {
       const events = `See: kubectl events --for pod/${plan.name}`;
       if (!pod) throw new LaunchError('container_start', 'The pod was deleted as it started.', events);
       if (plan.alwaysPull && pod.imageId) return pod;
-      cramped?.(FULL.test(pod.unscheduled ?? ''));
+      this.#noteSchedulingFailure(plan, pod.unscheduled ?? '');
       // The kubelet tries a pull again, and its first error says more than the back-off that follows.
       const until = Date.now() + settings.pull_stall_timeout;
       stalled = pod.fault?.passing ? (stalled ?? { fault: pod.fault, until }) : undefined;
@@ -168,7 +181,7 @@ export class Pods {
   }
 
   /** A full quota is like a full cluster: room may come. So may a webhook or a store that has failed come back. */
-  async #submit(plan: Plan, since: number, cramped?: Cramped): Promise<void> {
+  async #submit(plan: Plan, since: number): Promise<void> {
     const { client, instance, settings, stores } = this.deps;
     for (let attempt = 0; ; attempt++) {
       try {
@@ -190,7 +203,7 @@ export class Pods {
         if (!quota && error.status < 500) throw new LaunchError('container_create', message, hint);
         if (Date.now() > since + settings.kubernetes_schedule_timeout)
           throw quota ? unschedulable(message, since) : new LaunchError('unschedulable', message, hint);
-        cramped?.(FULL.test(message));
+        this.#noteSchedulingFailure(plan, message);
         await sleep(Math.min(250 * 2 ** attempt, 5000));
       }
     }

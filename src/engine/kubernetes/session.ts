@@ -1,6 +1,6 @@
 import { PassThrough, Writable } from 'node:stream';
 import { finished } from 'node:stream/promises';
-import type { Channel, Terminal } from '../engine.js';
+import type { Channel, Terminal } from '../sandboxes.js';
 import type { KubernetesClient, Query, Socket } from './client.js';
 import type { V1Status } from './objects.js';
 import { CONTAINER } from './pod-state.js';

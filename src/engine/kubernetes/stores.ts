@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
 import pLimit from 'p-limit';
 import { INSTANCE_LABEL, ROLE_LABEL } from '../docker/names.js';
-import type { Ledger, Shape } from '../engine.js';
-import { tolerate } from './client.js';
-import type { KubernetesClient } from './client.js';
+import type { Ledger } from '../engine.js';
+import type { Shape } from '../sandboxes.js';
+import { type KubernetesClient, tolerate } from './client.js';
 import type { V1ConfigMap, V1PersistentVolumeClaim } from './objects.js';
 import type { KubernetesSettings } from './settings.js';
 

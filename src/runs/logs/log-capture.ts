@@ -1,9 +1,10 @@
-import type { Seal } from '../../db/seal.js';
-import type { Engine, LogBatch } from '../../engine/engine.js';
-import type { Execution } from '../execution.js';
+import type { Cipher } from '../../db/cipher.js';
+import type { Engine } from '../../engine/engine.js';
+import type { LogBatch } from '../../engine/sandboxes.js';
 import { LAUNCH_MARK } from '../sandboxes/script.js';
 import type { Masker } from '../secrets/masker.js';
-import type { Vault } from '../secrets/vault.js';
+import type { SecretStore } from '../secrets/secret-store.js';
+import type { Execution } from '../store/execution.js';
 import type { LogStore } from './log-store.js';
 
 const FLUSH_MS = 100;
@@ -23,8 +24,8 @@ interface Checkpoint {
 interface Dependencies {
   engine: Engine;
   logs: LogStore;
-  vault: Vault;
-  seal: Seal;
+  secretStore: SecretStore;
+  cipher: Cipher;
 }
 
 /** One stretch of copying: masks batches, and stores them with the checkpoint that follows them. */
@@ -43,7 +44,7 @@ class Copy {
   ) {
     const { checkpoint } = deps.logs.state(execution.key);
     const saved: Checkpoint = checkpoint
-      ? (JSON.parse(deps.seal.open(checkpoint)) as Checkpoint)
+      ? (JSON.parse(deps.cipher.decrypt(checkpoint)) as Checkpoint)
       : { marked: false, stdout: '', stderr: '' };
     this.cursor = saved.cursor;
     this.#marked = saved.marked;
@@ -77,7 +78,7 @@ class Copy {
     this.deps.logs.append(
       this.execution.key,
       Buffer.concat(this.#ready),
-      this.deps.seal.close(JSON.stringify(checkpoint)),
+      this.deps.cipher.encrypt(JSON.stringify(checkpoint)),
     );
     [this.#ready, this.#readyBytes, this.#changed] = [[], 0, false];
   }
@@ -98,7 +99,7 @@ class Copy {
     const before = this.#held[stream];
     if (before.length + bytes.length === 0) return;
     // Without its secrets an execution's output cannot be masked, so none of it is kept.
-    if (!(this.#masker ??= this.deps.vault.masker(this.execution))) return;
+    if (!(this.#masker ??= this.deps.secretStore.masker(this.execution))) return;
     const { masked, held } = this.#masker.split(before.length > 0 ? Buffer.concat([before, bytes]) : bytes, end);
     this.#held[stream] = held;
     this.#ready.push(masked);
@@ -124,7 +125,11 @@ export class LogCapture {
       }
     };
     try {
-      for await (const batch of this.deps.engine.logs(sandbox, { cursor: copy.cursor, follow: true, signal })) {
+      for await (const batch of this.deps.engine.sandboxes.logs(sandbox, {
+        cursor: copy.cursor,
+        follow: true,
+        signal,
+      })) {
         copy.take(batch);
         timer ??= setTimeout(flushSoon, FLUSH_MS);
       }
@@ -137,7 +142,8 @@ export class LogCapture {
   /** Copies the rest of a stopped sandbox's output. */
   async drain(execution: Execution, sandbox: string): Promise<void> {
     const copy = new Copy(this.deps, execution);
-    for await (const batch of this.deps.engine.logs(sandbox, { cursor: copy.cursor, follow: false })) copy.take(batch);
+    for await (const batch of this.deps.engine.sandboxes.logs(sandbox, { cursor: copy.cursor, follow: false }))
+      copy.take(batch);
     copy.release();
     copy.flush();
   }

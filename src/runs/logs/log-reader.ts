@@ -1,5 +1,5 @@
-import { Bell } from '../bell.js';
-import type { Executions } from '../executions.js';
+import { Notifier } from '../../async/notifier.js';
+import type { Executions } from '../store/executions.js';
 import type { Chunk, LogStore } from './log-store.js';
 
 function dropped(from: number, to: number): Chunk {
@@ -18,24 +18,24 @@ export async function* readLog(
   key: number,
   options: { offset: number; follow: boolean; signal: AbortSignal },
 ): AsyncGenerator<Chunk> {
-  const bell = new Bell();
+  const notifier = new Notifier();
   const reading = { live: options.follow && executions.get(key).state !== 'finished', length: logs.state(key).length };
   const onGrowth = (length: number): void => {
     reading.length = length;
-    bell.ring();
+    notifier.notify();
   };
   const unfollow = executions.follow(key, ({ state }) => {
     reading.live &&= state !== 'finished';
-    bell.ring();
+    notifier.notify();
   });
   if (options.follow) logs.on(String(key), onGrowth);
-  options.signal.addEventListener('abort', bell.ring);
+  options.signal.addEventListener('abort', notifier.notify);
 
   try {
     let { offset } = options;
     while ((offset < reading.length || reading.live) && !options.signal.aborted) {
       if (offset >= reading.length) {
-        await bell.wait();
+        await notifier.wait();
         continue;
       }
       const chunk = logs.after(key, offset) ?? { bytes: Buffer.alloc(0), end: reading.length };
@@ -48,6 +48,6 @@ export async function* readLog(
   } finally {
     logs.off(String(key), onGrowth);
     unfollow();
-    options.signal.removeEventListener('abort', bell.ring);
+    options.signal.removeEventListener('abort', notifier.notify);
   }
 }

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
-import { EngineUnavailable } from '../../engine/engine.js';
+import { within } from '../../async/timers.js';
 import type { Engine } from '../../engine/engine.js';
-import { within } from '../bell.js';
+import { EngineUnavailable } from '../../engine/errors.js';
 import { commandScript, shellCommand } from './script.js';
 
 const COMMAND = shellCommand('command.sh');
@@ -22,7 +22,7 @@ export async function runCommand(engine: Engine, sandbox: string, invocation: In
   const { argv, env = new Map<string, string>(), timeout, onOutput } = invocation;
   const nonce = randomBytes(12).toString('hex');
   const trailer = new RegExp(`^\n${nonce} (\\d+)\n`);
-  const channel = await engine.exec(sandbox, [...COMMAND, 'sh', nonce]).catch((error: unknown) => {
+  const channel = await engine.sandboxes.exec(sandbox, [...COMMAND, 'sh', nonce]).catch((error: unknown) => {
     throw new SandboxInterrupted((error as Error).message);
   });
 

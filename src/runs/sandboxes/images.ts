@@ -1,12 +1,12 @@
 import { LRUCache } from 'lru-cache';
+import { within } from '../../async/timers.js';
 import type { Settings } from '../../config/settings.js';
 import type { Database } from '../../db/database.js';
-import { EngineUnavailable, LaunchError, RegistryUnavailable } from '../../engine/engine.js';
-import type { Engine, Image, PullProgress } from '../../engine/engine.js';
-import { mapImage } from '../../engine/image-rules.js';
-import { parseReference } from '../../engine/reference.js';
-import type { Reference } from '../../engine/reference.js';
-import { within } from '../bell.js';
+import type { Engine } from '../../engine/engine.js';
+import { EngineUnavailable, LaunchError, RegistryUnavailable } from '../../engine/errors.js';
+import type { Image, PullProgress } from '../../engine/images.js';
+import { parseReference, type Reference } from '../../image-names/reference.js';
+import { mapImage } from '../../image-names/rules.js';
 
 /** A finished check of a tag still serves, for this long, the executions that were accepted before it began. */
 const SHARED_MS = 5000;
@@ -71,7 +71,7 @@ export class Images {
       this.#early.delete(canonical);
       const image =
         (await early) ??
-        (await (settings.pull_policy === 'never' ? engine.findImage(canonical) : this.#cached(canonical)));
+        (await (settings.pull_policy === 'never' ? engine.images.find(canonical) : this.#cached(canonical)));
       if (image) return { name, canonical, image, pulled: false };
       if (settings.pull_policy === 'never') {
         throw new LaunchError(
@@ -102,7 +102,7 @@ export class Images {
       // Whatever goes wrong is met again, and dealt with, by `resolve`.
       this.#early.set(
         canonical,
-        engine.findImage(canonical).catch(() => undefined),
+        engine.images.find(canonical).catch(() => undefined),
       );
     }
   }
@@ -136,7 +136,7 @@ export class Images {
     for (let row = after(''); row; row = after(row.id)) {
       let gone = true;
       for (const name of row.pulled_as?.split(' ') ?? [undefined]) {
-        gone &&= await engine.forgetImage(row.id, name).catch((error: unknown) => {
+        gone &&= await (engine.images.forget?.(row.id, name) ?? Promise.resolve(true)).catch((error: unknown) => {
           if (error instanceof EngineUnavailable) throw error;
           failures.push(error);
           return false;
@@ -149,7 +149,7 @@ export class Images {
 
   /** A cached image that cannot be used, as one for another platform, is no reason not to pull a good one. */
   #cached(name: string): Promise<Image | undefined> {
-    return this.deps.engine.findImage(name).catch((error: unknown) => {
+    return this.deps.engine.images.find(name).catch((error: unknown) => {
       if (!(error instanceof LaunchError)) throw error;
       return undefined;
     });
@@ -207,7 +207,7 @@ export class Images {
         return { image: cached, unchecked: error.message, pulled: false };
       throw error;
     }
-    const image = await engine.findImage(name);
+    const image = await engine.images.find(name);
     if (!image)
       throw new RegistryUnavailable(
         'image_pull',
@@ -230,7 +230,7 @@ export class Images {
       dueAt = unpacking ? Infinity : Date.now() + settings.pull_stall_timeout;
       onProgress(sofar);
     };
-    const done = engine.pullImage(reference, progress, abort.signal).then(() => true);
+    const done = Promise.resolve(engine.images.pull?.(reference, progress, abort.signal)).then(() => true);
     const left = (): number => Math.min(dueAt, startedAt + settings.pull_timeout) - Date.now();
     while (left() > 0) if (await within(Math.min(left(), settings.pull_stall_timeout), done)) return;
 

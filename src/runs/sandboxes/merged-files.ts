@@ -1,9 +1,11 @@
 import { LRUCache } from 'lru-cache';
 import type { Logger } from 'pino';
 import type { Settings } from '../../config/settings.js';
-import { LaunchError } from '../../engine/engine.js';
-import type { Engine, Image, Shape } from '../../engine/engine.js';
-import type { AddedFile } from '../hooks.js';
+import type { Engine } from '../../engine/engine.js';
+import { LaunchError } from '../../engine/errors.js';
+import type { Image } from '../../engine/images.js';
+import type { Shape } from '../../engine/sandboxes.js';
+import type { AddedFile } from '../lifecycle/hooks.js';
 import { runCommand } from './command.js';
 import type { Sandboxes } from './sandboxes.js';
 
@@ -71,7 +73,7 @@ export class MergedFiles {
       new LaunchError('container_start', `Cannot read ${path} in the image. ${cause}`, "See the engine's own log.");
     try {
       const status = await runCommand(engine, sandbox, invocation).catch(async (error: unknown) => {
-        const ended = await engine.status(sandbox);
+        const ended = await engine.sandboxes.status(sandbox);
         // An image with no shell stops at once. Its launch fails in the same way, and says why.
         if (ended.state === 'stopped' && NO_SHELL.includes(ended.exitCode)) return ended.exitCode;
         throw failure((error as Error).message);

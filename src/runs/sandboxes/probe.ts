@@ -1,8 +1,8 @@
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { EngineUnavailable } from '../../engine/engine.js';
+import { within } from '../../async/timers.js';
 import type { Engine } from '../../engine/engine.js';
-import { within } from '../bell.js';
+import { EngineUnavailable } from '../../engine/errors.js';
 import { EXIT_TERMINATED_UNFED, EXIT_UNFED, LAUNCH_MARK, shellCommand } from './script.js';
 
 const CLAIM = shellCommand('claim.sh');
@@ -34,7 +34,7 @@ export function readMark(output: string): Mark {
 async function firstOutput(engine: Engine, name: string): Promise<string | undefined> {
   const starts: string[] = [];
   let batches = 0;
-  for await (const { parts } of engine.logs(name, { follow: false })) {
+  for await (const { parts } of engine.sandboxes.logs(name, { follow: false })) {
     starts.push(...parts.map(({ bytes }) => bytes.toString('utf8', 0, 1000)));
     if (++batches === MOST_BATCHES || parts.some(({ stream }) => stream === 'stdout')) break;
   }
@@ -42,14 +42,14 @@ async function firstOutput(engine: Engine, name: string): Promise<string | undef
 }
 
 async function claim(engine: Engine, name: string): Promise<string | undefined> {
-  const channel = await engine.exec(name, CLAIM);
+  const channel = await engine.sandboxes.exec(name, CLAIM);
   return (await within(30_000, text(channel.output)).finally(() => channel.close()))?.trim();
 }
 
 /** Finds out whether a sandbox was launched. A silent one that is still running is claimed, so the answer holds. */
 export async function probe(engine: Engine, name: string): Promise<Finding> {
   for (let attempt = 0; attempt < 5; attempt++) {
-    const status = await engine.status(name);
+    const status = await engine.sandboxes.status(name);
     if (status.state === 'gone') return { is: 'unknown' };
     if (status.state === 'unstarted') return { is: 'unfed' };
     const exitCode = status.state === 'stopped' ? status.exitCode : undefined;

@@ -1,6 +1,7 @@
 import split from 'split2';
-import type { Channel, Engine } from '../../engine/engine.js';
-import { within } from '../bell.js';
+import { within } from '../../async/timers.js';
+import type { Engine } from '../../engine/engine.js';
+import type { Channel } from '../../engine/sandboxes.js';
 import { reportScript, shellCommand } from './script.js';
 
 const REPORT_LOOP = shellCommand('report-loop.sh');
@@ -57,7 +58,7 @@ export class Reporter {
   }
 
   async #exec(): Promise<Channel> {
-    const channel = await this.engine.exec(this.name, REPORT_LOOP);
+    const channel = await this.engine.sandboxes.exec(this.name, REPORT_LOOP);
     const ready = this.#answer('ready');
     channel.output
       .pipe(split())

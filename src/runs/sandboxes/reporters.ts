@@ -1,12 +1,12 @@
 import type { Logger } from 'pino';
+import { within } from '../../async/timers.js';
 import type { Settings } from '../../config/settings.js';
-import { EngineUnavailable } from '../../engine/engine.js';
-import type { Engine, Image } from '../../engine/engine.js';
+import type { Engine } from '../../engine/engine.js';
+import { EngineUnavailable } from '../../engine/errors.js';
+import type { Image } from '../../engine/images.js';
 import { AGENT_MOUNT } from '../../warp/cli.js';
-import { within } from '../bell.js';
-import type { Execution } from '../execution.js';
-import { Reporter } from './reporter.js';
-import type { Command } from './reporter.js';
+import type { Execution } from '../store/execution.js';
+import { type Command, Reporter } from './reporter.js';
 import type { Sandboxes } from './sandboxes.js';
 
 const MEMORY = 2 * 2 ** 30;
@@ -70,7 +70,7 @@ export class Reporters {
     }
     for (const id of imageIds) {
       const known = this.#usable(id);
-      const image = known ? undefined : await this.deps.engine.findImage(id);
+      const image = known ? undefined : await this.deps.engine.images.find(id);
       if (known) known.usedAt = Date.now();
       if (image) await this.#entry(image).made;
     }

@@ -1,10 +1,11 @@
-import pLimit from 'p-limit';
-import type { LimitFunction } from 'p-limit';
+import pLimit, { type LimitFunction } from 'p-limit';
 import type { Logger } from 'pino';
-import { EngineUnavailable } from '../../engine/engine.js';
-import type { Cramped, Engine, Shape } from '../../engine/engine.js';
+import type { Engine } from '../../engine/engine.js';
+import { EngineUnavailable } from '../../engine/errors.js';
 import { sandboxName } from '../../engine/sandbox-name.js';
-import type { EngineLink } from '../engine-link.js';
+import type { Shape } from '../../engine/sandboxes.js';
+import type { HookSlot } from '../lifecycle/hooks.js';
+import type { EngineHealth } from '../scheduling/engine-health.js';
 import { shellCommand } from './script.js';
 
 const WAIT = shellCommand('wait.sh');
@@ -17,26 +18,30 @@ export class Sandboxes {
 
   constructor(
     private readonly engine: Engine,
-    private readonly link: Pick<EngineLink, 'unsafe'>,
+    private readonly engineHealth: Pick<EngineHealth, 'unsafe'>,
     private readonly instance: string,
     maxLaunches: number,
     private readonly log: Logger,
+    private readonly hooks: HookSlot,
   ) {
     this.#limit = pLimit(maxLaunches);
   }
 
   /** The caller holds the sandbox until it calls `release` or `discard`. */
-  async make(shape: Shape, cramped?: Cramped): Promise<string> {
-    if (this.link.unsafe) throw new EngineUnavailable(this.link.unsafe);
+  async make(shape: Shape): Promise<string> {
+    if (this.engineHealth.unsafe) throw new EngineUnavailable(this.engineHealth.unsafe);
     // Waiting for a large sidecar must not use up a turn that other shapes could have.
     const shared = shape.sidecars.filter(({ writable }) => !writable);
-    await Promise.all(shared.map(({ image }) => this.engine.prepareSidecar(image)));
+    await Promise.all(shared.map(async ({ image }) => this.engine.images.prepareSidecar?.(image)));
 
     const name = sandboxName(this.instance, shape.role, shape);
     this.#held.add(name);
     if (shape.keepsWorkspace) this.#withWorkspace.add(name);
     try {
-      await this.#limit(() => this.engine.create(name, shape, WAIT, cramped));
+      await this.#limit(async () => {
+        await this.engine.sandboxes.create(name, shape, WAIT);
+        await this.hooks.current?.sandboxCreated(shape);
+      });
       return name;
     } catch (error) {
       void this.discard(name);
@@ -56,9 +61,9 @@ export class Sandboxes {
   /** Never fails: what cannot be removed now is an orphan, and is swept later. */
   async discard(name: string): Promise<void> {
     this.#held.add(name);
-    await this.engine
+    await this.engine.sandboxes
       .remove(name)
-      .then(() => (this.#withWorkspace.has(name) ? this.engine.removeWorkspace(name) : undefined))
+      .then(() => (this.#withWorkspace.has(name) ? this.engine.workspaces.remove(name) : undefined))
       .catch((err: unknown) => this.log.debug({ err, sandbox: name }, 'left to the sweep'));
     this.release(name);
   }

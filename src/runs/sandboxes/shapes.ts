@@ -1,8 +1,8 @@
 import type { Settings } from '../../config/settings.js';
 import type { Engine, EngineFacts } from '../../engine/engine.js';
-import { imageMatcher } from '../../engine/image-rules.js';
-import type { Spec } from '../execution.js';
-import type { ShapeAdditions } from '../hooks.js';
+import { imageMatcher } from '../../image-names/rules.js';
+import type { ShapeAdditions } from '../lifecycle/hooks.js';
+import type { Spec } from '../store/execution.js';
 import type { Images, Resolved } from './images.js';
 import type { MergedFiles } from './merged-files.js';
 import type { NamedShape } from './standbys.js';
@@ -49,7 +49,7 @@ export class Shapes {
       images.resolve(request.image, since),
       ...request.sidecars.map(async ({ image, mount_path: path, read_write: writable }) => {
         const resolved = await images.resolve(image, since);
-        if (!writable) await engine.prepareSidecar(resolved.image);
+        if (!writable) await engine.images.prepareSidecar?.(resolved.image);
         return { resolved, sidecar: { image: resolved.image, path, writable } };
       }),
     ]);

@@ -1,4 +1,5 @@
-import type { Channel, Cramped, Engine, Shape } from '../../engine/engine.js';
+import type { Engine } from '../../engine/engine.js';
+import type { Channel, Shape } from '../../engine/sandboxes.js';
 import type { Sandboxes } from './sandboxes.js';
 
 /** An empty sandbox with its input attached. If this process dies, that input ends and the sandbox exits unfed. */
@@ -15,10 +16,10 @@ export class Standby {
     });
   }
 
-  static async make(engine: Engine, sandboxes: Sandboxes, shape: Shape, cramped: Cramped): Promise<Standby> {
-    const name = await sandboxes.make(shape, cramped);
+  static async make(engine: Engine, sandboxes: Sandboxes, shape: Shape): Promise<Standby> {
+    const name = await sandboxes.make(shape);
     try {
-      return new Standby(name, await engine.attach(name));
+      return new Standby(name, await engine.sandboxes.attach(name));
     } catch (error) {
       void sandboxes.discard(name);
       throw error;

@@ -1,6 +1,7 @@
 import type { Logger } from 'pino';
 import type { Settings } from '../../config/settings.js';
-import type { Cramped, Engine, Shape } from '../../engine/engine.js';
+import type { Engine } from '../../engine/engine.js';
+import type { Shape } from '../../engine/sandboxes.js';
 import type { Sandboxes } from './sandboxes.js';
 import { Standby } from './standby.js';
 
@@ -13,18 +14,12 @@ export interface NamedShape {
   shape: Shape;
 }
 
-/** `cramped` is that of the execution which has claimed it. */
-interface Refill {
-  done: Promise<void>;
-  cramped?: Cramped;
-}
-
 interface Pool {
   shape: Shape;
   imageIds: string;
   ready: Standby[];
   /** A refill under way that no execution has claimed. */
-  coming?: Refill;
+  coming?: Promise<void>;
   /** When an agent last launched from this shape: 0 if none has, Infinity for one that the settings keep warm. */
   usedAt: number;
   failures: number;
@@ -49,15 +44,14 @@ export class Standbys {
   }
 
   /** A ready standby if there is one, and otherwise one made now. */
-  async take(named: NamedShape, cramped: Cramped): Promise<{ standby: Standby; warm: boolean }> {
+  async take(named: NamedShape): Promise<{ standby: Standby; warm: boolean }> {
     const pool = this.#poolOf(named);
     const ready = pool.ready.shift();
     if (ready) return { standby: ready, warm: true };
     const { coming } = pool;
     pool.coming = undefined;
-    if (coming) await Object.assign(coming, { cramped }).done;
-    const standby =
-      pool.ready.shift() ?? (await Standby.make(this.deps.engine, this.deps.sandboxes, named.shape, cramped));
+    await coming;
+    const standby = pool.ready.shift() ?? (await Standby.make(this.deps.engine, this.deps.sandboxes, named.shape));
     return { standby, warm: false };
   }
 
@@ -88,8 +82,8 @@ export class Standbys {
       if (pool.ready.length < due && pool.restUntil <= now) short ??= pool;
     }
     if (!short) return false;
-    const refill: Refill = { done: this.#add(short, (waiting) => refill.cramped?.(waiting)) };
-    await (short.coming = refill).done;
+    short.coming = this.#add(short);
+    await short.coming;
     short.coming = undefined;
     return true;
   }
@@ -117,9 +111,9 @@ export class Standbys {
     return pool;
   }
 
-  async #add(pool: Pool, cramped: Cramped): Promise<void> {
+  async #add(pool: Pool): Promise<void> {
     try {
-      const standby = await Standby.make(this.deps.engine, this.deps.sandboxes, pool.shape, cramped);
+      const standby = await Standby.make(this.deps.engine, this.deps.sandboxes, pool.shape);
       if (![...this.#pools.values()].includes(pool)) return await this.discard(standby);
       pool.ready.push(standby);
       void standby.firstOutput.then(() => this.lost(standby.name));

@@ -1,0 +1,106 @@
+import { createHmac, hash, randomBytes } from 'node:crypto';
+import { EventEmitter } from 'node:events';
+import type { ServerResponse } from 'node:http';
+import { fastifyCookie } from '@fastify/cookie';
+import type { FastifyReply, FastifyRequest } from 'fastify';
+import type { NamedToken } from '../../config/settings.js';
+import type { Database } from '../../db/database.js';
+import { Meta } from '../../db/meta.js';
+import { Problem } from '../problem.js';
+import { crossSiteProblem, isOverTls } from './same-origin.js';
+import type { Caller } from './tokens.js';
+
+const LIFETIME_MS = 7 * 86_400_000;
+const MOST_FOR_A_TOKEN = 1000;
+
+interface Row {
+  token_name: string;
+  proof: string;
+  expires_at: number;
+}
+
+const digestOf = (id: string): string => hash('sha256', id);
+const proofOf = (id: string, token: string): string => createHmac('sha256', id).update(token).digest('hex');
+
+/** Signed-in browsers. The cookie is a random id, which stands for a token only while that token is configured. */
+export class Sessions {
+  /** Cookies ignore ports, so each runtime on a host has a name of its own. */
+  readonly #cookie: string;
+  readonly #ended = new EventEmitter().setMaxListeners(0);
+
+  constructor(
+    private readonly db: Database,
+    private readonly tokens: NamedToken[],
+  ) {
+    this.#cookie = `oz_session_${new Meta(db).get('instance') ?? ''}`;
+    const names = JSON.stringify(tokens.map(({ name }) => name));
+    db.sql('DELETE FROM sessions WHERE token_name NOT IN (SELECT value FROM json_each(?))').run(names);
+  }
+
+  /** Begins a session in place of any that the browser has, and gives the time at which it expires. */
+  async open(request: FastifyRequest, reply: FastifyReply, token: string): Promise<number> {
+    const { db } = this;
+    const { name } = request.caller;
+    const id = randomBytes(32).toString('base64url');
+    const expiresAt = Date.now() + LIFETIME_MS;
+    await this.#end(request);
+    await db.commit(() => {
+      db.sql('INSERT INTO sessions VALUES (?, ?, ?, ?)').run(digestOf(id), name, proofOf(id, token), expiresAt);
+      db.sql(
+        `DELETE FROM sessions WHERE expires_at <= ? OR digest IN
+         (SELECT digest FROM sessions WHERE token_name = ? ORDER BY expires_at DESC LIMIT -1 OFFSET ?)`,
+      ).run(Date.now(), name, MOST_FOR_A_TOKEN);
+    });
+    this.#setCookie(request, reply, id, LIFETIME_MS);
+    return expiresAt;
+  }
+
+  async close(request: FastifyRequest, reply: FastifyReply): Promise<void> {
+    const refusal = crossSiteProblem(request);
+    if (refusal) throw refusal;
+    await this.#end(request);
+    this.#setCookie(request, reply, '', 0);
+  }
+
+  /** Who a request's cookie stands for, or the reason to refuse it. Undefined if it has none. */
+  callerOf(request: FastifyRequest, reply: FastifyReply): Caller | Problem | undefined {
+    const id = this.#idOf(request);
+    if (!id) return undefined;
+    const digest = digestOf(id);
+    const row = this.db.sql<Row>('SELECT * FROM sessions WHERE digest = ? AND expires_at > ?').get(digest, Date.now());
+    const named = this.tokens.find(({ name, token }) => name === row?.token_name && proofOf(id, token) === row.proof);
+    if (!row || !named) return new Problem(401, 'The session has ended. Sign in again.');
+    const caller = { name: named.name, scope: named.scope };
+    if (request.method !== 'GET') return crossSiteProblem(request) ?? caller;
+    this.#cutAtEnd(reply.raw, digest, row.expires_at);
+    return caller;
+  }
+
+  /** A stream must not outlive the session that opened it. */
+  #cutAtEnd(response: ServerResponse, digest: string, expiresAt: number): void {
+    const cut = (): void => void response.destroy();
+    const timer = setTimeout(cut, Math.min(expiresAt - Date.now(), LIFETIME_MS)).unref();
+    this.#ended.on(digest, cut);
+    response.once('close', () => {
+      clearTimeout(timer);
+      this.#ended.off(digest, cut);
+    });
+  }
+
+  async #end(request: FastifyRequest): Promise<void> {
+    const id = this.#idOf(request);
+    if (!id) return;
+    await this.db.commit(() => this.db.sql('DELETE FROM sessions WHERE digest = ?').run(digestOf(id)));
+    this.#ended.emit(digestOf(id));
+  }
+
+  // The cookie plugin is not registered, since its hooks would run for every dispatch.
+  #idOf({ headers }: FastifyRequest): string | undefined {
+    return headers.cookie && fastifyCookie.parse(headers.cookie)[this.#cookie];
+  }
+
+  #setCookie(request: FastifyRequest, reply: FastifyReply, id: string, lifetime: number): void {
+    const options = { path: '/', httpOnly: true, sameSite: 'strict', secure: isOverTls(request) } as const;
+    reply.header('set-cookie', fastifyCookie.serialize(this.#cookie, id, { ...options, maxAge: lifetime / 1000 }));
+  }
+}

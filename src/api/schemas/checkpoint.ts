@@ -1,0 +1,69 @@
+import { type Static, Type } from 'typebox';
+import type { Execution } from '../../runs/store/execution.js';
+import type { Checkpoint as Stored } from '../../workspaces/checkpoints/store.js';
+import { CHANGES, MOST_NAMED, TRIGGERS } from '../../workspaces/checkpoints/summary.js';
+import { OMISSIONS } from '../../workspaces/checkpoints/tree.js';
+import { Nullable, OneOf } from './run.js';
+
+const Count = (description: string): ReturnType<typeof Type.Integer> => Type.Integer({ description });
+const FIRST = { description: `The first ${MOST_NAMED}, with secrets masked.` };
+
+const Checkpoint = Type.Object({
+  id: Type.Integer(),
+  execution_id: Type.String(),
+  at: Type.String({ format: 'date-time' }),
+  trigger: OneOf(TRIGGERS),
+  reason: Nullable(Type.String()),
+  by: Nullable(Type.String()),
+  files: Count('Files and links that it covers.'),
+  bytes: Count('Their size.'),
+  added: Count('Paths that are new since the checkpoint before it.'),
+  modified: Count('Paths whose content, mode or kind changed.'),
+  deleted: Count('Paths that went.'),
+  omitted: Count('Paths that it leaves out, each with all that is under it.'),
+  stored_bytes: Count('What it added to the store.'),
+  duration_ms: Type.Integer(),
+  restorable: Type.Boolean({ description: 'Whether its workspace can be reached now.' }),
+});
+
+export const CheckpointList = Type.Object(
+  {
+    checkpoints: Type.Array(Checkpoint),
+    obstacle: Nullable(Type.String({ description: 'Why no checkpoint can be taken now.' })),
+  },
+  { description: 'Oldest first.' },
+);
+
+export const CheckpointDetail = Type.Object(
+  {
+    ...Checkpoint.properties,
+    changes: Type.Array(Type.Object({ path: Type.String(), change: OneOf(CHANGES) }), FIRST),
+    omissions: Type.Array(Type.Object({ path: Type.String(), why: OneOf(OMISSIONS) }), FIRST),
+  },
+  { description: 'The checkpoint.' },
+);
+
+export const Restore = Type.Object(
+  {
+    restored: Type.Integer(),
+    undo: Count('The checkpoint that was taken first. Restore it to undo this.'),
+    written: Count('Files, links and folders to put back.'),
+    removed: Count('Those made since, to remove.'),
+    left_count: Count('Paths that still differ from the checkpoint.'),
+    left: Type.Array(Type.Object({ path: Type.String(), why: OneOf([...OMISSIONS, 'failed']) }), FIRST),
+  },
+  { description: 'What was done.' },
+);
+
+export type Checkpoint = Static<typeof Checkpoint>;
+export type CheckpointList = Static<typeof CheckpointList>;
+export type CheckpointDetail = Static<typeof CheckpointDetail>;
+export type Restore = Static<typeof Restore>;
+
+export function checkpointView(
+  { id, at, summary }: Stored,
+  execution: Execution,
+  restorable: boolean,
+): CheckpointDetail {
+  return { id, execution_id: execution.execution_id, at: new Date(at).toISOString(), ...summary, restorable };
+}

@@ -1,0 +1,156 @@
+import { type Static, Type } from 'typebox';
+import { type Contract, RULES } from '../../contracts/contract.js';
+import type { Contracts } from '../../contracts/contracts.js';
+import type { Receipt } from '../../contracts/documents.js';
+import { REASON_CODES } from '../../contracts/verification/grader.js';
+import { ENTRY_KINDS, TRIGGERS, type Verification } from '../../contracts/verification/verifications.js';
+import type { Runtime } from '../../runs/runtime.js';
+import { type Execution, VERDICTS } from '../../runs/store/execution.js';
+import { Nullable, OneOf } from './run.js';
+
+const Time = Type.String({ format: 'date-time' });
+
+const Handoff = Type.Object({
+  status: OneOf(['success', 'failure']),
+  summary: Type.String({ description: 'Markdown, with secrets masked.' }),
+  source: OneOf(
+    ['finish_task', 'warp', 'runtime'],
+    "The agent's own call, the run's state at Warp, or the runtime in the agent's place.",
+  ),
+});
+
+const Reasons = Type.Array(
+  Type.Object({ code: OneOf(REASON_CODES), subject: Nullable(Type.String()), message: Type.String() }),
+  {
+    description: 'Why the work is not done. Empty for a pass.',
+  },
+);
+
+const Rules = Type.Array(
+  Type.Object({
+    constraint: Type.String(),
+    rule: Nullable(OneOf(RULES), 'Null if no rule could be inferred from the description.'),
+    enforced_by: Type.Array(OneOf(['container', 'hooks', 'verification']), {
+      description: 'Empty if nothing enforced it.',
+    }),
+    violated: Type.Boolean(),
+    detail: Type.String(),
+  }),
+  { description: 'How each hard rule was really enforced.' },
+);
+
+export const VerificationView = Type.Object(
+  {
+    id: Type.Integer(),
+    execution_id: Type.String(),
+    at: Time,
+    kind: OneOf(ENTRY_KINDS, 'A diagnostic is old evidence graded again. It changes no verdict.'),
+    trigger: OneOf(TRIGGERS),
+    result: OneOf(['passed', 'blocked', 'waived']),
+    by: Nullable(Type.String(), 'The token that asked for it.'),
+    reason: Nullable(Type.String(), "A waiver's reason."),
+    contract_digest: Type.String(),
+    grader_version: Type.Integer(),
+    work: Nullable(Type.String(), "The workspace's fingerprint. With `turn`, it is the work that this holds for."),
+    turn: Type.Integer(),
+    based_on: Nullable(Type.Integer(), 'The entry that was waived or graded again, or whose checks still held.'),
+    reasons: Reasons,
+    checks: Type.Array(
+      Type.Object({
+        id: Type.String(),
+        command: Type.String(),
+        required: Type.Boolean(),
+        status: OneOf(['passed', 'failed', 'not_run']),
+        exit_code: Nullable(Type.Integer()),
+        duration_ms: Type.Integer(),
+        output: Type.String({ description: 'Masked. Of a long one, the first 8 KiB and the last 24 KiB.' }),
+        cause: Nullable(Type.String(), 'Why it has no exit code.'),
+      }),
+    ),
+    handoff: Nullable(Handoff),
+    rules: Rules,
+  },
+  { $id: 'Verification', description: "An entry in a run's append-only history." },
+);
+export type VerificationView = Static<typeof VerificationView>;
+
+export const RunContract = Type.Object(
+  {
+    contract: Type.Unsafe<Contract>({
+      type: 'object',
+      additionalProperties: true,
+      description: "The execution's copy, with defaults filled in.",
+    }),
+    digest: Type.String(),
+    source: Type.String({ description: 'Where it came from, with the version of a preset.' }),
+    verdict: OneOf(VERDICTS),
+    harness: Type.String(),
+    hooks: Type.Array(Type.String(), { description: 'The kinds of hook that have fired: `claude`, `codex`, `warp`.' }),
+    turn: Type.Integer(),
+    refusals: Type.Integer({ description: 'In this turn.' }),
+    handoff: Nullable(Handoff, "This turn's."),
+    reasons: Reasons,
+    criteria: Type.Array(
+      Type.Object({
+        id: Type.String(),
+        description: Type.String(),
+        check: Nullable(Type.String()),
+        status: OneOf(['met', 'unmet', 'unproven']),
+      }),
+    ),
+    rules: Rules,
+    cost_usd: Nullable(Type.Number()),
+    workspace_kept_until: Nullable(Time, 'After the exit, until when a blocked run can be checked again.'),
+  },
+  { description: 'The contract, and how the execution stands against it at its last verification.' },
+);
+export type RunContract = Static<typeof RunContract>;
+
+export const Document = Type.Object({
+  key: Type.String(),
+  revision: Type.Integer(),
+  url: Type.String({ description: 'The canonical link. It shows the current revision.' }),
+  digest: Type.String(),
+  size: Type.Integer(),
+  execution_id: Type.String(),
+  saved_at: Time,
+});
+export type Document = Static<typeof Document>;
+
+export function documentView<T extends Receipt>(receipt: T): Omit<T, 'saved_at'> & { saved_at: string } {
+  return { ...receipt, saved_at: new Date(receipt.saved_at).toISOString() };
+}
+
+export function verificationView(
+  { evidence, at, ...entry }: Verification,
+  { execution_id }: Execution,
+): VerificationView {
+  const { checks = [], handoff = null, rules = [] } = evidence ?? {};
+  return { ...entry, execution_id, at: new Date(at).toISOString(), checks, handoff, rules };
+}
+
+export function runContractView({ key, verdict }: Execution, contracts: Contracts, runtime: Runtime): RunContract {
+  const { contract, digest, source, harness, progress } = contracts.executionContracts.get(key);
+  const { evidence, reasons = [] } = contracts.verifications.latestVerification(key) ?? {};
+  const proved = { passed: 'met', failed: 'unmet', not_run: 'unproven' } as const;
+  const heldUntil = runtime.workspaces.heldUntil(key) ?? 0;
+  return {
+    contract,
+    digest,
+    source,
+    verdict: verdict ?? 'pending',
+    harness,
+    hooks: progress.hooks,
+    turn: progress.turn,
+    refusals: progress.refusals,
+    handoff: progress.handoff ?? null,
+    reasons,
+    criteria: contract.criteria.map(({ id, description, check = null }) => {
+      const { status = 'not_run' } = evidence?.checks.find((result) => result.id === check) ?? {};
+      return { id, description, check, status: proved[status] };
+    }),
+    rules: evidence?.rules ?? [],
+    cost_usd: progress.costUsd ?? null,
+    workspace_kept_until: heldUntil > Date.now() && heldUntil < Infinity ? new Date(heldUntil).toISOString() : null,
+  };
+}

@@ -1,0 +1,139 @@
+import { type Static, Type } from 'typebox';
+import {
+  ContractSchema,
+  VerifierSchema,
+  type WrittenContract,
+  type WrittenVerifier,
+} from '../../contracts/contract.js';
+import { BundleSchema } from '../../contracts/library/bundle.js';
+import type { Plan } from '../../contracts/library/importer.js';
+import { type Preset, PRESET_KINDS, type PresetKind } from '../../contracts/library/presets.js';
+import type { Share } from '../../contracts/library/shares.js';
+import { followers, type Use } from '../../contracts/library/uses.js';
+import { OneOf } from './run.js';
+
+export const LIBRARY_SCHEMAS = [
+  { ...ContractSchema, $id: 'Contract' },
+  { ...VerifierSchema, $id: 'Verifier' },
+  { ...BundleSchema, $id: 'Bundle' },
+];
+
+const Time = Type.String({ format: 'date-time' });
+const Lines = (description: string): ReturnType<typeof Type.Array<Type.TString>> =>
+  Type.Array(Type.String(), { description });
+
+export const PresetVersion = Type.Object({
+  version: Type.Integer(),
+  digest: Type.String(),
+  saved_at: Time,
+  saved_by: Type.String({ description: "The token's name." }),
+});
+
+export const PresetSummary = Type.Object({
+  kind: OneOf(PRESET_KINDS),
+  name: Type.String(),
+  ...PresetVersion.properties,
+  summary: Type.String({ description: "A contract's title, or the ids of a verifier's checks." }),
+  used_by: Lines('The settings and contracts that follow its latest version.'),
+});
+export type PresetSummary = Static<typeof PresetSummary>;
+
+export const PresetView = Type.Object({
+  ...PresetSummary.properties,
+  content: Type.Unknown({ description: 'A `Contract` or a `Verifier`, as it was written.' }),
+  versions: Type.Array(PresetVersion, { description: 'Newest first.' }),
+});
+export type PresetView = Static<typeof PresetView>;
+
+export const Warnings = Lines('What would stop working with this as the latest version.');
+
+export const Validation = Type.Object(
+  {
+    valid: Type.Boolean(),
+    faults: Type.Array(Type.Object({ field: Type.String(), message: Type.String() })),
+    warnings: Warnings,
+  },
+  { description: 'Nothing was saved.' },
+);
+export type Validation = Static<typeof Validation>;
+
+export const ImportView = Type.Object(
+  {
+    applied: Type.Boolean({ description: 'False for a preview.' }),
+    plan: Type.String({ description: 'Send it back as `plan` to import exactly what was previewed.' }),
+    added: Type.Integer({ description: 'How many versions are new here.' }),
+    effects: Lines('Each name or setting that means something else afterwards.'),
+    presets: Type.Array(
+      Type.Object({
+        kind: OneOf(PRESET_KINDS),
+        from: Type.String({ description: 'Its name and version in the bundle.' }),
+        name: Type.String(),
+        version: Type.Integer(),
+        added: Type.Boolean({ description: 'False if it is here already.' }),
+        renamed: Type.Boolean({ description: 'Whether its own name means something else here.' }),
+        verifier: Type.Optional(Type.String({ description: 'The verifier that it names here, which is listed too.' })),
+        commands: Type.Array(Type.Object({ id: Type.String(), command: Type.String() })),
+      }),
+    ),
+  },
+  { description: 'What the import does, with every command in the bundle.' },
+);
+export type ImportView = Static<typeof ImportView>;
+
+export const ShareView = Type.Object({
+  id: Type.String(),
+  url: Type.String({ description: 'Whoever has it can read the bundle.' }),
+  shared_at: Time,
+  shared_by: Type.String(),
+  contracts: Lines('The newest version of each that it holds.'),
+  verifiers: Lines('Likewise.'),
+});
+export type ShareView = Static<typeof ShareView>;
+
+/** The checks that are written in a preset itself. */
+export function ownChecks(kind: PresetKind, content: unknown): WrittenVerifier['checks'] {
+  const verifier = kind === 'verifiers' ? (content as WrittenVerifier) : (content as WrittenContract).verifier;
+  return typeof verifier === 'object' ? verifier.checks : [];
+}
+
+function versionView({ version, digest, saved_at, saved_by }: Preset): Static<typeof PresetVersion> {
+  return { version, digest, saved_at: new Date(saved_at).toISOString(), saved_by };
+}
+
+export function presetSummary(preset: Preset, uses: Use[]): PresetSummary {
+  const { kind, name, content } = preset;
+  const ids = ownChecks(kind, content).map(({ id }) => id);
+  const summary = kind === 'contracts' ? (content as WrittenContract).title : ids.join(', ');
+  return { kind, name, ...versionView(preset), summary, used_by: followers(uses, kind, name).map(({ user }) => user) };
+}
+
+export function presetView(preset: Preset, versions: Preset[], uses: Use[]): PresetView {
+  return { ...presetSummary(preset, uses), content: preset.content, versions: versions.map(versionView).reverse() };
+}
+
+export function importView({ placements, effects, digest }: Plan, applied: boolean): ImportView {
+  const presets = placements.map(({ kind, from, name, version, added, content }) => {
+    const { verifier } = content as WrittenContract;
+    return {
+      kind,
+      from: `${from.name}@${from.version}`,
+      name,
+      version,
+      added,
+      renamed: name !== from.name,
+      ...(typeof verifier === 'string' && { verifier: verifier.trim().toLowerCase() }),
+      commands: ownChecks(kind, content).map(({ id, command }) => ({ id, command })),
+    };
+  });
+  return { applied, plan: digest, added: presets.filter(({ added }) => added).length, effects, presets };
+}
+
+export function shareView({ id, shared_at, shared_by, contents }: Share, origin: string): ShareView {
+  return {
+    id,
+    url: new URL(`/s/${id}`, origin).href,
+    shared_at: new Date(shared_at).toISOString(),
+    shared_by,
+    ...contents,
+  };
+}

@@ -1,0 +1,31 @@
+import { call } from '../client/api.js';
+import { findRun, pinned, type RunDetail, type RunOptions, runPath } from '../client/runs.js';
+import { CommandError } from '../exit.js';
+import { summary } from '../render/format.js';
+import { safeJson } from '../render/text.js';
+import { untilSettled } from './wait.js';
+import { cancelForWorker } from './worker-calls.js';
+
+export async function cancel(
+  typed: string | undefined,
+  options: RunOptions & { force?: boolean; wait?: boolean },
+): Promise<void> {
+  const { force, wait, json, execution } = options;
+  if (typed === undefined) {
+    if (wait || json || execution !== undefined) throw new CommandError('usage', 'Name a run: oz-runtime cancel RUN');
+    return cancelForWorker(options);
+  }
+
+  // The run is found first, since the server would keep a cancel of a mistyped id for a dispatch to come.
+  const found = await findRun(typed, options);
+  const { run_id, execution_id, outcome } = found;
+  if (outcome) console.error('It had already ended.');
+  else await call('POST', '/oz/cancel', { body: { run_id, execution_id, force } });
+
+  const run = wait
+    ? await untilSettled(found)
+    : await call<RunDetail>('GET', runPath(run_id), { query: pinned(found) });
+  console.log(json ? safeJson(run) : summary(run));
+  if (!json && !force && run.state === 'running')
+    console.error('The agent gets time to save a snapshot. --force kills it at once.');
+}

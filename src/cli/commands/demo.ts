@@ -1,0 +1,128 @@
+import { spawn, spawnSync } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { type AddressInfo, connect, createServer, type NetConnectOpts, type Server } from 'node:net';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { pipeline } from 'node:stream';
+import { fileURLToPath } from 'node:url';
+import { type DemoBackend, dockerBackend, hostBackend } from '../../demo/backends.js';
+import { publishShop } from '../../demo/contract-scenes.js';
+import { populate } from '../../demo/populate.js';
+import { MAIN, type ServerProcess, startServer } from '../../demo/server-process.js';
+import { StandInForge } from '../../demo/stand-in-forge.js';
+import { StandInWarp } from '../../demo/stand-in-warp.js';
+import { tour } from '../../demo/tour.js';
+
+const WITH_DOCKER = fileURLToPath(new URL('../../../scripts/with-docker.sh', import.meta.url));
+/** What that script exits with when there is no engine to be had. */
+const NO_ENGINE = 69;
+
+interface Show {
+  folder: string;
+  keep: boolean;
+  /** Set by Ctrl-C, SIGTERM or the terminal's closing. */
+  interrupted: AbortSignal;
+  /** Gives the URL at which the person reaches the server. */
+  publish: (url: string) => string;
+}
+
+function relayTo(target: NetConnectOpts): Server {
+  return createServer((client) => pipeline(client, connect(target), client, () => undefined)).unref();
+}
+
+async function perform(backend: DemoBackend, { folder, keep, interrupted, publish }: Show): Promise<void> {
+  const ended = interrupted.aborted ? Promise.resolve() : once(interrupted, 'abort');
+  const token = randomBytes(16).toString('hex');
+  const warp = new StandInWarp();
+  const hasTools = spawnSync('bash', ['-c', 'type git npm']).status === 0;
+  const forge = hasTools ? new StandInForge() : undefined;
+  let server: ServerProcess | undefined;
+  try {
+    await Promise.all([warp.listen(backend.address), forge?.listen(backend.address)]);
+    server = await startServer({
+      OZ_RUNTIME_DATA_DIR: join(folder, 'data'),
+      OZ_RUNTIME_TOKEN: token,
+      OZ_RUNTIME_MAX_RUNS: '3',
+      OZ_RUNTIME_PULL_POLICY: 'never',
+      OZ_RUNTIME_MIN_FREE_SPACE: '64MiB',
+      // This is how soon the end of a turn is noticed.
+      OZ_RUNTIME_WARP_POLL_INTERVAL: '1s',
+      // The stand-in Warp is on this machine, where no proxy would find it.
+      NO_PROXY: backend.address,
+      no_proxy: backend.address,
+      ...backend.env,
+    });
+    console.log(`oz-runtime is serving, with stand-ins for Warp and its agent. Agents run ${backend.description}.`);
+    const stage = { url: server.url, token, warp, forge, ...backend.images };
+    if (forge) await publishShop(stage, forge);
+    await Promise.race([tour(stage).then(() => (keep ? populate(stage) : undefined)), ended]);
+    if (!keep || interrupted.aborted) return;
+    const url = publish(server.url);
+    console.log(`\nStill serving, until Ctrl-C. Open ${url} and sign in with the token, or for the command line:`);
+    console.log(`  export OZ_RUNTIME_URL=${url}\n  export OZ_RUNTIME_TOKEN=${token}`);
+    await Promise.race([ended, server.exited.then(() => Promise.reject(new Error('The server has stopped.')))]);
+  } finally {
+    server?.child.kill();
+    await server?.exited;
+    warp.close();
+    forge?.close();
+    await backend.clear(server?.instance);
+  }
+}
+
+/** Runs the demo again beside Docker, and gives its exit status. That may be in a network of its own, so a socket file leads in. */
+async function besideDocker({ folder, keep, interrupted }: Show): Promise<number> {
+  const door = relayTo({ path: join(folder, 'door') }).listen(0, '127.0.0.1');
+  await once(door, 'listening');
+  const url = `http://127.0.0.1:${(door.address() as AddressInfo).port}`;
+  const env = { ...process.env, OZ_DEMO_FOLDER: folder, OZ_DEMO_URL: url };
+  const args = [WITH_DOCKER, process.execPath, MAIN, 'demo', ...(keep ? ['--keep'] : [])];
+  const child = spawn('bash', args, { env, stdio: 'inherit' });
+  interrupted.addEventListener('abort', () => child.kill());
+  // An error means that there is no bash.
+  const [status] = (await once(child, 'exit').catch(() => [NO_ENGINE])) as [number | null];
+  door.close();
+  return status ?? 1;
+}
+
+async function outside(show: Show): Promise<number> {
+  if (process.env.OZ_RUNTIME_ENGINE?.trim().toLowerCase() !== 'host') {
+    const status = await besideDocker(show);
+    if (show.interrupted.aborted) return 0;
+    if (status !== NO_ENGINE) return status;
+    console.log('No Docker can be had here, so the demo uses the host engine.');
+  }
+  await perform(hostBackend(show.folder), show);
+  return 0;
+}
+
+async function inside(show: Show): Promise<number> {
+  const publish = (url: string): string => {
+    relayTo({ host: '127.0.0.1', port: Number(new URL(url).port) }).listen(join(show.folder, 'door'));
+    return process.env.OZ_DEMO_URL ?? url;
+  };
+  await perform(await dockerBackend(), { ...show, publish });
+  return 0;
+}
+
+export async function demo({ keep = false }: { keep?: boolean }): Promise<void> {
+  const interrupt = new AbortController();
+  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => interrupt.abort());
+  // A reader that goes away, as `head` does, must not cut the clean-up short.
+  process.stdout.on('error', () => interrupt.abort());
+  const given = process.env.OZ_DEMO_FOLDER;
+  const folder = given ?? mkdtempSync(join(tmpdir(), 'oz-demo-'));
+  const show: Show = { folder, keep, interrupted: interrupt.signal, publish: (url) => url };
+  let status = 0;
+  try {
+    status = await (given ? inside(show) : outside(show));
+  } catch (error) {
+    // Ctrl-C reaches the server too, so calls to it fail.
+    if (!interrupt.signal.aborted) throw error;
+  } finally {
+    if (!given) rmSync(folder, { recursive: true, force: true });
+  }
+  process.exit(status);
+}

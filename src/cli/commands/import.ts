@@ -1,0 +1,89 @@
+import { createReadStream } from 'node:fs';
+import { createInterface } from 'node:readline';
+import type { Readable } from 'node:stream';
+import type { ImportView } from '../../api/schemas/library.js';
+import { checkSourceSize, parseBundle, shareAddress, shareRefusal } from '../../bundle-import/source.js';
+import { fateOf, versions } from '../../bundle-import/summary.js';
+import { visible } from '../../text/visible.js';
+import { call } from '../client/api.js';
+import { causeOf, send } from '../client/http.js';
+import { CommandError } from '../exit.js';
+import { styled } from '../render/screen.js';
+import { safeJson } from '../render/text.js';
+
+interface Options {
+  examples?: boolean;
+  update?: boolean;
+  preview?: boolean;
+  yes?: boolean;
+  json?: boolean;
+}
+
+/** Fetched from here, with no token, and never by the server. */
+async function download(link: string): Promise<Readable> {
+  const url = shareAddress(link);
+  const reply = await send(url, { method: 'GET', headers: {}, silence: 30_000 }).catch((error: unknown) => {
+    throw new Error(`Cannot reach ${url.origin}: ${causeOf(error)}.`);
+  });
+  if (reply.status !== 200) throw shareRefusal(reply.status);
+  return reply.body;
+}
+
+async function load(source: string): Promise<object> {
+  const linked = /^\s*https?:\/\//i.test(source);
+  const stream = linked ? await download(source) : source === '-' ? process.stdin : createReadStream(source);
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of stream as AsyncIterable<Buffer>) {
+    checkSourceSize((size += chunk.length));
+    chunks.push(chunk);
+  }
+  return parseBundle(Buffer.concat(chunks));
+}
+
+function describe({ presets, effects }: ImportView): string {
+  const lines = presets.flatMap((preset) => [
+    `${styled('bold', `${preset.kind.slice(0, -1)} ${preset.from}`)} ${fateOf(preset)}`,
+    ...(preset.verifier ? [`  runs the checks of ${preset.verifier}`] : []),
+    // Each line has a bar before it, so that none can pass for one of ours.
+    ...preset.commands.flatMap(({ id, command }) => [
+      `  ${id}`,
+      ...visible(command)
+        .split('\n')
+        .map((line) => `    | ${line}`),
+    ]),
+  ]);
+  const notes = effects.map((effect) => styled('yellow', visible(effect)));
+  if (presets.some(({ renamed, added }) => renamed && added))
+    notes.push('With --update, renamed presets become the latest versions of their own names.');
+  return [lines, notes].flatMap((part) => (part.length > 0 ? [...part, ''] : [])).join('\n');
+}
+
+async function confirm(question: string): Promise<void> {
+  if (!process.stdin.isTTY)
+    throw new CommandError('usage', 'Nothing was imported. Pass --yes to confirm where there is no terminal.');
+  process.stderr.write(`${question} [y/N] `);
+  for await (const answer of createInterface({ input: process.stdin })) {
+    process.stdin.destroy();
+    if (/^y(es)?$/i.test(answer.trim())) return;
+    break;
+  }
+  throw new Error('Nothing was imported.');
+}
+
+export async function importLibrary(source: string | undefined, options: Options): Promise<void> {
+  const { examples = false, update, preview, yes, json } = options;
+  if (examples === (source !== undefined))
+    throw new CommandError('usage', "Give one of a file, a share's link and --examples.");
+  const body = source === undefined ? await call<object>('GET', '/v1/library/examples') : await load(source);
+
+  const planned = await call<ImportView>('POST', '/v1/library', { body, query: { update, preview: true } });
+  (json ? console.error : console.log)(describe(planned));
+  if (preview || planned.added === 0) {
+    const outcome = planned.added > 0 ? `It would add ${versions(planned.added)}.` : 'There is nothing new to import.';
+    return console.log(json ? safeJson(planned) : outcome);
+  }
+  if (!yes) await confirm(`Import ${versions(planned.added)}? Runs that use them will run these commands.`);
+  const done = await call<ImportView>('POST', '/v1/library', { body, query: { update, plan: planned.plan } });
+  console.log(json ? safeJson(done) : `Imported ${versions(done.added)}.`);
+}

@@ -1,0 +1,159 @@
+import { accessSync, constants, existsSync, statfsSync } from 'node:fs';
+import { dirname } from 'node:path';
+import type { Status } from '../../api/routes/server.js';
+import { formatSize } from '../../config/quantities.js';
+import type { Settings } from '../../config/settings.js';
+import type { EngineFacts } from '../../engine/engine.js';
+import { limitsFor } from '../../runs/sandboxes/shapes.js';
+import { call } from '../client/api.js';
+import { CommandError } from '../exit.js';
+import { firewallState } from './firewall.js';
+
+export interface Check {
+  name: string;
+  /** `skip` says that it could not be tried. */
+  result: 'ok' | 'warn' | 'fail' | 'skip';
+  detail: string;
+  fix?: string;
+}
+
+const GiB = 2 ** 30;
+/** Room for a task image and a few sidecars, beyond `min_free_space`. */
+const ROOM_FOR_IMAGES = 5 * GiB;
+
+export async function checkServer(): Promise<Check[]> {
+  const name = 'server';
+  let status: Status;
+  try {
+    status = await call('GET', '/v1/status');
+  } catch (error) {
+    const detail = (error as Error).message;
+    const away = error instanceof CommandError && error.kind === 'unreachable';
+    if (away && !process.env.OZ_RUNTIME_URL?.trim())
+      return [{ name, result: 'skip', detail: 'None is running on this machine.', fix: 'Run: oz-runtime serve' }];
+    return [{ name, result: 'fail', detail, fix: "Check OZ_RUNTIME_URL and OZ_RUNTIME_TOKEN, and the server's log." }];
+  }
+
+  const { version, starting, running, queued, capacity, obstacles, draining, strays } = status;
+  const load = `${starting + running} of ${capacity ?? 'no'} slots in use, ${queued} queued`;
+  const checks: Check[] = [{ name, result: 'ok', detail: `oz-runtime ${version}: ${load}.` }];
+  for (const obstacle of obstacles) {
+    checks.push({
+      name,
+      result: 'fail',
+      detail: `It cannot launch. ${obstacle}`,
+      fix: 'Mend that. Queued runs then start by themselves.',
+    });
+  }
+  if (draining)
+    checks.push({
+      name,
+      result: 'warn',
+      detail: 'It is draining, and launches nothing.',
+      fix: 'Run: oz-runtime drain --undo',
+    });
+  if (strays.length > 0) {
+    const detail = `Its database does not know these launched sandboxes: ${strays.join(', ')}.`;
+    checks.push({ name, result: 'warn', detail, fix: 'Remove each from the engine once its agent has ended.' });
+  }
+  return checks;
+}
+
+export function checkPlatform({ platform }: EngineFacts): Check {
+  const name = 'platform';
+  if (/^(linux|darwin)\/(amd64|arm64)$/.test(platform)) return { name, result: 'ok', detail: platform };
+  return {
+    name,
+    result: 'fail',
+    detail: `Warp's agent does not run on ${platform}.`,
+    fix: 'Use a Linux engine on amd64 or arm64.',
+  };
+}
+
+/** An engine's warning ends with its fix. */
+export function checkWarnings({ warnings }: EngineFacts): Check[] {
+  return warnings.map((warning): Check => {
+    const [, detail = warning, fix] = /^(.*\.) ([A-Z][^]*)$/.exec(warning) ?? [];
+    return { name: 'limits', result: 'warn', detail, fix };
+  });
+}
+
+function checkLimits(facts: EngineFacts, settings: Settings): Check[] {
+  const name = 'limits';
+  const { memory } = facts;
+  const checks = checkWarnings(facts);
+  const each = limitsFor({ image: '', sidecars: [] }, { ...settings, sizes: [] }, memory).memory;
+  if (each > memory) {
+    const detail = `A run may take ${formatSize(each)}, but the engine has only ${formatSize(memory)}.`;
+    checks.push({ name, result: 'warn', detail, fix: 'Lower the memory setting.' });
+  }
+  if (memory < 2 * GiB) {
+    checks.push({
+      name,
+      result: 'warn',
+      detail: `The engine has ${formatSize(memory)} of memory.`,
+      fix: 'Give it 2 GiB or more for each agent.',
+    });
+  }
+  const detail = `Memory, CPU and process limits work. A run gets ${formatSize(each)} of ${formatSize(memory)}.`;
+  return checks.length > 0 ? checks : [{ name, result: 'ok', detail }];
+}
+
+function checkLiveRestore({ liveRestore }: EngineFacts): Check {
+  const name = 'live-restore';
+  if (liveRestore) return { name, result: 'ok', detail: 'Agents outlive a restart of the engine.' };
+  return {
+    name,
+    result: 'warn',
+    detail: 'It is off, so restarting or upgrading Docker stops every agent.',
+    fix: 'Put "live-restore": true in /etc/docker/daemon.json, and run: sudo systemctl reload docker',
+  };
+}
+
+export function checkFacts(facts: EngineFacts, settings: Settings): Check[] {
+  const storage: Check = facts.storagePath
+    ? checkDisk(facts.storagePath, settings, 'Remove unused images (docker image prune -a)', ROOM_FOR_IMAGES)
+    : {
+        name: 'disk',
+        result: 'skip',
+        detail: "The engine's folder cannot be seen from here.",
+        fix: "Watch its free space on the engine's host.",
+      };
+  return [checkPlatform(facts), ...checkLimits(facts, settings), checkLiveRestore(facts), storage];
+}
+
+function nearestExisting(folder: string): string {
+  return existsSync(folder) ? folder : nearestExisting(dirname(folder));
+}
+
+function checkDisk(folder: string, { min_free_space: least }: Settings, advice: string, room: number): Check {
+  const name = 'disk';
+  const { bavail, bsize } = statfsSync(nearestExisting(folder));
+  const free = bavail * bsize;
+  const detail = `${formatSize(free)} free for ${folder}.`;
+  if (free >= least + room) return { name, result: 'ok', detail };
+  const limit = `Launches wait below ${formatSize(least)} (min_free_space).`;
+  return {
+    name,
+    result: free < least ? 'fail' : 'warn',
+    detail: `${detail} ${limit}`,
+    fix: `${advice}, or grow the disk.`,
+  };
+}
+
+export function checkDataFolder(settings: Settings): Check {
+  const { data_dir } = settings;
+  try {
+    accessSync(nearestExisting(data_dir), constants.W_OK);
+  } catch {
+    const fix = "Run this as the server's user, or set OZ_RUNTIME_DATA_DIR to a folder of its own.";
+    return { name: 'disk', result: 'fail', detail: `This user cannot write to ${data_dir}.`, fix };
+  }
+  return checkDisk(data_dir, settings, 'Lower retention or log_total_limit', GiB);
+}
+
+export async function checkFirewall(settings: Settings): Promise<Check> {
+  const { state, detail, fix } = await firewallState(settings);
+  const results = { present: 'ok', missing: 'fail', unknown: 'warn', off: 'skip' } as const;
+  return { name: 'firewall', result: results[state], detail, fix };
+}

@@ -1,0 +1,70 @@
+import type { VerificationView } from '../../api/schemas/contract.js';
+import { ago, duration, verdictWord } from './format.js';
+import { indented, styled } from './screen.js';
+import { oneLine } from './text.js';
+
+type Check = VerificationView['checks'][number];
+
+const TRIGGERS: Record<VerificationView['trigger'], string> = {
+  finish_task: 'at finish-task',
+  stop: 'when the agent tried to stop',
+  turn_end: 'at the end of a turn',
+  exit: 'after the exit',
+  request: 'on request',
+};
+
+/** How an entry came about. */
+export function occasionOf({ kind, trigger, by, based_on, reason }: VerificationView): string {
+  const who = by ? ` by ${oneLine(by)}` : '';
+  if (kind === 'diagnostic') return `diagnostic: #${based_on} graded again${who}, which changes no verdict`;
+  return kind === 'waiver' ? `${who.trim()}: ${oneLine(reason ?? '')}` : TRIGGERS[trigger] + who;
+}
+
+export function checkResult({ status, exit_code, duration_ms, cause }: Check): string {
+  if (status === 'not_run') return styled('yellow', 'not run');
+  const how = status === 'failed' && !cause ? ` with exit code ${exit_code}` : '';
+  return `${styled(status === 'passed' ? 'green' : 'red', status)}${how} in ${duration(duration_ms)}`;
+}
+
+export function enforcement({ rule, enforced_by, violated, detail }: VerificationView['rules'][number]): string {
+  const by = enforced_by.length > 0 ? `enforced by ${enforced_by.join(', ')}` : 'not enforced';
+  return oneLine(`${rule ?? 'no rule'}: ${by}${violated ? ', and broken' : ''}. ${detail}`);
+}
+
+export function handoffHeading({ status, source }: NonNullable<VerificationView['handoff']>): string {
+  const from = { finish_task: "from the agent's finish-task", warp: 'as Warp shows it', runtime: 'from the runtime' };
+  return `${status}, ${from[source]}`;
+}
+
+function checkLines(check: Check, tail: number): string[] {
+  const { id, required, command, cause, output } = check;
+  const lines = output.trim() ? output.trimEnd().split('\n') : [];
+  const hidden = Math.max(lines.length - tail, 0);
+  return [
+    `  Check ${id}${required ? '' : ' (optional)'}: ${checkResult(check)}${cause ? `. ${oneLine(cause)}` : ''}`,
+    `    ${styled('dim', `$ ${oneLine(command)}`)}`,
+    ...(hidden > 0 ? [`    ${styled('dim', `… ${hidden} more, which --entry shows`)}`] : []),
+    ...(hidden < lines.length ? [indented(lines.slice(hidden).join('\n'), 4)] : []),
+  ];
+}
+
+/** An entry of the history, with the last `tail` lines of each check's output. */
+export function verificationView(entry: VerificationView, tail: number): string {
+  const { id, kind, at, based_on, checks, handoff } = entry;
+  const basis = [
+    `${at.replace(/\.\d+/, '')} (${ago(at)})`,
+    `execution ${oneLine(entry.execution_id) || '""'}`,
+    `turn ${entry.turn}`,
+    `contract ${entry.contract_digest.slice(7, 19)}`,
+    `grader ${entry.grader_version}`,
+  ];
+  const reused = kind === 'verification' && based_on !== null && checks.length > 0;
+  return [
+    `${styled('bold', `#${id}`)} ${verdictWord(entry.result)}${kind === 'diagnostic' ? ',' : ''} ${occasionOf(entry)}`,
+    `  ${styled('dim', basis.join(', '))}`,
+    ...entry.reasons.map(({ message }) => `  - ${oneLine(message)}`),
+    ...(reused ? [`  The checks of #${based_on} still held.`] : checks.flatMap((check) => checkLines(check, tail))),
+    ...entry.rules.map((finding) => `  Constraint ${finding.constraint}, ${enforcement(finding)}`),
+    ...(handoff ? [`  Handoff: ${handoffHeading(handoff)}`, indented(handoff.summary, 4)] : []),
+  ].join('\n');
+}

@@ -1,0 +1,77 @@
+import { parseDuration } from '../../config/quantities.js';
+import type { Engine } from '../../engine/engine.js';
+import { runCommand } from '../../runs/sandboxes/command.js';
+import { shellCommand } from '../../runs/sandboxes/script.js';
+import type { Masker } from '../../runs/secrets/masker.js';
+import type { Check } from '../contract.js';
+import type { CheckResult } from './grader.js';
+
+const [HEAD, TAIL] = [8 * 1024, 24 * 1024];
+const FINGERPRINT = shellCommand('gate/fingerprint.sh');
+const FINGERPRINT_MS = 600_000;
+
+/** A command's output, masked as it comes, of which only the head and the tail are kept. */
+class Output {
+  #kept: Buffer = Buffer.alloc(0);
+  #held: Buffer = Buffer.alloc(0);
+  #dropped = 0;
+
+  constructor(private readonly masker: Masker) {}
+
+  readonly add = (bytes: Buffer, end = false): void => {
+    const { masked, held } = this.masker.split(Buffer.concat([this.#held, bytes]), end);
+    const all = Buffer.concat([this.#kept, masked]);
+    const over = Math.max(all.length - HEAD - TAIL, 0);
+    this.#held = held;
+    this.#kept = over > 0 ? Buffer.concat([all.subarray(0, HEAD), all.subarray(-TAIL)]) : all;
+    this.#dropped += over;
+  };
+
+  text(): string {
+    this.add(Buffer.alloc(0), true);
+    if (this.#dropped === 0) return this.#kept.toString();
+    return `${this.#kept.toString('utf8', 0, HEAD)}\n[oz-runtime: ${this.#dropped} bytes left out]\n${this.#kept.toString('utf8', HEAD)}`;
+  }
+}
+
+export function notRun({ id, command, required }: Check, cause: string): CheckResult {
+  return { id, command, required, status: 'not_run', exit_code: null, duration_ms: 0, output: '', cause };
+}
+
+export interface Place {
+  engine: Engine;
+  sandbox: string;
+  env: ReadonlyMap<string, string>;
+  masker: Masker;
+}
+
+export async function runCheck(check: Check, { engine, sandbox, env, masker }: Place): Promise<CheckResult> {
+  const output = new Output(masker);
+  const began = performance.now();
+  const timeout = parseDuration(check.timeout) ?? 0;
+  const ended = await runCommand(engine, sandbox, {
+    argv: ['/bin/sh', '-c', check.command],
+    env,
+    timeout,
+    onOutput: output.add,
+  });
+  return {
+    ...notRun(check, ''),
+    status: ended === 0 ? 'passed' : 'failed',
+    exit_code: ended === 'timeout' ? null : ended,
+    duration_ms: Math.round(performance.now() - began),
+    output: output.text(),
+    cause: ended === 'timeout' ? `It was stopped at its timeout of ${check.timeout}.` : null,
+  };
+}
+
+/** Names the state of a workspace. Null if it cannot be had, in which case nothing is taken to be unchanged. */
+export async function fingerprint(engine: Engine, sandbox: string): Promise<string | null> {
+  let printed = '';
+  await runCommand(engine, sandbox, {
+    argv: FINGERPRINT,
+    timeout: FINGERPRINT_MS,
+    onOutput: (bytes) => (printed += bytes.toString()),
+  });
+  return /^[\da-f]{64}/.exec(printed)?.[0] ?? null;
+}

@@ -1,0 +1,119 @@
+import type { Outcome } from '../../runs/store/execution.js';
+import type { Contract, Rule } from '../contract.js';
+import type { Handoff } from '../execution-contracts.js';
+import { type Audience, summaryFaults } from './handoff-summary.js';
+
+/** Goes up with any change to how evidence is graded, here or in handoff/. */
+export const GRADER_VERSION = 1;
+
+export interface CheckResult {
+  id: string;
+  command: string;
+  required: boolean;
+  status: 'passed' | 'failed' | 'not_run';
+  exit_code: number | null;
+  duration_ms: number;
+  /** Masked, with its middle left out if it is long. */
+  output: string;
+  /** Why it has no exit code. */
+  cause: string | null;
+}
+
+/** How one of a hard constraint's rules was really enforced. */
+export interface RuleFinding {
+  constraint: string;
+  /** Null for a hard constraint from whose words no rule could be inferred. */
+  rule: Rule | null;
+  /** Empty if nothing enforced it. */
+  enforced_by: ('container' | 'hooks' | 'verification')[];
+  /** It was broken all the same. */
+  violated: boolean;
+  detail: string;
+}
+
+/** All that a verification saw. Grading reads nothing else, so that it can be done again. */
+export interface Evidence extends Audience {
+  checks: CheckResult[];
+  handoff: Handoff | null;
+  /** False in the middle of a turn whose handoff can only be known from Warp afterwards. */
+  handoff_due: boolean;
+  rules: RuleFinding[];
+  /** Null while the agent runs. */
+  outcome: Outcome | null;
+  cost_usd: number | null;
+}
+
+export const REASON_CODES = [
+  'check',
+  'no_handoff',
+  'summary',
+  'reported_failure',
+  'rule',
+  'budget',
+  'outcome',
+] as const;
+
+export interface Reason {
+  code: (typeof REASON_CODES)[number];
+  /** The check or the constraint that it is about. */
+  subject: string | null;
+  message: string;
+}
+
+function checkReasons({ verifier }: Contract, { checks }: Evidence): Reason[] {
+  return verifier.checks.flatMap(({ id, command, required }): Reason[] => {
+    const result = checks.find((check) => check.id === id && check.command === command);
+    if (!required || result?.status === 'passed') return [];
+    const why = result?.cause ?? (result ? `It exited with code ${result.exit_code}.` : '');
+    const message =
+      `The required check "${id}" ${result?.status === 'failed' ? 'failed' : 'was not run'}. ${why}`.trim();
+    return [{ code: 'check', subject: id, message }];
+  });
+}
+
+function handoffReasons({ require_handoff }: Contract, evidence: Evidence): Reason[] {
+  const { handoff, handoff_due, outcome } = evidence;
+  const reason = (code: Reason['code'], message: string): Reason => ({ code, subject: null, message });
+  const reasons =
+    require_handoff && handoff ? summaryFaults(handoff, evidence).map((fault) => reason('summary', fault)) : [];
+  if (handoff?.status === 'failure') {
+    const who =
+      handoff.source === 'runtime' ? 'The runtime reported failure for the agent.' : 'The agent reported failure.';
+    reasons.push(reason('reported_failure', who));
+  }
+  if (!handoff && require_handoff && handoff_due)
+    reasons.push(reason('no_handoff', 'The turn has no handoff: finish-task has not succeeded.'));
+  // After a success, an agent only idles, and how that ends says nothing about its work.
+  if (outcome && outcome !== 'completed' && handoff?.status !== 'success') {
+    reasons.push(reason('outcome', `The execution ended as ${outcome} before the agent had reported success.`));
+  }
+  return reasons;
+}
+
+function ruleReasons({ constraints }: Contract, { rules }: Evidence): Reason[] {
+  return constraints.flatMap(({ id, hard }): Reason[] => {
+    const findings = rules.filter(({ constraint }) => constraint === id);
+    const broken = findings.find(({ violated }) => violated);
+    const unenforced = findings.find(({ enforced_by }) => enforced_by.length === 0);
+    if (!hard || (findings.length > 0 && !broken && !unenforced)) return [];
+    const message = `The hard constraint "${id}" ${broken ? 'was broken' : 'was not enforced'}. ${(broken ?? unenforced)?.detail ?? ''}`;
+    return [{ code: 'rule', subject: id, message: message.trim() }];
+  });
+}
+
+/** Why the work is not done. With no reason, it has passed. */
+export function grade(contract: Contract, evidence: Evidence): Reason[] {
+  const { budget_usd: budget = Infinity } = contract;
+  const cost = evidence.cost_usd ?? 0;
+  const overspent: Reason = {
+    code: 'budget',
+    subject: null,
+    message: `The run cost $${cost.toFixed(2)}, over its budget of $${budget}.`,
+  };
+  return [
+    ...checkReasons(contract, evidence),
+    ...ruleReasons(contract, evidence),
+    ...handoffReasons(contract, evidence),
+    ...(cost > budget ? [overspent] : []),
+  ];
+}

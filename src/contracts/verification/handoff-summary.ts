@@ -1,0 +1,113 @@
+import type { Handoff } from '../execution-contracts.js';
+import { type Block, readMarkdown } from './markdown.js';
+
+export const BRIEF = 2000;
+export const FAILURE_FORM =
+  'Cause: <what went wrong>\nOwner: <who can fix it>\nAction: <what they must do to unblock it>';
+
+const LABELS = {
+  cause: '(?:root )?cause|reason|why',
+  owner: '(?:unblock )?owner|who',
+  action: '(?:unblock(?:ing)? |next |required )?action(?: needed| required)?|next steps?|to unblock',
+};
+type Part = keyof typeof LABELS;
+const PARTS = Object.keys(LABELS) as Part[];
+const ANY_LABEL = PARTS.map((part) => `(?<${part}>${LABELS[part]})`).join('|');
+const LABEL = new RegExp(`(?<![\\p{L}\\d])(?:${ANY_LABEL}) ?(?::|：| [-–—] )`, 'giu');
+const HEADING = new RegExp(`^(?:${ANY_LABEL})$`, 'i');
+/** What is written to fill a place without saying anything. */
+const PLACEHOLDER = /^(n\/?a|none|tbd|todo|unknown|not sure|blocked|failed|(see|as) (above|below)|<.*>)$/is;
+
+/**
+ * "Above" with nothing after it to be above, or a reference to an earlier message. Only the word's place in the
+ * sentence is judged, so "above 200 ms" and "version 5 and above" are fine.
+ */
+const POINTER =
+  /\b(?:see|the|as|per|my) above\b|(?<!\b(?:and|or) )\babove(?=\s*(?:[.,;:!)]|$| for\b))|\b(?:my|the) (?:previous|earlier|prior|last|preceding) (?:message|response|reply)\b/i;
+
+const segmenter = new Intl.Segmenter(undefined, { granularity: 'word' });
+
+function hasWords(text: string, count: number): boolean {
+  return [...segmenter.segment(text.slice(0, 200))].filter(({ isWordLike }) => isWordLike).length >= count;
+}
+
+/** The text under each label, whether that is written `Label: text` or as a heading. */
+function labelledParts(blocks: Block[]): Record<Part, string> {
+  const parts = { cause: '', owner: '', action: '' };
+  const partOf = (match: RegExpMatchArray | null): Part | undefined => PARTS.find((part) => match?.groups?.[part]);
+  let current: Part | undefined;
+  for (const { text, prose, heading } of blocks) {
+    const titled = partOf(HEADING.exec(prose.trim()));
+    if (titled && (heading || !current || parts[current])) {
+      current = titled;
+      continue;
+    }
+    let from = 0;
+    for (const match of prose.matchAll(LABEL)) {
+      if (current) parts[current] += text.slice(from, match.index);
+      [current, from] = [partOf(match), match.index + match[0].length];
+    }
+    if (current) parts[current] += text.slice(from).trim() && `${text.slice(from)}\n`;
+  }
+  return parts;
+}
+
+function failureFaults(blocks: Block[]): string[] {
+  const parts = labelledParts(blocks);
+  const missing = PARTS.filter((part) => {
+    const text = parts[part].replace(/^[\s.;,|]+|[\s.;,|]{1,20}$/g, '');
+    return PLACEHOLDER.test(text) || !hasWords(text, part === 'owner' ? 1 : 2);
+  });
+  if (missing.length === 0) return [];
+  return [
+    `A failure's summary must have three labelled parts, and this one does not give the ${missing.join(' or the ')}. Write it as:\n${FAILURE_FORM}`,
+  ];
+}
+
+function isLinkTo(href: string, canonical: string): boolean {
+  const [link, wanted] = [URL.parse(href), new URL(canonical)];
+  if (!link || link.username || link.password || /^[^#]*\?/.test(href)) return false;
+  return link.origin === wanted.origin && link.pathname.replace(/\/$/, '') === wanted.pathname;
+}
+
+export interface Audience {
+  /** The run has a parent, to which Warp sends the summary as its completion message. */
+  child: boolean;
+  documents: { key: string; url: string }[];
+}
+
+/** What is wrong with a handoff's summary, in words for the agent. */
+export function summaryFaults({ status, summary, source }: Handoff, { child, documents }: Audience): string[] {
+  const { blocks, links } = readMarkdown(summary);
+  if (status === 'failure') return failureFaults(blocks);
+
+  const faults: string[] = [];
+  // What Warp shows for a root is not always the agent's own words, so its form is not held against the agent.
+  const ownWords = source === 'finish_task';
+  if (!blocks.some(({ text }) => hasWords(text, 1)) && (child || ownWords)) {
+    faults.push(
+      child
+        ? 'The summary is empty. It is all that the parent run gets, so put the whole answer in it.'
+        : 'The summary is empty. Say what the outcome is.',
+    );
+  }
+  // In a later block, "above" can be the summary's own earlier part.
+  if (child && POINTER.test(blocks.find(({ heading }) => !heading)?.prose ?? '')) {
+    faults.push(
+      'The summary points to something outside it. It is all that the parent run gets, so put the answer itself in it.',
+    );
+  }
+  if (!child && ownWords && summary.length - links.join('').length > BRIEF) {
+    faults.push(
+      `The summary must be a brief outcome, of at most ${BRIEF} characters. Save the details with oz-document, and link them.`,
+    );
+  }
+  const unlinked = documents.filter(({ url }) => !links.some((href) => isLinkTo(href, url)));
+  if (unlinked.length > 0) {
+    const list = unlinked.map(({ key, url }) => `[${key}](${url})`).join('\n');
+    faults.push(
+      `The summary must link each saved document, outside code and with nothing added to the link. Add:\n${list}`,
+    );
+  }
+  return faults;
+}

@@ -1,0 +1,81 @@
+import {
+  createCipheriv,
+  createDecipheriv,
+  createHmac,
+  createSecretKey,
+  hkdfSync,
+  type KeyObject,
+  randomFillSync,
+} from 'node:crypto';
+import { existsSync } from 'node:fs';
+import { keptSecret } from './data-folder.js';
+import type { Database } from './database.js';
+import { Meta } from './meta.js';
+
+const NONCE = 12;
+const TAG = 16;
+
+/** AES-256-GCM. A sealed value is its nonce, ciphertext and tag. */
+export class Cipher {
+  readonly fingerprint: string;
+  readonly #key: KeyObject;
+  readonly #namingKey: KeyObject;
+  readonly #nonces = Buffer.alloc(NONCE * 256);
+  #used = Infinity;
+
+  constructor(secret: string) {
+    const derive = (purpose: string): Buffer => Buffer.from(hkdfSync('sha256', secret, '', purpose, 32));
+    this.#key = createSecretKey(derive('seal'));
+    this.#namingKey = createSecretKey(derive('naming'));
+    this.fingerprint = derive('fingerprint').toString('hex', 0, 8);
+  }
+
+  encrypt(content: string | Buffer): Buffer {
+    if (this.#used >= this.#nonces.length) {
+      randomFillSync(this.#nonces);
+      this.#used = 0;
+    }
+    const nonce = this.#nonces.subarray(this.#used, (this.#used += NONCE));
+    const encryption = createCipheriv('aes-256-gcm', this.#key, nonce);
+    return Buffer.concat([nonce, encryption.update(content), encryption.final(), encryption.getAuthTag()]);
+  }
+
+  decrypt(sealed: Buffer): string {
+    return this.decryptBytes(sealed).toString();
+  }
+
+  decryptBytes(sealed: Buffer): Buffer {
+    const decryption = createDecipheriv('aes-256-gcm', this.#key, sealed.subarray(0, NONCE), { authTagLength: TAG });
+    decryption.setAuthTag(sealed.subarray(-TAG));
+    const bytes = decryption.update(sealed.subarray(NONCE, -TAG));
+    decryption.final();
+    return bytes;
+  }
+
+  /** Names content. Unlike a plain hash, it cannot be used to test a guess at a secret. */
+  digest(content: Buffer): Buffer {
+    return createHmac('sha256', this.#namingKey).update(content).digest();
+  }
+}
+
+/** Loads the sealing key. A new or different key is taken only while nothing is sealed under the old one. */
+export function loadCipher(db: Database, keyFile: string, forgetSecrets = false): Cipher {
+  const meta = new Meta(db);
+  const present = existsSync(keyFile) ? new Cipher(keptSecret(keyFile)) : undefined;
+  if (present && present.fingerprint === meta.get('key_fingerprint')) return present;
+
+  if (!forgetSecrets && db.sql('SELECT 1 FROM secrets LIMIT 1').get()) {
+    throw new Error(
+      `The sealing key ${keyFile} is ${present ? 'not the one that this database uses' : 'missing'}, and unfinished ` +
+        'runs need it. Restore that file. If it is lost for good, start once with `serve --forget-secrets`: ' +
+        'running agents go on, but queued runs fail and none of them can be reported to Warp.',
+    );
+  }
+  const cipher = present ?? new Cipher(keptSecret(keyFile));
+  db.transaction(() => {
+    db.sql('DELETE FROM secrets').run();
+    db.sql('UPDATE logs SET checkpoint = NULL WHERE checkpoint IS NOT NULL').run();
+    meta.set('key_fingerprint', cipher.fingerprint);
+  });
+  return cipher;
+}

@@ -1,0 +1,25 @@
+import type { Reference } from '../image-names/reference.js';
+
+export interface Image {
+  id: string;
+  entrypoint: string[];
+  /** As `NAME=value`. */
+  env: string[];
+  user: string;
+}
+
+export interface PullProgress {
+  done: number;
+  total: number;
+}
+
+/** The images that an engine has. An engine that runs no containers only has `find`. */
+export interface EngineImages {
+  /** Looks up a reference or an id. */
+  find(image: string): Promise<Image | undefined>;
+  pull?(reference: Reference, onProgress: (progress: PullProgress) => void, signal: AbortSignal): Promise<void>;
+  /** Gets an image ready to be a read-only sidecar. Otherwise the first sandbox that mounts it would wait for that. */
+  prepareSidecar?(image: Image): Promise<void>;
+  /** Drops what was prepared from an image, and the image too if it was pulled. Resolves to false while it is in use. */
+  forget?(id: string, pulledAs: string | undefined): Promise<boolean>;
+}

@@ -1,0 +1,154 @@
+import { isDeepStrictEqual } from 'node:util';
+import { CANARY_PORT, PROXY_PORT } from '../../proxy/protocol.js';
+import { INSTANCE_LABEL } from '../docker/names.js';
+import { LaunchError } from '../errors.js';
+import type { IsolationState, NetworkIsolation, ProxyProgram } from '../isolation.js';
+import type { Shape } from '../sandboxes.js';
+import { ApiError, type KubernetesClient, tolerate } from './client.js';
+import type { V1LabelSelector, V1LabelSelectorRequirement, V1NetworkPolicy, V1Service } from './objects.js';
+import { OFFLINE_LABEL, type PodState } from './pod-state.js';
+import type { PodWatch } from './pod-watch.js';
+import type { Pods } from './pods.js';
+import { metadataOf } from './stores.js';
+
+const MEMORY = 512 * 2 ** 20;
+const FIX = 'Use a network plugin that enforces NetworkPolicy, such as Calico or Cilium.';
+const EXEMPT = `Have its podSelector leave out pods with the label ${OFFLINE_LABEL}.`;
+
+interface Dependencies {
+  client: KubernetesClient;
+  watch: PodWatch;
+  pods: Pods;
+  instance: string;
+}
+
+const shapeOf = ({ image, files }: ProxyProgram): Shape => ({
+  role: 'agent',
+  image,
+  files,
+  sidecars: [],
+  memory: MEMORY,
+});
+
+export function selects(
+  { matchLabels = {}, matchExpressions = [] }: V1LabelSelector = {},
+  labels: Record<string, string>,
+): boolean {
+  const holds = ({ key, operator, values }: V1LabelSelectorRequirement): boolean => {
+    const has = Object.hasOwn(labels, key) && (operator.endsWith('In') ? !!values?.includes(labels[key] ?? '') : true);
+    return has === (operator === 'In' || operator === 'Exists');
+  };
+  return Object.entries(matchLabels).every(([key, value]) => labels[key] === value) && matchExpressions.every(holds);
+}
+
+/** Two NetworkPolicies, a proxy pod, and a Service that keeps the proxy's address when its pod is made again. */
+export class PolicyIsolation implements NetworkIsolation {
+  readonly #proxy: ReturnType<typeof metadataOf>;
+  readonly #policies: { metadata: { name: string }; spec: object }[];
+
+  constructor(private readonly deps: Dependencies) {
+    const { instance } = deps;
+    this.#proxy = metadataOf(instance, 'proxy');
+    const proxy = { matchLabels: this.#proxy.labels };
+    const offline = { matchLabels: { [INSTANCE_LABEL]: instance, [OFFLINE_LABEL]: 'true' } };
+    const port = (number: number): object => ({ protocol: 'TCP', port: number });
+    const out = [{ to: [{ podSelector: proxy }], ports: [port(PROXY_PORT)] }];
+    // The canary is open on the proxy's side, so that only the rule on a sandbox's way out can be what stops the probe.
+    const into = [{ from: [{ podSelector: offline }], ports: [port(PROXY_PORT), port(CANARY_PORT)] }];
+    this.#policies = [
+      {
+        metadata: metadataOf(instance, 'offline'),
+        spec: { podSelector: offline, policyTypes: ['Ingress', 'Egress'], egress: out },
+      },
+      { metadata: this.#proxy, spec: { podSelector: proxy, policyTypes: ['Ingress'], ingress: into } },
+    ];
+  }
+
+  async ensure(program: ProxyProgram): Promise<IsolationState> {
+    const { client } = this.deps;
+    try {
+      const all = await client.all<V1NetworkPolicy>('networkpolicies');
+      const missing = this.#policies.filter(
+        ({ metadata, spec }) =>
+          !all.some((found) => found.metadata?.name === metadata.name && isDeepStrictEqual(found.spec, spec)),
+      );
+      for (const policy of missing) await client.put('networkpolicies', policy);
+      const held = missing.length === 0 && this.#openers(all).length === 0;
+      const [address] = await Promise.all([this.#address(), this.#running(program)]);
+      return { proxy: this.#proxy.name, address, rules: held ? 'held' : 'mended', fix: FIX };
+    } catch (error) {
+      if (!(error instanceof ApiError)) throw error;
+      throw new LaunchError(
+        'container_create',
+        `Cannot set deny_network up: ${error.message}`,
+        'Run: oz-runtime doctor',
+      );
+    }
+  }
+
+  removeProxy(): Promise<void> {
+    return this.deps.pods.remove(this.#proxy.name);
+  }
+
+  async addresses(): Promise<Map<string, string>> {
+    const running = (await this.deps.watch.all()).filter(
+      ({ offline, status }) => offline && status.state === 'running',
+    );
+    // A node can hand an address on before it has said that the last holder ended. Until then it is nobody's.
+    const holders = new Map<string | undefined, number>();
+    for (const { address } of running) holders.set(address, (holders.get(address) ?? 0) + 1);
+    return new Map(
+      running.flatMap(({ name, role, address }) =>
+        role === 'agent' && address && holders.get(address) === 1 ? [[name, address]] : [],
+      ),
+    );
+  }
+
+  async probe(program: ProxyProgram): Promise<string> {
+    const { client, pods } = this.deps;
+    const [opener] = this.#openers(await client.all<V1NetworkPolicy>('networkpolicies'));
+    if (opener) throw new LaunchError('container_create', `The NetworkPolicy ${opener} lets its pods out.`, EXEMPT);
+    const [address, proxy] = await Promise.all([this.#address(), this.#running(program)]);
+    const targets = [`proxy=${address}:${PROXY_PORT}`, `neighbour=${proxy.address}:${CANARY_PORT}`];
+    const plan = { shape: { ...shapeOf(program), offline: true }, command: [...program.command, 'probe', ...targets] };
+    return pods.probe(plan, (pod) => pods.outputOf(pod));
+  }
+
+  /** Removes all but the proxy's pod. A runtime that may not have made these has none. */
+  async purge(): Promise<void> {
+    const { client } = this.deps;
+    await client.delete('services', this.#proxy.name).catch(tolerate(403));
+    for (const { metadata } of this.#policies)
+      await client.delete('networkpolicies', metadata.name).catch(tolerate(403));
+  }
+
+  /** Policies add up, so any other that lets an offline pod out opens the fence, and maybe not towards the canary. */
+  #openers(all: V1NetworkPolicy[]): string[] {
+    const { instance, pods } = this.deps;
+    const labels = { ...pods.labels, ...metadataOf(instance, 'agent').labels, [OFFLINE_LABEL]: 'true' };
+    return all
+      .filter(
+        ({ spec }) => spec?.egress?.length && spec.policyTypes?.includes('Egress') && selects(spec.podSelector, labels),
+      )
+      .flatMap(({ metadata }) => metadata?.name ?? [])
+      .filter((name) => !this.#policies.some(({ metadata }) => metadata.name === name));
+  }
+
+  async #address(): Promise<string> {
+    const { client } = this.deps;
+    const spec = { selector: this.#proxy.labels, ipFamilies: ['IPv4'], ports: [{ port: PROXY_PORT }] };
+    const service =
+      (await client.json<V1Service>('GET', `services/${this.#proxy.name}`).catch(tolerate(404))) ??
+      (await client.json<V1Service>('POST', 'services', { body: { metadata: this.#proxy, spec } }));
+    return service.spec?.clusterIP ?? '';
+  }
+
+  async #running(program: ProxyProgram): Promise<PodState> {
+    const { pods, watch } = this.deps;
+    const { name } = this.#proxy;
+    const pod = await watch.get(name);
+    if (pod?.status.state === 'running' && !pod.silent && !pod.disruption) return pod;
+    if (pod) await pods.remove(name);
+    return pods.start({ name, role: 'proxy', shape: shapeOf(program), command: [...program.command, 'serve'] });
+  }
+}

@@ -1,0 +1,136 @@
+import pLimit from 'p-limit';
+import type { Settings } from '../../config/settings.js';
+import type { Database } from '../../db/database.js';
+import type { Engine } from '../../engine/engine.js';
+import { EngineUnavailable } from '../../engine/errors.js';
+import type { Image } from '../../engine/images.js';
+import type { Shape } from '../../engine/sandboxes.js';
+import type { HookSlot } from '../lifecycle/hooks.js';
+import type { LaunchLedger } from '../lifecycle/launch-ledger.js';
+import type { CapacityWaiters } from '../scheduling/capacity-waiters.js';
+import type { EngineHealth } from '../scheduling/engine-health.js';
+import type { SecretStore } from '../secrets/secret-store.js';
+import type { Execution } from '../store/execution.js';
+import type { Executions } from '../store/executions.js';
+import type { Images } from './images.js';
+import type { Sandboxes } from './sandboxes.js';
+import { limitsFor } from './shapes.js';
+
+/** Sandboxes on kept workspaces take no slot, so only this many exist at once. */
+const REVISITS = 4;
+
+/** The execution never had a workspace, or no longer has one. */
+export class WorkspaceGone extends Error {}
+
+interface Dependencies {
+  db: Database;
+  engine: Engine;
+  engineHealth: EngineHealth;
+  executions: Executions;
+  secretStore: SecretStore;
+  images: Images;
+  capacityWaiters: CapacityWaiters;
+  sandboxes: Sandboxes;
+  ledger: LaunchLedger;
+  hooks: HookSlot;
+  settings: Pick<Settings, 'memory' | 'cpus' | 'sizes'>;
+}
+
+/** Holds, which keep an execution's workspace and secrets after it has finished, and the way back into a workspace. */
+export class Workspaces {
+  readonly #limit = pLimit(REVISITS);
+  readonly #visitors = new Map<number, number>();
+
+  constructor(private readonly deps: Dependencies) {}
+
+  hold(key: number): void {
+    this.deps.db.sql('INSERT OR REPLACE INTO holds VALUES (?, NULL)').run(key);
+  }
+
+  releaseAt(key: number, time: number): void {
+    this.deps.db.sql('UPDATE holds SET expires_at = ? WHERE key = ?').run(time, key);
+  }
+
+  /** When a hold ends: Infinity if it has not been released, and undefined if there is none. */
+  heldUntil(key: number): number | undefined {
+    const hold = this.deps.db.sql<{ expires_at: number | null }>('SELECT expires_at FROM holds WHERE key = ?').get(key);
+    return hold && (hold.expires_at ?? Infinity);
+  }
+
+  /** Gives `work` a sandbox on the workspace: the agent's own while it runs, and afterwards a fresh one. */
+  async enter<T>(key: number, work: (sandbox: string) => Promise<T>): Promise<T> {
+    const { executions, capacityWaiters, sandboxes } = this.deps;
+    const execution = executions.get(key);
+    if (execution.state === 'running' && execution.sandbox) return work(execution.sandbox);
+    this.#visitors.set(key, (this.#visitors.get(key) ?? 0) + 1);
+    try {
+      return await this.#limit(async () => {
+        const shape = await this.#shapeOn(execution);
+        const stopWaiting = capacityWaiters.add(execution);
+        const sandbox = await sandboxes.make(shape).finally(stopWaiting);
+        return work(sandbox).finally(() => sandboxes.discard(sandbox));
+      });
+    } finally {
+      const left = (this.#visitors.get(key) ?? 1) - 1;
+      if (left > 0) this.#visitors.set(key, left);
+      else this.#visitors.delete(key);
+    }
+  }
+
+  /** Ends the holds that have expired, once their executions have no sandbox left. */
+  async expire(): Promise<void> {
+    const { db, engine, executions, engineHealth, secretStore } = this.deps;
+    const due =
+      "JOIN holds USING (key) WHERE key IN (SELECT key FROM holds WHERE expires_at <= ?) AND +state = 'finished' AND +sandbox IS NULL";
+    for (const execution of engineHealth.facts ? executions.select(due, Date.now()) : []) {
+      if (this.#visitors.has(execution.key)) continue;
+      db.transaction(() => {
+        secretStore.erase(execution);
+        executions.update(execution, { workspace: null });
+        db.sql('DELETE FROM holds WHERE key = ?').run(execution.key);
+      });
+      // If this fails, the workspace is an orphan, and is swept.
+      if (execution.workspace) await db.durable().then(() => engine.workspaces.remove(execution.workspace ?? ''));
+    }
+  }
+
+  /** Removes the workspaces that no execution and no sandbox has. */
+  async sweep(): Promise<void> {
+    const { db, engine, ledger, sandboxes } = this.deps;
+    for (const name of await engine.workspaces.list()) {
+      const recorded = db.sql('SELECT 1 FROM executions WHERE workspace = ? OR sandbox = ?').get(name, name);
+      if (!recorded && !sandboxes.holds(name) && !ledger.strays.has(name)) await engine.workspaces.remove(name);
+    }
+  }
+
+  async #shapeOn(execution: Execution): Promise<Shape> {
+    const { engine, hooks, images, engineHealth, settings } = this.deps;
+    const { workspace, spec, running_at } = execution;
+    await engineHealth.firstAttempt;
+    const { facts } = engineHealth;
+    if (running_at === null) throw new WorkspaceGone('The agent has not been launched.');
+    if (!facts) throw new EngineUnavailable(engineHealth.problem);
+    if (!workspace || !(await engine.workspaces.list()).includes(workspace))
+      throw new WorkspaceGone('Its workspace has been removed.');
+
+    const ran = async (name: string, index: number): Promise<Image> => {
+      const id = execution.images?.[index]?.id;
+      return (id && (await engine.images.find(id))) || (await images.resolve(name)).image;
+    };
+    const sidecars = spec.sidecars.map(async ({ image, mount_path: path, read_write: writable }, index) => ({
+      image: await ran(image, index + 1),
+      path,
+      writable,
+    }));
+    const [image, mounted] = await Promise.all([ran(spec.image, 0), Promise.all(sidecars)]);
+    const { offline } = hooks.current?.shaping(execution) ?? {};
+    return {
+      role: 'agent',
+      image,
+      sidecars: mounted,
+      ...limitsFor(spec, settings, facts.memory),
+      offline,
+      workspaceOf: workspace,
+    };
+  }
+}

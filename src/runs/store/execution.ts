@@ -1,0 +1,118 @@
+import { createHash } from 'node:crypto';
+import type { Sidecar } from '../../warp/dispatch.js';
+
+export const STATES = ['queued', 'starting', 'running', 'reporting', 'finished'] as const;
+export const OUTCOMES = ['completed', 'failed', 'cancelled', 'timed_out'] as const;
+export const VERDICTS = ['pending', 'passed', 'blocked', 'waived'] as const;
+export const REPORT_STATES = ['pending', 'sent', 'rejected', 'abandoned', 'superseded'] as const;
+export const STOP_REASONS = ['cancel', 'cancelled_at_warp', 'superseded', 'timeout', 'idle', 'budget'] as const;
+export const FAILURE_REASONS = [
+  'image_pull',
+  'sidecar_prep',
+  'unschedulable',
+  'container_create',
+  'container_start',
+  'container_exit',
+  'container_oom',
+  'container_lost',
+  'container_evicted',
+  'container_deleted',
+  'container_stopped',
+  'timeout',
+  'restored',
+  'secrets_lost',
+] as const;
+
+export type State = (typeof STATES)[number];
+export type Outcome = (typeof OUTCOMES)[number];
+export type Verdict = (typeof VERDICTS)[number];
+export type StopReason = (typeof STOP_REASONS)[number];
+
+export interface Failure {
+  reason: (typeof FAILURE_REASONS)[number];
+  message: string;
+  hint: string;
+}
+
+/** What a dispatch asked for, without its secrets. */
+export interface Spec {
+  image: string;
+  sidecars: Sidecar[];
+  server_url: string;
+  memory?: number;
+  cpus?: number;
+  /** What the run's own flags need between SIGTERM and SIGKILL. */
+  grace: number;
+  env_names: string[];
+  metadata: Record<string, string>;
+}
+
+/** The task image, then each sidecar's, as they were launched. */
+export interface UsedImage {
+  image: string;
+  id: string;
+  /** The registry could not be asked, so the cached image was used. */
+  unchecked: boolean;
+}
+
+/** A row of `executions`. Times are Unix milliseconds. */
+export interface Execution {
+  key: number;
+  run_id: string;
+  execution_id: string;
+  /** 0 once a newer execution of the run has been accepted. */
+  latest: 0 | 1;
+  state: State;
+  outcome: Outcome | null;
+  verdict: Verdict | null;
+  title: string;
+  worker_id: string | null;
+  owner: string | null;
+  parent_run_id: string | null;
+  spec: Spec;
+  images: UsedImage[] | null;
+  /** Set before the sandbox is fed, and cleared when it has been removed. */
+  sandbox: string | null;
+  /** The name of a workspace that outlives its sandbox, until it is removed. */
+  workspace: string | null;
+  launch_attempts: number;
+  /** The image's own ENTRYPOINT ran the agent. */
+  wrapped: 0 | 1;
+  deadline_at: number | null;
+  stop_reason: StopReason | null;
+  stop_at: number | null;
+  stop_forced: 0 | 1;
+  /** When SIGKILL is due. Set before SIGTERM is sent. */
+  kill_at: number | null;
+  term_sent: 0 | 1;
+  /** The engine shut down under the agent. */
+  interrupted: 0 | 1;
+  exit_code: number | null;
+  failure: Failure | null;
+  report_state: (typeof REPORT_STATES)[number];
+  report_attempts: number;
+  report_via: 'cli' | 'http' | null;
+  report_error: string | null;
+  warp_state: string | null;
+  warp_link: string | null;
+  /** Since when Warp has shown the turn as finished or interrupted. */
+  warp_finished_at: number | null;
+  accepted_at: number;
+  starting_at: number | null;
+  running_at: number | null;
+  reporting_at: number | null;
+  finished_at: number | null;
+}
+
+/** Names an execution inside its sandbox, the same way in every copy of the database. */
+export function tagOf({ run_id, execution_id, accepted_at }: Execution): string {
+  return createHash('sha256')
+    .update(`${run_id}\0${execution_id || `\0${accepted_at}`}`)
+    .digest('hex')
+    .slice(0, 24);
+}
+
+/** The fields that each line of the server's log about an execution carries. */
+export function idsOf({ run_id, execution_id }: { run_id: string; execution_id: string }): object {
+  return { run_id, execution_id };
+}

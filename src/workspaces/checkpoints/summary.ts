@@ -1,0 +1,48 @@
+import { eachOf, isSame, type Omission, shownPath, type Tree } from './tree.js';
+
+export const TRIGGERS = ['risk', 'request', 'restore'] as const;
+export const CHANGES = ['added', 'modified', 'deleted'] as const;
+/** A summary counts every path, and names this many of each sort. */
+export const MOST_NAMED = 200;
+
+export interface Occasion {
+  trigger: (typeof TRIGGERS)[number];
+  reason: string | null;
+  by: string | null;
+}
+
+export interface Comparison extends Record<(typeof CHANGES)[number], number> {
+  /** Files and links. */
+  files: number;
+  bytes: number;
+  omitted: number;
+  changes: { path: string; change: (typeof CHANGES)[number] }[];
+  omissions: { path: string; why: Omission }[];
+}
+
+export type Summary = Occasion & Comparison & { stored_bytes: number; duration_ms: number };
+
+export async function compare(tree: Tree, earlier: Tree, mask: (text: string) => string): Promise<Comparison> {
+  const found: Comparison = {
+    ...{ files: 0, bytes: 0, added: 0, modified: 0, deleted: 0, omitted: 0 },
+    changes: [],
+    omissions: [],
+  };
+  const note = (path: string, change: (typeof CHANGES)[number]): void => {
+    found[change]++;
+    if (found.changes.length < MOST_NAMED) found.changes.push({ path: mask(shownPath(path)), change });
+  };
+  await eachOf(tree, ([path, entry]) => {
+    const old = earlier.get(path);
+    if (entry.kind === 'omitted') {
+      if (found.omitted++ < MOST_NAMED) found.omissions.push({ path: mask(shownPath(path)), why: entry.why });
+      return;
+    }
+    if (entry.kind !== 'folder') found.files++;
+    if (entry.kind === 'file') found.bytes += entry.size;
+    if (old ? !isSame(old, entry) : path !== '.') note(path, old ? 'modified' : 'added');
+  });
+  await eachOf(earlier.keys(), (path) => tree.has(path) || note(path, 'deleted'));
+  found.changes.sort((a, b) => (a.path < b.path ? -1 : 1));
+  return found;
+}

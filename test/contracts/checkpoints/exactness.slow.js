@@ -1,9 +1,0 @@
-import t from 'tap';
-import { IMAGES } from './local-workspace.js';
-import { restoresExactly } from './random-trees.js';
-
-t.setTimeout(600_000);
-for (const image of Object.keys(IMAGES))
-  await t.test(`many random changes are undone exactly, with ${image}`, { timeout: 300_000 }, (t) =>
-    restoresExactly(t, image, 80),
-  );

@@ -1,5 +1,0 @@
-import t from 'tap';
-import { restoresExactly } from './random-trees.js';
-
-for (const image of ['dash and coreutils', 'busybox'])
-  await t.test(`random changes are undone exactly, with ${image}`, (t) => restoresExactly(t, image, 12));
