@@ -1,26 +1,51 @@
+import { readdirSync } from 'node:fs';
 import js from '@eslint/js';
 import { defineConfig } from 'eslint/config';
 import globals from 'globals';
 import tseslint from 'typescript-eslint';
 
-// Imports point one way: cli → api → contracts → runs → engine, warp, db. Any of them may use config.
-const ABOVE = {
-  api: ['cli', 'demo'],
-  contracts: ['cli', 'demo', 'api'],
-  runs: ['cli', 'demo', 'api', 'contracts'],
-  engine: ['cli', 'demo', 'api', 'contracts', 'runs', 'warp', 'db'],
-  warp: ['cli', 'demo', 'api', 'contracts', 'runs', 'db'],
-  db: ['cli', 'demo', 'api', 'contracts', 'runs', 'engine', 'warp'],
-  config: ['cli', 'demo', 'api', 'contracts', 'runs', 'warp', 'db'],
+// The folders of src/, from the top layer down. A folder may import only from the layers below its own.
+const LAYERS = [
+  ['console'],
+  ['cli'],
+  ['demo'],
+  ['server'],
+  ['api'],
+  ['contracts'],
+  ['workspaces'],
+  ['runs'],
+  ['engine'],
+  ['warp', 'db', 'proxy'],
+  ['config'],
+  ['image-names', 'text', 'async'],
+];
+
+const unplaced = readdirSync(new URL('src', import.meta.url)).filter((folder) => !LAYERS.flat().includes(folder));
+if (unplaced.length > 0) throw new Error(`Add src/${unplaced[0]} to LAYERS in eslint.config.js.`);
+
+/** Matches an import from one of these folders of src/. */
+const importFrom = (folders) => `^((\\.\\./)+|#src/)(${folders.join('|')})/`;
+
+const ONLY_THE_WIRING = {
+  regex: '/engine/(docker|host|kubernetes)/',
+  message: 'Only src/server chooses an engine. Use the interfaces in src/engine.',
+};
+const ONLY_DOCKER = { regex: '^dockerode$', message: 'Only src/engine/docker uses dockerode.' };
+const ONLY_TYPES = {
+  regex: `^node:|${importFrom(LAYERS.flat().filter((folder) => !['console', 'text'].includes(folder)))}`,
+  allowTypeImports: true,
+  message: 'The console is a client of the API, and takes only types from the server.',
 };
 
-function restrictImports({ layers = [], dockerode = true, engines = true }) {
-  const patterns = [
-    layers.length > 0 && { regex: `^(\\.\\./)+(${layers.join('|')})/`, message: 'Imports point down the layers only.' },
-    dockerode && { regex: '^dockerode$', message: 'Only engine/docker/ knows dockerode.' },
-    engines && { regex: '/engine/(docker|host|kubernetes)/', message: 'Only cli/ chooses an engine.' },
-  ];
-  return { 'no-restricted-imports': ['error', { patterns: patterns.filter(Boolean) }] };
+function restrictImports(files, folder, ...patterns) {
+  const layer = LAYERS.findIndex((folders) => folders.includes(folder));
+  const notBelow = LAYERS.slice(0, layer + 1)
+    .flat()
+    .filter((other) => other !== folder);
+  if (notBelow.length > 0) {
+    patterns.push({ regex: importFrom(notBelow), message: `src/${folder} may import only from the layers below it.` });
+  }
+  return { files: [files], rules: { 'no-restricted-imports': ['error', { patterns }] } };
 }
 
 export default defineConfig(
@@ -32,33 +57,30 @@ export default defineConfig(
     extends: [tseslint.configs.strictTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },
     rules: {
-      ...restrictImports({ engines: false }),
       '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }],
       '@typescript-eslint/no-confusing-void-expression': 'off',
       '@typescript-eslint/no-meaningless-void-operator': 'off',
       '@typescript-eslint/restrict-template-expressions': ['error', { allowNumber: true, allowNullish: true }],
-    },
-  },
-  Object.entries(ABOVE).map(([layer, layers]) => ({ files: [`src/${layer}/**`], rules: restrictImports({ layers }) })),
-  { files: ['src/engine/docker/**'], rules: restrictImports({ layers: ABOVE.engine, dockerode: false }) },
-  {
-    files: ['src/console/**/*.{ts,tsx}'],
-    languageOptions: { globals: globals.browser },
-    rules: {
-      'no-restricted-imports': [
+      'no-nested-ternary': 'error',
+      'no-multi-assign': 'error',
+      'no-sequences': ['error', { allowInParentheses: false }],
+      'no-restricted-syntax': [
         'error',
         {
-          patterns: [
-            {
-              regex: '^(node:|(\\.\\./)+(api|cli|config|contracts|db|demo|engine|runs|warp)/)',
-              allowTypeImports: true,
-              message: 'The console is a client of the API, and takes only types from the server.',
-            },
-          ],
+          selector: ':not(ExpressionStatement, ForStatement, ArrowFunctionExpression) > AssignmentExpression',
+          message: 'Give an assignment a statement of its own.',
+        },
+        {
+          selector: "ReturnStatement > UnaryExpression[operator='void']",
+          message: 'Make the call first, and then return.',
         },
       ],
     },
   },
-  // These pass functions to the browser.
-  { files: ['test/e2e/console/**'], languageOptions: { globals: globals.browser } },
+  LAYERS.flat().map((folder) => restrictImports(`src/${folder}/**`, folder, ONLY_THE_WIRING, ONLY_DOCKER)),
+  restrictImports('src/server/**', 'server', ONLY_DOCKER),
+  restrictImports('src/engine/docker/**', 'engine'),
+  restrictImports('src/console/**', 'console', ONLY_TYPES),
+  // The console runs in a browser, and its tests pass functions to one.
+  { files: ['src/console/**/*.{ts,tsx}', 'test/e2e/console/**'], languageOptions: { globals: globals.browser } },
 );

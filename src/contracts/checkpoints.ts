@@ -1,4 +1,4 @@
-import { PeriodicTasks } from '../async/periodic-tasks.js';
+import { PeriodicTasks } from '../runs/scheduling/periodic-tasks.js';
 import { within } from '../async/timers.js';
 import { isStorageFailure } from '../db/database.js';
 import { EngineUnavailable, LaunchError } from '../engine/errors.js';

@@ -1,6 +1,6 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Logger } from 'pino';
-import { PeriodicTasks } from '../async/periodic-tasks.js';
+import { PeriodicTasks } from './scheduling/periodic-tasks.js';
 import { within } from '../async/timers.js';
 import type { Settings } from '../config/settings.js';
 import type { Cipher } from '../db/cipher.js';

@@ -1,5 +1,5 @@
 import type { ShareView } from '../../api/schemas/library.js';
-import { shareAddress } from '../../bundle-import/source.js';
+import { shareAddress } from '../../text/bundle-source.js';
 import { call, read } from '../client/api.js';
 import { choose } from '../client/presets.js';
 import { ago } from '../render/format.js';

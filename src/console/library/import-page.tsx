@@ -1,8 +1,8 @@
 import type { JSX } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import type { ImportView } from '../../api/schemas/library.js';
-import { checkSourceSize, parseBundle, shareAddress, shareRefusal } from '../../bundle-import/source.js';
-import { fateOf, versions } from '../../bundle-import/summary.js';
+import { checkSourceSize, parseBundle, shareAddress, shareRefusal } from '../../text/bundle-source.js';
+import { fateOf, versions } from '../../text/import-summary.js';
 import { useAction } from '../data/action.js';
 import { request } from '../data/client.js';
 import { words } from '../format.js';

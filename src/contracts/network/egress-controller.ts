@@ -1,5 +1,5 @@
 import pLimit from 'p-limit';
-import { PeriodicTasks } from '../../async/periodic-tasks.js';
+import { PeriodicTasks } from '../../runs/scheduling/periodic-tasks.js';
 import { Meta } from '../../db/meta.js';
 import { EngineUnavailable, LaunchError, NoCapacity } from '../../engine/errors.js';
 import type { IsolationState, NetworkIsolation } from '../../engine/isolation.js';

@@ -1,6 +1,6 @@
 import type { Logger } from 'pino';
-import { EngineUnavailable } from '../engine/errors.js';
-import { Notifier } from './notifier.js';
+import { EngineUnavailable } from '../../engine/errors.js';
+import { Notifier } from '../../async/notifier.js';
 
 interface Schedule {
   /** The longest time between two rounds. */
