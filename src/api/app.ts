@@ -6,12 +6,9 @@ import Fastify, {
   type FastifyServerOptions,
   LogController,
 } from 'fastify';
-import type { NamedToken, Settings } from '../config/settings.js';
-import type { Contracts } from '../contracts/contracts.js';
-import type { Runtime } from '../runs/runtime.js';
 import { LIMITS } from '../warp/dispatch.js';
-import { Sessions } from './auth/sessions.js';
-import { Tokens } from './auth/tokens.js';
+import type { Sessions } from './auth/sessions.js';
+import type { Tokens } from './auth/tokens.js';
 import type { Context } from './context.js';
 import { describeRoutes } from './openapi.js';
 import { Problem, ProblemDetails, sendProblem } from './problem.js';
@@ -37,16 +34,14 @@ import { compileValidator, parseJson } from './validation.js';
 /** How long requests under way get to finish when the server stops. */
 const CLOSE_MS = 2000;
 
-export interface AppOptions {
-  runtime: Runtime;
-  contracts: Contracts;
-  settings: Settings;
-  tokens: NamedToken[];
+export interface AppOptions extends Omit<Context, 'stopping'> {
+  sessions: Sessions;
+  tokens: Tokens;
   log: FastifyBaseLogger;
 }
 
-export async function buildApp({ runtime, contracts, settings, tokens, log }: AppOptions): Promise<FastifyInstance> {
-  const { tls_cert, tls_key } = settings;
+export async function buildApp({ sessions, tokens, log, ...services }: AppOptions): Promise<FastifyInstance> {
+  const { tls_cert, tls_key } = services.settings;
   const app = Fastify({
     ...(tls_cert && tls_key && { https: { cert: readFileSync(tls_cert), key: readFileSync(tls_key) } }),
     loggerInstance: log,
@@ -69,12 +64,10 @@ export async function buildApp({ runtime, contracts, settings, tokens, log }: Ap
     done();
   });
 
-  const sessions = new Sessions(runtime.db, tokens);
-  const known = new Tokens(tokens, sessions);
   app.decorateRequest('caller');
   app.addHook('onRequest', (request, reply, done) => {
     reply.header('x-content-type-options', 'nosniff').header('cache-control', 'no-store');
-    done(known.authorize(request, reply));
+    done(tokens.authorize(request, reply));
   });
 
   app.removeAllContentTypeParsers();
@@ -95,7 +88,7 @@ export async function buildApp({ runtime, contracts, settings, tokens, log }: Ap
   for (const schema of [ProblemDetails, Run, Event, VerificationView]) app.addSchema(schema);
 
   await describeRoutes(app);
-  const context: Context = { runtime, contracts, settings, stopping: stop.signal };
+  const context: Context = { ...services, stopping: stop.signal };
   for (const routes of [ozRoutes, runRoutes, logRoutes, eventRoutes, serverRoutes, statisticsRoutes, metricsRoutes])
     await app.register(routes, context);
   for (const routes of [contractRoutes, documentRoutes, checkpointRoutes, ruleRoutes, libraryRoutes, telemetryRoutes])

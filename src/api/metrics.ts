@@ -1,12 +1,17 @@
 import { createRequire } from 'node:module';
+import type * as Otlp from '@opentelemetry/exporter-metrics-otlp-proto';
 import { PrometheusExporter, PrometheusSerializer } from '@opentelemetry/exporter-prometheus';
 import { resourceFromAttributes } from '@opentelemetry/resources';
 import { type IMetricReader, MeterProvider, PeriodicExportingMetricReader } from '@opentelemetry/sdk-metrics';
 import { VERSION } from '../config/version.js';
-import type { Runtime } from '../runs/runtime.js';
-import { type Execution, FAILURE_REASONS, OUTCOMES, REPORT_STATES } from '../runs/store/execution.js';
-import type { RunEvent } from '../runs/store/executions.js';
-import type * as Otlp from '@opentelemetry/exporter-metrics-otlp-proto';
+import type { LogStore } from '../runs/logs/log-store.js';
+import type { Standbys } from '../runs/sandboxes/standbys.js';
+import type { EngineHealth } from '../runs/scheduling/engine-health.js';
+import type { Queue } from '../runs/scheduling/queue.js';
+import type { EventLog } from '../runs/store/event-log.js';
+import type { RunEvent } from '../runs/store/events.js';
+import { type Execution, FAILURE_REASONS, OUTCOMES, REPORT_STATES, type State } from '../runs/store/execution.js';
+import type { Executions } from '../runs/store/executions.js';
 
 const SECONDS = [0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60, 300, 900, 3600, 14_400];
 
@@ -31,15 +36,24 @@ function otlpReaders(env: NodeJS.ProcessEnv): IMetricReader[] {
   return [new PeriodicExportingMetricReader({ exporter: new OTLPMetricExporter(), exportIntervalMillis })];
 }
 
+interface Dependencies {
+  executions: Executions;
+  events: EventLog;
+  engineHealth: EngineHealth;
+  logs: LogStore;
+  queue: Queue;
+  standbys: Standbys;
+}
+
 export class Metrics {
   readonly #prometheus = new PrometheusExporter({ preventServerStart: true });
   readonly #provider: MeterProvider;
 
-  constructor(runtime: Runtime, env: NodeJS.ProcessEnv) {
+  constructor(deps: Dependencies, env: NodeJS.ProcessEnv) {
     const resource = resourceFromAttributes({ 'service.name': 'oz-runtime', 'service.version': VERSION });
     this.#provider = new MeterProvider({ resource, readers: [this.#prometheus, ...otlpReaders(env)] });
-    this.#gauges(runtime);
-    this.#counters(runtime);
+    this.#addGauges(deps);
+    this.#addCounters(deps);
   }
 
   /** In Prometheus's text format. */
@@ -52,14 +66,14 @@ export class Metrics {
     return this.#provider.shutdown({ timeoutMillis: 1000 });
   }
 
-  #gauges({ executions, engineHealth, logs, queue, standbys }: Runtime): void {
+  #addGauges({ executions, engineHealth, logs, queue, standbys }: Dependencies): void {
     const meter = this.#provider.getMeter('oz-runtime');
     const gauge = (name: string, description: string, read: () => number): void =>
       meter
         .createObservableGauge(`oz_runtime_${name}`, { description })
         .addCallback((result) => result.observe(read()));
-    const oldest = (state: string, since: 'accepted_at' | 'reporting_at'): number => {
-      const [first] = executions.select('WHERE state = ? ORDER BY key LIMIT 1', state);
+    const oldest = (state: State, since: 'accepted_at' | 'reporting_at'): number => {
+      const first = executions.oldestIn(state);
       return first ? (Date.now() - (first[since] ?? 0)) / 1000 : 0;
     };
     gauge('queue_depth', 'Executions in the queue.', () => executions.count('queued'));
@@ -78,7 +92,7 @@ export class Metrics {
     gauge('log_bytes', 'The size of all stored logs.', () => logs.totalBytes());
   }
 
-  #counters({ executions }: Runtime): void {
+  #addCounters({ executions, events }: Dependencies): void {
     const meter = this.#provider.getMeter('oz-runtime');
     // Each series starts at zero, so that its first increase can be seen.
     const counter = (
@@ -103,7 +117,7 @@ export class Metrics {
       advice: { explicitBucketBoundaries: SECONDS },
     });
 
-    executions.on('event', (event) => {
+    events.subscribe((event) => {
       const { type, detail } = event;
       if (type === 'accepted') return accepted();
       if (type === 'sandbox_assigned') return launches(detail.standby ? 'hit' : 'miss');

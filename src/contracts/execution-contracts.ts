@@ -1,88 +1,41 @@
 import type { Database } from '../db/database.js';
-import type { Verdict } from '../runs/store/execution.js';
+import type { Execution } from '../runs/store/execution.js';
+import type { Executions } from '../runs/store/executions.js';
 import { type Contract, digestOf } from './contract.js';
-import type { Selected } from './selection.js';
+import type { GateState } from './gate/machine/state.js';
 
-export interface Handoff {
-  status: 'success' | 'failure';
-  /** Masked. */
-  summary: string;
-  /** The agent's own finish-task, the run's state at Warp, or the runtime on the agent's behalf. */
-  source: 'finish_task' | 'warp' | 'runtime';
-}
-
-/** Where the gate stands with an execution. A turn is the agent's work from one prompt to its stop. */
-export interface Progress {
-  turn: number;
-  /** The agent has stopped, so whatever it does next begins a new turn. */
-  turnEnded: boolean;
-  turnEndedAt?: number;
-  refusals: number;
-  /** How many of this turn's stops only waited for background work. */
-  pauses?: number;
-  /** The agent's last step was such a stop. */
-  paused?: boolean;
-  /** When a harness's hook was last answered, or the gate last judged a turn that had fallen silent. */
-  quietSince?: number;
-  /** How long the run asked to wait for a follow-up, if the runtime keeps that time in the CLI's place. */
-  idleWindow?: number;
-  /** This turn's. */
-  handoff?: Handoff;
-  /** A finish-task that was let through, and is not known to have succeeded. */
-  proposed?: Handoff;
-  /** The kinds of hook that have fired: `claude`, `codex` or `warp`. */
-  hooks: string[];
-  /** The verdict that was last reached, with the work and the turn that it was reached on. */
-  standing?: { verdict: Exclude<Verdict, 'pending'>; work: string | null; turn: number };
-  /** The answer to the last request that changed any of this, in case a restart has it asked again. */
-  answered?: { request: string; status: number; text: string };
-  /** What Warp showed at the end of the last turn that was checked. */
-  seenAtWarp?: string;
-  followUpAt?: number;
-  /** Attempts left at telling Warp of the runtime's own failure handoff. */
-  failureOwed?: number;
-  /** That failure was sent again, after Warp showed a success over it. */
-  failureRepeated?: boolean;
-  costUsd?: number;
-}
-
-/** An execution's own copy of its contract. */
-export interface ExecutionContract extends Selected {
-  key: number;
+/** An execution with its own copy of its contract. */
+export interface ExecutionContract {
+  execution: Execution;
+  contract: Contract;
+  /** Where the contract came from. */
+  source: string;
   digest: string;
   /** `oz`, or the third-party harness that the run names. */
   harness: string;
   /** The verification after the exit has been made. */
   settled: boolean;
-  progress: Progress;
+  gate: GateState;
 }
 
-type Row = Omit<ExecutionContract, 'contract' | 'progress' | 'settled'> & {
-  contract: string;
-  progress: string;
-  settled: number;
-};
+type Row = Record<'contract' | 'source' | 'digest' | 'harness' | 'progress', string> & { settled: number };
 
+/** The `agreements` table. Its `progress` column holds the gate's state. */
 export class ExecutionContracts {
-  constructor(private readonly db: Database) {}
+  constructor(
+    private readonly db: Database,
+    private readonly executions: Pick<Executions, 'get'>,
+  ) {}
 
-  add(key: number, { contract, source }: Selected, harness: string, refusals: number): void {
-    const progress: Progress = { turn: 1, turnEnded: false, refusals, hooks: [] };
+  add(
+    key: number,
+    { contract, source }: Pick<ExecutionContract, 'contract' | 'source'>,
+    harness: string,
+    gate: GateState,
+  ): void {
     this.db
       .sql('INSERT INTO agreements VALUES (?, 0, ?, ?, ?, ?, ?)')
-      .run(key, digestOf(contract), source, harness, JSON.stringify(progress), JSON.stringify(contract));
-  }
-
-  find(key: number): ExecutionContract | undefined {
-    const row = this.db.sql<Row>('SELECT * FROM agreements WHERE key = ?').get(key);
-    return (
-      row && {
-        ...row,
-        settled: row.settled === 1,
-        contract: JSON.parse(row.contract) as Contract,
-        progress: JSON.parse(row.progress) as Progress,
-      }
-    );
+      .run(key, digestOf(contract), source, harness, JSON.stringify(gate), JSON.stringify(contract));
   }
 
   has(key: number): boolean {
@@ -90,14 +43,16 @@ export class ExecutionContracts {
   }
 
   get(key: number): ExecutionContract {
-    const agreement = this.find(key);
-    if (!agreement) throw new Error(`The execution with the key ${key} has no contract.`);
-    return agreement;
+    const row = this.db.sql<Row>('SELECT * FROM agreements WHERE key = ?').get(key);
+    if (!row) throw new Error(`The execution with the key ${key} has no contract.`);
+    const { source, digest, harness } = row;
+    const contract = JSON.parse(row.contract) as Contract;
+    const gate = JSON.parse(row.progress) as GateState;
+    return { execution: this.executions.get(key), contract, source, digest, harness, settled: row.settled === 1, gate };
   }
 
-  update(key: number, changes: Partial<Progress>): void {
-    const progress = JSON.stringify({ ...this.get(key).progress, ...changes });
-    this.db.sql('UPDATE agreements SET progress = ? WHERE key = ?').run(progress, key);
+  saveGate(key: number, gate: GateState): void {
+    this.db.sql('UPDATE agreements SET progress = ? WHERE key = ?').run(JSON.stringify(gate), key);
   }
 
   settle(key: number): void {
@@ -105,14 +60,9 @@ export class ExecutionContracts {
   }
 
   /** The executions that have been launched or have ended, and have no final verification yet. */
-  open(): { key: number; state: string }[] {
+  unsettled(): Pick<Execution, 'key' | 'state'>[] {
     const query =
       "SELECT key, state FROM agreements CROSS JOIN executions USING (key) WHERE settled = 0 AND state IN ('running', 'reporting', 'finished')";
-    return this.db.sql<{ key: number; state: string }>(query).all();
+    return this.db.sql<Pick<Execution, 'key' | 'state'>>(query).all();
   }
-}
-
-/** Whether a harness's own hooks watch the agent. If not, its handoff is taken from Warp. */
-export function isHooked({ progress }: ExecutionContract): boolean {
-  return progress.hooks.some((kind) => kind !== 'warp');
 }

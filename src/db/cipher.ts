@@ -5,7 +5,7 @@ import {
   createSecretKey,
   hkdfSync,
   type KeyObject,
-  randomFillSync,
+  randomBytes,
 } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { keptSecret } from './data-folder.js';
@@ -15,13 +15,11 @@ import { Meta } from './meta.js';
 const NONCE = 12;
 const TAG = 16;
 
-/** AES-256-GCM. A sealed value is its nonce, ciphertext and tag. */
+/** Encrypts with AES-256-GCM. An encrypted value is its nonce, its ciphertext and its tag, in that order. */
 export class Cipher {
   readonly fingerprint: string;
   readonly #key: KeyObject;
   readonly #namingKey: KeyObject;
-  readonly #nonces = Buffer.alloc(NONCE * 256);
-  #used = Infinity;
 
   constructor(secret: string) {
     const derive = (purpose: string): Buffer => Buffer.from(hkdfSync('sha256', secret, '', purpose, 32));
@@ -31,11 +29,7 @@ export class Cipher {
   }
 
   encrypt(content: string | Buffer): Buffer {
-    if (this.#used >= this.#nonces.length) {
-      randomFillSync(this.#nonces);
-      this.#used = 0;
-    }
-    const nonce = this.#nonces.subarray(this.#used, (this.#used += NONCE));
+    const nonce = randomBytes(NONCE);
     const encryption = createCipheriv('aes-256-gcm', this.#key, nonce);
     return Buffer.concat([nonce, encryption.update(content), encryption.final(), encryption.getAuthTag()]);
   }
@@ -52,13 +46,13 @@ export class Cipher {
     return bytes;
   }
 
-  /** Names content. Unlike a plain hash, it cannot be used to test a guess at a secret. */
+  /** A keyed hash that identifies content. Unlike a plain hash, it cannot be used to test a guess at a secret. */
   digest(content: Buffer): Buffer {
     return createHmac('sha256', this.#namingKey).update(content).digest();
   }
 }
 
-/** Loads the sealing key. A new or different key is taken only while nothing is sealed under the old one. */
+/** Loads the encryption key. A new or different key is accepted only while no secrets are stored under the old one. */
 export function loadCipher(db: Database, keyFile: string, forgetSecrets = false): Cipher {
   const meta = new Meta(db);
   const present = existsSync(keyFile) ? new Cipher(keptSecret(keyFile)) : undefined;

@@ -22,7 +22,7 @@ export function claimDataFolder(folder: string): () => void {
   return () => lock.close();
 }
 
-/** Reads the random secret kept in a 0600 file, making it on first use. */
+/** Reads a random secret from a 0600 file, and creates the file on first use. */
 export function keptSecret(path: string): string {
   if (!existsSync(path)) {
     writeFileSync(`${path}.new`, `${randomBytes(32).toString('hex')}\n`, { mode: 0o600, flush: true });

@@ -1,33 +1,40 @@
 import { closeSync, fdatasync, fsyncSync, openSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { setImmediate as nextTurn } from 'node:timers/promises';
+import { setImmediate } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import Sqlite from 'better-sqlite3';
 import { migrate } from './migrate.js';
 
 const flush = promisify(fdatasync);
+/** How long an `afterDurable` callback waits for another caller's fsync before it gets one of its own. */
+const FLUSH_DELAY_MS = 5;
 
-/** The disk refused a write. Nothing of that write was kept. */
+/** True if the disk refused a write, in which case nothing of that write was kept. */
 export function isStorageFailure(error: unknown): boolean {
   return error instanceof Sqlite.SqliteError && /^SQLITE_(FULL|IOERR|READONLY|CANTOPEN)/.test(error.code);
 }
 
+type Callback = () => void;
+
 interface Batch {
-  writes: (() => void)[];
+  writes: Callback[];
   done: Promise<void>;
 }
 
 /**
- * SQLite in WAL mode, with the log's fsync moved off the event loop. A transaction survives the process at once,
- * and a power cut once `durable()` has resolved: anything that the outside world can see waits for that.
+ * SQLite in WAL mode, with the log's fsync moved off the event loop. A committed transaction survives a crash of the
+ * process at once, and a power cut once `durable()` has resolved. Any effect on the outside world must wait for that.
  */
 export class Database {
   readonly #sqlite: Sqlite.Database;
   readonly #wal: number;
   readonly #statements = new Map<string, Sqlite.Statement>();
   readonly #atomically: (write: () => unknown) => unknown;
-  #onCommit: (() => void)[] = [];
-  #filling: Batch | undefined;
+  /** The callbacks that the open transaction has asked for. */
+  #callbacks = { commit: [] as Callback[], durable: [] as Callback[] };
+  readonly #awaitingFlush: Callback[] = [];
+  #flushTimer: NodeJS.Timeout | undefined;
+  #nextBatch: Batch | undefined;
   #flushing: Promise<void> | undefined;
 
   constructor(readonly path: string) {
@@ -55,31 +62,39 @@ export class Database {
   }
 
   sql<Row = unknown>(text: string): Sqlite.Statement<unknown[], Row> {
-    let statement = this.#statements.get(text);
-    if (!statement) this.#statements.set(text, (statement = this.#sqlite.prepare(text)));
+    const statement = this.#statements.get(text) ?? this.#sqlite.prepare(text);
+    this.#statements.set(text, statement);
     return statement as Sqlite.Statement<unknown[], Row>;
   }
 
   /** Runs `write` atomically, as part of the open transaction if there is one. */
   transaction<T>(write: () => T): T {
     if (this.#sqlite.inTransaction) return write();
-    const callbacks: (() => void)[] = (this.#onCommit = []);
+    this.#callbacks = { commit: [], durable: [] };
     const result = this.#atomically(write) as T;
-    // Deferred, so that a listener's failure can never look like a failed commit.
-    if (callbacks.length > 0) queueMicrotask(() => callbacks.forEach((callback) => callback()));
+    const { commit, durable } = this.#callbacks;
+    // The callbacks are deferred, so that none runs in the middle of the caller's work.
+    if (commit.length > 0) queueMicrotask(() => commit.forEach((callback) => callback()));
+    for (const callback of durable) this.#awaitingFlush.push(callback);
+    if (durable.length > 0) this.#flushTimer ??= setTimeout(() => this.#flushForCallbacks(), FLUSH_DELAY_MS);
     return result;
   }
 
   /** Calls back once the open transaction has committed, and never if it rolls back. */
-  afterCommit(callback: () => void): void {
-    this.#onCommit.push(callback);
+  afterCommit(callback: Callback): void {
+    this.#callbacks.commit.push(callback);
+  }
+
+  /** Calls back once the open transaction is on disk, in the order of the commits. The callback must not throw. */
+  afterDurable(callback: Callback): void {
+    this.#callbacks.durable.push(callback);
   }
 
   /** Runs `write` and resolves when it is on disk. Concurrent callers share one transaction and one fsync. */
   async commit<T>(write: () => T): Promise<T> {
     let result: T | undefined;
-    this.#filling ??= { writes: [], done: this.#writeBatch() };
-    const batch = this.#filling;
+    this.#nextBatch ??= { writes: [], done: this.#writeBatch() };
+    const batch = this.#nextBatch;
     batch.writes.push(() => (result = write()));
     await batch.done;
     return result as T;
@@ -87,16 +102,21 @@ export class Database {
 
   /** Resolves when every transaction so far is on disk. */
   async durable(): Promise<void> {
-    // After a failed fsync the kernel may have dropped the pages, and only a restart shows what is really there.
+    const lastCovered = this.#awaitingFlush.at(-1);
     await flush(this.#wal).catch((error: unknown) => {
-      process.nextTick(() => {
-        throw error;
-      });
+      // After a failed fsync the kernel may have dropped the pages. Only a restart shows what is really on the disk,
+      // so the process is ended.
+      if (this.#sqlite.open)
+        process.nextTick(() => {
+          throw error;
+        });
       throw error;
     });
+    const covered = lastCovered ? this.#awaitingFlush.indexOf(lastCovered) + 1 : 0;
+    for (const callback of this.#awaitingFlush.splice(0, covered)) callback();
   }
 
-  /** Gives up to 4 MiB of free pages back to the file system, and says whether there are more. */
+  /** Gives up to 4 MiB of free pages back to the file system, and returns true if there are more. */
   shrink(): boolean {
     const free = this.#sqlite.pragma('freelist_count', { simple: true }) as number;
     if (free > 0) this.#sqlite.exec('PRAGMA incremental_vacuum(1024)');
@@ -109,16 +129,25 @@ export class Database {
   }
 
   close(): void {
+    clearTimeout(this.#flushTimer);
+    this.#awaitingFlush.length = 0;
     this.#sqlite.close();
     closeSync(this.#wal);
   }
 
+  #flushForCallbacks(): void {
+    this.#flushTimer = undefined;
+    // `durable` deals with a failure itself.
+    if (this.#awaitingFlush.length > 0) this.durable().catch(() => undefined);
+  }
+
   async #writeBatch(): Promise<void> {
     await this.#flushing;
-    await nextTurn();
-    const writes = this.#filling?.writes ?? [];
-    this.#filling = undefined;
+    await setImmediate();
+    const writes = this.#nextBatch?.writes ?? [];
+    this.#nextBatch = undefined;
     this.transaction(() => writes.forEach((write) => write()));
-    await (this.#flushing = this.durable());
+    this.#flushing = this.durable();
+    await this.#flushing;
   }
 }

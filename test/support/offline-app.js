@@ -5,11 +5,11 @@ import { pino } from 'pino';
 import { stringify } from 'yaml';
 import { buildApp } from '#src/api/app.js';
 import { loadSettings } from '#src/config/settings.js';
-import { Contracts } from '#src/contracts/contracts.js';
+import { Contracts } from '#src/contracts/contracts-feature.js';
 import { Database } from '#src/db/database.js';
 import { Meta } from '#src/db/meta.js';
 import { loadCipher } from '#src/db/cipher.js';
-import { Runtime } from '#src/runs/runtime.js';
+import { Runtime } from '#src/runs/scheduling/scheduler.js';
 
 /** The real app and database in this process, with the runtime never started: whatever is accepted stays queued. */
 export async function offlineApp(t, written = {}, engine = {}) {

@@ -2,11 +2,19 @@ import { Type } from 'typebox';
 import type { Execution } from '../../runs/store/execution.js';
 import { archiveOf } from '../../workspaces/checkpoints/archive.js';
 import type { Checkpoint as Stored } from '../../workspaces/checkpoints/store.js';
-import { ExecutionIdQuery, findExecution, type Routes, RUN_PROBLEMS, RunParams, STRICT } from '../context.js';
+import {
+  AllExecutionsQuery,
+  findExecution,
+  findUnderContract,
+  OneExecutionQuery,
+  type Routes,
+  RUN_PROBLEMS,
+  RunParams,
+  STRICT,
+} from '../context.js';
 import { Problem, problems } from '../problem.js';
 import { CheckpointDetail, CheckpointList, checkpointView, Restore } from '../schemas/checkpoint.js';
 import { bodyIsOptional } from '../validation.js';
-import { findContracted } from './contracts.js';
 
 const tags = ['Contracts'];
 const Params = Type.Object({ ...RunParams.properties, id: Type.Integer({ minimum: 1 }) });
@@ -16,12 +24,11 @@ const WORKSPACE_PROBLEMS = problems({
   503: 'The engine is down, or the agent exited meanwhile.',
 });
 
-export const checkpointRoutes: Routes = (app, { runtime, contracts: { checkpoints } }, done) => {
-  const { store } = checkpoints;
+export const checkpointRoutes: Routes = (app, { checkpoints, checkpointStore: store, executions }, done) => {
   const find = ({ run_id, id }: { run_id: string; id: number }): [Stored, Execution] => {
-    findExecution(runtime, run_id);
+    findExecution(executions, run_id);
     const checkpoint = store.find(id);
-    const execution = checkpoint && runtime.executions.get(checkpoint.key);
+    const execution = checkpoint && executions.get(checkpoint.key);
     if (checkpoint && execution?.run_id === run_id) return [checkpoint, execution];
     throw new Problem(404, 'The run has no checkpoint with that id. Old ones go when a limit is met.', 'id');
   };
@@ -37,18 +44,15 @@ export const checkpointRoutes: Routes = (app, { runtime, contracts: { checkpoint
         tags,
         summary: "List a run's checkpoints",
         params: RunParams,
-        querystring: Type.Object(
-          { execution_id: Type.Optional(Type.String({ description: 'Which execution. By default, all.' })) },
-          STRICT,
-        ),
+        querystring: AllExecutionsQuery,
         response: { 200: CheckpointList, ...RUN_PROBLEMS },
       },
     },
     ({ params, query }) => {
-      const one = findExecution(runtime, params.run_id, query.execution_id);
-      const executions = query.execution_id === undefined ? runtime.history.executionsOf(params.run_id) : [one];
+      const one = findExecution(executions, params.run_id, query.execution_id);
+      const chosen = query.execution_id === undefined ? executions.ofRun(params.run_id) : [one];
       return {
-        checkpoints: executions
+        checkpoints: chosen
           .flatMap((execution) => store.of(execution.key).map((checkpoint) => view(checkpoint, execution)))
           .sort((a, b) => a.id - b.id),
         obstacle: one.verdict === null ? 'The run has no contract.' : (checkpoints.obstacle(one.key) ?? null),
@@ -65,13 +69,13 @@ export const checkpointRoutes: Routes = (app, { runtime, contracts: { checkpoint
         tags,
         summary: "Take a checkpoint of a run's workspace",
         params: RunParams,
-        querystring: Type.Object({ execution_id: ExecutionIdQuery }, STRICT),
+        querystring: OneExecutionQuery,
         body: Type.Object({ reason: Type.Optional(Type.String({ maxLength: 500 })) }, STRICT),
         response: { 201: CheckpointDetail, ...RUN_PROBLEMS, ...WORKSPACE_PROBLEMS },
       },
     },
     async ({ params, query, body, caller }, reply) => {
-      const execution = findContracted(runtime, params.run_id, query.execution_id, 409);
+      const execution = findUnderContract(executions, params.run_id, query.execution_id, 409);
       const occasion = { trigger: 'request', reason: body.reason?.trim() || null, by: caller.name } as const;
       return reply.code(201).send(view(await checkpoints.take(execution.key, occasion), execution));
     },
@@ -113,7 +117,7 @@ export const checkpointRoutes: Routes = (app, { runtime, contracts: { checkpoint
     },
     ({ params, caller }, reply) => {
       const [checkpoint, { key }] = find(params);
-      runtime.executions.addEvent(key, { type: 'checkpoint_downloaded', checkpoint: checkpoint.id, by: caller.name });
+      executions.addEvent(key, { type: 'checkpoint_downloaded', checkpoint: checkpoint.id, by: caller.name });
       return reply
         .type('application/x-tar')
         .header('content-disposition', `attachment; filename="checkpoint-${checkpoint.id}.tar"`)

@@ -3,7 +3,7 @@ import { findExecution, type Routes, RUN_PROBLEMS, RunParams, STRICT } from '../
 import { Problem } from '../problem.js';
 import { Document, documentView } from '../schemas/contract.js';
 
-export const documentRoutes: Routes = (app, { runtime, contracts: { documents } }, done) => {
+export const documentRoutes: Routes = (app, { documents, executions }, done) => {
   app.get(
     '/v1/runs/:run_id/documents',
     {
@@ -19,7 +19,9 @@ export const documentRoutes: Routes = (app, { runtime, contracts: { documents } 
         },
       },
     },
-    ({ params }) => ({ documents: documents.current(findExecution(runtime, params.run_id).run_id).map(documentView) }),
+    ({ params }) => ({
+      documents: documents.current(findExecution(executions, params.run_id).run_id).map(documentView),
+    }),
   );
 
   app.get(
@@ -45,7 +47,7 @@ export const documentRoutes: Routes = (app, { runtime, contracts: { documents } 
       },
     },
     ({ params, query }) => {
-      const found = documents.read(findExecution(runtime, params.run_id).run_id, params.key, query.revision);
+      const found = documents.read(findExecution(executions, params.run_id).run_id, params.key, query.revision);
       if (!found) throw new Problem(404, 'The run has no such document or revision.', 'key');
       return documentView(found);
     },

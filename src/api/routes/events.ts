@@ -1,35 +1,31 @@
 import { Type } from 'typebox';
 import { Notifier } from '../../async/notifier.js';
-import type { Runtime } from '../../runs/runtime.js';
-import { findExecution, type Routes, RUN_PROBLEMS, RunParams, STRICT } from '../context.js';
+import type { EventLog } from '../../runs/store/event-log.js';
+import { AllExecutionsQuery, findExecution, type Routes, RUN_PROBLEMS, RunParams, STRICT } from '../context.js';
 import { Problem, problems } from '../problem.js';
 import { Event, eventView, Shared } from '../schemas/run.js';
 import { EVENT_STREAM, sendStream, serverSentEvent, untilGone } from '../streaming.js';
 
 /** Reads from the database at the client's pace, so nothing piles up behind a slow one. */
-async function* followEvents(
-  { executions, history }: Runtime,
-  after: number,
-  signal: AbortSignal,
-): AsyncIterable<string> {
+async function* followEvents(events: EventLog, after: number, signal: AbortSignal): AsyncIterable<string> {
   const notifier = new Notifier();
-  executions.on('event', notifier.notify);
+  const unsubscribe = events.subscribe(notifier.notify);
   signal.addEventListener('abort', notifier.notify);
   try {
     // An id with no data gives a client its place even if the stream breaks before any event.
     yield `id: ${after}\n\n`;
     for (let last = after; !signal.aborted;) {
-      const events = history.eventsAfter(last, 200);
-      last = events.at(-1)?.id ?? last;
-      if (events.length > 0) yield events.map((event) => serverSentEvent(eventView(event), { id: event.id })).join('');
+      const batch = events.after(last, 200);
+      last = batch.at(-1)?.id ?? last;
+      if (batch.length > 0) yield batch.map((event) => serverSentEvent(eventView(event), { id: event.id })).join('');
       else await notifier.wait();
     }
   } finally {
-    executions.off('event', notifier.notify);
+    unsubscribe();
   }
 }
 
-export const eventRoutes: Routes = (app, { runtime, stopping }, done) => {
+export const eventRoutes: Routes = (app, { events, executions, stopping }, done) => {
   app.get(
     '/v1/runs/:run_id/events',
     {
@@ -39,10 +35,7 @@ export const eventRoutes: Routes = (app, { runtime, stopping }, done) => {
         tags: ['Runs'],
         summary: "Show a run's timeline",
         params: RunParams,
-        querystring: Type.Object(
-          { execution_id: Type.Optional(Type.String({ description: 'Which execution. By default, all.' })) },
-          STRICT,
-        ),
+        querystring: AllExecutionsQuery,
         response: {
           200: Type.Object({ events: Type.Array(Shared(Event)) }, { description: 'Oldest first.' }),
           ...RUN_PROBLEMS,
@@ -50,9 +43,9 @@ export const eventRoutes: Routes = (app, { runtime, stopping }, done) => {
       },
     },
     ({ params, query }) => {
-      const { key } = findExecution(runtime, params.run_id, query.execution_id);
-      const events = runtime.history.eventsOfRun(params.run_id);
-      return { events: events.filter((event) => query.execution_id === undefined || event.key === key).map(eventView) };
+      const { key } = findExecution(executions, params.run_id, query.execution_id);
+      const all = events.ofRun(params.run_id);
+      return { events: all.filter((event) => query.execution_id === undefined || event.key === key).map(eventView) };
     },
   );
 
@@ -77,12 +70,12 @@ export const eventRoutes: Routes = (app, { runtime, stopping }, done) => {
       },
     },
     async ({ query, headers }, reply) => {
-      const newest = runtime.history.lastEventId();
+      const newest = events.lastId();
       const after = Number(headers['last-event-id'] ?? query.after ?? newest);
       if (!Number.isInteger(after)) throw Problem.inField('Last-Event-ID', "must be an event's id");
       const signal = untilGone(reply, stopping);
       // An id from the future belongs to a database that has since been restored.
-      await sendStream(reply, EVENT_STREAM, followEvents(runtime, Math.min(after, newest), signal), signal);
+      await sendStream(reply, EVENT_STREAM, followEvents(events, Math.min(after, newest), signal), signal);
     },
   );
   done();

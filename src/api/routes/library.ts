@@ -1,10 +1,9 @@
 import { readFile } from 'node:fs/promises';
 import { Type } from 'typebox';
 import { exportBundle } from '../../contracts/library/bundle.js';
-import { Importer } from '../../contracts/library/importer.js';
 import { type Routes, STRICT } from '../context.js';
 import { Problem, problems } from '../problem.js';
-import { ImportView, importView, LIBRARY_SCHEMAS } from '../schemas/library.js';
+import { importView, ImportView, LIBRARY_SCHEMAS } from '../schemas/library.js';
 import { exceptBody, presetRoutes } from './presets.js';
 import { shareRoutes } from './shares.js';
 
@@ -14,10 +13,10 @@ const Names = Type.Optional(Type.String({ description: 'Names, or `name@2`, with
 const Flag = (description: string): Type.TOptional<Type.TBoolean> =>
   Type.Optional(Type.Boolean({ default: false, description }));
 
-export const libraryRoutes: Routes = (app, { runtime, contracts, settings, stopping }, done) => {
+export const libraryRoutes: Routes = (app, context, done) => {
+  const { importer, presets } = context;
   for (const schema of LIBRARY_SCHEMAS) app.addSchema(schema);
-  for (const routes of [presetRoutes, shareRoutes]) app.register(routes, { runtime, contracts, settings, stopping });
-  const importer = new Importer(runtime.db, contracts.presets, settings);
+  for (const routes of [presetRoutes, shareRoutes]) app.register(routes, context);
 
   app.get(
     '/v1/library',
@@ -36,7 +35,7 @@ export const libraryRoutes: Routes = (app, { runtime, contracts, settings, stopp
       },
     },
     ({ query }) =>
-      exportBundle(contracts.presets, {
+      exportBundle(presets, {
         contracts: query.contracts?.split(','),
         verifiers: query.verifiers?.split(','),
       }),

@@ -27,7 +27,8 @@ async function* asText(chunks: AsyncIterable<Chunk>): AsyncIterable<Buffer> {
   for await (const { bytes } of chunks) yield bytes;
 }
 
-export const logRoutes: Routes = (app, { runtime, stopping }, done) => {
+export const logRoutes: Routes = (app, context, done) => {
+  const { executions, logs, stopping } = context;
   app.get(
     '/v1/runs/:run_id/logs',
     {
@@ -58,17 +59,17 @@ export const logRoutes: Routes = (app, { runtime, stopping }, done) => {
       },
     },
     async ({ params, query, headers }, reply) => {
-      let { key } = findExecution(runtime, params.run_id, query.execution_id);
-      let offset = query.tail === undefined ? 0 : runtime.logs.tailOffset(key, query.tail);
+      let { key } = findExecution(executions, params.run_id, query.execution_id);
+      let offset = query.tail === undefined ? 0 : logs.tailOffset(key, query.tail);
       if (headers['last-event-id']) {
         [key = NaN, offset = NaN] = /^(\d+)-(\d+)$/.exec(String(headers['last-event-id']))?.slice(1).map(Number) ?? [];
-        if (!runtime.history.executionsOf(params.run_id).some((execution) => execution.key === key)) {
+        if (!executions.ofRun(params.run_id).some((execution) => execution.key === key)) {
           throw Problem.inField('Last-Event-ID', "must be the id of an event from this run's log");
         }
       }
       const events = headers.accept?.includes(EVENT_STREAM) ?? false;
       const signal = untilGone(reply, stopping);
-      const chunks = readLog(runtime, key, { offset, follow: query.follow ?? events, signal });
+      const chunks = readLog(context, key, { offset, follow: query.follow ?? events, signal });
       await sendStream(
         reply,
         events ? EVENT_STREAM : 'text/plain',

@@ -1,10 +1,7 @@
 import { Type } from 'typebox';
 import type { Routes } from '../context.js';
-import { Metrics } from '../metrics.js';
 
-export const metricsRoutes: Routes = (app, { runtime }, done) => {
-  const metrics = new Metrics(runtime, process.env);
-  app.addHook('onClose', () => metrics.close());
+export const metricsRoutes: Routes = (app, { metrics }, done) => {
   app.get(
     '/metrics',
     {

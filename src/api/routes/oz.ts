@@ -13,7 +13,7 @@ const Receipt = (description: string): ReturnType<typeof Type.Object> =>
   Type.Object({ ...ids, state: OneOf(STATES) }, { description });
 const NOT_RECORDED = { 400: 'The body is not valid.', 507: 'The disk refused the write, and nothing was recorded.' };
 
-export const ozRoutes: Routes = (app, { runtime, settings }, done) => {
+export const ozRoutes: Routes = (app, { intake, settings }, done) => {
   const [validateRaw, validateStock] = [validatorFor(RawPayload), validatorFor(StockPayload)];
   const matchers = settings.allowed_images.map(imageMatcher);
   const allowed = (image: string): boolean =>
@@ -24,7 +24,7 @@ export const ozRoutes: Routes = (app, { runtime, settings }, done) => {
     '/oz/dispatch',
     {
       config: { access: 'dispatch' },
-      // An error about the shape that was meant says more than one about matching neither.
+      // The body is validated against the one format that it seems to be in, which gives a clearer error.
       validatorCompiler: () => (body) => (meansStock(body) ? validateStock : validateRaw)(body),
       schema: {
         operationId: 'dispatch',
@@ -42,7 +42,7 @@ export const ozRoutes: Routes = (app, { runtime, settings }, done) => {
     },
     async (request, reply) => {
       const dispatch = readDispatch(request.body, allowed);
-      const acceptance = await runtime.intake.accept(dispatch, request.caller.name);
+      const acceptance = await intake.accept(dispatch, request.caller.name);
       if (acceptance.result === 'queue_full') {
         throw new Problem(503, 'The queue is at its limit of 100,000 executions. Add capacity, or cancel some.');
       }
@@ -76,7 +76,7 @@ export const ozRoutes: Routes = (app, { runtime, settings }, done) => {
     },
     async ({ body, caller }, reply) => {
       const asked = body.execution_id ?? '';
-      const execution = await runtime.intake.cancel(body.run_id, asked, {
+      const execution = await intake.cancel(body.run_id, asked, {
         force: body.force ?? false,
         by: caller.name,
       });

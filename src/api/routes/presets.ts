@@ -5,7 +5,7 @@ import { parseReference, PRESET_KINDS, type PresetKind } from '../../contracts/l
 import { breakages, usesOf } from '../../contracts/library/uses.js';
 import { type Routes, STRICT } from '../context.js';
 import { Problem, problems } from '../problem.js';
-import { PresetSummary, presetSummary, PresetView, presetView, Validation, Warnings } from '../schemas/library.js';
+import { presetSummary, PresetSummary, presetView, PresetView, Validation, Warnings } from '../schemas/library.js';
 import { compileValidator } from '../validation.js';
 
 const tags = ['Library'];
@@ -18,7 +18,7 @@ const SINGULAR = { contracts: 'Contract', verifiers: 'Verifier' };
 export const exceptBody: FastifySchemaCompiler<TSchema> = (route) =>
   route.httpPart === 'body' ? () => true : compileValidator(route);
 
-export const presetRoutes: Routes = (app, { contracts: { presets }, settings }, done) => {
+export const presetRoutes: Routes = (app, { presets, settings }, done) => {
   const uses = (): ReturnType<typeof usesOf> => usesOf(presets, settings);
   const warnings = (kind: PresetKind, name: string, content: unknown): string[] =>
     kind === 'verifiers' ? breakages(uses(), name, content as WrittenVerifier) : [];

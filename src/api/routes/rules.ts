@@ -42,7 +42,7 @@ const Migrated = Type.Object(
   { description: 'The typed contract, and what became of each constraint.' },
 );
 
-export const ruleRoutes: Routes = (app, { runtime, contracts: { presets, telemetry } }, done) => {
+export const ruleRoutes: Routes = (app, { db, presets, telemetry }, done) => {
   app.post(
     '/v1/rules/infer',
     {
@@ -98,11 +98,11 @@ export const ruleRoutes: Routes = (app, { runtime, contracts: { presets, telemet
         throw Problem.inField(`contract.${error.field}`, `${error.message}, once each rule has its own constraint`);
       }
       // Nothing is awaited between the read and the save, so no newer version can come between them.
-      const saved = runtime.db.transaction(() => {
+      const saved = db.transaction(() => {
         telemetry.count('migrations');
         return preset && presets.add('contracts', preset.name, migration.contract, caller.name);
       });
-      await runtime.db.durable();
+      await db.durable();
       return { ...migration, saved: saved ? { name: saved.name, version: saved.version } : null };
     },
   );

@@ -1,7 +1,17 @@
 import { Type } from 'typebox';
+import { Notifier } from '../../async/notifier.js';
 import { parseDuration } from '../../config/quantities.js';
 import { type Execution, OUTCOMES, STATES, VERDICTS } from '../../runs/store/execution.js';
-import { ExecutionIdQuery, findExecution, type Routes, RUN_PROBLEMS, RunParams, STRICT } from '../context.js';
+import {
+  type Context,
+  ExecutionIdQuery,
+  findExecution,
+  OneExecutionQuery,
+  type Routes,
+  RUN_PROBLEMS,
+  RunParams,
+  STRICT,
+} from '../context.js';
 import { Problem, problems } from '../problem.js';
 import { Nullable, OneOf, Run, runViews, Shared } from '../schemas/run.js';
 import { untilGone } from '../streaming.js';
@@ -59,7 +69,29 @@ function readWait(text = '0'): number {
 
 const isSettled = ({ state, verdict }: Execution): boolean => state === 'finished' && verdict !== 'pending';
 
-export const runRoutes: Routes = (app, { runtime, stopping }, done) => {
+/** Waits until an execution is finished and has its verdict, or until the time is up or the signal aborts. */
+async function untilSettled(
+  { events, executions }: Context,
+  key: number,
+  wait: number,
+  signal: AbortSignal,
+): Promise<void> {
+  const notifier = new Notifier();
+  const unsubscribe = events.subscribe((event) => {
+    if (event.key === key) notifier.notify();
+  });
+  signal.addEventListener('abort', notifier.notify);
+  const end = Date.now() + wait;
+  try {
+    while (!signal.aborted && Date.now() < end && !isSettled(executions.get(key)))
+      await notifier.wait(end - Date.now());
+  } finally {
+    unsubscribe();
+  }
+}
+
+export const runRoutes: Routes = (app, context, done) => {
+  const { executions, history, prompts, stopping } = context;
   app.get(
     '/v1/runs',
     {
@@ -80,14 +112,14 @@ export const runRoutes: Routes = (app, { runtime, stopping }, done) => {
       },
     },
     ({ query: { since, cursor, limit = 50, ...filter } }) => {
-      const found = runtime.history.runs({
+      const found = history.runs({
         ...filter,
         since: readSince(since),
         before: readCursor(cursor),
         limit: limit + 1,
       });
       const page = found.slice(0, limit);
-      return { runs: runViews(page, runtime), next_cursor: found.length > limit ? String(page.at(-1)?.key) : null };
+      return { runs: runViews(page, context), next_cursor: found.length > limit ? String(page.at(-1)?.key) : null };
     },
   );
 
@@ -127,13 +159,13 @@ export const runRoutes: Routes = (app, { runtime, stopping }, done) => {
     },
     async ({ params, query }, reply) => {
       const wait = readWait(query.wait);
-      const { key } = findExecution(runtime, params.run_id, query.execution_id);
-      if (wait > 0) await runtime.executions.until(key, isSettled, wait, untilGone(reply, stopping));
-      const all = runtime.history.executionsOf(params.run_id);
-      const executions = runViews(all, runtime);
-      const chosen = executions[all.findIndex((execution) => execution.key === key)];
+      const { key } = findExecution(executions, params.run_id, query.execution_id);
+      if (wait > 0) await untilSettled(context, key, wait, untilGone(reply, stopping));
+      const all = executions.ofRun(params.run_id);
+      const views = runViews(all, context);
+      const chosen = views[all.findIndex((execution) => execution.key === key)];
       if (!chosen) throw new Problem(404, 'Retention has removed the execution.');
-      return { ...chosen, executions, children: runtime.history.childrenOf(params.run_id) };
+      return { ...chosen, executions: views, children: history.childrenOf(params.run_id) };
     },
   );
 
@@ -146,7 +178,7 @@ export const runRoutes: Routes = (app, { runtime, stopping }, done) => {
         tags: ['Runs'],
         summary: "Show a run's prompt",
         params: RunParams,
-        querystring: Type.Object({ execution_id: ExecutionIdQuery }, STRICT),
+        querystring: OneExecutionQuery,
         response: {
           200: Type.Object({ prompt: Type.String() }, { description: 'With secrets masked.' }),
           ...RUN_PROBLEMS,
@@ -154,7 +186,7 @@ export const runRoutes: Routes = (app, { runtime, stopping }, done) => {
       },
     },
     ({ params, query }) => ({
-      prompt: runtime.secretStore.prompt(findExecution(runtime, params.run_id, query.execution_id)),
+      prompt: prompts.get(findExecution(executions, params.run_id, query.execution_id).key),
     }),
   );
   done();

@@ -32,8 +32,7 @@ const Status = Type.Object(
 );
 export type Status = Static<typeof Status>;
 
-export const serverRoutes: Routes = (app, { runtime, settings }, done) => {
-  const { executions, engineHealth, queue } = runtime;
+export const serverRoutes: Routes = (app, { engineHealth, executions, ledger, queue, settings, standbys }, done) => {
   const status = (caller: Status['caller']): Status => ({
     version: VERSION,
     caller,
@@ -51,8 +50,8 @@ export const serverRoutes: Routes = (app, { runtime, settings }, done) => {
     running: executions.count('running'),
     reporting: executions.count('reporting'),
     finished: executions.count('finished'),
-    standbys: runtime.standbys.count,
-    strays: [...runtime.ledger.strays.keys()],
+    standbys: standbys.count,
+    strays: [...ledger.strays.keys()],
   });
   const tags = ['Server'];
 

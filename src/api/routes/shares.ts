@@ -1,9 +1,8 @@
 import { Type } from 'typebox';
 import { type Bundle, exportBundle } from '../../contracts/library/bundle.js';
-import { Shares } from '../../contracts/library/shares.js';
 import { type Routes, STRICT } from '../context.js';
 import { Problem, problems } from '../problem.js';
-import { ShareView, shareView } from '../schemas/library.js';
+import { shareView, ShareView } from '../schemas/library.js';
 import { gonePage, SHARE_HEADERS, sharePage } from '../share-page.js';
 import { bodyIsOptional } from '../validation.js';
 
@@ -14,9 +13,7 @@ const Chosen = Type.Optional(
 );
 const GONE = 'There is no such share. It may have been revoked.';
 
-export const shareRoutes: Routes = (app, { runtime, contracts: { presets, publicUrl } }, done) => {
-  const shares = new Shares(runtime.db);
-
+export const shareRoutes: Routes = (app, { presets, publicUrl, shares }, done) => {
   app.post(
     '/v1/shares',
     {

@@ -27,7 +27,7 @@ const Statistics = Type.Object(
 );
 export type Statistics = Static<typeof Statistics>;
 
-export const statisticsRoutes: Routes = (app, { runtime }, done) => {
+export const statisticsRoutes: Routes = (app, { db }, done) => {
   app.get(
     '/v1/statistics',
     {
@@ -42,7 +42,7 @@ export const statisticsRoutes: Routes = (app, { runtime }, done) => {
       },
     },
     ({ query: { range = '24h' } }) => {
-      const { width, total, buckets } = statisticsOf(runtime.db, range);
+      const { width, total, buckets } = statisticsOf(db, range);
       return {
         range,
         bucket_seconds: width / 1000,

@@ -28,7 +28,7 @@ const TelemetryView = Type.Object(
 );
 export type TelemetryView = Static<typeof TelemetryView>;
 
-export const telemetryRoutes: Routes = (app, { runtime, contracts: { telemetry } }, done) => {
+export const telemetryRoutes: Routes = (app, { executions, telemetry }, done) => {
   app.get(
     '/v1/telemetry',
     {
@@ -54,7 +54,7 @@ export const telemetryRoutes: Routes = (app, { runtime, contracts: { telemetry }
       overall: telemetry.overall(),
       days: telemetry.byDay(days),
       runs: (run_id === undefined ? telemetry.recentRuns(limit) : [run_id]).map((id) => {
-        const { title, verdict } = findExecution(runtime, id);
+        const { title, verdict } = findExecution(executions, id);
         return { run_id: id, title, verdict, counts: telemetry.ofRun(id) };
       }),
     }),

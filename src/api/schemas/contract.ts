@@ -1,11 +1,10 @@
 import { type Static, Type } from 'typebox';
 import { type Contract, RULES } from '../../contracts/contract.js';
-import type { Contracts } from '../../contracts/contracts.js';
 import type { Receipt } from '../../contracts/documents.js';
 import { REASON_CODES } from '../../contracts/verification/grader.js';
 import { ENTRY_KINDS, TRIGGERS, type Verification } from '../../contracts/verification/verifications.js';
-import type { Runtime } from '../../runs/runtime.js';
 import { type Execution, VERDICTS } from '../../runs/store/execution.js';
+import type { Context } from '../context.js';
 import { Nullable, OneOf } from './run.js';
 
 const Time = Type.String({ format: 'date-time' });
@@ -122,35 +121,35 @@ export function documentView<T extends Receipt>(receipt: T): Omit<T, 'saved_at'>
 }
 
 export function verificationView(
-  { evidence, at, ...entry }: Verification,
+  { evidence, at, fingerprint, ...entry }: Verification,
   { execution_id }: Execution,
 ): VerificationView {
   const { checks = [], handoff = null, rules = [] } = evidence ?? {};
-  return { ...entry, execution_id, at: new Date(at).toISOString(), checks, handoff, rules };
+  return { ...entry, work: fingerprint, execution_id, at: new Date(at).toISOString(), checks, handoff, rules };
 }
 
-export function runContractView({ key, verdict }: Execution, contracts: Contracts, runtime: Runtime): RunContract {
-  const { contract, digest, source, harness, progress } = contracts.executionContracts.get(key);
-  const { evidence, reasons = [] } = contracts.verifications.latestVerification(key) ?? {};
+export function runContractView({ key, verdict }: Execution, context: Context): RunContract {
+  const { contract, digest, source, harness, gate } = context.executionContracts.get(key);
+  const { evidence, reasons = [] } = context.verifications.latestVerification(key) ?? {};
   const proved = { passed: 'met', failed: 'unmet', not_run: 'unproven' } as const;
-  const heldUntil = runtime.workspaces.heldUntil(key) ?? 0;
+  const heldUntil = context.workspaces.heldUntil(key) ?? 0;
   return {
     contract,
     digest,
     source,
     verdict: verdict ?? 'pending',
     harness,
-    hooks: progress.hooks,
-    turn: progress.turn,
-    refusals: progress.refusals,
-    handoff: progress.handoff ?? null,
+    hooks: gate.hooks,
+    turn: gate.turn,
+    refusals: gate.refusals,
+    handoff: gate.handoff ?? null,
     reasons,
     criteria: contract.criteria.map(({ id, description, check = null }) => {
       const { status = 'not_run' } = evidence?.checks.find((result) => result.id === check) ?? {};
       return { id, description, check, status: proved[status] };
     }),
     rules: evidence?.rules ?? [],
-    cost_usd: progress.costUsd ?? null,
+    cost_usd: gate.costUsd ?? null,
     workspace_kept_until: heldUntil > Date.now() && heldUntil < Infinity ? new Date(heldUntil).toISOString() : null,
   };
 }

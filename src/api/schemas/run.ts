@@ -1,5 +1,6 @@
 import { type Static, type TSchema, type TUnsafe, Type } from 'typebox';
-import type { Runtime } from '../../runs/runtime.js';
+import type { Images } from '../../runs/sandboxes/images.js';
+import type { RunEvent } from '../../runs/store/events.js';
 import {
   type Execution,
   FAILURE_REASONS,
@@ -9,9 +10,9 @@ import {
   STOP_REASONS,
   VERDICTS,
 } from '../../runs/store/execution.js';
-import type { RunEvent } from '../../runs/store/executions.js';
+import type { Context } from '../context.js';
 
-/** Written as a list of types, which is serialised without a search through alternatives. */
+/** A schema that also allows null. It is a list of types and not a union, because that is quicker to serialise. */
 export function Nullable<T extends TSchema>(schema: T, description?: string): TUnsafe<Static<T> | null> {
   const { type, enum: values } = schema as { type?: string; enum?: string[] };
   return Type.Unsafe<Static<T> | null>({
@@ -109,18 +110,18 @@ export function eventView({ id, at, run_id, execution_id, type, state, detail }:
   return { id, at: new Date(at).toISOString(), run_id, execution_id, type, state, detail };
 }
 
-function imageViews({ spec, images, state }: Execution, runtime: Runtime): Run['images'] {
+function imageViews({ spec, images: used, state }: Execution, images: Images): Run['images'] {
   return [{ image: spec.image, mount_path: null, read_write: false }, ...spec.sidecars].map((asked, index) => {
-    const progress = state === 'starting' ? runtime.images.progress(asked.image) : undefined;
+    const progress = state === 'starting' ? images.progress(asked.image) : undefined;
     const pull = progress ? { done_bytes: progress.done, total_bytes: progress.total } : null;
-    return { ...asked, id: null, unchecked: false, ...images?.[index], pull };
+    return { ...asked, id: null, unchecked: false, ...used?.[index], pull };
   });
 }
 
-export function runViews(executions: Execution[], runtime: Runtime): Run[] {
-  const positions = runtime.history.queuePositions(executions);
+export function runViews(executions: Execution[], { history, images, logs }: Context): Run[] {
+  const positions = history.queuePositions(executions);
   return executions.map((execution) => {
-    const log = runtime.logs.state(execution.key);
+    const log = logs.state(execution.key);
     return {
       run_id: execution.run_id,
       execution_id: execution.execution_id,
@@ -142,7 +143,7 @@ export function runViews(executions: Execution[], runtime: Runtime): Run[] {
         error: execution.report_error,
       },
       verdict: execution.verdict,
-      images: imageViews(execution, runtime),
+      images: imageViews(execution, images),
       env_names: execution.spec.env_names,
       sandbox: execution.sandbox,
       warp: { state: execution.warp_state, link: execution.warp_link },

@@ -1,4 +1,4 @@
-import type { ExecutionContract } from '../execution-contracts.js';
+import type { Contract } from '../contract.js';
 import { BRIEF, FAILURE_FORM } from '../verification/handoff-summary.js';
 import type { Verification } from '../verification/verifications.js';
 import { FINISH_TASK } from './finish-task.js';
@@ -16,9 +16,9 @@ function failingOutput({ reasons, evidence }: Verification): string[] {
   });
 }
 
-/** Why the agent is refused, and what it can do. `finishes` says that it ends its turns with finish-task. */
-export function refusal(entry: Verification, finishes: boolean): string {
-  const next = finishes
+/** Tells the agent why it is refused, and what it can do. The built-in agent is the one that has no finish-task. */
+export function refusal(entry: Verification, { usesFinishTask }: { usesFinishTask: boolean }): string {
+  const next = usesFinishTask
     ? `Put that right, then run: ${FINISH_TASK} --status success --summary '<outcome>'\nSending a message or answering in text is not finishing. If you cannot put it right, use --status failure with this summary:`
     : 'Put that right, and finish again. If you cannot, report that you are blocked, in this form:';
   const reasons = entry.reasons.map(({ message }) => `- ${message}`).join('\n');
@@ -27,8 +27,8 @@ export function refusal(entry: Verification, finishes: boolean): string {
   );
 }
 
-/** The runtime's own failure handoff, in the form that it asks of agents. */
-export function surrender({ reasons }: Verification, runId: string, why: string): string {
+/** The summary of the runtime's own failure handoff, in the form that it asks of agents. */
+export function failureSummary({ reasons }: Verification, runId: string, why: string): string {
   const causes = reasons.map(({ message }) => message.split('\n')[0]).join(' ');
   return [
     `Cause: The agent stopped without meeting its contract, ${why}. ${causes}`.slice(0, 1500),
@@ -37,15 +37,18 @@ export function surrender({ reasons }: Verification, runId: string, why: string)
   ].join('\n');
 }
 
-/** What an agent is told of its contract when its session starts. `finishes` is as for `refusal`. */
-export function briefing({ contract }: ExecutionContract, child: boolean, finishes: boolean): string {
+/** What an agent is told of its contract when its session starts. */
+export function briefing(
+  contract: Contract,
+  { isChild, usesFinishTask }: { isChild: boolean; usesFinishTask: boolean },
+): string {
   const section = (title: string, lines: string[]): string[] =>
     lines.length > 0 ? [`${title}\n- ${lines.join('\n- ')}`] : [];
   const { checks } = contract.verifier;
-  const summary = child
+  const summary = isChild
     ? 'Its summary is all that the parent run gets, so it must hold the whole answer and point to nothing above it.'
     : `Its summary is a brief outcome, of at most ${BRIEF} characters.`;
-  const handoff = finishes
+  const handoff = usesFinishTask
     ? `Before you stop, run this as a command of its own: ${FINISH_TASK} --status success --summary '<text>'\n${summary} If you cannot do the work, use --status failure with this summary:\n${FAILURE_FORM}`
     : `When you finish, report the outcome. ${summary} If you cannot do the work, report that you are blocked, in this form:\n${FAILURE_FORM}`;
   return [

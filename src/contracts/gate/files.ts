@@ -4,7 +4,8 @@ import { mergeRequirements } from './codex-requirements.js';
 
 export const WARP_HOOK_FOLDER = '/opt/oz-runtime/warp';
 
-const PLACES = {
+/** The path in a sandbox of each file in docker/gate. */
+const PATHS = {
   hook: '/opt/oz-runtime/hook',
   'oz-document': '/usr/local/bin/oz-document',
   'claude.json': '/etc/claude-code/managed-settings.d/50-oz-runtime.json',
@@ -12,9 +13,9 @@ const PLACES = {
   'warp.json': `${WARP_HOOK_FOLDER}/hooks.json`,
 };
 
-/** What a sandbox under a contract is given. It is the same for every run, so standbys can have it. */
+/** The files that are added to a sandbox under a contract. They are the same for every run, so standbys have them. */
 export function gateFiles(hookDeadline: number): AddedFile[] {
-  const shipped = Object.entries(PLACES).map(([name, path]) => {
+  const shipped = Object.entries(PATHS).map(([name, path]) => {
     const content = readFileSync(new URL(`../../../docker/gate/${name}`, import.meta.url), 'utf8');
     const merge = name === 'codex.toml' ? (own: string) => mergeRequirements(own, content) : undefined;
     return { path, content, executable: content.startsWith('#!'), merge };

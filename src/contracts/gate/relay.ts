@@ -5,11 +5,12 @@ import { shellCommand } from '../../runs/sandboxes/script.js';
 
 const RELAY = shellCommand('gate/relay.sh');
 export const LARGEST_REQUEST = 8 * 2 ** 20;
-/** In bytes. Escaped, that is still well under the 64 KiB that a pipe takes without a reader. */
+/** In bytes. Even when escaped, that is well under the 64 KiB that a pipe takes without a reader. */
 export const LONGEST_ANSWER = 24_000;
 const AT_ONCE = 64;
 
 export interface HookRequest {
+  /** Identifies the request. A hook that asks again after a restart uses the same name. */
   name: string;
   /** `claude`, `codex`, `warp` or `document`. */
   kind: string;

@@ -2,13 +2,13 @@ import type { HookEvent } from './hook-events.js';
 import { type Answer, LONGEST_ANSWER } from './relay.js';
 
 /** Warp skips a hook whose timeout is over ten minutes, so an answer must come a little before that. */
-export const WARP_HOOK_PATIENCE_MS = 570_000;
+export const WARP_HOOK_TIMEOUT_MS = 570_000;
 
 function fieldsOf(refused: boolean, text: string, event: HookEvent | undefined): object {
   if (event?.is === 'session_start') return { additional_context: text };
   if (event?.is === 'stop') return refused ? { followup_message: text } : {};
   if (refused) return { permission: 'deny', agent_message: text };
-  // To a tool call, an answer with no permission is a denial.
+  // Warp denies a tool call if the answer has no permission.
   return event?.is === 'before_tool' ? { permission: 'allow' } : {};
 }
 

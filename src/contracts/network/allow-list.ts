@@ -3,7 +3,7 @@ import type { Upstream } from '../../proxy/protocol.js';
 import type { Launch } from '../../runs/lifecycle/hooks.js';
 import { flagValues } from '../../warp/cli.js';
 import type { Contract } from '../contract.js';
-import type { Subject } from '../enforcer.js';
+import type { ExecutionContract } from '../execution-contracts.js';
 import { type HardRule, hardRules } from '../rules/hard-rules.js';
 
 /** What the CLI itself calls: the API, live updates, session sharing, and the store for snapshots and attachments. */
@@ -42,18 +42,18 @@ function bedrockHosts({ env, args }: Launch): string[] {
 
 /** Only the operator's variables can move a model API: a run's own would let whoever starts it reach any host. */
 export function allowList(
-  { execution, agreement }: Subject,
+  { execution, harness, contract }: ExecutionContract,
   launch: Launch,
   { allowed_hosts, environment }: Pick<Settings, 'allowed_hosts' | 'environment'>,
 ): string[] {
-  const model = MODEL_APIS.get(agreement.harness.toLowerCase().replace(/-code$/, ''));
+  const model = MODEL_APIS.get(harness.toLowerCase().replace(/-code$/, ''));
   const hosts = [
     ...hostOf(execution.spec.server_url),
     ...WARP_HOSTS.map((host) => `${host}:443`),
     ...(model ? [model.url, environment[model.variable]].flatMap(hostOf) : []),
     ...bedrockHosts(launch),
     ...hostOf(environment.ANTHROPIC_BEDROCK_BASE_URL),
-    ...networkRules(agreement.contract).flatMap(({ constraint }) => constraint.allow_hosts ?? []),
+    ...networkRules(contract).flatMap(({ constraint }) => constraint.allow_hosts ?? []),
     ...allowed_hosts,
   ];
   return [...new Set(hosts.map((host) => host.toLowerCase()))];

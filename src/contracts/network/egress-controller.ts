@@ -1,222 +1,245 @@
 import pLimit from 'p-limit';
-import { PeriodicTasks } from '../../runs/scheduling/periodic-tasks.js';
-import { Meta } from '../../db/meta.js';
+import type { Logger } from 'pino';
+import type { Settings } from '../../config/settings.js';
+import type { Meta } from '../../db/meta.js';
+import type { Engine } from '../../engine/engine.js';
 import { EngineUnavailable, LaunchError, NoCapacity } from '../../engine/errors.js';
 import type { IsolationState, NetworkIsolation } from '../../engine/isolation.js';
+import type { Shape } from '../../engine/sandboxes.js';
 import { type Grant, type Order, PROXY_PORT, type Upstream } from '../../proxy/protocol.js';
-import type { EnforcerDependencies } from '../contracts.js';
+import type { Feature, RunServices } from '../../runs/feature.js';
+import { type PeriodicTask, PeriodicTasks } from '../../runs/scheduling/periodic-tasks.js';
 import { upstreamFault, upstreamOf } from './allow-list.js';
 import type { NetworkRecord } from './network-record.js';
 import { probeFault, type ProbeFault } from './probe-result.js';
 import { ProxyConnection } from './proxy-connection.js';
 import { proxyProgram } from './proxy-program.js';
 
-/** Set while there may be a proxy, so that a runtime with no use for one never asks the engine about it. */
-const RAISED = 'network_proxy';
-const LAUNCHED = "WHERE state IN ('starting', 'running') AND verdict IS NOT NULL";
-const TEND_MS = 5000;
-/** How long a probe stands in for rules that cannot be read. */
-const PASS_STANDS_MS = 30_000;
+/** This meta key is set while there may be a proxy, so that a runtime with no use for one never asks the engine. */
+const HAS_PROXY = 'network_proxy';
+const CHECK_INTERVAL_MS = 5000;
+/** Where the firewall's rules cannot be read, a probe that passed is trusted for this long. */
+const PASSED_PROBE_MS = 30_000;
 /** Long enough for a launch's retries, and the launches behind it, to share one failed probe. */
-const FAULT_STANDS_MS = 5000;
+const FAILED_PROBE_MS = 5000;
 const IMAGE_FIX = 'Set proxy_image to an image with Node 20 or later that the engine has or can pull.';
 
 type Program = ReturnType<typeof proxyProgram>;
-type Pass = Pick<Grant, 'key' | 'allow'>;
+type Permit = Pick<Grant, 'key' | 'allow'>;
 
-export function unenforceable(cause: string, fix: string): LaunchError {
-  return new LaunchError('container_create', `deny_network cannot be enforced. ${cause}`, fix);
+/** The isolation as it was found to be, with the proxy program that was wanted. */
+interface Secured {
+  state: IsolationState;
+  program: Program;
 }
 
-/** Keeps the fence up and probed, and the proxy told which sandbox may reach what. All that it does takes turns. */
-export class EgressController {
-  readonly #turn = pLimit(1);
-  readonly #meta: Meta;
+export class Unenforceable extends LaunchError {
+  constructor(cause: string, fix: string, reason: LaunchError['reason'] = 'container_create') {
+    super(reason, `deny_network cannot be enforced. ${cause}`, fix);
+  }
+}
+
+interface Dependencies {
+  runs: Pick<RunServices, 'executions' | 'engineHealth' | 'images'>;
+  engine: Engine;
+  isolation: NetworkIsolation;
+  meta: Meta;
+  networkRecord: NetworkRecord;
+  settings: Pick<Settings, 'environment' | 'sweep_interval' | 'standby_ttl' | 'blocked_ranges' | 'proxy_image'>;
+  log: Logger;
+}
+
+/** Keeps the network isolation in place and probed, and tells the proxy which sandbox may reach which hosts. */
+export class EgressController implements Feature {
+  readonly #oneAtATime = pLimit(1);
+  readonly #tasks: PeriodicTasks;
   readonly #upstream: Upstream;
-  /** By sandbox. */
-  readonly #passes = new Map<string, Pass>();
+  /** By the name of the sandbox. */
+  readonly #permits = new Map<string, Permit>();
   #addresses = new Map<string, string>();
   #program: Program | undefined;
-  #link: ProxyConnection | undefined;
-  #secured: { from: number; raised: IsolationState; program: Program } | undefined;
-  #probed: { at: number; fault: ProbeFault | undefined } | undefined;
+  #connection: ProxyConnection | undefined;
+  #secured: (Secured & { startedAt: number }) | undefined;
+  #lastProbe: { at: number; fault: ProbeFault | undefined } | undefined;
   #usedAt = Date.now();
-  #restored = false;
-  #hurry: (() => void) | undefined;
+  #hasLoadedPermits = false;
+  #periodicCheck: PeriodicTask | undefined;
 
-  constructor(
-    private readonly isolation: NetworkIsolation,
-    private readonly record: NetworkRecord,
-    private readonly deps: EnforcerDependencies,
-  ) {
-    const { runtime, settings } = deps;
-    this.#upstream = upstreamOf(settings.environment, process.env);
-    this.#meta = new Meta(runtime.db);
-
-    runtime.engineHealth.on('up', () => {
-      if (this.#meta.get(RAISED)) this.#tendSoon();
-    });
+  constructor(private readonly deps: Dependencies) {
+    this.#tasks = new PeriodicTasks(deps.log);
+    this.#upstream = upstreamOf(deps.settings.environment, process.env);
   }
 
-  /** Withdraws what the last holder of a new sandbox's address was allowed. */
-  refresh(): Promise<void> {
-    return this.#whenSecure(() => undefined);
+  start(): void {
+    const { runs, settings } = this.deps;
+    const schedule = { interval: Math.min(settings.sweep_interval, CHECK_INTERVAL_MS), debounce: 100 };
+    this.#periodicCheck = this.#tasks.start('checking the proxy', schedule, () => this.#check());
+    runs.engineHealth.on('up', this.#periodicCheck.trigger);
   }
 
-  /** Lets a sandbox reach some hosts, once a probe has shown that it reaches nothing else. Gives the proxy's URL. */
-  admit(sandbox: string, pass: Pass): Promise<string> {
-    return this.#whenSecure(async (raised, program) => {
-      // One that has stopped needs no pass, and whoever tries to use it finds that out.
-      if (this.#addresses.has(sandbox)) this.#passes.set(sandbox, pass);
+  stop(): void {
+    void this.#tasks.stop();
+  }
+
+  /** A new sandbox may have the address of an old one, whose permit must be withdrawn from the proxy. */
+  async afterCreate({ offline }: Shape): Promise<void> {
+    if (offline) await this.#whenSecured(() => undefined);
+  }
+
+  /** Lets a sandbox reach some hosts, once a probe has shown that it reaches nothing else. Resolves to the proxy's URL. */
+  admit(sandbox: string, permit: Permit): Promise<string> {
+    return this.#whenSecured(async (secured) => {
+      // A sandbox that has stopped needs no permit. Its launch fails later, with the real cause.
+      if (this.#addresses.has(sandbox)) this.#permits.set(sandbox, permit);
       else if ((await this.deps.engine.sandboxes.status(sandbox)).state === 'running')
-        throw unenforceable('The sandbox is not on the offline network.', 'Run it again.');
-      await this.#tell(raised, program);
-      return `http://${raised.address}:${PROXY_PORT}`;
+        throw new Unenforceable('The sandbox is not on the offline network.', 'Run it again.');
+      await this.#syncProxy(secured);
+      return `http://${secured.state.address}:${PROXY_PORT}`;
     });
   }
 
   /** Brings an execution's record up to date. A proxy that cannot be reached has let nothing through. */
   async catchUp(key: number): Promise<void> {
-    if (this.#restored && ![...this.#passes.values()].some((pass) => pass.key === key)) return;
-    await this.#whenSecure(() => undefined).catch((error: unknown) => {
+    if (this.#hasLoadedPermits && ![...this.#permits.values()].some((permit) => permit.key === key)) return;
+    await this.#whenSecured(() => undefined).catch((error: unknown) => {
       if (!(error instanceof LaunchError)) throw error;
     });
   }
 
-  #tendSoon(): void {
-    const schedule = { every: Math.min(this.deps.settings.sweep_interval, TEND_MS), settle: 100 };
-    this.#hurry ??= new PeriodicTasks(this.deps.log).start('tending the proxy', schedule, () => this.#tend());
-    this.#hurry();
-  }
-
-  async #tend(): Promise<void> {
-    if (!this.deps.runtime.engineHealth.facts || !this.#meta.get(RAISED)) return;
-    await this.#turn(async () => {
-      if (this.#passes.size > 0) return;
-      await this.#survey();
+  /** Checks the isolation while any sandbox has a permit, and removes a proxy that has long been unused. */
+  async #check(): Promise<void> {
+    const { meta, runs, settings } = this.deps;
+    if (!runs.engineHealth.facts || !meta.get(HAS_PROXY)) return;
+    await this.#oneAtATime(async () => {
+      if (this.#permits.size > 0) return;
+      await this.#refreshSandboxes();
       if (this.#addresses.size > 0) this.#usedAt = Date.now();
-      else if (Date.now() - this.#usedAt > this.deps.settings.standby_ttl) await this.#removeProxy();
+      else if (Date.now() - this.#usedAt > settings.standby_ttl) await this.#removeProxy();
     });
-    if (this.#passes.size > 0) await this.#whenSecure(() => undefined);
+    if (this.#permits.size > 0) await this.#whenSecured(() => undefined);
   }
 
-  /** Those who ask while a round is under way share the next one. */
-  #whenSecure<T>(work: (raised: IsolationState, program: Program) => T | Promise<T>): Promise<T> {
-    const asked = performance.now();
-    return this.#turn(async () => {
+  /** Calls `task` after a `#secure` that began later than this call. Callers that wait together share one. */
+  #whenSecured<T>(task: (secured: Secured) => T | Promise<T>): Promise<T> {
+    const calledAt = performance.now();
+    return this.#oneAtATime(async () => {
       try {
-        if (!this.#secured || this.#secured.from < asked)
-          this.#secured = { from: performance.now(), ...(await this.#secure()) };
-        return await work(this.#secured.raised, this.#secured.program);
+        if (!this.#secured || this.#secured.startedAt < calledAt)
+          this.#secured = { startedAt: performance.now(), ...(await this.#secure()) };
+        return await task(this.#secured);
       } catch (error) {
-        this.#program = this.#secured = undefined;
-        if (error instanceof EngineUnavailable || error instanceof NoCapacity) throw error;
-        const { message } = error as Error;
-        if (!(error instanceof LaunchError)) throw unenforceable(message, `See the engine's own log. ${IMAGE_FIX}`);
-        throw message.startsWith('deny_network') ? error : unenforceable(message, error.hint);
+        this.#program = undefined;
+        this.#secured = undefined;
+        if ([EngineUnavailable, NoCapacity, Unenforceable].some((kind) => error instanceof kind)) throw error;
+        const hint = error instanceof LaunchError ? error.hint : `See the engine's own log. ${IMAGE_FIX}`;
+        throw new Unenforceable((error as Error).message, hint);
       }
     });
   }
 
-  async #secure(): Promise<{ raised: IsolationState; program: Program }> {
-    // An agent that has just exited was there for whatever has happened since the last round.
-    const exposed = [...this.#passes.values()];
-    await this.#survey();
-    const lapsed = (cause: string): void => {
-      for (const { key } of [...exposed, ...this.#passes.values()]) this.record.lapsed(key, cause);
+  /** Puts the rules and the proxy in place, and probes them. It throws if the isolation does not hold. */
+  async #secure(): Promise<Secured> {
+    const { isolation, meta, networkRecord } = this.deps;
+    // A lapse since the last check also affects an agent that has just exited.
+    const earlierPermits = [...this.#permits.values()];
+    await this.#refreshSandboxes();
+    const recordLapse = (cause: string): void => {
+      for (const { key } of [...earlierPermits, ...this.#permits.values()]) networkRecord.recordLapse(key, cause);
     };
-    const program = (this.#program ??= await this.#findProgram());
-    if (!this.#meta.get(RAISED)) this.#meta.set(RAISED, 'raised');
-    if (!this.#hurry) this.#tendSoon();
+    const program = this.#program ?? (await this.#findProgram());
+    this.#program = program;
+    if (!meta.get(HAS_PROXY)) meta.set(HAS_PROXY, 'raised');
     this.#usedAt = Date.now();
 
-    const ensure = async (): Promise<IsolationState> => {
-      const raised = await this.isolation.ensure(program);
-      if (raised.rules !== 'mended') return raised;
-      lapsed("The firewall's rules went missing while it ran, and were put back.");
-      this.#probed = undefined;
-      return raised;
+    const ensure = async (): Promise<Secured> => {
+      const state = await isolation.ensure(program);
+      if (state.rules === 'mended') {
+        recordLapse("The firewall's rules went missing while it ran, and were put back.");
+        this.#lastProbe = undefined;
+      }
+      return { state, program };
     };
-    let raised = await ensure();
-    const digest = await this.#tell(raised, program).catch(() => undefined);
-    // One that does not answer is replaced at once, and one that is only out of date when nobody is using it.
-    if (!digest || (digest !== program.digest && this.#passes.size === 0)) {
-      await this.isolation.removeProxy();
-      raised = await ensure();
-      await this.#tell(raised, program);
+    let secured = await ensure();
+    const digest = await this.#syncProxy(secured).catch(() => undefined);
+    // A proxy that does not answer is replaced at once. One that is only out of date is replaced when it is unused.
+    if (!digest || (digest !== program.digest && this.#permits.size === 0)) {
+      await isolation.removeProxy();
+      secured = await ensure();
+      await this.#syncProxy(secured);
     }
 
-    const fault = await this.#probe(raised, program);
-    if (fault?.leaks) lapsed(`${fault.message} ${raised.fix}`);
-    if (fault) throw unenforceable(fault.message, raised.fix);
-    return { raised, program };
+    const fault = await this.#probe(secured);
+    if (fault?.leaks) recordLapse(`${fault.message} ${secured.state.fix}`);
+    if (fault) throw new Unenforceable(fault.message, secured.state.fix);
+    return secured;
   }
 
-  async #probe({ rules }: IsolationState, program: Program): Promise<ProbeFault | undefined> {
-    const stands = this.#probed?.fault ? FAULT_STANDS_MS : rules === 'unknown' ? PASS_STANDS_MS : Infinity;
-    if (!this.#probed || Date.now() - this.#probed.at > stands) {
-      const fault = probeFault(await this.isolation.probe(program));
-      this.#probed = { fault, at: Date.now() };
+  async #probe({ state, program }: Secured): Promise<ProbeFault | undefined> {
+    const maxAgeIfPassed = state.rules === 'unknown' ? PASSED_PROBE_MS : Infinity;
+    const maxAge = this.#lastProbe?.fault ? FAILED_PROBE_MS : maxAgeIfPassed;
+    if (!this.#lastProbe || Date.now() - this.#lastProbe.at > maxAge) {
+      const fault = probeFault(await this.deps.isolation.probe(program));
+      this.#lastProbe = { fault, at: Date.now() };
     }
-    return this.#probed.fault;
+    return this.#lastProbe.fault;
   }
 
-  /** Learns which sandboxes are there. A pass goes with its sandbox, and so never to the next holder of an address. */
-  async #survey(): Promise<void> {
-    this.#addresses = await this.isolation.addresses();
-    for (const { key, sandbox } of this.#restored ? [] : this.deps.runtime.executions.select(LAUNCHED)) {
-      const allow = this.record.allowed(key);
-      if (sandbox && allow) this.#passes.set(sandbox, { key, allow });
+  /** A permit is dropped with its sandbox, so that the next sandbox with the same address never gets it. */
+  async #refreshSandboxes(): Promise<void> {
+    const { isolation, networkRecord, runs } = this.deps;
+    this.#addresses = await isolation.addresses();
+    const launchedEarlier = this.#hasLoadedPermits ? [] : runs.executions.inStates('starting', 'running');
+    for (const { key, sandbox } of launchedEarlier) {
+      const allow = networkRecord.allowed(key);
+      if (sandbox && allow) this.#permits.set(sandbox, { key, allow });
     }
-    this.#restored = true;
-    for (const sandbox of this.#passes.keys()) if (!this.#addresses.has(sandbox)) this.#passes.delete(sandbox);
+    this.#hasLoadedPermits = true;
+    for (const sandbox of this.#permits.keys()) if (!this.#addresses.has(sandbox)) this.#permits.delete(sandbox);
   }
 
-  /** Gives the proxy every grant, records what it has blocked, and says which program it runs. */
-  async #tell({ proxy }: IsolationState, { command }: Program): Promise<string> {
-    const { engine, settings } = this.deps;
-    const order: Order = {
-      grants: [...this.#passes].map(([sandbox, pass]) => ({
-        ...pass,
-        sandbox,
-        address: this.#addresses.get(sandbox) ?? '',
-      })),
-      blockedRanges: settings.blocked_ranges,
-      upstream: this.#upstream,
-    };
-    let reply = await this.#link?.send(order);
+  /** Sends the proxy every permit, and records what it has blocked. Resolves to the digest of the program that it runs. */
+  async #syncProxy({ state, program }: Secured): Promise<string> {
+    const { engine, networkRecord, settings } = this.deps;
+    const grants = [...this.#permits].map(([sandbox, permit]) => ({
+      ...permit,
+      sandbox,
+      address: this.#addresses.get(sandbox) ?? '',
+    }));
+    const order: Order = { grants, blockedRanges: settings.blocked_ranges, upstream: this.#upstream };
+    let reply = await this.#connection?.send(order);
     if (!reply) {
-      // This may be another proxy, or an engine that has restarted, so the last probe no longer speaks for it.
-      this.#probed = this.#link = undefined;
-      this.#link = new ProxyConnection(await engine.sandboxes.exec(proxy, [...command, 'control']), () =>
-        this.#tendSoon(),
-      );
-      reply = await this.#link.send(order);
+      // The proxy may have been replaced, or the engine restarted, so the last probe no longer counts.
+      this.#lastProbe = undefined;
+      this.#connection = undefined;
+      const channel = await engine.sandboxes.exec(state.proxy, [...program.command, 'control']);
+      this.#connection = new ProxyConnection(channel, () => this.#periodicCheck?.trigger());
+      reply = await this.#connection.send(order);
     }
-    if (!reply) throw unenforceable('The proxy does not answer.', IMAGE_FIX);
-    for (const blocks of reply.blocks) this.record.blocked(blocks);
+    if (!reply) throw new Unenforceable('The proxy does not answer.', IMAGE_FIX);
+    for (const blocks of reply.blocks) networkRecord.recordBlocks(blocks);
     return reply.digest;
   }
 
-  /** An image that the engine has is used as it is, since Compose's is in no registry. */
+  /** An image that the engine already has is not pulled, since the one that Compose builds is in no registry. */
   async #findProgram(): Promise<Program> {
-    const { engine, log, runtime, settings } = this.deps;
+    const { engine, log, runs, settings } = this.deps;
     const fault = upstreamFault(this.#upstream);
     if (fault) log.warn(fault);
     try {
       const name = settings.proxy_image;
-      return proxyProgram((await engine.images.find(name)) ?? (await runtime.images.resolve(name)).image);
+      return proxyProgram((await engine.images.find(name)) ?? (await runs.images.resolve(name)).image);
     } catch (error) {
       if (!(error instanceof LaunchError)) throw error;
-      const { message, hint } = unenforceable(`Its proxy has no image: ${error.message}`, IMAGE_FIX);
-      throw new LaunchError(error.reason, message, hint);
+      throw new Unenforceable(`Its proxy has no image: ${error.message}`, IMAGE_FIX, error.reason);
     }
   }
 
   async #removeProxy(): Promise<void> {
-    this.#link?.close();
-    this.#link = this.#program = this.#secured = undefined;
-    await this.isolation.removeProxy();
-    this.#meta.delete(RAISED);
+    this.#connection?.close();
+    this.#connection = undefined;
+    this.#program = undefined;
+    this.#secured = undefined;
+    await this.deps.isolation.removeProxy();
+    this.deps.meta.delete(HAS_PROXY);
   }
 }

@@ -1,46 +1,54 @@
+import type { Database } from '../../db/database.js';
 import type { Blocks } from '../../proxy/protocol.js';
-import type { Runtime } from '../../runs/runtime.js';
+import type { RunServices } from '../../runs/feature.js';
 import type { Telemetry } from '../telemetry.js';
 
 const COUNT = 'blocks.deny_network';
 /** Each execution's timeline names this many targets, once each. The rest are only counted. */
 const TARGETS_SHOWN = 20;
 
-/** What became of each execution's network. Its events are the record, so all of it goes when the execution does. */
+interface Dependencies {
+  db: Database;
+  runs: Pick<RunServices, 'executions' | 'events' | 'secretStore'>;
+  telemetry: Telemetry;
+}
+
+/** Records what each execution's network allowed and blocked. The record is kept in the execution's events. */
 export class NetworkRecord {
-  constructor(private readonly deps: { runtime: Runtime; telemetry: Telemetry }) {}
+  constructor(private readonly deps: Dependencies) {}
 
   /** What an execution was allowed, if a probe had passed when it was launched. */
   allowed(key: number): string[] | undefined {
-    return this.#events<{ allowed: string[] }>(key, 'network_fenced').at(-1)?.allowed;
+    return this.deps.runs.events.detailsOf(key, 'network_fenced').at(-1)?.allowed;
   }
 
-  fenced(key: number, allowed: string[]): void {
+  recordAllowed(key: number, allowed: string[]): void {
     if (this.allowed(key)?.join() !== allowed.join())
-      this.deps.runtime.executions.addEvent(key, { type: 'network_fenced', allowed });
+      this.deps.runs.executions.addEvent(key, { type: 'network_fenced', allowed });
   }
 
   /** Why the rule may not have held throughout. */
   lapse(key: number): string | undefined {
-    return this.#events<{ cause: string }>(key, 'network_lapsed')[0]?.cause;
+    return this.deps.runs.events.detailsOf(key, 'network_lapsed')[0]?.cause;
   }
 
-  lapsed(key: number, cause: string): void {
-    if (this.#exists(key) && !this.lapse(key))
-      this.deps.runtime.executions.addEvent(key, { type: 'network_lapsed', cause });
+  recordLapse(key: number, cause: string): void {
+    if (this.deps.runs.executions.findByKey(key) && !this.lapse(key))
+      this.deps.runs.executions.addEvent(key, { type: 'network_lapsed', cause });
   }
 
-  blocks(key: number): number {
+  blockCount(key: number): number {
     const count = 'SELECT count FROM counts_by_execution WHERE key = ? AND name = ?';
-    return this.deps.runtime.db.sql<{ count: number }>(count).get(key, COUNT)?.count ?? 0;
+    return this.deps.db.sql<{ count: number }>(count).get(key, COUNT)?.count ?? 0;
   }
 
-  blocked({ key, count, targets }: Blocks): void {
-    const { db, executions, secretStore } = this.deps.runtime;
-    if (!this.#exists(key)) return;
-    const masker = secretStore.masker(executions.get(key));
-    const shown = new Set(this.#events<{ target: string }>(key, 'network_blocked').map(({ target }) => target));
-    db.transaction(() => {
+  recordBlocks({ key, count, targets }: Blocks): void {
+    const { executions, events, secretStore } = this.deps.runs;
+    const execution = executions.findByKey(key);
+    if (!execution) return;
+    const masker = secretStore.masker(execution);
+    const shown = new Set(events.detailsOf(key, 'network_blocked').map(({ target }) => target));
+    this.deps.db.transaction(() => {
       this.deps.telemetry.count(COUNT, key, count);
       // A name can carry a secret, so none is shown once the secrets to mask it with are gone.
       if (!masker) return;
@@ -51,16 +59,5 @@ export class NetworkRecord {
         executions.addEvent(key, { type: 'network_blocked', target, cause, ...(last && { last_shown: true }) });
       }
     });
-  }
-
-  #exists(key: number): boolean {
-    return this.deps.runtime.executions.select('WHERE key = ?', key).length > 0;
-  }
-
-  #events<T>(key: number, type: string): T[] {
-    return this.deps.runtime.db
-      .sql<{ detail: string }>('SELECT detail FROM events WHERE key = ? AND type = ? ORDER BY id')
-      .all(key, type)
-      .map(({ detail }) => JSON.parse(detail) as T);
   }
 }

@@ -1,6 +1,6 @@
 import type { Database } from '../../db/database.js';
 import type { Engine } from '../../engine/engine.js';
-import { fingerprint } from '../verification/checks.js';
+import { takeFingerprint } from '../../workspaces/fingerprint.js';
 
 export interface Baseline {
   /** Null if the workspace could not be listed. */
@@ -10,7 +10,7 @@ export interface Baseline {
   state: 'unchanged' | 'changed' | 'checking';
 }
 
-/** The state that each read-only workspace must keep. */
+/** Stores the fingerprint that each read-only workspace must keep. */
 export class Baselines {
   /** The executions whose checks this process started. */
   readonly #checking = new Set<number>();
@@ -25,28 +25,28 @@ export class Baselines {
   }
 
   async atLaunch(key: number, sandbox: string): Promise<void> {
-    const found = await fingerprint(this.engine, sandbox);
+    const found = await takeFingerprint(this.engine, sandbox);
     this.db.sql("INSERT OR REPLACE INTO baselines VALUES (?, ?, 'launch', 'unchanged')").run(key, found);
     await this.db.durable();
   }
 
-  /** Of hooks that come at once, the first to finish sets it, before any of them is answered. */
+  /** If several hooks come at once, the first fingerprint to be taken is kept. No hook is answered before that. */
   async atFirstHook(key: number, sandbox: string): Promise<void> {
     if (this.find(key)?.taken !== 'launch') return;
     const update = "fingerprint = ?, taken = 'first_hook', state = 'unchanged' WHERE key = ? AND taken = 'launch'";
-    this.db.sql(`UPDATE baselines SET ${update}`).run(await fingerprint(this.engine, sandbox), key);
+    this.db.sql(`UPDATE baselines SET ${update}`).run(await takeFingerprint(this.engine, sandbox), key);
     await this.db.durable();
   }
 
   async compare(key: number, sandbox: string): Promise<void> {
     await this.afterChecks(key, sandbox);
-    const found = await fingerprint(this.engine, sandbox);
+    const found = await takeFingerprint(this.engine, sandbox);
     this.db
       .sql("UPDATE baselines SET state = iif(fingerprint IS ?, 'unchanged', 'changed') WHERE key = ?")
       .run(found, key);
   }
 
-  /** A workspace that has changed keeps its baseline, so that checks never cover the agent's change. */
+  /** A workspace that has changed keeps its baseline, so that the checks' writes never hide the agent's change. */
   async beforeChecks(key: number): Promise<void> {
     this.db.sql("UPDATE baselines SET state = 'checking' WHERE key = ? AND state = 'unchanged'").run(key);
     this.#checking.add(key);
@@ -58,10 +58,10 @@ export class Baselines {
     if (this.find(key)?.state !== 'checking') return;
     this.db
       .sql("UPDATE baselines SET fingerprint = ?, state = 'unchanged' WHERE key = ? AND state = 'checking'")
-      .run(await fingerprint(this.engine, sandbox), key);
+      .run(await takeFingerprint(this.engine, sandbox), key);
   }
 
-  /** Takes in what checks wrote before a restart cut them off, before the agent can add to it. */
+  /** If a restart cut checks off, this adds their writes to the baseline before the agent can write anything. */
   async beforeAgent(key: number, sandbox: string): Promise<void> {
     if (!this.#checking.has(key)) await this.afterChecks(key, sandbox);
   }

@@ -1,9 +1,12 @@
+import type { Database } from '../../db/database.js';
+import type { RunServices } from '../../runs/feature.js';
 import type { Rule } from '../contract.js';
-import type { EnforcerDependencies } from '../contracts.js';
-import type { Enforcer, Subject } from '../enforcer.js';
+import type { Enforcer } from '../enforcer.js';
+import type { ExecutionContract } from '../execution-contracts.js';
 import type { HookEvent, ToolCall } from '../gate/hook-events.js';
+import type { Telemetry } from '../telemetry.js';
 import type { RuleFinding } from '../verification/grader.js';
-import { type Baseline, Baselines } from './baselines.js';
+import type { Baseline, Baselines } from './baselines.js';
 import { hardRules } from './hard-rules.js';
 import { judge } from './judge.js';
 
@@ -16,14 +19,21 @@ const ADVICE: Partial<Record<Rule, string>> = {
 
 type Enforcement = Pick<RuleFinding, 'enforced_by' | 'violated' | 'detail'>;
 
-const isReadOnly = ({ agreement }: Subject): boolean =>
-  hardRules(agreement.contract).some(({ rule }) => rule === 'read_only');
+interface Dependencies {
+  db: Database;
+  runs: Pick<RunServices, 'executions' | 'secretStore'>;
+  baselines: Baselines;
+  telemetry: Telemetry;
+}
+
+const isReadOnly = ({ contract }: ExecutionContract): boolean =>
+  hardRules(contract).some(({ rule }) => rule === 'read_only');
 
 function byHooks(hooked: boolean): Enforcement {
   return { enforced_by: hooked ? ['hooks'] : [], violated: false, detail: hooked ? '' : NO_HOOK };
 }
 
-function byComparison(hooked: boolean, baseline: Baseline | undefined, seen: boolean): Enforcement {
+function byComparison(hooked: boolean, baseline: Baseline | undefined, compared: boolean): Enforcement {
   const hooks = byHooks(hooked);
   const finding = (enforced_by: Enforcement['enforced_by'], detail: string, violated = false): Enforcement => ({
     enforced_by,
@@ -32,7 +42,7 @@ function byComparison(hooked: boolean, baseline: Baseline | undefined, seen: boo
   });
   const both = [...hooks.enforced_by, 'verification' as const];
   const changed = baseline?.state === 'changed';
-  if (!baseline?.fingerprint || (!seen && !changed))
+  if (!baseline?.fingerprint || (!compared && !changed))
     return finding(hooks.enforced_by, 'The workspace could not be compared with its earlier state.');
   if (!changed) return finding(both, 'The workspace is unchanged.');
   if (baseline.taken === 'first_hook') return finding(both, 'The workspace has changed since the agent began.', true);
@@ -41,27 +51,23 @@ function byComparison(hooked: boolean, baseline: Baseline | undefined, seen: boo
 
 /** Enforces the rules that are judged from tool calls. */
 export class Rules implements Enforcer {
-  readonly #baselines: Baselines;
+  constructor(private readonly deps: Dependencies) {}
 
-  constructor(private readonly deps: EnforcerDependencies) {
-    this.#baselines = new Baselines(deps.runtime.db, deps.engine);
-  }
-
-  async launching(subject: Subject, sandbox: string): Promise<void> {
-    if (isReadOnly(subject)) await this.#baselines.atLaunch(subject.execution.key, sandbox);
+  async beforeLaunch(subject: ExecutionContract, sandbox: string): Promise<void> {
+    if (isReadOnly(subject)) await this.deps.baselines.atLaunch(subject.execution.key, sandbox);
   }
 
   /** Warp's CLI clones repositories after the launch, so the workspace as the agent finds it is only known now. */
-  async hooked({ execution: { key, sandbox } }: Subject, event: HookEvent): Promise<void> {
+  async onFirstHook({ execution: { key, sandbox } }: ExecutionContract, event: HookEvent): Promise<void> {
     const agentHasYetToAct = ['session_start', 'prompt', 'before_tool'].includes(event.is);
-    if (sandbox && agentHasYetToAct) await this.#baselines.atFirstHook(key, sandbox);
+    if (sandbox && agentHasYetToAct) await this.deps.baselines.atFirstHook(key, sandbox);
   }
 
-  async beforeTool({ execution, agreement }: Subject, call: ToolCall): Promise<string | undefined> {
-    const { runtime, telemetry } = this.deps;
+  async beforeTool({ execution, contract }: ExecutionContract, call: ToolCall): Promise<string | undefined> {
+    const { db, runs, telemetry } = this.deps;
     const { key, sandbox } = execution;
-    if (sandbox) await this.#baselines.beforeAgent(key, sandbox);
-    const hard = hardRules(agreement.contract);
+    if (sandbox) await this.deps.baselines.beforeAgent(key, sandbox);
+    const hard = hardRules(contract);
     const breach = judge(
       hard.map(({ rule }) => rule),
       call,
@@ -70,13 +76,13 @@ export class Rules implements Enforcer {
     if (!breach || !broken) return undefined;
 
     const { constraint, rule } = broken;
-    const masker = runtime.secretStore.masker(execution);
-    // Masked before it is cut, since half of a secret would not be recognised.
+    const masker = runs.secretStore.masker(execution);
+    // The text is masked before it is cut, since half of a secret would not be recognised.
     const quote = (text: string): string => masker?.mask(text).slice(0, LONGEST_QUOTE) ?? '';
     const quoted = call.kind === 'shell' ? { command: quote(call.command) } : { tool: quote(call.tool) };
     const reason = quote(breach.reason);
-    runtime.db.transaction(() => {
-      runtime.executions.addEvent(key, { type: 'rule_blocked', rule, constraint: constraint.id, reason, ...quoted });
+    db.transaction(() => {
+      runs.executions.addEvent(key, { type: 'rule_blocked', rule, constraint: constraint.id, reason, ...quoted });
       telemetry.count(`blocks.${rule}`, key);
     });
     return [
@@ -86,25 +92,26 @@ export class Rules implements Enforcer {
     ].join('\n');
   }
 
-  async checking(subject: Subject): Promise<void> {
-    if (isReadOnly(subject)) await this.#baselines.beforeChecks(subject.execution.key);
+  async beforeChecks(subject: ExecutionContract): Promise<void> {
+    if (isReadOnly(subject)) await this.deps.baselines.beforeChecks(subject.execution.key);
   }
 
-  checked({ execution }: Subject, sandbox: string): Promise<void> {
-    return this.#baselines.afterChecks(execution.key, sandbox);
+  afterChecks({ execution }: ExecutionContract, sandbox: string): Promise<void> {
+    return this.deps.baselines.afterChecks(execution.key, sandbox);
   }
 
-  async findings(subject: Subject, sandbox: string | undefined): Promise<RuleFinding[]> {
-    const { key, contract, progress } = subject.agreement;
-    const hooked = progress.hooks.length > 0;
-    if (sandbox && isReadOnly(subject)) await this.#baselines.compare(key, sandbox);
+  async findings(subject: ExecutionContract, sandbox: string | undefined): Promise<RuleFinding[]> {
+    const { contract, gate } = subject;
+    const { key } = subject.execution;
+    const hooked = gate.hooks.length > 0;
+    if (sandbox && isReadOnly(subject)) await this.deps.baselines.compare(key, sandbox);
 
     const hard = hardRules(contract);
     const matched = hard
       .filter(({ rule }) => rule !== 'deny_network')
       .map(({ constraint, rule }): RuleFinding => {
         const { detail, ...how } =
-          rule === 'read_only' ? byComparison(hooked, this.#baselines.find(key), !!sandbox) : byHooks(hooked);
+          rule === 'read_only' ? byComparison(hooked, this.deps.baselines.find(key), !!sandbox) : byHooks(hooked);
         const inferred = constraint.rule ? '' : `The rule ${rule} was inferred from its description.`;
         return { constraint: constraint.id, rule, ...how, detail: `${detail} ${inferred}`.trim() };
       });

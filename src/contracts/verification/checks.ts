@@ -1,16 +1,13 @@
 import { parseDuration } from '../../config/quantities.js';
 import type { Engine } from '../../engine/engine.js';
 import { runCommand } from '../../runs/sandboxes/command.js';
-import { shellCommand } from '../../runs/sandboxes/script.js';
 import type { Masker } from '../../runs/secrets/masker.js';
 import type { Check } from '../contract.js';
 import type { CheckResult } from './grader.js';
 
 const [HEAD, TAIL] = [8 * 1024, 24 * 1024];
-const FINGERPRINT = shellCommand('gate/fingerprint.sh');
-const FINGERPRINT_MS = 600_000;
 
-/** A command's output, masked as it comes, of which only the head and the tail are kept. */
+/** Masks a command's output as it comes, and keeps only its start and its end. */
 class Output {
   #kept: Buffer = Buffer.alloc(0);
   #held: Buffer = Buffer.alloc(0);
@@ -38,14 +35,14 @@ export function notRun({ id, command, required }: Check, cause: string): CheckRe
   return { id, command, required, status: 'not_run', exit_code: null, duration_ms: 0, output: '', cause };
 }
 
-export interface Place {
+interface CheckTarget {
   engine: Engine;
   sandbox: string;
   env: ReadonlyMap<string, string>;
   masker: Masker;
 }
 
-export async function runCheck(check: Check, { engine, sandbox, env, masker }: Place): Promise<CheckResult> {
+export async function runCheck(check: Check, { engine, sandbox, env, masker }: CheckTarget): Promise<CheckResult> {
   const output = new Output(masker);
   const began = performance.now();
   const timeout = parseDuration(check.timeout) ?? 0;
@@ -63,15 +60,4 @@ export async function runCheck(check: Check, { engine, sandbox, env, masker }: P
     output: output.text(),
     cause: ended === 'timeout' ? `It was stopped at its timeout of ${check.timeout}.` : null,
   };
-}
-
-/** Names the state of a workspace. Null if it cannot be had, in which case nothing is taken to be unchanged. */
-export async function fingerprint(engine: Engine, sandbox: string): Promise<string | null> {
-  let printed = '';
-  await runCommand(engine, sandbox, {
-    argv: FINGERPRINT,
-    timeout: FINGERPRINT_MS,
-    onOutput: (bytes) => (printed += bytes.toString()),
-  });
-  return /^[\da-f]{64}/.exec(printed)?.[0] ?? null;
 }

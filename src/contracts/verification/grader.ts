@@ -1,10 +1,10 @@
 import type { Outcome } from '../../runs/store/execution.js';
 import type { Contract, Rule } from '../contract.js';
-import type { Handoff } from '../execution-contracts.js';
+import type { Handoff } from '../gate/machine/state.js';
 import { type Audience, summaryFaults } from './handoff-summary.js';
 
-/** Goes up with any change to how evidence is graded, here or in handoff/. */
-export const GRADER_VERSION = 1;
+/** Raise this with any change to how evidence is graded, here or in handoff-summary.ts. */
+const GRADER_VERSION = 1;
 
 export interface CheckResult {
   id: string;
@@ -26,7 +26,7 @@ export interface RuleFinding {
   rule: Rule | null;
   /** Empty if nothing enforced it. */
   enforced_by: ('container' | 'hooks' | 'verification')[];
-  /** It was broken all the same. */
+  /** The rule was broken in spite of that. */
   violated: boolean;
   detail: string;
 }
@@ -101,8 +101,14 @@ function ruleReasons({ constraints }: Contract, { rules }: Evidence): Reason[] {
   });
 }
 
-/** Why the work is not done. With no reason, it has passed. */
-export function grade(contract: Contract, evidence: Evidence): Reason[] {
+export interface Grade {
+  result: 'passed' | 'blocked';
+  /** Why the work is not done. */
+  reasons: Reason[];
+  grader_version: number;
+}
+
+export function grade(contract: Contract, evidence: Evidence): Grade {
   const { budget_usd: budget = Infinity } = contract;
   const cost = evidence.cost_usd ?? 0;
   const overspent: Reason = {
@@ -110,10 +116,11 @@ export function grade(contract: Contract, evidence: Evidence): Reason[] {
     subject: null,
     message: `The run cost $${cost.toFixed(2)}, over its budget of $${budget}.`,
   };
-  return [
+  const reasons = [
     ...checkReasons(contract, evidence),
     ...ruleReasons(contract, evidence),
     ...handoffReasons(contract, evidence),
     ...(cost > budget ? [overspent] : []),
   ];
+  return { result: reasons.length > 0 ? 'blocked' : 'passed', reasons, grader_version: GRADER_VERSION };
 }

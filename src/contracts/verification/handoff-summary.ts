@@ -1,4 +1,4 @@
-import type { Handoff } from '../execution-contracts.js';
+import type { Handoff } from '../gate/machine/state.js';
 import { type Block, readMarkdown } from './markdown.js';
 
 export const BRIEF = 2000;

@@ -17,10 +17,10 @@ export interface Verification {
   by: string | null;
   contract_digest: string;
   grader_version: number;
-  /** The workspace's fingerprint and the turn: the work that this entry holds for. */
-  work: string | null;
+  /** The entry holds for this fingerprint of the workspace and this turn. It is stored and served as `work`. */
+  fingerprint: string | null;
   turn: number;
-  /** False if the agent may have changed the work while it was being checked, so that its checks hold for nothing later. */
+  /** False if the agent may have changed files during the checks, in which case their results are never reused. */
   steady: boolean;
   reasons: Reason[];
   /** Null for a waiver. */
@@ -31,19 +31,20 @@ export interface Verification {
   based_on: number | null;
 }
 
+export type NewVerification = Omit<Verification, 'id' | 'at'>;
 type Row = Pick<Verification, 'id' | 'key' | 'at' | 'kind'> & { entry: string };
 
-/** The history. The database refuses any change to it. */
+/** Each execution's history of verifications. The database refuses any change to it. */
 export class Verifications {
   constructor(private readonly db: Database) {}
 
-  append(fresh: Omit<Verification, 'id' | 'at'>): Verification {
-    const { key, kind, ...entry } = fresh;
+  append(verification: NewVerification): Verification {
+    const { key, kind, fingerprint, ...entry } = verification;
     const at = Date.now();
-    const { lastInsertRowid } = this.db
-      .sql('INSERT INTO verifications (key, at, kind, entry) VALUES (?, ?, ?, ?)')
-      .run(key, at, kind, JSON.stringify(entry));
-    return { ...fresh, id: Number(lastInsertRowid), at };
+    // A waiver or a diagnostic is made from an earlier entry, whose id and time must not be stored with it.
+    const json = JSON.stringify({ ...entry, id: undefined, at: undefined, work: fingerprint });
+    const insert = this.db.sql('INSERT INTO verifications (key, at, kind, entry) VALUES (?, ?, ?, ?)');
+    return { ...verification, id: Number(insert.run(key, at, kind, json).lastInsertRowid), at };
   }
 
   /** Oldest first. */
@@ -59,6 +60,9 @@ export class Verifications {
     return this.db
       .sql<Row>(`SELECT * FROM verifications ${clause}`)
       .all(...values)
-      .map(({ entry, ...row }) => ({ ...(JSON.parse(entry) as Verification), ...row }));
+      .map(({ entry, ...row }) => {
+        const { work, ...stored } = JSON.parse(entry) as Verification & { work: string | null };
+        return { ...stored, ...row, fingerprint: work };
+      });
   }
 }

@@ -1,169 +1,170 @@
+import { KeyedLock } from '../../async/keyed-lock.js';
+import type { Database } from '../../db/database.js';
 import type { Engine } from '../../engine/engine.js';
 import { LaunchError, NoCapacity } from '../../engine/errors.js';
-import type { Runtime } from '../../runs/runtime.js';
+import type { RunServices } from '../../runs/feature.js';
 import { SandboxInterrupted } from '../../runs/sandboxes/command.js';
 import { WorkspaceGone } from '../../runs/sandboxes/workspaces.js';
-import type { Verdict } from '../../runs/store/execution.js';
-import type { Check } from '../contract.js';
+import { takeFingerprint } from '../../workspaces/fingerprint.js';
 import type { Documents } from '../documents.js';
-import { type Enforcer, joinFindings, type Subject } from '../enforcer.js';
-import type { ExecutionContracts, Handoff } from '../execution-contracts.js';
-import { fingerprint, notRun, runCheck } from './checks.js';
-import { type CheckResult, type Evidence, grade, GRADER_VERSION, type RuleFinding } from './grader.js';
+import { type Enforcer, joinFindings } from '../enforcer.js';
+import type { ExecutionContract, ExecutionContracts } from '../execution-contracts.js';
+import type { GateStore } from '../gate/gate-store.js';
+import type { GateState, Handoff, ReachedVerdict } from '../gate/machine/state.js';
+import { notRun, runCheck } from './checks.js';
+import { type CheckResult, type Evidence, grade, type RuleFinding } from './grader.js';
 import { Conflict, type Verdicts } from './verdicts.js';
 import type { Trigger, Verification, Verifications } from './verifications.js';
 
-export interface Request {
+export interface VerifyRequest {
   trigger: Trigger;
-  /** In place of the turn's own. */
+  /** A handoff to grade instead of the turn's own. */
   handoff?: Handoff;
   handoffDue?: boolean;
   by?: string;
-  /** A sandbox that stops under the checks counts against them, and is not an error to retry. */
+  /** If the sandbox stops during the checks, they count as not run. Otherwise that is an error to retry. */
   lastTry?: boolean;
 }
 
 export interface Verified {
-  verdict: Exclude<Verdict, 'pending'>;
+  verdict: ReachedVerdict;
   /** Undefined if a waiver still held, and nothing was checked. */
-  entry?: Verification;
+  verification?: Verification;
 }
 
-interface Seen {
+/** What was found in the workspace. Checks can write to it, so it has a fingerprint from before and after them. */
+interface Inspection {
   checks: CheckResult[];
   rules: RuleFinding[];
-  work: string | null;
-  /** The fingerprint before the checks ran. */
-  found: string | null;
+  before: string | null;
+  after: string | null;
   /** Nothing but the checks can have written to the workspace while they ran. */
   steady: boolean;
+  /** The earlier verification whose checks still hold. */
   reused?: Verification;
 }
 
 interface Dependencies {
-  runtime: Runtime;
+  db: Database;
+  runs: Pick<RunServices, 'secretStore' | 'workspaces' | 'capacityWaiters' | 'engineHealth'>;
   engine: Engine;
   executionContracts: ExecutionContracts;
+  gateStore: GateStore;
   documents: Documents;
   verifications: Verifications;
   verdicts: Verdicts;
   enforcers: Enforcer[];
 }
 
-/** The one verifier behind all three points of the gate: it gathers evidence, grades it and records the result. */
+/** Gathers evidence, grades it and records the result. All three points of the gate use it. */
 export class Verifier {
-  readonly #turns = new Map<number, Promise<unknown>>();
+  /** An execution has one verification at a time, since checks share its workspace. */
+  readonly #lock = new KeyedLock<number>();
 
   constructor(private readonly deps: Dependencies) {}
 
-  subject(key: number): Subject {
-    return { execution: this.deps.runtime.executions.get(key), agreement: this.deps.executionContracts.get(key) };
-  }
-
   isVerifying(key: number): boolean {
-    return this.#turns.has(key);
+    return this.#lock.isHeld(key);
   }
 
-  /** An execution's verifications take turns, since checks share its workspace. */
-  verify(key: number, request: Request): Promise<Verified> {
-    const verified = (this.#turns.get(key) ?? Promise.resolve()).then(() => this.#verify(key, request));
-    const over: Promise<unknown> = verified
-      .catch(() => undefined)
-      .then(() => this.#turns.get(key) === over && this.#turns.delete(key));
-    this.#turns.set(key, over);
-    return verified;
+  verify(key: number, request: VerifyRequest): Promise<Verified> {
+    return this.#lock.run(key, () => this.#verify(key, request));
   }
 
-  async #verify(key: number, request: Request): Promise<Verified> {
-    const { documents, runtime, verdicts } = this.deps;
-    const subject = this.subject(key);
+  async #verify(key: number, request: VerifyRequest): Promise<Verified> {
+    const { db, executionContracts, gateStore, runs, verdicts } = this.deps;
+    const subject = executionContracts.get(key);
     const { trigger, by = null } = request;
     if (trigger !== 'exit' && trigger !== 'request' && subject.execution.state !== 'running') {
       throw new SandboxInterrupted('The agent has exited.');
     }
-    const seen = await runtime.workspaces
+    const inspection = await runs.workspaces
       .enter(key, (sandbox) => this.#inspect(subject, sandbox, trigger))
       .catch((error: unknown) => this.#withoutWorkspace(subject, request, error));
-    // Asked only now, since a waiver may have come while the checks ran. After the exit, the work cannot change.
+
+    // A waiver may have come while the checks ran, so the state is read again. After the exit, the work cannot change.
+    const current = executionContracts.get(key);
     const waived =
-      this.#isWaived(key, seen.found) ||
-      (this.deps.executionContracts.get(key).settled && runtime.executions.get(key).verdict === 'waived');
+      isWaived(current.gate, inspection.before) || (current.settled && current.execution.verdict === 'waived');
     if (waived && trigger !== 'request') {
-      if (trigger === 'exit') verdicts.settle(key, 'waived');
-      else if (runtime.executions.get(key).state === 'running') verdicts.show(key, 'waived');
+      gateStore.apply(key, { type: 'waiver_held', trigger });
       return { verdict: 'waived' };
     }
 
-    const { execution, agreement } = this.subject(key);
-    const evidence: Evidence = {
-      checks: seen.checks,
-      handoff: request.handoff ?? agreement.progress.handoff ?? null,
-      handoff_due: request.handoffDue ?? true,
-      child: execution.parent_run_id !== null,
-      documents: documents.current(execution.run_id).map(({ key, url }) => ({ key, url })),
-      rules: seen.rules,
-      outcome: execution.outcome,
-      cost_usd: agreement.progress.costUsd ?? null,
-    };
-    const reasons = grade(agreement.contract, evidence);
-    const graded = {
-      result: reasons.length > 0 ? 'blocked' : 'passed',
-      reasons,
-      evidence,
-      grader_version: GRADER_VERSION,
-    } as const;
-    const basis = {
-      contract_digest: agreement.digest,
-      work: seen.work,
-      steady: seen.steady,
-      turn: subject.agreement.progress.turn,
-      based_on: seen.reused?.id ?? null,
-    };
-    const recorded = verdicts.record(
-      { key, kind: 'verification', trigger, by, reason: null, ...graded, ...basis },
+    const evidence = this.#evidence(current, request, inspection);
+    const verified = verdicts.record(
+      {
+        key,
+        kind: 'verification',
+        trigger,
+        by,
+        reason: null,
+        ...grade(current.contract, evidence),
+        evidence,
+        contract_digest: current.digest,
+        fingerprint: inspection.after,
+        steady: inspection.steady,
+        turn: subject.gate.turn,
+        based_on: inspection.reused?.id ?? null,
+      },
       waived,
     );
-    await runtime.db.durable();
-    return recorded;
+    await db.durable();
+    return verified;
   }
 
-  async #inspect(subject: Subject, sandbox: string, trigger: Trigger): Promise<Seen> {
-    const { engine, enforcers, verifications } = this.deps;
-    const { execution, agreement } = subject;
-    const found = await fingerprint(engine, sandbox);
-    const untouched = { checks: [], rules: [], found, work: found, steady: true };
-    if (this.#isWaived(execution.key, found) && trigger !== 'request') return untouched;
+  #evidence({ execution, gate }: ExecutionContract, request: VerifyRequest, { checks, rules }: Inspection): Evidence {
+    return {
+      checks,
+      handoff: request.handoff ?? gate.handoff ?? null,
+      handoff_due: request.handoffDue ?? true,
+      child: execution.parent_run_id !== null,
+      documents: this.deps.documents.current(execution.run_id).map(({ key, url }) => ({ key, url })),
+      rules,
+      outcome: execution.outcome,
+      cost_usd: gate.costUsd ?? null,
+    };
+  }
+
+  async #inspect(subject: ExecutionContract, sandbox: string, trigger: Trigger): Promise<Inspection> {
+    const { engine, enforcers, executionContracts, verifications } = this.deps;
+    const { execution, contract } = subject;
+    const before = await takeFingerprint(engine, sandbox);
+    const unchecked = { checks: [], rules: [], before, after: before, steady: true };
+    if (isWaived(executionContracts.get(execution.key).gate, before) && trigger !== 'request') return unchecked;
     const rules = await this.#findings(subject, sandbox);
 
-    // Checks that passed hold for the work that they saw. Ones that failed always get another chance.
+    // Checks that passed on the same files are not run again. Checks that failed always are.
     const last = verifications.latestVerification(execution.key);
-    const held =
-      found !== null && last?.work === found && last.steady && !last.reasons.some(({ code }) => code === 'check');
-    if (held && last.evidence && trigger !== 'request')
-      return { ...untouched, checks: last.evidence.checks, rules, reused: last };
+    const stillHolds =
+      before !== null &&
+      last?.fingerprint === before &&
+      last.steady &&
+      !last.reasons.some(({ code }) => code === 'check');
+    if (stillHolds && last.evidence && trigger !== 'request')
+      return { ...unchecked, checks: last.evidence.checks, rules, reused: last };
 
-    const { checks } = agreement.contract.verifier;
-    if (checks.length === 0) return { ...untouched, rules };
-    const results = await this.#run(checks, subject, sandbox);
-    for (const enforcer of enforcers) await enforcer.checked?.(subject, sandbox);
-    // Checks write to the workspace too, so it is what they leave that later changes are measured from.
-    const work = await fingerprint(engine, sandbox);
+    if (contract.verifier.checks.length === 0) return { ...unchecked, rules };
+    const checks = await this.#runChecks(subject, sandbox);
+    for (const enforcer of enforcers) await enforcer.afterChecks?.(subject, sandbox);
+    const after = await takeFingerprint(engine, sandbox);
     const agentWaits = execution.state !== 'running' || trigger === 'finish_task' || trigger === 'stop';
-    return { checks: results, rules, found, work, steady: agentWaits || work === found };
+    return { checks, rules, before, after, steady: agentWaits || after === before };
   }
 
-  async #run(checks: Check[], subject: Subject, sandbox: string): Promise<CheckResult[]> {
-    const { engine, enforcers, runtime } = this.deps;
-    const credentials = runtime.secretStore.credentials(subject.execution);
-    const masker = runtime.secretStore.masker(subject.execution);
+  async #runChecks(subject: ExecutionContract, sandbox: string): Promise<CheckResult[]> {
+    const { engine, enforcers, runs } = this.deps;
+    const { checks } = subject.contract.verifier;
+    const credentials = runs.secretStore.credentials(subject.execution);
+    const masker = runs.secretStore.masker(subject.execution);
     if (!credentials || !masker) return checks.map((check) => notRun(check, "The run's secrets are no longer kept."));
     const env = new Map(credentials.env);
-    for (const enforcer of enforcers) await enforcer.checking?.(subject, sandbox, env);
+    for (const enforcer of enforcers) await enforcer.beforeChecks?.(subject, sandbox, env);
 
     const results: CheckResult[] = [];
     for (const check of checks) {
       const result = await runCheck(check, { engine, sandbox, env, masker }).catch(async (error: unknown) => {
-        // With the sandbox still there, it was the check itself that took its shell down.
+        // If the sandbox is still running, the check itself killed its shell.
         if (!(error instanceof SandboxInterrupted) || (await engine.sandboxes.status(sandbox)).state !== 'running')
           throw error;
         return notRun(check, 'It was killed before it could end.');
@@ -173,31 +174,33 @@ export class Verifier {
     return results;
   }
 
-  /** With no workspace to look at, every check is one that was not run. */
-  async #withoutWorkspace(subject: Subject, { trigger, lastTry }: Request, error: unknown): Promise<Seen> {
-    const { executions, capacityWaiters } = this.deps.runtime;
-    if (
-      trigger === 'exit' &&
-      error instanceof NoCapacity &&
-      capacityWaiters.canWait(executions.get(subject.agreement.key), error)
-    )
+  /** Rethrows an error that a retry may get past. Otherwise every check counts as not run. */
+  async #withoutWorkspace(
+    subject: ExecutionContract,
+    { trigger, lastTry }: VerifyRequest,
+    error: unknown,
+  ): Promise<Inspection> {
+    const { capacityWaiters, engineHealth } = this.deps.runs;
+    if (trigger === 'exit' && error instanceof NoCapacity && capacityWaiters.canWait(subject.execution, error))
       throw error;
-    const final = error instanceof LaunchError || (lastTry === true && error instanceof SandboxInterrupted);
-    if (!(error instanceof WorkspaceGone) && !(final && (await this.deps.runtime.engineHealth.answers()))) throw error;
+    const isFinal = error instanceof LaunchError || (lastTry === true && error instanceof SandboxInterrupted);
+    if (!(error instanceof WorkspaceGone) && !(isFinal && (await engineHealth.answers()))) throw error;
     const cause = error instanceof SandboxInterrupted ? 'The sandbox stopped during the checks.' : error.message;
     if (trigger === 'request') throw new Conflict(`The run cannot be checked. ${cause}`);
-    const checks = subject.agreement.contract.verifier.checks.map((check) => notRun(check, cause));
-    return { checks, rules: await this.#findings(subject, undefined), found: null, work: null, steady: false };
+    const checks = subject.contract.verifier.checks.map((check) => notRun(check, cause));
+    return { checks, rules: await this.#findings(subject, undefined), before: null, after: null, steady: false };
   }
 
-  #isWaived(key: number, work: string | null): boolean {
-    const { standing, turn } = this.deps.executionContracts.get(key).progress;
-    return work !== null && standing?.verdict === 'waived' && standing.work === work && standing.turn === turn;
-  }
-
-  async #findings(subject: Subject, sandbox: string | undefined): Promise<RuleFinding[]> {
+  async #findings(subject: ExecutionContract, sandbox: string | undefined): Promise<RuleFinding[]> {
     const findings: RuleFinding[] = [];
     for (const enforcer of this.deps.enforcers) findings.push(...((await enforcer.findings?.(subject, sandbox)) ?? []));
     return joinFindings(findings);
   }
+}
+
+/** A waiver holds for one turn and one fingerprint of the workspace. */
+function isWaived({ standing, turn }: GateState, fingerprint: string | null): boolean {
+  return (
+    fingerprint !== null && standing?.verdict === 'waived' && standing.work === fingerprint && standing.turn === turn
+  );
 }

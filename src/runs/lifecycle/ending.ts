@@ -1,7 +1,6 @@
 import type { Disruption, SandboxStatus } from '../../engine/sandboxes.js';
 import type { ShutdownError } from '../../warp/cli.js';
-import type { Execution, Failure } from '../store/execution.js';
-import type { Ending } from '../store/executions.js';
+import type { Ending, Execution, Failure } from '../store/execution.js';
 
 type Facts = Pick<Execution, 'stop_reason' | 'stop_at' | 'kill_at' | 'interrupted' | 'wrapped' | 'warp_state'>;
 type Ended = Exclude<SandboxStatus, { state: 'running' }>;
@@ -47,21 +46,22 @@ function exitFailure(exitCode: number, wrapped: boolean): Ending {
     return failed('container_exit', 'The agent was killed (exit code 137).', hint, exitCode);
   }
   const wrappedHint = `${SEE_LOG} The image's own ENTRYPOINT wraps the agent; if it is in the way, set image_entrypoint to false.`;
-  const hint = exitCode === 126 || exitCode === 127 ? CANNOT_START : wrapped ? wrappedHint : SEE_LOG;
+  let hint = wrapped ? wrappedHint : SEE_LOG;
+  if (exitCode === 126 || exitCode === 127) hint = CANNOT_START;
   return failed('container_exit', `The agent exited with code ${exitCode}.`, hint, exitCode);
 }
 
-/** How an execution ended. */
+/** Decides how an execution ended, from its record and its sandbox's last status. */
 export function endingOf(execution: Facts, status: Ended): Ending {
   const stopped = status.state === 'stopped' ? status : undefined;
   const exit_code = stopped?.exitCode ?? null;
   const { stop_reason: reason, stop_at: stopAt } = execution;
-  // An agent that had ended by itself before it was told to stop keeps its own ending.
   const signalledByUs = execution.kill_at !== null;
   const cancelled = reason !== null && reason !== 'timeout' && reason !== 'idle';
+  // An agent that had ended by itself before it was told to stop keeps its own ending.
+  const endedBeforeStop = !signalledByUs && (stopped?.stoppedAt ?? Infinity) < (stopAt ?? 0);
 
-  if (cancelled && (signalledByUs || (stopped?.stoppedAt ?? Infinity) >= (stopAt ?? 0)))
-    return { ...CANCELLED, exit_code };
+  if (cancelled && !endedBeforeStop) return { ...CANCELLED, exit_code };
   if (signalledByUs && reason === 'idle') return { outcome: 'completed', exit_code, failure: null };
   if (signalledByUs && reason === 'timeout') {
     const failure: Failure = {
@@ -92,10 +92,12 @@ export function endingOf(execution: Facts, status: Ended): Ending {
   return exitFailure(stopped.exitCode, execution.wrapped === 1);
 }
 
-/** What Warp is told. Undefined is a clean shutdown. */
+const CATEGORIES: Partial<Record<Failure['reason'], ShutdownError['category']>> = {
+  timeout: 'timeout',
+  container_oom: 'oom',
+};
+
+/** The error that is reported to Warp, or undefined for a clean shutdown. */
 export function shutdownErrorOf({ failure }: Pick<Execution, 'failure'>): ShutdownError | undefined {
-  if (!failure) return undefined;
-  const category =
-    failure.reason === 'timeout' ? 'timeout' : failure.reason === 'container_oom' ? 'oom' : 'process_exit';
-  return { category, message: failure.message };
+  return failure ? { category: CATEGORIES[failure.reason] ?? 'process_exit', message: failure.message } : undefined;
 }

@@ -27,23 +27,26 @@ interface Dependencies {
   settings: Pick<Settings, 'keep_failed'>;
 }
 
-/** The `reporting` state, and the tidying up after it. */
+/** Handles the `reporting` state, and removes the sandbox afterwards. */
 export class Finisher {
   constructor(private readonly deps: Dependencies) {}
 
   /** Finishes an execution once Warp has been told and its log is whole. Neither waits for the other. */
-  async step(execution: Execution, notifier: Notifier): Promise<void> {
+  async finish(execution: Execution, notifier: Notifier): Promise<void> {
     const { db, executions, engineHealth, reports, secretStore, warpPoller, workspaces } = this.deps;
-    const draining = this.#drain(execution).catch(() => false);
-    await reports.settle(execution.key, notifier).finally(() => draining);
-    if (!(await draining)) {
-      if (!engineHealth.facts) await notifier.race(engineHealth.whenUp(), () => false);
-      await this.#drain(execution);
+    const logIsWhole = this.#copyRestOfLog(execution).then(
+      () => true,
+      () => false,
+    );
+    await reports.deliver(execution.key, notifier).finally(() => logIsWhole);
+    if (!(await logIsWhole)) {
+      if (!engineHealth.facts) await notifier.race(engineHealth.whenUp());
+      await this.#copyRestOfLog(execution);
     }
-    const settled = executions.get(execution.key);
-    if (settled.report_state === 'sent' && settled.latest === 1) await warpPoller.ask(settled);
+    const reported = executions.get(execution.key);
+    if (reported.report_state === 'sent' && reported.latest === 1) await warpPoller.ask(reported);
     db.transaction(() => {
-      if (workspaces.heldUntil(execution.key) === undefined) secretStore.erase(execution);
+      if (workspaces.heldUntil(execution.key) === undefined) secretStore.erase(execution.key);
       executions.update(execution, { state: 'finished' }, { type: 'finished', outcome: execution.outcome });
     });
   }
@@ -53,16 +56,16 @@ export class Finisher {
     const { db, engine, executions, ledger, settings, workspaces } = this.deps;
     const { sandbox, failure, finished_at } = execution;
     if (!sandbox || (failure && Date.now() < (finished_at ?? 0) + settings.keep_failed)) return;
-    // The sandbox is the only other proof that this execution ran.
+    // The sandbox proves that this execution ran, so it stays until the database and the ledger both say so.
     await Promise.all([db.durable(), ledger.publishedSince(execution.running_at ?? execution.reporting_at ?? 0)]);
     await engine.sandboxes.remove(sandbox);
     executions.update(execution, { sandbox: null });
     if (workspaces.heldUntil(execution.key) !== undefined) await workspaces.expire();
   }
 
-  async #drain(execution: Execution): Promise<boolean> {
+  async #copyRestOfLog(execution: Execution): Promise<void> {
     const { capture, executions, engineHealth } = this.deps;
-    if (!execution.sandbox || execution.running_at === null) return true;
+    if (!execution.sandbox || execution.running_at === null) return;
     if (!engineHealth.facts) throw new EngineUnavailable(engineHealth.problem);
     try {
       await capture.drain(execution, execution.sandbox);
@@ -70,6 +73,5 @@ export class Finisher {
       if (error instanceof EngineUnavailable || isStorageFailure(error) || !(await engineHealth.answers())) throw error;
       executions.addEvent(execution.key, { type: 'log_unreadable', cause: (error as Error).message });
     }
-    return true;
   }
 }

@@ -4,42 +4,86 @@ import type { Dispatch } from '../../warp/dispatch.js';
 import type { Execution } from '../store/execution.js';
 
 export type AddedFile = NonNullable<Shape['files']>[number] & {
-  /** Gives the content for an image that may have a file of its own there, or undefined to leave that as it is. */
+  /** Combines the file with the image's own at that path. Returning undefined leaves the image's file as it is. */
   merge?: (own: string) => string | undefined;
 };
 
 /** What may be added to a shape. Like the rest of a shape, it holds nothing of any one run. */
 export type ShapeAdditions = Pick<Shape, 'keepsWorkspace' | 'offline'> & { files?: AddedFile[] };
 
-/** What an agent is about to be started with. */
+/** The variables and the CLI arguments that an agent is about to be started with. */
 export interface Launch {
   env: Map<string, string>;
-  /** The CLI's arguments. */
   args: string[];
 }
 
-/**
- * All the places at which a layer above can take part in an execution's life, in the order that they come.
- * Besides these it can listen to events, and place a hold (see workspaces.ts).
- */
+/** Runs in the transaction that accepts a dispatch. `previous` is the run's execution before this one. */
+export type OnAccept = (key: number, previous: Execution | undefined) => void;
+
+/** Every point at which a feature can change what happens to an execution, in the order in which they come. */
 export interface LifecycleHooks {
-  /** May refuse a dispatch by throwing. What it returns is called in the transaction that accepts it. */
-  accepting(dispatch: Dispatch): ((key: number, previous: Execution | undefined) => void) | undefined;
-  /** For an execution, or with none for the shapes that the settings keep warm. */
-  shaping(execution?: Execution): ShapeAdditions | undefined;
-  sandboxCreated(shape: Shape): Promise<void>;
-  /** The sandbox is still empty, and may yet be discarded. This may exec in it, and change `launch`. */
-  launching(execution: Execution, sandbox: string, launch: Launch): Promise<void> | undefined;
-  /** Whether Warp is asked about the execution more often than usual. */
-  watchesClosely(key: number): boolean;
-  warpAnswered(execution: Execution, run: WarpRun): void;
-  /** Whether an agent that Warp shows as finished is still at work, and so must keep its slot. */
-  keepsBusy(execution: Execution): boolean;
-  /** Called in the transaction that ends the execution. */
-  ending(key: number): void;
+  /** May refuse the dispatch by throwing. */
+  beforeAccept(dispatch: Dispatch): OnAccept;
+  /** It is called without an execution for the shapes in the `warm_shapes` setting. */
+  addToShape(execution?: Execution): ShapeAdditions;
+  /** Any sandbox has been created, including a standby or a reporter. */
+  afterCreate(shape: Shape): Promise<void>;
+  /** May exec in the sandbox and change `launch`. The sandbox is still empty, and may yet be discarded. */
+  beforeLaunch(execution: Execution, sandbox: string, launch: Launch): Promise<void>;
+  /** True if Warp should be asked about the execution more often than usual. */
+  pollsOften(key: number): boolean;
+  afterPoll(execution: Execution, run: WarpRun): void;
+  /** True if an agent that Warp shows as finished is still at work, and so must keep its slot. */
+  isBusy(execution: Execution): boolean;
+  /** Runs in the transaction that ends the execution. */
+  onEnd(key: number): void;
 }
 
-/** Holds the hooks, which are made after the runtime that they take part in. */
-export interface HookSlot {
-  current?: LifecycleHooks;
+/** Calls each hook of every feature, in the order in which the features were added. */
+export class HookList implements LifecycleHooks {
+  readonly #features: Partial<LifecycleHooks>[] = [];
+
+  add(...features: Partial<LifecycleHooks>[]): void {
+    this.#features.push(...features);
+  }
+
+  beforeAccept(dispatch: Dispatch): OnAccept {
+    const callbacks = this.#features.map((feature) => feature.beforeAccept?.(dispatch));
+    return (key, previous) => callbacks.forEach((callback) => callback?.(key, previous));
+  }
+
+  addToShape(execution?: Execution): ShapeAdditions {
+    const all: ShapeAdditions = {};
+    for (const feature of this.#features) {
+      const { keepsWorkspace, offline, files } = feature.addToShape?.(execution) ?? {};
+      if (keepsWorkspace) all.keepsWorkspace = true;
+      if (offline) all.offline = true;
+      if (files) all.files = [...(all.files ?? []), ...files];
+    }
+    return all;
+  }
+
+  async afterCreate(shape: Shape): Promise<void> {
+    for (const feature of this.#features) await feature.afterCreate?.(shape);
+  }
+
+  async beforeLaunch(execution: Execution, sandbox: string, launch: Launch): Promise<void> {
+    for (const feature of this.#features) await feature.beforeLaunch?.(execution, sandbox, launch);
+  }
+
+  pollsOften(key: number): boolean {
+    return this.#features.some((feature) => feature.pollsOften?.(key));
+  }
+
+  afterPoll(execution: Execution, run: WarpRun): void {
+    for (const feature of this.#features) feature.afterPoll?.(execution, run);
+  }
+
+  isBusy(execution: Execution): boolean {
+    return this.#features.some((feature) => feature.isBusy?.(execution));
+  }
+
+  onEnd(key: number): void {
+    for (const feature of this.#features) feature.onEnd?.(key);
+  }
 }

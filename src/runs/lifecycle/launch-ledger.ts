@@ -30,10 +30,10 @@ interface Dependencies {
  * so a database with a lower count knows that it has missed some.
  */
 export class LaunchLedger {
-  /** Launched sandboxes of ours that the database does not know, with their tags. They are never removed. */
+  /** Launched sandboxes that the database does not know, each with its execution's tag. They are never removed. */
   readonly strays = new Map<string, string | undefined>();
   #publishedAt = 0;
-  #published: number | undefined;
+  #publishedLaunches: number | undefined;
   #writing: Promise<void> | undefined;
   #checked = false;
 
@@ -57,25 +57,22 @@ export class LaunchLedger {
       workspace: sandbox,
       deadline_at: Date.now() + this.deps.settings.run_timeout,
     } as const;
-    return (
-      this.deps.executions.update(execution, changes, { type: 'sandbox_adopted', sandbox }) &&
-      this.strays.delete(sandbox)
-    );
+    const adopted = this.deps.executions.update(execution, changes, { type: 'sandbox_adopted', sandbox });
+    if (adopted) this.strays.delete(sandbox);
+    return adopted;
   }
 
-  /** Once for a process, after strays have been found and before anything is launched. */
+  /**
+   * Fails the executions that an old copy of the database might otherwise run again. Only the first call does anything.
+   * The reconciler makes it once it has found the strays, and before the engine counts as up.
+   */
   async checkDatabase(): Promise<void> {
     if (this.#checked) return;
     const { db, engine, executions, meta, log } = this.deps;
-    const own = this.#own();
-    const published = await engine.ledger.read();
-    // A backup on an engine with no ledger cannot know what was launched after it was made.
-    const copy = meta.get(COPIED_AT) ? { ...own, acceptedAt: Number(meta.get(COPIED_AT)) } : undefined;
-    const missed = published ? (published.launches > own.launches ? published : undefined) : copy;
+    const missed = this.#missedLaunches(await engine.ledger.read());
 
     db.transaction(() => {
-      const unlaunched =
-        missed || this.strays.size > 0 ? executions.select("WHERE state IN ('queued', 'starting')") : [];
+      const unlaunched = missed || this.strays.size > 0 ? executions.inStates('queued', 'starting') : [];
       for (const execution of unlaunched) {
         if (this.adopt(execution) || execution.sandbox) continue;
         if (missed && execution.accepted_at <= missed.acceptedAt) executions.end(execution, MAYBE_RAN);
@@ -89,24 +86,34 @@ export class LaunchLedger {
 
   /** Resolves once the engine's ledger has every launch up to the time given. */
   async publishedSince(time: number): Promise<void> {
-    // A write that is under way may have begun too early, and the one after it cannot have.
+    // A write that is under way may have begun before that time, so a second one may be needed.
     for (let round = 0; round < 2 && this.#publishedAt <= time; round++) await this.publish();
   }
 
-  /** Writes the ledger if it has changed, or `again` in case it was pruned. */
-  publish(again = false): Promise<void> {
-    return (this.#writing ??= this.#write(again).finally(() => (this.#writing = undefined)));
+  /** Writes the ledger to the engine. It rejects until `checkDatabase` has read what the engine had before. */
+  publish({ evenIfUnchanged = false } = {}): Promise<void> {
+    this.#writing ??= this.#write(evenIfUnchanged).finally(() => (this.#writing = undefined));
+    return this.#writing;
   }
 
-  async #write(again: boolean): Promise<void> {
+  /** Returns the ledger as it should be, if this database may have missed some launches. */
+  #missedLaunches(published: Ledger | undefined): Ledger | undefined {
+    const own = this.#own();
+    if (published) return published.launches > own.launches ? published : undefined;
+    // A backup on an engine with no ledger cannot know what was launched after it was made.
+    const copiedAt = this.deps.meta.get(COPIED_AT);
+    return copiedAt ? { ...own, acceptedAt: Number(copiedAt) } : undefined;
+  }
+
+  async #write(evenIfUnchanged: boolean): Promise<void> {
     if (!this.#checked) throw new Error("The engine's ledger has not been read yet.");
     const at = Date.now();
     const ledger = this.#own();
-    // Were the count undone by a power cut, the engine's would be ahead, and this database taken for an old copy.
+    // If a power cut undid the count, the engine's would be ahead, and this database would be taken for an old copy.
     await this.deps.db.durable();
-    if (ledger.launches > 0 && (again || ledger.launches !== this.#published))
+    if (ledger.launches > 0 && (evenIfUnchanged || ledger.launches !== this.#publishedLaunches))
       await this.deps.engine.ledger.write(ledger);
-    this.#published = ledger.launches;
+    this.#publishedLaunches = ledger.launches;
     this.#publishedAt = at;
   }
 

@@ -1,6 +1,5 @@
 import pLimit from 'p-limit';
 import type { Logger } from 'pino';
-import type { Database } from '../../db/database.js';
 import type { Engine } from '../../engine/engine.js';
 import { EngineUnavailable } from '../../engine/errors.js';
 import type { SandboxStatus, SandboxSummary } from '../../engine/sandboxes.js';
@@ -15,10 +14,10 @@ import type { ExecutionRunners } from './runners.js';
 
 /** How long after an engine began to shut down an agent may still be uploading its snapshot. */
 const SHUTDOWN_MS = 300_000;
-const MISSES = 5;
+/** After this many probes with no answer, an unknown sandbox is taken to be unreachable. */
+const MOST_MISSES = 5;
 
 interface Dependencies {
-  db: Database;
   engine: Engine;
   executions: Executions;
   runners: ExecutionRunners;
@@ -31,22 +30,22 @@ interface Dependencies {
 
 /** Compares the engine's sandboxes with the database, since no event can be relied on to arrive. */
 export class Reconciler {
-  /** How often each orphan has given no answer while its engine did. */
+  /** For each unknown sandbox, how many probes it has not answered while the engine was up. */
   readonly #misses = new Map<string, number>();
 
   constructor(private readonly deps: Dependencies) {}
 
-  /** A sandbox may have stopped. */
-  prompt(name: string): void {
-    const { runners, reporters, standbys } = this.deps;
-    const key = this.#keyOf(name);
-    if (key !== undefined && runners.isActive(key)) runners.prompt(key);
+  /** Tells whatever uses a sandbox that it may have stopped. */
+  sandboxChanged(name: string): void {
+    const { executions, runners, reporters, standbys } = this.deps;
+    const key = executions.findBySandbox(name)?.key;
+    if (key !== undefined && runners.isActive(key)) runners.wake(key);
     reporters.lost(name);
     standbys.lost(name);
   }
 
   async run(afterOutage: boolean): Promise<void> {
-    const { db, runners, engine, ledger, reporters, sandboxes } = this.deps;
+    const { executions, runners, engine, ledger, reporters, sandboxes } = this.deps;
     const listed = await engine.sandboxes.list();
     if (afterOutage) await this.#markInterrupted(listed);
 
@@ -56,22 +55,16 @@ export class Reconciler {
     for (const name of this.#misses.keys()) if (!names.has(name)) this.#misses.delete(name);
     if (afterOutage) for (const name of names) if (!running.has(name)) reporters.lost(name);
 
+    const owned = new Set(executions.withSandbox().map(({ sandbox }) => sandbox));
     const orphans = listed.filter(
-      ({ name }) => !sandboxes.holds(name) && !ledger.strays.has(name) && this.#keyOf(name) === undefined,
+      ({ name }) => !sandboxes.isReserved(name) && !ledger.strays.has(name) && !owned.has(name),
     );
     await pLimit(4).map(orphans, (orphan) => this.#sweep(orphan));
     await ledger.checkDatabase();
 
-    const recorded = db.sql<{ key: number; sandbox: string; state: string }>(
-      'SELECT key, sandbox, state FROM executions WHERE sandbox IS NOT NULL',
-    );
-    for (const { key, sandbox, state } of recorded.all()) {
-      if (state === 'finished' || (state === 'running' && !running.has(sandbox))) runners.prompt(key);
+    for (const { key, sandbox, state } of executions.withSandbox()) {
+      if (state === 'finished' || (state === 'running' && !running.has(sandbox))) runners.wake(key);
     }
-  }
-
-  #keyOf(sandbox: string): number | undefined {
-    return this.deps.db.sql<{ key: number }>('SELECT key FROM executions WHERE sandbox = ?').get(sandbox)?.key;
   }
 
   async #sweep({ name, role }: SandboxSummary): Promise<void> {
@@ -80,39 +73,43 @@ export class Reconciler {
       // An old reporter may still be sending a report, so it is gone before anything new is launched.
       if (role === 'reporter') return await engine.sandboxes.remove(name);
       const finding = await probe(engine, name);
-      if (finding.is !== 'launched') return void sandboxes.discard(name);
-      ledger.strays.set(name, finding.tag);
-      log.warn({ sandbox: name }, 'found a launched sandbox that the database does not know; it is left alone');
+      if (finding.is === 'launched') {
+        ledger.strays.set(name, finding.tag);
+        log.warn({ sandbox: name }, 'found a launched sandbox that the database does not know; it is left alone');
+      } else {
+        void sandboxes.discard(name);
+      }
     } catch (err) {
-      if (err instanceof EngineUnavailable && (role === 'reporter' || !(await this.#isCutOff(name)))) throw err;
+      if (err instanceof EngineUnavailable && (role === 'reporter' || !(await this.#isUnreachable(name)))) throw err;
       log.warn({ err, sandbox: name }, 'cannot sweep a sandbox');
     }
   }
 
-  /** A sandbox whose own node is away must not hold up the rest for good. It may have been launched, so is left alone. */
-  async #isCutOff(name: string): Promise<boolean> {
+  /** A sandbox whose node is down must not block the rest for ever. It may have been launched, so it becomes a stray. */
+  async #isUnreachable(name: string): Promise<boolean> {
     await this.deps.engine.connect();
     const misses = (this.#misses.get(name) ?? 0) + 1;
     this.#misses.set(name, misses);
-    if (misses >= MISSES) this.deps.ledger.strays.set(name, undefined);
-    return misses >= MISSES;
+    if (misses >= MOST_MISSES) this.deps.ledger.strays.set(name, undefined);
+    return misses >= MOST_MISSES;
   }
 
   /**
-   * An engine that shuts down sends every sandbox SIGTERM, after which the CLI may exit 0, and forgets that it did.
-   * Only an idle reporter shows afterwards whether that happened, so this is decided before any is removed.
+   * An engine that shuts down sends every sandbox SIGTERM, after which the CLI may exit 0, and keeps no record of that.
+   * The runtime detects such a shutdown from the reporters' exit codes, so this runs before any reporter is removed.
    */
   async #markInterrupted(listed: SandboxSummary[]): Promise<void> {
     const { engine, executions } = this.deps;
-    const witnesses: SandboxStatus[] = [];
+    const reporters: SandboxStatus[] = [];
     for (const { name } of listed.filter(({ role }) => role === 'reporter'))
-      witnesses.push(await engine.sandboxes.status(name));
-    // The engine signals its sandboxes one after another.
+      reporters.push(await engine.sandboxes.status(name));
+    // The engine signals its sandboxes one after another, so their exits can be this many milliseconds apart.
     const spread = 250 + 25 * listed.length;
     for (const { name } of listed.filter(({ running }) => !running)) {
-      const [execution] = executions.select("WHERE sandbox = ? AND state IN ('starting', 'running')", name);
-      const status = execution && (await engine.sandboxes.status(name));
-      if (execution && status?.state === 'stopped' && wasInterrupted(status, witnesses, spread)) {
+      const execution = executions.findBySandbox(name);
+      if (execution?.state !== 'starting' && execution?.state !== 'running') continue;
+      const status = await engine.sandboxes.status(name);
+      if (status.state === 'stopped' && wasInterrupted(status, reporters, spread)) {
         executions.update(executions.get(execution.key), { interrupted: 1 });
       }
     }
@@ -121,11 +118,11 @@ export class Reconciler {
 
 function wasInterrupted(
   agent: SandboxStatus & { state: 'stopped' },
-  witnesses: SandboxStatus[],
+  reporters: SandboxStatus[],
   spread: number,
 ): boolean {
-  const stopped = witnesses.filter((witness) => witness.state === 'stopped');
-  const together = stopped.some(
+  const stopped = reporters.filter((reporter) => reporter.state === 'stopped');
+  const stoppedTogether = stopped.some(
     ({ exitCode, stoppedAt, disruption }) =>
       // A reporter that was evicted says nothing of other sandboxes.
       !disruption &&
@@ -133,9 +130,9 @@ function wasInterrupted(
       agent.stoppedAt >= stoppedAt - spread &&
       agent.stoppedAt <= stoppedAt + SHUTDOWN_MS,
   );
-  const outlived =
-    witnesses.some(({ state }) => state === 'running') ||
+  const wasOutlived =
+    reporters.some(({ state }) => state === 'running') ||
     stopped.some(({ stoppedAt }) => stoppedAt > agent.stoppedAt + spread);
   // With nothing to show that the engine was still up, exit 0 is not taken for a success.
-  return together || (agent.exitCode === 0 && agent.unobserved === true && !outlived);
+  return stoppedTogether || (agent.exitCode === 0 && agent.unobserved === true && !wasOutlived);
 }

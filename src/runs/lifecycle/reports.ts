@@ -1,6 +1,6 @@
 import pLimit from 'p-limit';
 import type { Notifier } from '../../async/notifier.js';
-import { within } from '../../async/timers.js';
+import { backOff, within } from '../../async/timers.js';
 import type { Settings } from '../../config/settings.js';
 import type { Database } from '../../db/database.js';
 import type { Engine } from '../../engine/engine.js';
@@ -17,6 +17,8 @@ import { shutdownErrorOf } from './ending.js';
 const AT_ONCE = 16;
 const LONGEST_BACK_OFF_MS = 300_000;
 
+type ReportResult = Partial<Execution> & Pick<Execution, 'report_state'>;
+
 interface Dependencies {
   db: Database;
   engine: Engine;
@@ -29,23 +31,24 @@ interface Dependencies {
   settings: Pick<Settings, 'report_timeout' | 'report_deadline' | 'environment'>;
 }
 
-/** Tells Warp that an execution has ended: through the CLI, or else over HTTP, until it is settled one way or another. */
+/** Tells Warp that an execution has ended. Each attempt runs the CLI, and falls back to HTTP. */
 export class Reports {
   readonly #limit = pLimit(AT_ONCE);
 
   constructor(private readonly deps: Dependencies) {}
 
-  async settle(key: number, notifier: Notifier): Promise<void> {
+  /** Retries until the report is sent, rejected, abandoned or superseded. */
+  async deliver(key: number, notifier: Notifier): Promise<void> {
     const { db, executions, engineHealth } = this.deps;
     // If a power cut undid the ending, Warp would have heard of the end of an agent that is yet to start.
     await db.durable();
-    // At start-up this waits for the last process's reporters, and whatever they were sending, to be gone.
-    await notifier.race(engineHealth.firstAttempt, () => false);
+    // After a restart, the last process's reporters may still be sending. The first reconciliation removes them.
+    await notifier.race(engineHealth.firstAttempt);
     const superseded = (): boolean => executions.get(key).latest === 0;
 
-    for (let execution; (execution = executions.get(key)).report_state === 'pending';) {
-      if (execution.latest === 0) return this.#record(execution, { report_state: 'superseded' });
-      // An attempt that has begun is seen to its end, since the newer agent waits for this execution.
+    while (executions.get(key).report_state === 'pending') {
+      if (superseded()) return this.#record(executions.get(key), { report_state: 'superseded' });
+      // An attempt that has begun is awaited, so that it cannot reach Warp after a follow-up's agent has started.
       let begun = false;
       const attempt = this.#limit(() => {
         begun = !superseded();
@@ -56,7 +59,7 @@ export class Reports {
     }
   }
 
-  /** Tells Warp, for an agent that would not, that its task has failed. One attempt. */
+  /** Makes one attempt to tell Warp, on the agent's behalf, that its task has failed. */
   async finishWithFailure(execution: Execution, summary: string): Promise<Delivery> {
     const { executions, settings, secretStore, warp } = this.deps;
     const credentials = secretStore.credentials(execution);
@@ -67,54 +70,55 @@ export class Reports {
     return warp.finishWithFailure(credentials, summary, settings.report_timeout);
   }
 
-  /** Gives the time of the next attempt, if one is needed. */
+  /** Makes and records one attempt. Resolves to the time of the next one, if one is needed. */
   async #attempt(execution: Execution): Promise<number | undefined> {
-    const { executions, settings, secretStore, warp } = this.deps;
-    const credentials = secretStore.credentials(execution);
-    if (!credentials) {
-      return void this.#record(execution, {
-        report_state: 'abandoned',
-        report_error: "The key to the run's secrets was lost.",
-      });
-    }
-    const report_attempts = execution.report_attempts + 1;
-    const sent = { report_state: 'sent', report_attempts, report_error: null } as const;
-    const args = reportShutdownArgs(execution.run_id, shutdownErrorOf(execution));
-    if ((await this.#throughCli(execution, credentials, args)) === 0)
-      return void this.#record(execution, { ...sent, report_via: 'cli' });
-    if (executions.get(execution.key).latest === 0) return undefined;
-
-    const delivery = await warp.reportShutdown(credentials, shutdownErrorOf(execution), settings.report_timeout);
-    if (delivery.result === 'sent') return void this.#record(execution, { ...sent, report_via: 'http' });
-
-    const giveUpAt = (execution.reporting_at ?? 0) + settings.report_deadline;
-    const report_state = delivery.result === 'rejected' ? 'rejected' : Date.now() >= giveUpAt ? 'abandoned' : 'pending';
-    const report_error = secretStore.masker(execution)?.mask(delivery.cause).slice(0, 500) ?? null;
-    this.#record(execution, { report_state, report_attempts, report_via: 'http', report_error });
-    if (report_state !== 'pending') return undefined;
-    const backOff = Math.min(500 * 2 ** report_attempts, LONGEST_BACK_OFF_MS) * (0.5 + Math.random() / 2);
-    return Math.min(Date.now() + backOff, giveUpAt);
+    const giveUpAt = (execution.reporting_at ?? 0) + this.deps.settings.report_deadline;
+    const result = await this.#send(execution, giveUpAt);
+    if (result) this.#record(execution, result);
+    if (result?.report_state !== 'pending') return undefined;
+    const jitter = 0.5 + Math.random() / 2;
+    return Math.min(Date.now() + backOff(execution.report_attempts, 1000, LONGEST_BACK_OFF_MS) * jitter, giveUpAt);
   }
 
+  /** Resolves to undefined if a follow-up came before the report could be sent. */
+  async #send(execution: Execution, giveUpAt: number): Promise<ReportResult | undefined> {
+    const { executions, settings, secretStore, warp } = this.deps;
+    const credentials = secretStore.credentials(execution);
+    if (!credentials) return { report_state: 'abandoned', report_error: "The key to the run's secrets was lost." };
+    const error = shutdownErrorOf(execution);
+    const attempt = { report_attempts: execution.report_attempts + 1, report_error: null };
+    const status = await this.#throughCli(execution, credentials, reportShutdownArgs(execution.run_id, error));
+    if (status === 0) return { ...attempt, report_state: 'sent', report_via: 'cli' };
+    if (executions.get(execution.key).latest === 0) return undefined;
+
+    const delivery = await warp.reportShutdown(credentials, error, settings.report_timeout);
+    if (delivery.result === 'sent') return { ...attempt, report_state: 'sent', report_via: 'http' };
+    const report_error = secretStore.masker(execution)?.mask(delivery.cause).slice(0, 500) ?? null;
+    const failure = { ...attempt, report_via: 'http', report_error } as const;
+    if (delivery.result === 'rejected') return { ...failure, report_state: 'rejected' };
+    return { ...failure, report_state: Date.now() >= giveUpAt ? 'abandoned' : 'pending' };
+  }
+
+  /** Resolves to the CLI's exit status, or to undefined if it could not be run. */
   async #throughCli(execution: Execution, credentials: RunCredentials, args: string[]): Promise<number | undefined> {
     const { engine, executions, images, engineHealth, reporters, settings } = this.deps;
     const { facts } = engineHealth;
     if (!facts) return undefined;
-    const { image: name, id, once } = cliImageOf(execution);
+    const { image: name, id, singleUse } = cliImageOf(execution);
     const finding = id ? engine.images.find(id) : images.resolve(name).then(({ image }) => image);
     const image = await within(settings.report_timeout, finding).catch(() => undefined);
     if (!image) return undefined;
-    return reporters.run(image, once, {
+    return reporters.run(image, singleUse, {
       env: [...credentials.env].filter(
         ([variable]) => neededToReport(variable) || Object.hasOwn(settings.environment, variable),
       ),
       args,
       cli: facts.cli,
-      wanted: () => executions.get(execution.key).latest === 1,
+      isStillWanted: () => executions.get(execution.key).latest === 1,
     });
   }
 
-  #record(execution: Execution, changes: Partial<Execution>): void {
+  #record(execution: Execution, changes: ReportResult): void {
     const { report_state: result, report_via: via, report_error: cause } = changes;
     const type = result === 'pending' ? 'report_failed' : 'reported';
     this.deps.executions.update(execution, changes, { type, result, via, cause: cause ?? undefined });

@@ -1,5 +1,6 @@
 import type { Logger } from 'pino';
 import { Notifier } from '../../async/notifier.js';
+import { backOff } from '../../async/timers.js';
 import { EngineUnavailable } from '../../engine/errors.js';
 import type { EngineHealth } from '../scheduling/engine-health.js';
 import { idsOf } from '../store/execution.js';
@@ -18,8 +19,8 @@ interface Dependencies {
 }
 
 /**
- * One task for each execution that has left the queue. It reads the stored state, takes that state's step, and reads
- * again; so after an error, or a crash, going on is the same as starting.
+ * Runs one loop for each execution that has left the queue. The loop reads the stored state, calls the class that
+ * handles that state, and reads again. So recovery from an error or a crash takes the same path as a first try.
  */
 export class ExecutionRunners {
   readonly #active = new Map<number, { notifier: Notifier; done: Promise<void> }>();
@@ -27,13 +28,13 @@ export class ExecutionRunners {
 
   constructor(private readonly deps: Dependencies) {}
 
-  /** Has an execution look again at what it should do, starting its task if need be. */
-  prompt(key: number): void {
-    const active = this.#active.get(key);
-    if (active || this.#stopping) return active?.notifier.notify();
+  /** Makes an execution's loop look at its state again, and starts the loop if there is none. */
+  wake(key: number): void {
+    this.#active.get(key)?.notifier.notify();
+    if (this.#active.has(key) || this.#stopping) return;
     const notifier = new Notifier();
-    const done = this.#drive(key, notifier)
-      .catch((err: unknown) => void (this.#stopping || this.deps.log.error({ err, key }, 'an execution was dropped')))
+    const done = this.#run(key, notifier)
+      .catch((err: unknown) => this.#logError({ err, key }, 'an execution was dropped'))
       .finally(() => this.#active.delete(key));
     this.#active.set(key, { notifier, done });
   }
@@ -49,30 +50,33 @@ export class ExecutionRunners {
     await Promise.all(all.map(({ done }) => done));
   }
 
-  async #drive(key: number, notifier: Notifier): Promise<void> {
+  async #run(key: number, notifier: Notifier): Promise<void> {
     const { executions, engineHealth, launcher, supervisor, finisher, log } = this.deps;
-    const steps = { starting: launcher, running: supervisor, reporting: finisher };
-    for (let failures = 0; !this.#stopping;) {
+    let failures = 0;
+    while (!this.#stopping) {
       const execution = executions.get(key);
-      if (execution.state === 'queued') return;
-      if (execution.state === 'finished') {
+      const { state } = execution;
+      if (state === 'queued') return;
+      if (state === 'finished') {
         return finisher
           .removeSandbox(execution)
           .catch((err: unknown) => log.debug({ ...idsOf(execution), err }, 'left to the sweep'));
       }
       try {
-        await steps[execution.state].step(execution, notifier);
+        if (state === 'starting') await launcher.launch(execution, notifier);
+        if (state === 'running') await supervisor.supervise(execution, notifier);
+        if (state === 'reporting') await finisher.finish(execution, notifier);
         failures = 0;
       } catch (err) {
         if (err instanceof EngineUnavailable) engineHealth.recheck();
-        else if (!this.#isStopping())
-          log.error({ ...idsOf(execution), err, state: execution.state }, 'a step failed and will be retried');
-        await notifier.sleep(Math.min(50 * 2 ** failures++, 5000));
+        else this.#logError({ ...idsOf(execution), err, state }, 'a step failed and will be retried');
+        await notifier.sleep(backOff(failures++, 50, 5000));
       }
     }
   }
 
-  #isStopping(): boolean {
-    return this.#stopping;
+  /** Stopping makes every wait throw, which is not worth a line in the log. */
+  #logError(fields: object, message: string): void {
+    if (!this.#stopping) this.deps.log.error(fields, message);
   }
 }

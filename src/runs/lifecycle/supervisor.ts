@@ -1,19 +1,17 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import type { Notifier } from '../../async/notifier.js';
+import { sleepUnlessAborted } from '../../async/timers.js';
 import type { Settings } from '../../config/settings.js';
 import type { Database } from '../../db/database.js';
 import type { Engine } from '../../engine/engine.js';
 import type { SandboxStatus } from '../../engine/sandboxes.js';
 import type { LogCapture } from '../logs/log-capture.js';
 import type { EngineHealth } from '../scheduling/engine-health.js';
-import type { WarpPoller } from '../scheduling/warp-poller.js';
+import { LONG_WARP_TIMEOUT_MS, SHORT_WARP_TIMEOUT_MS, type WarpPoller } from '../scheduling/warp-poller.js';
 import { type Execution, idsOf } from '../store/execution.js';
 import type { Executions } from '../store/executions.js';
 import { endingOf } from './ending.js';
-
-/** An agent's first moments are left free of the runtime's own calls to the engine. */
-export const HEAD_START_MS = 40;
 
 interface Dependencies {
   db: Database;
@@ -26,17 +24,16 @@ interface Dependencies {
   log: Logger;
 }
 
-/** The `running` state: copies the log, keeps the deadline, passes on a stop, and sees the exit. */
+/** Handles the `running` state: copies the log, enforces the deadline, sends stop signals and records the exit. */
 export class Supervisor {
   constructor(private readonly deps: Dependencies) {}
 
-  async step(execution: Execution, notifier: Notifier): Promise<void> {
-    const { sandbox, running_at } = execution;
+  async supervise(execution: Execution, notifier: Notifier): Promise<void> {
+    const { sandbox } = execution;
     if (!sandbox) throw new Error('A running execution has no sandbox.');
-    if (Date.now() - (running_at ?? 0) < HEAD_START_MS) await sleep(HEAD_START_MS);
 
     const abort = new AbortController();
-    const following = this.#follow(execution, sandbox, notifier, abort.signal);
+    const following = this.#copyLog(execution, sandbox, notifier, abort.signal);
     try {
       while (await this.#check(execution.key, sandbox, notifier));
     } finally {
@@ -45,13 +42,13 @@ export class Supervisor {
     }
   }
 
-  /** Looks once, then waits for a reason to look again. False when the execution has ended. */
+  /** Checks the sandbox once, and waits for a reason to check again. Resolves to false once the execution has ended. */
   async #check(key: number, sandbox: string, notifier: Notifier): Promise<boolean> {
     const { executions, engineHealth, warpPoller } = this.deps;
-    if (!engineHealth.facts) await notifier.race(engineHealth.whenUp(), () => false);
+    if (!engineHealth.facts) await notifier.race(engineHealth.whenUp());
     const status = await this.#status(sandbox, key);
     if (status.state !== 'running') {
-      // Only Warp can tell a failure from the CLI's giving up on an interrupted turn.
+      // The CLI also exits 1 after an interrupted turn, and only Warp can tell that from a failure.
       const last = executions.get(key);
       if (status.state === 'stopped' && status.exitCode === 1 && !last.stop_reason) await warpPoller.ask(last);
       const ended = executions.get(key);
@@ -72,23 +69,24 @@ export class Supervisor {
     const { executions, warpPoller } = this.deps;
     if (execution.stop_reason) return;
     // An agent that was last seen at work is not given extra time by a slow Warp.
-    const patience = warpPoller.isIdle(execution.key) ? warpPoller.patientTimeout : warpPoller.timeout;
-    const answered = await warpPoller.ask(execution, patience);
+    const timeout = warpPoller.isIdle(execution.key) ? LONG_WARP_TIMEOUT_MS : SHORT_WARP_TIMEOUT_MS;
+    const answered = await warpPoller.ask(execution, timeout);
     executions.requestStop(execution.key, answered && warpPoller.isIdle(execution.key) ? 'idle' : 'timeout');
   }
 
   async #status(sandbox: string, key: number): Promise<SandboxStatus> {
     const { engine, executions } = this.deps;
     const status = await engine.sandboxes.status(sandbox);
-    const bareKill = status.state === 'stopped' && status.exitCode === 137 && !status.oomKilled && !status.signalled;
-    if (!bareKill || executions.get(key).kill_at !== null) return status;
+    const unexplainedKill =
+      status.state === 'stopped' && status.exitCode === 137 && !status.oomKilled && !status.signalled;
+    if (!unexplainedKill || executions.get(key).kill_at !== null) return status;
     // The engine can learn of an OOM kill after the exit that it caused.
     await sleep(250);
     const again = await engine.sandboxes.status(sandbox);
     return again.state === 'stopped' ? again : status;
   }
 
-  /** Sends the signal that is due, and says when to look again. */
+  /** Sends the signal that is due, and resolves to the time at which to check again. */
   async #stop(execution: Execution, sandbox: string, signalled: boolean): Promise<number> {
     const { db, engine, executions, settings } = this.deps;
     const killAt = execution.kill_at ?? Date.now() + (settings.cancel_grace ?? execution.spec.grace);
@@ -107,7 +105,7 @@ export class Supervisor {
     return Date.now() + 5000;
   }
 
-  async #follow(execution: Execution, sandbox: string, notifier: Notifier, signal: AbortSignal): Promise<void> {
+  async #copyLog(execution: Execution, sandbox: string, notifier: Notifier, signal: AbortSignal): Promise<void> {
     const { capture, engineHealth, log } = this.deps;
     while (!signal.aborted) {
       if (engineHealth.facts) {
@@ -117,7 +115,7 @@ export class Supervisor {
         // The stream's end is often the first sign of the exit.
         notifier.notify();
       }
-      await sleep(250, undefined, { signal }).catch(() => undefined);
+      await sleepUnlessAborted(250, signal);
     }
   }
 }

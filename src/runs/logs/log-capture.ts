@@ -12,11 +12,12 @@ const FLUSH_BYTES = 2 ** 20;
 const GAP = Buffer.from('[oz-runtime: the engine dropped some output here before it could be read]\n');
 const STREAMS = ['stdout', 'stderr'] as const;
 
-interface Checkpoint {
+/** Where copying goes on from. It is stored encrypted, in the `checkpoint` column of `logs`. */
+interface ResumePoint {
   cursor?: string;
   /** Whether the launch mark, the first line of standard output, has gone by. */
   marked: boolean;
-  /** What the masker holds of each stream, in base64. It may be the start of a secret, so checkpoints are sealed. */
+  /** The bytes of each stream that the masker holds back, in base64, because they may be the start of a secret. */
   stdout: string;
   stderr: string;
 }
@@ -28,7 +29,7 @@ interface Dependencies {
   cipher: Cipher;
 }
 
-/** One stretch of copying: masks batches, and stores them with the checkpoint that follows them. */
+/** Masks batches of output, and stores them together with the point from which to resume. */
 class Copy {
   cursor: string | undefined;
   #marked: boolean;
@@ -42,9 +43,9 @@ class Copy {
     private readonly deps: Dependencies,
     private readonly execution: Execution,
   ) {
-    const { checkpoint } = deps.logs.state(execution.key);
-    const saved: Checkpoint = checkpoint
-      ? (JSON.parse(deps.cipher.decrypt(checkpoint)) as Checkpoint)
+    const { checkpoint: encrypted } = deps.logs.state(execution.key);
+    const saved: ResumePoint = encrypted
+      ? (JSON.parse(deps.cipher.decrypt(encrypted)) as ResumePoint)
       : { marked: false, stdout: '', stderr: '' };
     this.cursor = saved.cursor;
     this.#marked = saved.marked;
@@ -61,7 +62,7 @@ class Copy {
     if (this.#readyBytes >= FLUSH_BYTES) this.flush();
   }
 
-  /** Lets out what the masker holds. */
+  /** Passes on the bytes that the masker has held back. */
   release(): void {
     for (const stream of STREAMS) this.#mask(stream, Buffer.alloc(0), true);
   }
@@ -69,18 +70,17 @@ class Copy {
   flush(): void {
     if (!this.#changed) return;
     const { stdout, stderr } = this.#held;
-    const checkpoint: Checkpoint = {
+    const resumePoint: ResumePoint = {
       cursor: this.cursor,
       marked: this.#marked,
       stdout: stdout.toString('base64'),
       stderr: stderr.toString('base64'),
     };
-    this.deps.logs.append(
-      this.execution.key,
-      Buffer.concat(this.#ready),
-      this.deps.cipher.encrypt(JSON.stringify(checkpoint)),
-    );
-    [this.#ready, this.#readyBytes, this.#changed] = [[], 0, false];
+    const { cipher, logs } = this.deps;
+    logs.append(this.execution.key, Buffer.concat(this.#ready), cipher.encrypt(JSON.stringify(resumePoint)));
+    this.#ready = [];
+    this.#readyBytes = 0;
+    this.#changed = false;
   }
 
   #gap(): void {
@@ -99,7 +99,8 @@ class Copy {
     const before = this.#held[stream];
     if (before.length + bytes.length === 0) return;
     // Without its secrets an execution's output cannot be masked, so none of it is kept.
-    if (!(this.#masker ??= this.deps.secretStore.masker(this.execution))) return;
+    this.#masker ??= this.deps.secretStore.masker(this.execution);
+    if (!this.#masker) return;
     const { masked, held } = this.#masker.split(before.length > 0 ? Buffer.concat([before, bytes]) : bytes, end);
     this.#held[stream] = held;
     this.#ready.push(masked);
@@ -108,7 +109,7 @@ class Copy {
   }
 }
 
-/** Copies sandboxes' output into the log store. One call at a time for an execution; each resumes from the last. */
+/** Copies sandboxes' output into the log store. Each call resumes from the last, so an execution's calls must not overlap. */
 export class LogCapture {
   constructor(private readonly deps: Dependencies) {}
 
@@ -121,15 +122,12 @@ export class LogCapture {
       try {
         copy.flush();
       } catch {
-        // The disk is full. The output stays in hand, and the next flush tries again or ends the copy.
+        // The disk is full. The output stays in memory, and the next flush tries again or ends the copy.
       }
     };
     try {
-      for await (const batch of this.deps.engine.sandboxes.logs(sandbox, {
-        cursor: copy.cursor,
-        follow: true,
-        signal,
-      })) {
+      const batches = this.deps.engine.sandboxes.logs(sandbox, { cursor: copy.cursor, follow: true, signal });
+      for await (const batch of batches) {
         copy.take(batch);
         timer ??= setTimeout(flushSoon, FLUSH_MS);
       }

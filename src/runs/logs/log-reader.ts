@@ -1,4 +1,5 @@
 import { Notifier } from '../../async/notifier.js';
+import type { EventLog } from '../store/event-log.js';
 import type { Executions } from '../store/executions.js';
 import type { Chunk, LogStore } from './log-store.js';
 
@@ -14,7 +15,7 @@ function dropped(from: number, to: number): Chunk {
  * database when the reader asks for it, so a slow reader costs no memory and holds nothing up.
  */
 export async function* readLog(
-  { logs, executions }: { logs: LogStore; executions: Executions },
+  { logs, executions, events }: { logs: LogStore; executions: Executions; events: EventLog },
   key: number,
   options: { offset: number; follow: boolean; signal: AbortSignal },
 ): AsyncGenerator<Chunk> {
@@ -24,8 +25,9 @@ export async function* readLog(
     reading.length = length;
     notifier.notify();
   };
-  const unfollow = executions.follow(key, ({ state }) => {
-    reading.live &&= state !== 'finished';
+  const unsubscribe = events.subscribe((event) => {
+    if (event.key !== key || event.type !== 'finished') return;
+    reading.live = false;
     notifier.notify();
   });
   if (options.follow) logs.on(String(key), onGrowth);
@@ -47,7 +49,7 @@ export async function* readLog(
     }
   } finally {
     logs.off(String(key), onGrowth);
-    unfollow();
+    unsubscribe();
     options.signal.removeEventListener('abort', notifier.notify);
   }
 }

@@ -15,6 +15,7 @@ export interface LogState {
   length: number;
   stored: number;
   last_output_at: number | null;
+  /** The encrypted point from which `LogCapture` resumes. */
   checkpoint: Buffer | null;
 }
 
@@ -31,7 +32,7 @@ function* chunksOf(bytes: Buffer, size: number): Iterable<Buffer> {
   }
 }
 
-/** Masked logs, in chunks. Emits an execution's key, with the new length, when its log has grown. */
+/** Stores masked logs in chunks. It emits an execution's key, with the new length, when its log has grown. */
 export class LogStore extends EventEmitter<Record<string, [length: number]>> {
   /** Lets the readers who follow one log share each chunk. */
   readonly #recent = new LRUCache<string, Chunk>({
@@ -51,18 +52,19 @@ export class LogStore extends EventEmitter<Record<string, [length: number]>> {
     return this.db.sql<LogState>('SELECT * FROM logs WHERE key = ?').get(key) ?? EMPTY;
   }
 
-  /** Stores output together with the checkpoint to resume from, and drops the middle of a log that is too long. */
-  append(key: number, bytes: Buffer, checkpoint: Buffer): void {
+  /** Stores output together with the point to resume from, and drops the middle of a log that is too long. */
+  append(key: number, bytes: Buffer, resumePoint: Buffer): void {
     const { db, limit } = this;
     db.transaction(() => {
       let { length } = this.state(key);
       db.sql(
         `INSERT INTO logs VALUES (?, ?, 0, ?, ?) ON CONFLICT DO UPDATE SET length = excluded.length,
          last_output_at = coalesce(excluded.last_output_at, last_output_at), checkpoint = excluded.checkpoint`,
-      ).run(key, length + bytes.length, bytes.length > 0 ? Date.now() : null, checkpoint);
+      ).run(key, length + bytes.length, bytes.length > 0 ? Date.now() : null, resumePoint);
       const size = Math.min(LARGEST_CHUNK, Math.floor(limit / 8));
       for (const chunk of chunksOf(bytes, size)) {
-        db.sql('INSERT INTO log_chunks VALUES (?, ?, ?)').run(key, (length += chunk.length), chunk);
+        length += chunk.length;
+        db.sql('INSERT INTO log_chunks VALUES (?, ?, ?)').run(key, length, chunk);
       }
       if (length > limit) {
         const middle = 'DELETE FROM log_chunks WHERE key = ? AND end_offset > ? AND end_offset < ?';
@@ -95,8 +97,9 @@ export class LogStore extends EventEmitter<Record<string, [length: number]>> {
     for (const { bytes, end } of this.db.sql<Chunk>(backwards).iterate(key)) {
       // The newline that ends the log starts no line.
       let at = end === length ? bytes.length - 1 : bytes.length;
-      while (at > 0 && (at = bytes.lastIndexOf(NEWLINE, at - 1)) >= 0) {
-        if (--left === 0) return end - bytes.length + at + 1;
+      while (at > 0) {
+        at = bytes.lastIndexOf(NEWLINE, at - 1);
+        if (at >= 0 && --left === 0) return end - bytes.length + at + 1;
       }
     }
     return 0;
@@ -106,7 +109,7 @@ export class LogStore extends EventEmitter<Record<string, [length: number]>> {
     return this.db.sql<{ bytes: number }>('SELECT bytes FROM log_total').get()?.bytes ?? 0;
   }
 
-  /** Drops a few of a log's chunks, and says whether there were any. */
+  /** Drops a few of a log's chunks, and returns true if there were any. */
   dropSome(key: number): boolean {
     const some = 'SELECT rowid FROM log_chunks WHERE key = ? ORDER BY end_offset LIMIT 32';
     return this.db.sql(`DELETE FROM log_chunks WHERE rowid IN (${some})`).run(key).changes > 0;

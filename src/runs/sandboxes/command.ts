@@ -10,14 +10,14 @@ export interface Invocation {
   argv: string[];
   env?: ReadonlyMap<string, string>;
   timeout: number;
-  /** Is given standard output and error, together. */
+  /** Receives standard output and standard error, together. */
   onOutput: (bytes: Buffer) => void;
 }
 
 /** The sandbox stopped, or the connection to it broke, before a command had ended. */
 export class SandboxInterrupted extends EngineUnavailable {}
 
-/** Runs a command in a sandbox's workspace, with its secrets fed and not passed. Gives its exit status. */
+/** Runs a command in a sandbox's workspace. It is sent on standard input, so that no secret is in an argument. */
 export async function runCommand(engine: Engine, sandbox: string, invocation: Invocation): Promise<number | 'timeout'> {
   const { argv, env = new Map<string, string>(), timeout, onOutput } = invocation;
   const nonce = randomBytes(12).toString('hex');
@@ -26,6 +26,7 @@ export async function runCommand(engine: Engine, sandbox: string, invocation: In
     throw new SandboxInterrupted((error as Error).message);
   });
 
+  // The last bytes are held back, because they may be the start of the trailer that gives the exit status.
   let held: Buffer = Buffer.alloc(0);
   const read = async (): Promise<number | 'cut'> => {
     for await (const chunk of channel.output as AsyncIterable<Buffer>) {

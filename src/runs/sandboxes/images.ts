@@ -13,9 +13,6 @@ const SHARED_MS = 5000;
 /** With a cached image to fall back on, a registry that says nothing for this long counts as down. */
 const SILENT_REGISTRY_MS = 20_000;
 
-/** How long a look-up that was made ahead of a launch is good for. */
-const EARLY_MS = 50;
-
 export interface Resolved {
   /** The name after `image_mappings`. */
   name: string;
@@ -45,20 +42,20 @@ interface Dependencies {
 
 /** Turns image names into images by the pull policy, with one pull at a time for each name. */
 export class Images {
-  readonly #early = new LRUCache<string, Promise<Image | undefined>>({ max: 64, ttl: EARLY_MS, ttlResolution: 0 });
   readonly #pulls = new Map<string, Pull>();
-  /** Images whose last use is on record closely enough. */
-  readonly #touched: LRUCache<string, true>;
+  /** The images whose recorded time of use is recent enough that it need not be written again. */
+  readonly #recentlyMarked: LRUCache<string, true>;
 
   constructor(private readonly deps: Dependencies) {
-    this.#touched = new LRUCache({ max: 1000, ttl: Math.ceil(deps.settings.image_retention / 2) });
+    this.#recentlyMarked = new LRUCache({ max: 1000, ttl: Math.ceil(deps.settings.image_retention / 2) });
   }
 
   /** Under `always`, the registry is asked at some time after `since`. Without `since`, a cached image will do. */
   async resolve(requested: string, since?: number): Promise<Resolved> {
     const resolved = await this.#resolve(requested, since);
-    // This holds the image for its launch, and lets the sweep find a sidecar that was unpacked but never launched.
-    if (!this.#touched.has(resolved.image.id)) this.touch([resolved.image.id]);
+    // The mark keeps the sweep from removing the image before its launch,
+    // and lets the sweep find a sidecar that was unpacked but never launched.
+    if (!this.#recentlyMarked.has(resolved.image.id)) this.markUsed([resolved.image.id]);
     return resolved;
   }
 
@@ -67,11 +64,7 @@ export class Images {
     const { name, reference } = this.#parse(requested);
     const { canonical } = reference;
     if (settings.pull_policy !== 'always' || reference.pinned || since === undefined) {
-      const early = this.#early.get(canonical);
-      this.#early.delete(canonical);
-      const image =
-        (await early) ??
-        (await (settings.pull_policy === 'never' ? engine.images.find(canonical) : this.#cached(canonical)));
+      const image = await (settings.pull_policy === 'never' ? engine.images.find(canonical) : this.#cached(canonical));
       if (image) return { name, canonical, image, pulled: false };
       if (settings.pull_policy === 'never') {
         throw new LaunchError(
@@ -84,26 +77,12 @@ export class Images {
     }
 
     for (;;) {
-      const pull = this.#pulls.get(reference.canonical);
-      if (!pull || (pull.settled && !(pull.startedAt > (since ?? Infinity))))
-        return { name, canonical, ...(await this.#start(reference).done) };
-      if (pull.startedAt > (since ?? 0)) return { name, canonical, ...(await pull.done) };
-      // It began before the dispatch, so the tag may have moved since. Those who wait here share the next one.
+      const pull = this.#pulls.get(canonical);
+      const isFresh = pull && (since === undefined ? !pull.settled : pull.startedAt > since);
+      if (isFresh) return { name, canonical, ...(await pull.done) };
+      if (!pull || pull.settled) return { name, canonical, ...(await this.#start(reference).done) };
+      // This pull began before the dispatch, so the tag may have moved since. All who wait here share the next pull.
       await pull.done;
-    }
-  }
-
-  /** Starts the look-ups that `resolve` is about to need, so that the engine answers while a dispatch is written. */
-  lookAhead(requested: string[]): void {
-    const { engine, settings } = this.deps;
-    for (const image of requested) {
-      const { canonical, pinned } = parseReference(mapImage(image, settings.image_mappings)) ?? {};
-      if (!canonical || (settings.pull_policy === 'always' && !pinned)) continue;
-      // Whatever goes wrong is met again, and dealt with, by `resolve`.
-      this.#early.set(
-        canonical,
-        engine.images.find(canonical).catch(() => undefined),
-      );
     }
   }
 
@@ -114,13 +93,13 @@ export class Images {
     return pull && !pull.settled ? pull.progress : undefined;
   }
 
-  touch(ids: string[]): void {
+  markUsed(ids: string[]): void {
     const upsert = this.deps.db.sql(
       'INSERT INTO images VALUES (?, NULL, ?) ON CONFLICT DO UPDATE SET used_at = excluded.used_at',
     );
     for (const id of ids) {
       upsert.run(id, Date.now());
-      this.#touched.set(id, true);
+      this.#recentlyMarked.set(id, true);
     }
   }
 
@@ -130,7 +109,7 @@ export class Images {
     const next = db.sql<{ id: string; pulled_as: string | null; used_at: number }>(
       'SELECT * FROM images WHERE id > ? AND used_at < ? ORDER BY id LIMIT 1',
     );
-    // Read one at a time, since a launch may take up an image while another is being removed.
+    // Rows are read one at a time, since a launch may start to use an image while another is being removed.
     const after = (id: string): ReturnType<typeof next.get> => next.get(id, Date.now() - settings.image_retention);
     const failures: unknown[] = [];
     for (let row = after(''); row; row = after(row.id)) {
@@ -147,7 +126,7 @@ export class Images {
     if (failures.length > 0) throw failures[0];
   }
 
-  /** A cached image that cannot be used, as one for another platform, is no reason not to pull a good one. */
+  /** A cached image that cannot be used, such as one for another platform, counts as missing, so that it is pulled. */
   #cached(name: string): Promise<Image | undefined> {
     return this.deps.engine.images.find(name).catch((error: unknown) => {
       if (!(error instanceof LaunchError)) throw error;
@@ -175,8 +154,9 @@ export class Images {
   }
 
   #start(reference: Reference): Pull {
-    const forget = (): void =>
-      void (this.#pulls.get(reference.canonical) === pull && this.#pulls.delete(reference.canonical));
+    const forget = (): void => {
+      if (this.#pulls.get(reference.canonical) === pull) this.#pulls.delete(reference.canonical);
+    };
     const pull: Pull = {
       startedAt: Date.now(),
       settled: false,

@@ -30,20 +30,20 @@ export class MergedFiles {
   constructor(private readonly deps: Dependencies) {}
 
   /** A file that cannot be merged is left out, so that the image's own stays. */
-  async for(image: Image, files: AddedFile[]): Promise<Shape['files']> {
+  async mergeWith(image: Image, files: AddedFile[]): Promise<Shape['files']> {
     const merged = files.map(async ({ merge, ...file }) => {
       if (!merge) return [file];
       const own = this.#isMounted(file.path) ? undefined : await this.#textOf(image, file.path);
       const content = own === undefined ? undefined : merge(own);
       if (content !== undefined) return [{ ...file, content }];
-      const words = 'a file that is mounted, unreadable or not valid is left as it is, with nothing merged into it';
-      this.deps.log.warn({ image: image.id, path: file.path }, words);
+      const message = 'a file that is mounted, unreadable or not valid is left as it is, with nothing merged into it';
+      this.deps.log.warn({ image: image.id, path: file.path }, message);
       return [];
     });
     return (await Promise.all(merged)).flat();
   }
 
-  /** To write at such a path would change the operator's own file on the host. */
+  /** Writing to a mounted path would change the operator's own file on the host. */
   #isMounted(path: string): boolean {
     const targets = this.deps.settings.volumes.map((volume) => volume.split(':')[1]?.replace(/\/$/, ''));
     return targets.some((target) => `${path}/`.startsWith(`${target}/`));
@@ -59,7 +59,7 @@ export class MergedFiles {
     return reading;
   }
 
-  /** Not every engine can read an image's files, but each can run a sandbox of it. A reporter's is the barest kind. */
+  /** Not every engine can read an image's files, but each can run a sandbox of it. A reporter's shape is the simplest. */
   async #read(image: Image, path: string): Promise<string | undefined> {
     const { engine, sandboxes } = this.deps;
     const sandbox = await sandboxes.make({ role: 'reporter', image, sidecars: [], memory: MEMORY });

@@ -1,6 +1,6 @@
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { within } from '../../async/timers.js';
+import { backOff, within } from '../../async/timers.js';
 import type { Engine } from '../../engine/engine.js';
 import { EngineUnavailable } from '../../engine/errors.js';
 import { EXIT_TERMINATED_UNFED, EXIT_UNFED, LAUNCH_MARK, shellCommand } from './script.js';
@@ -46,7 +46,7 @@ async function claim(engine: Engine, name: string): Promise<string | undefined> 
   return (await within(30_000, text(channel.output)).finally(() => channel.close()))?.trim();
 }
 
-/** Finds out whether a sandbox was launched. A silent one that is still running is claimed, so the answer holds. */
+/** Finds out whether a sandbox was launched. If it runs and has printed nothing, it is claimed, so it cannot launch later. */
 export async function probe(engine: Engine, name: string): Promise<Finding> {
   for (let attempt = 0; attempt < 5; attempt++) {
     const status = await engine.sandboxes.status(name);
@@ -65,13 +65,13 @@ export async function probe(engine: Engine, name: string): Promise<Finding> {
       return { is: exitCode === EXIT_UNFED || exitCode === EXIT_TERMINATED_UNFED ? 'unfed' : 'unknown' };
     }
 
-    // An exec fails if the sandbox stops meanwhile, which the next round will see.
+    // An exec fails if the sandbox stops meanwhile, which the next attempt will see.
     const holder = await claim(engine, name).catch((error: unknown) => {
       if (error instanceof EngineUnavailable) throw error;
     });
     if (holder === 'void') return { is: 'unfed' };
     if (holder && /^\w+$/.test(holder)) return { is: 'launched', tag: holder, partial: false };
-    await sleep(100 * 2 ** attempt);
+    await sleep(backOff(attempt, 100));
   }
   throw new Error(`Cannot tell whether the sandbox ${name} was launched.`);
 }

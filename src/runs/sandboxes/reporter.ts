@@ -14,7 +14,7 @@ export interface Command {
   cli?: string;
 }
 
-/** An idle sandbox with one long-lived exec, to which each report is a line. An exec for each would cost far more. */
+/** An idle sandbox with one long-lived exec that reads one report from each line. An exec per report is far slower. */
 export class Reporter {
   readonly #answers = new Map<string, (status: number | undefined) => void>();
   #channel: Promise<Channel> | undefined;
@@ -28,14 +28,15 @@ export class Reporter {
   /** Starts the exec, unless it is already there. */
   async open(): Promise<Channel> {
     try {
-      return await (this.#channel ??= this.#exec());
+      this.#channel ??= this.#exec();
+      return await this.#channel;
     } catch (error) {
       this.#channel = undefined;
       throw error;
     }
   }
 
-  /** The CLI's exit status, or undefined if the connection was lost, in which case it may still be running. */
+  /** Resolves to the CLI's exit status, or to undefined if the connection was lost, in which case it may still be running. */
   async run({ env, args, cli }: Command): Promise<number | undefined> {
     const channel = await this.open();
     if (channel.output.readableEnded) return undefined;

@@ -10,21 +10,22 @@ import { type Command, Reporter } from './reporter.js';
 import type { Sandboxes } from './sandboxes.js';
 
 const MEMORY = 2 * 2 ** 30;
+/** How long reports go over HTTP after an image could not be made into a reporter. */
 const BROKEN_MS = 60_000;
 /** A busy engine gets this long to make a reporter, however short `report_timeout` is. */
 const LEAST_OPENING_MS = 10_000;
 
-/** The image that has an execution's CLI. A task image is anyone's, so a reporter made from one serves once. */
-export function cliImageOf({ spec, images }: Execution): { image: string; id?: string; once: boolean } {
+/** The image that has an execution's CLI. A task image is not trusted, so a reporter made from one is used once. */
+export function cliImageOf({ spec, images }: Execution): { image: string; id?: string; singleUse: boolean } {
   const index = spec.sidecars.findIndex(({ mount_path }) => mount_path === AGENT_MOUNT);
-  return { image: spec.sidecars[index]?.image ?? spec.image, id: images?.[index + 1]?.id, once: index < 0 };
+  return { image: spec.sidecars[index]?.image ?? spec.image, id: images?.[index + 1]?.id, singleUse: index < 0 };
 }
 
 interface Entry {
   made: Promise<Reporter | undefined>;
   reporter?: Reporter;
-  /** Set if the image could not be made into a reporter. */
-  failedAt?: number;
+  /** If the reporter could not be made, the time from which that may be tried again. */
+  retryAt?: number;
   usedAt: number;
 }
 
@@ -35,34 +36,41 @@ interface Dependencies {
   log: Logger;
 }
 
-/** One reporter for each image that has the Oz CLI. */
+/** Keeps one reporter for each image that has the Oz CLI. */
 export class Reporters {
   readonly #byImage = new Map<string, Entry>();
 
   constructor(private readonly deps: Dependencies) {}
 
-  /** Runs the CLI and gives its exit status, or undefined if it could not run. Either way it is no longer running. */
-  async run(image: Image, once: boolean, command: Command & { wanted: () => boolean }): Promise<number | undefined> {
-    // On a full engine, a reporter can wait for room for longer than a report should.
+  /** Resolves to the CLI's exit status, or to undefined if it could not run. Either way it is no longer running. */
+  async run(
+    image: Image,
+    singleUse: boolean,
+    command: Command & { isStillWanted: () => boolean },
+  ): Promise<number | undefined> {
+    // On a full engine, a reporter can wait to be scheduled for longer than a report should.
     const { report_timeout } = this.deps.settings;
-    const patience = Math.max(report_timeout, LEAST_OPENING_MS);
-    const giveUpAt = Date.now() + patience;
-    const opening = this.#opened(image, once).then(
-      (first) => first ?? (Date.now() < giveUpAt ? this.#opened(image, once) : undefined),
+    const openingTimeout = Math.max(report_timeout, LEAST_OPENING_MS);
+    const giveUpAt = Date.now() + openingTimeout;
+    const opening = this.#open(image, singleUse).then(
+      (first) => first ?? (Date.now() < giveUpAt ? this.#open(image, singleUse) : undefined),
     );
-    const reporter = await within(patience, opening);
-    if (!reporter) return void opening.then((late) => (once && late ? this.#remove(late) : undefined));
+    const reporter = await within(openingTimeout, opening);
+    if (!reporter) {
+      if (singleUse) void opening.then((late) => late && this.#remove(late));
+      return undefined;
+    }
     // Making a reporter takes a while, in which a follow-up may have come.
-    const running = command.wanted() ? reporter.run(command) : Promise.resolve(1);
+    const running = command.isStillWanted() ? reporter.run(command) : Promise.resolve(1);
     const status = await within(report_timeout, running).catch(() => undefined);
-    // Only removing the reporter is sure to end a CLI that hangs. Others that it was running fall back to HTTP.
+    // Only removing the reporter is sure to end a CLI that hangs. Its other reports then fall back to HTTP.
     if (status === undefined) await this.#remove(reporter);
-    else if (once) void this.#remove(reporter);
+    else if (singleUse) void this.#remove(reporter);
     return status;
   }
 
-  /** Sees that each of these images has a reporter, and removes those that no run has used for a while. */
-  async tend(imageIds: ReadonlySet<string>): Promise<void> {
+  /** Makes sure that each of these images has a reporter, and removes those that no run has used for a while. */
+  async keepFor(imageIds: ReadonlySet<string>): Promise<void> {
     for (const [id, { reporter, usedAt }] of this.#byImage) {
       if (imageIds.has(id) || usedAt > Date.now() - Math.max(this.deps.settings.standby_ttl, 1000)) continue;
       this.#byImage.delete(id);
@@ -76,7 +84,7 @@ export class Reporters {
     }
   }
 
-  /** Lets go of a reporter that has stopped. It is left on the engine for the reconciler to learn from. */
+  /** Forgets a reporter that has stopped. It stays on the engine, because the reconciler reads its exit code. */
   lost(name: string): void {
     for (const [id, { reporter }] of this.#byImage) {
       if (reporter?.name !== name) continue;
@@ -88,7 +96,7 @@ export class Reporters {
 
   /** An outage of the engine can look like a broken image. */
   forgetFailures(): void {
-    for (const [id, { failedAt }] of this.#byImage) if (failedAt) this.#byImage.delete(id);
+    for (const [id, { retryAt }] of this.#byImage) if (retryAt) this.#byImage.delete(id);
   }
 
   async removeAll(): Promise<void> {
@@ -98,9 +106,9 @@ export class Reporters {
     await Promise.all(all);
   }
 
-  async #opened(image: Image, once: boolean): Promise<Reporter | undefined> {
+  async #open(image: Image, singleUse: boolean): Promise<Reporter | undefined> {
     const entry = this.#entry(image);
-    if (once) this.#byImage.delete(image.id);
+    if (singleUse) this.#byImage.delete(image.id);
     const reporter = await entry.made;
     return reporter?.open().then(
       () => reporter,
@@ -114,7 +122,7 @@ export class Reporters {
 
   #usable(imageId: string): Entry | undefined {
     const entry = this.#byImage.get(imageId);
-    return entry?.failedAt && entry.failedAt < Date.now() - BROKEN_MS ? undefined : entry;
+    return entry?.retryAt && entry.retryAt <= Date.now() ? undefined : entry;
   }
 
   #entry(image: Image): Entry {
@@ -126,7 +134,7 @@ export class Reporters {
         (reporter) => (entry.reporter = reporter),
         (err: unknown) => {
           this.deps.log.warn({ err, image: image.id }, 'cannot make a reporter; reports go over HTTP');
-          entry.failedAt = err instanceof EngineUnavailable ? 1 : Date.now();
+          entry.retryAt = Date.now() + (err instanceof EngineUnavailable ? 0 : BROKEN_MS);
           return undefined;
         },
       ),

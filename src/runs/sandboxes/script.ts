@@ -30,9 +30,12 @@ function exported(variables: Iterable<readonly [string, string]>): string {
   return assignments.length > 0 ? `export ${assignments.join(' ')}; ` : '';
 }
 
-/** Sets names through `env -S`, which expands carrier variables itself, so that no value is ever an argument. */
-function throughEnv(variables: (readonly [string, string])[]): { steps: string; leftOut: string[] } {
-  const [carriers, unset, set, leftOut]: [[string, string][], string[], string[], string[]] = [[], [], [], []];
+/** Sets variables through `env -S`. Each value travels in a carrier variable, so that it is never an argument. */
+function throughEnv(variables: (readonly [string, string])[]): { shell: string; leftOut: string[] } {
+  const carriers: [string, string][] = [];
+  const unset: string[] = [];
+  const set: string[] = [];
+  const leftOut: string[] = [];
   let length = 0;
   for (const [name, value] of variables) {
     const carrier = `__oz_${carriers.length}`;
@@ -48,11 +51,11 @@ function throughEnv(variables: (readonly [string, string])[]): { steps: string; 
     set.push(assignment);
   }
   const split = quote([...unset, '--', ...set].join(' '));
-  return { steps: `${exported(carriers)}set -- "$__oz_env" -S ${split} "$@"; `, leftOut };
+  return { shell: `${exported(carriers)}set -- "$__oz_env" -S ${split} "$@"; `, leftOut };
 }
 
 /**
- * What to write to a waiting sandbox so that it becomes `argv` with `env`. If the launch mark ends in "partial",
+ * The script that makes a waiting sandbox run `argv` with `env`. If the launch mark ends in "partial",
  * the image had no `env -S` and all of `unexportable` was left out; otherwise only `tooLong` was.
  */
 export function launchScript(
@@ -65,15 +68,15 @@ export function launchScript(
   const carried = throughEnv(odd);
   const start = `set -- ${argv.map(quote).join(' ')}; ${exported(variables.filter(([name]) => isExportable(name)))}`;
   const claim = `__oz_claim ${tag}`;
-  const steps =
+  const setUp =
     odd.length === 0
       ? `${start}${claim}`
-      : `__oz_find_env; ${start}if [ "$__oz_env" ]; then ${carried.steps}${claim}; else ${claim} partial; fi`;
-  const text = `\n{ ${steps}; exec "$@" </dev/null 2>&3 3>&-; }\n`;
+      : `__oz_find_env; ${start}if [ "$__oz_env" ]; then ${carried.shell}${claim}; else ${claim} partial; fi`;
+  const text = `\n{ ${setUp}; exec "$@" </dev/null 2>&3 3>&-; }\n`;
   return { text, unexportable: odd.map(([name]) => name), tooLong: carried.leftOut };
 }
 
-/** A line for docker/command.sh. Errors are let out only once no part of the script can be quoted in one. */
+/** A line for docker/command.sh. Standard error stays hidden until the exec, as a shell's errors can quote secrets. */
 export function commandScript(env: ReadonlyMap<string, string>, argv: string[]): string {
   return `{ ${exported([...env].filter(([name]) => isExportable(name)))}exec ${argv.map(quote).join(' ')} 2>&1; }\n`;
 }

@@ -13,7 +13,7 @@ export type ShapeRequest = Pick<Spec, 'image' | 'sidecars' | 'memory' | 'cpus'> 
   Partial<Pick<Spec, 'metadata'>> & { additions?: ShapeAdditions };
 export type Limits = Pick<Settings, 'memory' | 'cpus' | 'sizes'>;
 
-/** Whether a run fits an operator's rule. What the rule leaves out matches anything. */
+/** True if a run matches an operator's rule. What the rule leaves out matches anything. */
 export function matchesRun(
   { image, metadata = {} }: { image?: string; metadata?: Record<string, string> },
   run: Pick<ShapeRequest, 'image' | 'metadata'>,
@@ -35,6 +35,7 @@ export function limitsFor(
   };
 }
 
+/** Turns what a dispatch asks for into a shape. */
 export class Shapes {
   constructor(private readonly deps: { engine: Engine; images: Images; mergedFiles: MergedFiles; settings: Limits }) {}
 
@@ -55,7 +56,7 @@ export class Shapes {
     ]);
     // An engine that runs the CLI directly has no images, and adds no files.
     const added = facts.cli ? undefined : request.additions?.files;
-    const files = added && (await mergedFiles.for(task.image, added));
+    const files = added && (await mergedFiles.mergeWith(task.image, added));
     const limits = limitsFor(request, settings, facts.memory);
     const mounts = mounted.map(({ resolved, sidecar }) => [resolved.canonical, sidecar.path, sidecar.writable]);
     return {

@@ -2,7 +2,7 @@ import type { Engine } from '../../engine/engine.js';
 import type { Channel, Shape } from '../../engine/sandboxes.js';
 import type { Sandboxes } from './sandboxes.js';
 
-/** An empty sandbox with its input attached. If this process dies, that input ends and the sandbox exits unfed. */
+/** An empty sandbox with its input attached. If this process dies, that input ends and the sandbox exits. */
 export class Standby {
   /** The first thing that the sandbox prints, or undefined if the connection ends first. */
   readonly firstOutput: Promise<string | undefined>;
@@ -26,14 +26,8 @@ export class Standby {
     }
   }
 
-  /** Sends the empty line that every script starts with, so that the sandbox gets ready to read the rest. */
-  wake(): void {
-    this.channel.input.write('\n');
-  }
-
-  /** The script follows `wake`. */
-  feed(script: string): void {
-    this.channel.input.write(script.slice(1));
+  sendScript(script: string): void {
+    this.channel.input.write(script);
   }
 
   detach(): void {

@@ -1,12 +1,13 @@
 import type { Logger } from 'pino';
+import { backOff } from '../../async/timers.js';
 import type { Settings } from '../../config/settings.js';
 import type { Engine } from '../../engine/engine.js';
 import type { Shape } from '../../engine/sandboxes.js';
 import type { Sandboxes } from './sandboxes.js';
 import { Standby } from './standby.js';
 
-/** How long a shape rests after one of its standbys failed or died, so that a bad one cannot make the engine spin. */
-const REST_MS = 2000;
+/** The base of the wait after a shape's standby has failed or died, so that a bad shape cannot keep the engine busy. */
+const RETRY_MS = 2000;
 
 /** A shape, under a name that stays the same when its tags move to new images. */
 export interface NamedShape {
@@ -19,11 +20,13 @@ interface Pool {
   imageIds: string;
   ready: Standby[];
   /** A refill under way that no execution has claimed. */
-  coming?: Promise<void>;
-  /** When an agent last launched from this shape: 0 if none has, Infinity for one that the settings keep warm. */
-  usedAt: number;
+  refill?: Promise<void>;
+  /** When an agent last launched from this shape. */
+  usedAt?: number;
+  /** The `warm_shapes` setting names this shape, so its standbys never expire. */
+  pinned: boolean;
   failures: number;
-  restUntil: number;
+  retryAt: number;
 }
 
 interface Dependencies {
@@ -33,7 +36,7 @@ interface Dependencies {
   log: Logger;
 }
 
-/** Sandboxes made ahead of need, a few for each shape in recent use. */
+/** Keeps sandboxes that are made ahead of need, a few for each shape in recent use. */
 export class Standbys {
   readonly #pools = new Map<string, Pool>();
 
@@ -43,23 +46,28 @@ export class Standbys {
     return [...this.#pools.values()].reduce((count, { ready }) => count + ready.length, 0);
   }
 
-  /** A ready standby if there is one, and otherwise one made now. */
+  /** Resolves to a ready standby if there is one, and otherwise to one that is made now. */
   async take(named: NamedShape): Promise<{ standby: Standby; warm: boolean }> {
     const pool = this.#poolOf(named);
     const ready = pool.ready.shift();
     if (ready) return { standby: ready, warm: true };
-    const { coming } = pool;
-    pool.coming = undefined;
-    await coming;
+    const { refill } = pool;
+    pool.refill = undefined;
+    await refill;
     const standby = pool.ready.shift() ?? (await Standby.make(this.deps.engine, this.deps.sandboxes, named.shape));
     return { standby, warm: false };
   }
 
-  /** Marks a shape as worth keeping standbys for. */
-  want(named: NamedShape, forever = false): void {
+  /** Keeps standbys of this shape for `standby_ttl` from now. */
+  markUsed(named: NamedShape): void {
     const pool = this.#poolOf(named);
-    pool.usedAt = forever ? Infinity : Math.max(pool.usedAt, Date.now());
-    if (!forever) pool.failures = 0;
+    pool.usedAt = Date.now();
+    pool.failures = 0;
+  }
+
+  /** Keeps standbys of this shape for good. */
+  pin(named: NamedShape): void {
+    this.#poolOf(named).pinned = true;
   }
 
   discard(standby: Standby): Promise<void> {
@@ -67,37 +75,38 @@ export class Standbys {
     return this.deps.sandboxes.discard(standby.name);
   }
 
-  /** Drops the standbys that are no longer due, makes one that is missing, and says whether it did. */
+  /** Drops the standbys that are no longer wanted, and makes one that is missing. Resolves to false if none was. */
   async refillOne(): Promise<boolean> {
     const { standbys, max_standbys, standby_ttl } = this.deps.settings;
     const now = Date.now();
-    const pools = [...this.#pools].sort(([, a], [, b]) => Number(b.usedAt > a.usedAt) - Number(a.usedAt > b.usedAt));
-    let room = max_standbys;
-    let short: Pool | undefined;
+    const lastUse = ({ pinned, usedAt = 0 }: Pool): number => (pinned ? Number.MAX_SAFE_INTEGER : usedAt);
+    const pools = [...this.#pools].sort(([, a], [, b]) => lastUse(b) - lastUse(a));
+    let allowance = max_standbys;
+    let incomplete: Pool | undefined;
     for (const [name, pool] of pools) {
-      const due = pool.usedAt > now - standby_ttl ? Math.min(standbys, room) : 0;
-      room -= due;
-      for (const spare of pool.ready.splice(due)) void this.discard(spare);
-      if (due === 0) this.#pools.delete(name);
-      if (pool.ready.length < due && pool.restUntil <= now) short ??= pool;
+      const wanted = lastUse(pool) > now - standby_ttl ? Math.min(standbys, allowance) : 0;
+      allowance -= wanted;
+      for (const spare of pool.ready.splice(wanted)) void this.discard(spare);
+      if (wanted === 0) this.#pools.delete(name);
+      if (pool.ready.length < wanted && pool.retryAt <= now) incomplete ??= pool;
     }
-    if (!short) return false;
-    short.coming = this.#add(short);
-    await short.coming;
-    short.coming = undefined;
+    if (!incomplete) return false;
+    incomplete.refill = this.#add(incomplete);
+    await incomplete.refill;
+    incomplete.refill = undefined;
     return true;
   }
 
-  /** Gives up the room that ready standbys take. */
-  async shed(): Promise<void> {
+  /** Frees the memory and CPUs that ready standbys reserve. */
+  async discardAll(): Promise<void> {
     const all = [...this.#pools.values()].flatMap(({ ready }) => ready.splice(0));
     await Promise.all(all.map((standby) => this.discard(standby)));
   }
 
   close(): Promise<void> {
-    const shed = this.shed();
+    const discarded = this.discardAll();
     this.#pools.clear();
-    return shed;
+    return discarded;
   }
 
   #poolOf({ name, shape }: NamedShape): Pool {
@@ -105,8 +114,7 @@ export class Standbys {
     const known = this.#pools.get(name);
     if (known?.imageIds === imageIds) return known;
     for (const stale of known?.ready.splice(0) ?? []) void this.discard(stale);
-    const usedAt = known?.usedAt === Infinity ? Infinity : 0;
-    const pool: Pool = { shape, imageIds, ready: [], usedAt, failures: 0, restUntil: 0 };
+    const pool: Pool = { shape, imageIds, ready: [], pinned: known?.pinned ?? false, failures: 0, retryAt: 0 };
     this.#pools.set(name, pool);
     return pool;
   }
@@ -119,22 +127,23 @@ export class Standbys {
       void standby.firstOutput.then(() => this.lost(standby.name));
     } catch (err) {
       this.deps.log.warn({ err }, 'cannot make a standby');
-      rest(pool);
+      delayRefill(pool);
     }
   }
 
   /** Forgets a sandbox that has stopped, if it was a standby. */
   lost(name: string): void {
     for (const pool of this.#pools.values()) {
-      const index = pool.ready.findIndex((standby) => standby.name === name);
-      for (const dead of index < 0 ? [] : pool.ready.splice(index, 1)) {
-        rest(pool);
-        void this.discard(dead);
-      }
+      const dead = pool.ready.find((standby) => standby.name === name);
+      if (!dead) continue;
+      pool.ready.splice(pool.ready.indexOf(dead), 1);
+      delayRefill(pool);
+      void this.discard(dead);
     }
   }
 }
 
-function rest(pool: Pool): void {
-  pool.restUntil = Date.now() + REST_MS * Math.min(2 ** pool.failures++ - 1, 30);
+/** The first failure is retried at once, and later ones after up to a minute. */
+function delayRefill(pool: Pool): void {
+  pool.retryAt = Date.now() + Math.min(backOff(pool.failures++, RETRY_MS) - RETRY_MS, 60_000);
 }

@@ -5,7 +5,7 @@ import type { Engine } from '../../engine/engine.js';
 import { EngineUnavailable } from '../../engine/errors.js';
 import type { Image } from '../../engine/images.js';
 import type { Shape } from '../../engine/sandboxes.js';
-import type { HookSlot } from '../lifecycle/hooks.js';
+import type { LifecycleHooks } from '../lifecycle/hooks.js';
 import type { LaunchLedger } from '../lifecycle/launch-ledger.js';
 import type { CapacityWaiters } from '../scheduling/capacity-waiters.js';
 import type { EngineHealth } from '../scheduling/engine-health.js';
@@ -17,7 +17,7 @@ import type { Sandboxes } from './sandboxes.js';
 import { limitsFor } from './shapes.js';
 
 /** Sandboxes on kept workspaces take no slot, so only this many exist at once. */
-const REVISITS = 4;
+const MOST_SANDBOXES = 4;
 
 /** The execution never had a workspace, or no longer has one. */
 export class WorkspaceGone extends Error {}
@@ -32,14 +32,15 @@ interface Dependencies {
   capacityWaiters: CapacityWaiters;
   sandboxes: Sandboxes;
   ledger: LaunchLedger;
-  hooks: HookSlot;
+  hooks: LifecycleHooks;
   settings: Pick<Settings, 'memory' | 'cpus' | 'sizes'>;
 }
 
-/** Holds, which keep an execution's workspace and secrets after it has finished, and the way back into a workspace. */
+/** Keeps workspaces after their agents exit. While an execution has a hold, its workspace and its secrets stay. */
 export class Workspaces {
-  readonly #limit = pLimit(REVISITS);
-  readonly #visitors = new Map<number, number>();
+  readonly #limit = pLimit(MOST_SANDBOXES);
+  /** One entry for each call of `enter` that uses, or waits for, a sandbox on a kept workspace. */
+  readonly #uses = new Set<{ key: number }>();
 
   constructor(private readonly deps: Dependencies) {}
 
@@ -57,49 +58,49 @@ export class Workspaces {
     return hold && (hold.expires_at ?? Infinity);
   }
 
-  /** Gives `work` a sandbox on the workspace: the agent's own while it runs, and afterwards a fresh one. */
-  async enter<T>(key: number, work: (sandbox: string) => Promise<T>): Promise<T> {
+  /** Calls `task` with a sandbox on the workspace: the agent's own while it runs, and afterwards a fresh one. */
+  async enter<T>(key: number, task: (sandbox: string) => Promise<T>): Promise<T> {
     const { executions, capacityWaiters, sandboxes } = this.deps;
     const execution = executions.get(key);
-    if (execution.state === 'running' && execution.sandbox) return work(execution.sandbox);
-    this.#visitors.set(key, (this.#visitors.get(key) ?? 0) + 1);
+    if (execution.state === 'running' && execution.sandbox) return task(execution.sandbox);
+    const use = { key };
+    this.#uses.add(use);
     try {
       return await this.#limit(async () => {
         const shape = await this.#shapeOn(execution);
         const stopWaiting = capacityWaiters.add(execution);
         const sandbox = await sandboxes.make(shape).finally(stopWaiting);
-        return work(sandbox).finally(() => sandboxes.discard(sandbox));
+        return task(sandbox).finally(() => sandboxes.discard(sandbox));
       });
     } finally {
-      const left = (this.#visitors.get(key) ?? 1) - 1;
-      if (left > 0) this.#visitors.set(key, left);
-      else this.#visitors.delete(key);
+      this.#uses.delete(use);
     }
   }
 
   /** Ends the holds that have expired, once their executions have no sandbox left. */
   async expire(): Promise<void> {
     const { db, engine, executions, engineHealth, secretStore } = this.deps;
-    const due =
-      "JOIN holds USING (key) WHERE key IN (SELECT key FROM holds WHERE expires_at <= ?) AND +state = 'finished' AND +sandbox IS NULL";
-    for (const execution of engineHealth.facts ? executions.select(due, Date.now()) : []) {
-      if (this.#visitors.has(execution.key)) continue;
+    if (!engineHealth.facts) return;
+    for (const execution of executions.withExpiredHold()) {
+      if ([...this.#uses].some(({ key }) => key === execution.key)) continue;
       db.transaction(() => {
-        secretStore.erase(execution);
+        secretStore.erase(execution.key);
         executions.update(execution, { workspace: null });
         db.sql('DELETE FROM holds WHERE key = ?').run(execution.key);
       });
-      // If this fails, the workspace is an orphan, and is swept.
-      if (execution.workspace) await db.durable().then(() => engine.workspaces.remove(execution.workspace ?? ''));
+      if (!execution.workspace) continue;
+      await db.durable();
+      // If this fails, `sweep` removes the workspace later.
+      await engine.workspaces.remove(execution.workspace);
     }
   }
 
   /** Removes the workspaces that no execution and no sandbox has. */
   async sweep(): Promise<void> {
-    const { db, engine, ledger, sandboxes } = this.deps;
+    const { engine, executions, ledger, sandboxes } = this.deps;
     for (const name of await engine.workspaces.list()) {
-      const recorded = db.sql('SELECT 1 FROM executions WHERE workspace = ? OR sandbox = ?').get(name, name);
-      if (!recorded && !sandboxes.holds(name) && !ledger.strays.has(name)) await engine.workspaces.remove(name);
+      const isInUse = executions.ownsWorkspace(name) || sandboxes.isReserved(name) || ledger.strays.has(name);
+      if (!isInUse) await engine.workspaces.remove(name);
     }
   }
 
@@ -113,17 +114,17 @@ export class Workspaces {
     if (!workspace || !(await engine.workspaces.list()).includes(workspace))
       throw new WorkspaceGone('Its workspace has been removed.');
 
-    const ran = async (name: string, index: number): Promise<Image> => {
+    const imageThatRan = async (name: string, index: number): Promise<Image> => {
       const id = execution.images?.[index]?.id;
       return (id && (await engine.images.find(id))) || (await images.resolve(name)).image;
     };
     const sidecars = spec.sidecars.map(async ({ image, mount_path: path, read_write: writable }, index) => ({
-      image: await ran(image, index + 1),
+      image: await imageThatRan(image, index + 1),
       path,
       writable,
     }));
-    const [image, mounted] = await Promise.all([ran(spec.image, 0), Promise.all(sidecars)]);
-    const { offline } = hooks.current?.shaping(execution) ?? {};
+    const [image, mounted] = await Promise.all([imageThatRan(spec.image, 0), Promise.all(sidecars)]);
+    const { offline } = hooks.addToShape(execution);
     return {
       role: 'agent',
       image,

@@ -1,19 +1,20 @@
 import { EventEmitter } from 'node:events';
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import { Notifier } from '../../async/notifier.js';
+import { sleepUnlessAborted } from '../../async/timers.js';
 import type { Engine, EngineFacts } from '../../engine/engine.js';
 
 const RETRY_MS = 500;
-const UNSAFE_RETRY_MS = 5000;
+const BLOCKED_RETRY_MS = 5000;
 
-/** Knows whether the engine is there. Nothing is launched, and nothing taken for ended, while it is not. */
-export class EngineHealth extends EventEmitter<{ up: []; prompt: [sandbox: string] }> {
+/** Tracks whether the engine is up. While it is down, nothing is launched and no agent is taken to have ended. */
+export class EngineHealth extends EventEmitter<{ up: []; sandboxChanged: [name: string] }> {
   /** Set while the engine is up and has been reconciled with. */
   facts: EngineFacts | undefined;
+  /** Why the engine is down. */
   problem = 'The engine has not been reached yet.';
   /** Why no sandbox may be made, though the engine is up. */
-  unsafe: string | undefined;
+  launchBlocker: string | undefined;
   /** When the engine was lost, if it had been up. */
   lostAt: number | undefined;
   /** Resolves when the first try at reaching the engine is over, whichever way it went. */
@@ -21,7 +22,7 @@ export class EngineHealth extends EventEmitter<{ up: []; prompt: [sandbox: strin
   readonly #notifier = new Notifier();
   #attempted: () => void = () => undefined;
   #nextUp: Promise<void> | undefined;
-  #doubted = false;
+  #mustReconnect = false;
 
   constructor(
     private readonly engine: Engine,
@@ -33,20 +34,25 @@ export class EngineHealth extends EventEmitter<{ up: []; prompt: [sandbox: strin
 
   whenUp(): Promise<void> {
     if (this.facts) return Promise.resolve();
-    return (this.#nextUp ??= new Promise((resolve) => this.once('up', resolve)));
+    this.#nextUp ??= new Promise((resolve) => this.once('up', resolve));
+    return this.#nextUp;
   }
 
   /** Asks for the engine to be checked now. */
   recheck(): void {
-    this.#doubted = true;
+    this.#mustReconnect = true;
     this.#notifier.notify();
   }
 
+  /** True if the engine answers right now. */
   async answers(): Promise<boolean> {
-    return this.engine.connect().then(
-      () => true,
-      () => (this.recheck(), false),
-    );
+    try {
+      await this.engine.connect();
+      return true;
+    } catch {
+      this.recheck();
+      return false;
+    }
   }
 
   /** Runs until the signal. `reconcile` is called every `interval`, and before the engine counts as up. */
@@ -56,7 +62,7 @@ export class EngineHealth extends EventEmitter<{ up: []; prompt: [sandbox: strin
     while (!signal.aborted) {
       await this.#check(reconcile);
       this.#attempted();
-      if (this.facts) await this.#notifier.wait(this.unsafe ? Math.min(interval, UNSAFE_RETRY_MS) : interval);
+      if (this.facts) await this.#notifier.wait(this.launchBlocker ? Math.min(interval, BLOCKED_RETRY_MS) : interval);
       else await this.#notifier.sleep(RETRY_MS);
     }
     await watching;
@@ -65,16 +71,17 @@ export class EngineHealth extends EventEmitter<{ up: []; prompt: [sandbox: strin
   async #check(reconcile: (afterOutage: boolean) => Promise<void>): Promise<void> {
     const before = this.facts;
     try {
-      const doubted = this.#doubted;
-      this.#doubted = false;
-      const facts = before && !doubted ? before : await this.engine.connect();
-      this.unsafe = await this.engine.launchBlocker?.();
+      const known = this.#mustReconnect ? undefined : before;
+      this.#mustReconnect = false;
+      const facts = known ?? (await this.engine.connect());
+      this.launchBlocker = await this.engine.launchBlocker?.();
       await reconcile(!before);
       this.facts = facts;
       if (before) return;
       this.log.info({ engine: facts.description }, 'the engine is up');
       for (const warning of facts.warnings) this.log.warn(warning);
-      this.#nextUp = this.lostAt = undefined;
+      this.#nextUp = undefined;
+      this.lostAt = undefined;
       this.emit('up');
     } catch (error) {
       const { message } = error as Error;
@@ -88,10 +95,10 @@ export class EngineHealth extends EventEmitter<{ up: []; prompt: [sandbox: strin
   async #watch(signal: AbortSignal): Promise<void> {
     while (!signal.aborted) {
       if (this.facts) {
-        await this.engine.sandboxes.watch((name) => this.emit('prompt', name), signal).catch(() => undefined);
+        await this.engine.sandboxes.watch((name) => this.emit('sandboxChanged', name), signal).catch(() => undefined);
         this.recheck();
       }
-      await sleep(100, undefined, { signal }).catch(() => undefined);
+      await sleepUnlessAborted(100, signal);
     }
   }
 }

@@ -1,22 +1,19 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { Settings } from '../../config/settings.js';
 import type { Database } from '../../db/database.js';
 import { metadataOf, PARENT_VARIABLE, snapshotGrace } from '../../warp/cli.js';
 import type { Dispatch } from '../../warp/dispatch.js';
-import type { HookSlot } from '../lifecycle/hooks.js';
-import type { Images } from '../sandboxes/images.js';
-import type { Standbys } from '../sandboxes/standbys.js';
+import type { LifecycleHooks } from '../lifecycle/hooks.js';
 import { Masker } from '../secrets/masker.js';
-import { LONG_PROMPT, type Prompt, type SecretStore } from '../secrets/secret-store.js';
+import type { SecretStore } from '../secrets/secret-store.js';
 import { secretValues } from '../secrets/secret-values.js';
 import type { Execution, State } from '../store/execution.js';
 import type { Executions, NewExecution } from '../store/executions.js';
+import type { Prompts } from '../store/prompts.js';
 
 export const QUEUE_LIMIT = 100_000;
+/** How long a cancel that names no execution waits for its dispatch. */
 const UNNAMED_CANCEL_MS = 60_000;
 const TITLE_LENGTH = 1000;
-/** How long a long prompt is held back: enough for a launch from a standby, or to set the engine to work. */
-const LAUNCH_MS = 20;
 
 export type Acceptance = { result: 'accepted' | 'repeat'; key: number; state: State } | { result: 'queue_full' };
 
@@ -24,13 +21,12 @@ interface Dependencies {
   db: Database;
   executions: Executions;
   secretStore: SecretStore;
-  hooks: HookSlot;
-  images: Images;
-  standbys: Standbys;
+  prompts: Prompts;
+  hooks: LifecycleHooks;
   settings: Pick<Settings, 'retention' | 'environment'>;
 }
 
-function describe(dispatch: Dispatch, masker: Masker): NewExecution {
+function newExecution(dispatch: Dispatch, masker: Masker): NewExecution {
   const { args, env, image, sidecars, serverUrl, memory, cpus } = dispatch;
   const metadata = metadataOf(env).map(([key, value]) => [key, masker.mask(value)] as const);
   return {
@@ -53,60 +49,34 @@ function describe(dispatch: Dispatch, masker: Masker): NewExecution {
   };
 }
 
-/** Takes dispatches and cancels. Each call resolves only when what it recorded is on disk. */
+/** Records dispatches and cancels. Each call resolves only when what it recorded is on disk. */
 export class Intake {
-  #inHand = 0;
-
   constructor(private readonly deps: Dependencies) {}
 
   /** `by` is the name of the caller's token. */
   async accept(dispatch: Dispatch, by: string): Promise<Acceptance> {
-    const { db, executions, images, standbys, secretStore } = this.deps;
-    const atOnce = this.#inHand === 0 && executions.count('queued') === 0;
-    if (atOnce && standbys.count > 0)
-      images.lookAhead([dispatch.image, ...dispatch.sidecars.map(({ image }) => image)]);
-    const masker = this.#maskerOf(dispatch);
-    const long = dispatch.prompt.length > LONG_PROMPT;
-    // No launch needs the prompt, and a long one takes longer to mask and write than a launch from a standby does.
-    const later = long && atOnce;
-    const prompt = { short: long ? '' : dispatch.prompt, masked: long && !later ? masker.mask(dispatch.prompt) : '' };
-
-    this.#inHand++;
-    const acceptance = await this.#record(dispatch, masker, prompt, by).finally(() => this.#inHand--);
-    if (!later || acceptance.result === 'queue_full') return acceptance;
-    await sleep(LAUNCH_MS);
-    const masked = masker.mask(dispatch.prompt);
-    const { key, result } = acceptance;
-    const keep = (): void =>
-      result === 'repeat' ? secretStore.fillPrompt(key, masked) : secretStore.keepMasked(key, masked);
-    // The run is the runtime's by now, so a disk that has just filled up must not turn the answer into a refusal.
-    await db.commit(keep).catch(() => undefined);
-    return acceptance;
-  }
-
-  #record(dispatch: Dispatch, masker: Masker, prompt: Prompt, by: string): Promise<Acceptance> {
-    const { db, executions, hooks, secretStore } = this.deps;
-    const { runId, executionId } = dispatch;
-    const fresh = describe(dispatch, masker);
-    const accepted = hooks.current?.accepting(dispatch);
+    const { db, executions, hooks, prompts, secretStore, settings } = this.deps;
+    const { runId, executionId, serverUrl, args, env, mcpServers: mcp } = dispatch;
+    const operator = Object.entries(settings.environment);
+    const masker = new Masker(secretValues({ args, env, mcp, operator }, [runId, serverUrl]));
+    const execution = newExecution(dispatch, masker);
+    const prompt = masker.mask(dispatch.prompt);
+    const onAccept = hooks.beforeAccept(dispatch);
 
     return db.commit((): Acceptance => {
-      const current = executions.find(runId);
-      const first = current && this.#repeated(current, executionId);
-      if (first) {
-        // A crash may have come between a dispatch's record and its long prompt's.
-        secretStore.fillPrompt(first.key, prompt.masked);
-        return { result: 'repeat', key: first.key, state: first.state };
-      }
+      const previous = executions.find(runId);
+      const original = previous && this.#repeatedExecution(previous, executionId);
+      if (original) return { result: 'repeat', key: original.key, state: original.state };
       if (executions.count('queued') >= QUEUE_LIMIT) return { result: 'queue_full' };
 
-      if (current) {
-        executions.update(current, { latest: 0 }, { type: 'superseded', by_execution_id: executionId });
-        executions.requestStop(current.key, 'superseded');
+      if (previous) {
+        executions.update(previous, { latest: 0 }, { type: 'superseded', by_execution_id: executionId });
+        executions.requestStop(previous.key, 'superseded');
       }
-      const key = executions.insert(fresh, { type: 'accepted', by });
-      secretStore.keep(key, { args: dispatch.args, env: dispatch.env, mcp: dispatch.mcpServers }, prompt);
-      accepted?.(key, current);
+      const key = executions.insert(execution, { type: 'accepted', by });
+      secretStore.add(key, { args, env, mcp });
+      prompts.add(key, prompt);
+      onAccept(key, previous);
 
       const canceller = this.#takeEarlyCancel(runId, executionId);
       if (canceller !== undefined) executions.requestStop(key, 'cancel', { by: canceller });
@@ -114,7 +84,7 @@ export class Intake {
     });
   }
 
-  /** Resolves to the execution as it now stands, or to undefined if the cancel was kept for a dispatch to come. */
+  /** Resolves to the cancelled execution, or to undefined if the cancel was kept for a dispatch that has yet to come. */
   cancel(runId: string, executionId: string, options: { force: boolean; by: string }): Promise<Execution | undefined> {
     const { db, executions, settings } = this.deps;
     return db.commit(() => {
@@ -129,24 +99,17 @@ export class Intake {
     });
   }
 
-  #maskerOf({ args, env, mcpServers: mcp, runId, serverUrl }: Dispatch): Masker {
-    const operator = Object.entries(this.deps.settings.environment);
-    return new Masker(secretValues({ args, env, mcp, operator }, [runId, serverUrl]));
+  /** The execution that a dispatch repeats. One with no id is a repeat until the agent ends, and then a follow-up. */
+  #repeatedExecution(latest: Execution, executionId: string): Execution | undefined {
+    if (executionId) return this.deps.executions.find(latest.run_id, executionId);
+    const hasEnded = latest.state === 'reporting' || latest.state === 'finished';
+    return !hasEnded && latest.execution_id === '' ? latest : undefined;
   }
 
-  /** With no id to go by, a dispatch that comes after the agent has ended is a follow-up. */
-  #repeated(current: Execution, executionId: string): Execution | undefined {
-    if (executionId) return this.deps.executions.find(current.run_id, executionId);
-    const live = current.state !== 'reporting' && current.state !== 'finished';
-    return live && current.execution_id === '' ? current : undefined;
-  }
-
+  /** Uses up a cancel that came before its dispatch, and returns the name of the token that sent it. */
   #takeEarlyCancel(runId: string, executionId: string): string | undefined {
-    const { db } = this.deps;
-    const matching = "FROM early_cancels WHERE run_id = ? AND +execution_id IN (?, '') AND expires_at > ?";
-    const values = [runId, executionId, Date.now()];
-    const found = db.sql<{ token: string }>(`SELECT token ${matching}`).get(...values);
-    if (found) db.sql(`DELETE ${matching}`).run(...values);
-    return found?.token;
+    const matching = "run_id = ? AND +execution_id IN (?, '') AND expires_at > ?";
+    const take = this.deps.db.sql<{ token: string }>(`DELETE FROM early_cancels WHERE ${matching} RETURNING token`);
+    return take.get(runId, executionId, Date.now())?.token;
   }
 }

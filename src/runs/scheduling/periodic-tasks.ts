@@ -1,37 +1,41 @@
 import type { Logger } from 'pino';
-import { EngineUnavailable } from '../../engine/errors.js';
 import { Notifier } from '../../async/notifier.js';
+import { EngineUnavailable } from '../../engine/errors.js';
 
 interface Schedule {
-  /** The longest time between two rounds. */
-  every: number;
-  /** How long to wait after being hurried, so that several calls make one round. */
-  settle?: number;
+  /** The longest time between two runs of the task. */
+  interval: number;
+  /** How long to wait before each run, so that several triggers share one. */
+  debounce?: number;
 }
 
-/** Background loops. A round that fails is logged, and the next one comes all the same. */
+export interface PeriodicTask {
+  /** Runs the task now, or once more if it is running. */
+  trigger: () => void;
+}
+
+/** Runs tasks in the background. A run that fails is logged, and the next one still comes. */
 export class PeriodicTasks {
   readonly #loops: { notifier: Notifier; done: Promise<void> }[] = [];
 
   constructor(private readonly log: Logger) {}
 
-  /** Starts a loop, and returns a function that brings its next round forward. */
-  start(name: string, { every, settle = 0 }: Schedule, round: () => unknown): () => void {
+  start(name: string, { interval, debounce = 0 }: Schedule, task: () => unknown): PeriodicTask {
     const notifier = new Notifier();
     const loop = async (): Promise<void> => {
       for (;;) {
-        await notifier.wait(every);
-        if (settle > 0) await notifier.sleep(settle);
+        await notifier.wait(interval);
+        await notifier.sleep(debounce);
         try {
-          await round();
+          await task();
         } catch (err) {
           this.log[err instanceof EngineUnavailable ? 'debug' : 'warn']({ err }, `${name} failed`);
         }
       }
     };
-    // A loop ends only by its bell being closed.
+    // The loop rejects only when its notifier is closed.
     this.#loops.push({ notifier, done: loop().catch(() => undefined) });
-    return notifier.notify;
+    return { trigger: notifier.notify };
   }
 
   async stop(): Promise<void> {

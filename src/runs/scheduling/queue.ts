@@ -3,17 +3,11 @@ import { formatSize } from '../../config/quantities.js';
 import type { Settings } from '../../config/settings.js';
 import type { Database } from '../../db/database.js';
 import type { Meta } from '../../db/meta.js';
-import type { Execution } from '../store/execution.js';
 import type { Executions } from '../store/executions.js';
 import type { EngineHealth } from './engine-health.js';
 
 /** Docker's bridge takes about a thousand containers. */
 const MOST_RUNS = 900;
-
-/** Queued executions, oldest first, but for those that wait for an older one of their run. */
-const READY = `WHERE state = 'queued' AND NOT EXISTS (
-  SELECT 1 FROM executions older WHERE older.run_id = executions.run_id AND older.key < executions.key
-  AND +older.state != 'finished') ORDER BY key LIMIT ?`;
 
 interface Dependencies {
   db: Database;
@@ -27,12 +21,11 @@ interface Dependencies {
 export class Queue {
   constructor(private readonly deps: Dependencies) {}
 
-  /** Undefined until the engine has said how much memory it has. */
+  /** How many agents may run at once. By default it is one for each 2 GiB, so it is unknown until the engine is up. */
   get capacity(): number | undefined {
-    const { engineHealth, settings } = this.deps;
+    const { facts } = this.deps.engineHealth;
     return (
-      settings.max_runs ??
-      (engineHealth.facts && Math.min(Math.max(Math.floor(engineHealth.facts.memory / 2 ** 31), 1), MOST_RUNS))
+      this.deps.settings.max_runs ?? (facts && Math.min(Math.max(Math.floor(facts.memory / 2 ** 31), 1), MOST_RUNS))
     );
   }
 
@@ -47,53 +40,44 @@ export class Queue {
     this.admit();
   }
 
-  /** Why nothing can be launched now, other than a full house or a drain. */
+  /** Why nothing can be launched now, apart from a drain or a lack of slots. */
   obstacles(): string[] {
     const { engineHealth, settings } = this.deps;
-    const folders = [settings.data_dir, ...(engineHealth.facts?.storagePath ? [engineHealth.facts.storagePath] : [])];
-    const low = folders.find((folder) => freeSpace(folder) < settings.min_free_space);
-    const engineProblem = engineHealth.facts ? engineHealth.unsafe : engineHealth.problem;
-    return [
-      ...(engineProblem ? [engineProblem] : []),
-      ...(low
-        ? [`The disk of ${low} has less than ${formatSize(settings.min_free_space)} free (min_free_space).`]
-        : []),
-    ];
+    const engineProblem = engineHealth.facts ? engineHealth.launchBlocker : engineHealth.problem;
+    const obstacles = engineProblem ? [engineProblem] : [];
+    const folders = [settings.data_dir, engineHealth.facts?.storagePath];
+    const low = folders.find((folder) => folder && freeSpace(folder) < settings.min_free_space);
+    if (low)
+      obstacles.push(`The disk of ${low} has less than ${formatSize(settings.min_free_space)} free (min_free_space).`);
+    return obstacles;
   }
 
+  /** Moves as many executions to `starting` as there are free slots. */
   admit(): void {
     const { db, executions } = this.deps;
     const free = this.#freeSlots();
-    if (free <= 0 || !this.#isOpen()) return;
+    if (free <= 0 || !this.#hasLaunchableWork()) return;
     db.transaction(() => {
-      for (const execution of this.#ready(free))
+      for (const execution of executions.readyToStart(free))
         executions.update(execution, { state: 'starting' }, { type: 'admitted' });
     });
   }
 
-  /** Whether an execution lacks only a slot, beyond those that stopping agents will free. */
+  /** True if an execution lacks only a slot, even after the agents that are stopping have freed theirs. */
   isShortOfSlots(): boolean {
-    if (!this.#isOpen()) return false;
-    const stopping = this.deps.db
-      .sql<{ count: number }>(
-        "SELECT count(*) AS count FROM executions WHERE state IN ('starting', 'running') AND stop_reason IS NOT NULL",
-      )
-      .get();
-    const coming = (stopping?.count ?? 0) + Math.max(this.#freeSlots(), 0);
-    return this.#ready(coming + 1).length > coming;
+    const { executions } = this.deps;
+    if (!this.#hasLaunchableWork()) return false;
+    const slots = executions.countStopping() + Math.max(this.#freeSlots(), 0);
+    return executions.readyToStart(slots + 1).length > slots;
   }
 
-  #isOpen(): boolean {
+  #hasLaunchableWork(): boolean {
     return this.deps.executions.count('queued') > 0 && !this.draining && this.obstacles().length === 0;
   }
 
   #freeSlots(): number {
     const { executions } = this.deps;
     return (this.capacity ?? 0) - executions.count('starting') - executions.count('running');
-  }
-
-  #ready(limit: number): Execution[] {
-    return this.deps.executions.select(READY, limit);
   }
 }
 

@@ -1,79 +1,73 @@
 import pLimit from 'p-limit';
 import type { Settings } from '../../config/settings.js';
-import type { Database } from '../../db/database.js';
 import { isFinishedAtWarp, isInterrupted, type WarpApi, type WarpRun } from '../../warp/api.js';
-import type { HookSlot } from '../lifecycle/hooks.js';
+import type { LifecycleHooks } from '../lifecycle/hooks.js';
 import type { SecretStore } from '../secrets/secret-store.js';
 import type { Execution } from '../store/execution.js';
 import type { Executions } from '../store/executions.js';
 import type { CapacityWaiters } from './capacity-waiters.js';
 import type { Queue } from './queue.js';
 
-/** After this many questions with no answer, Warp is taken to be away until the next round. */
+/** How long Warp gets to answer when a launch or a hook is waiting for it, and when nothing is. */
+export const SHORT_WARP_TIMEOUT_MS = 2000;
+export const LONG_WARP_TIMEOUT_MS = 10_000;
+/** After this many requests with no answer, Warp is taken to be down until the next poll. */
 const MOST_UNANSWERED = 8;
 
 interface Dependencies {
-  db: Database;
   executions: Executions;
   secretStore: SecretStore;
   queue: Queue;
   capacityWaiters: CapacityWaiters;
   warp: WarpApi;
-  hooks: HookSlot;
+  hooks: LifecycleHooks;
   settings: Pick<Settings, 'warp_poll_interval'>;
 }
 
-/** Asks Warp about runs, to learn of cancels that the worker dropped and of agents that only idle. */
+/** Asks Warp about runs, to learn of cancels that the worker dropped and of agents that are idle. */
 export class WarpPoller {
-  /** Short, because a launch can wait for the answer. */
-  readonly timeout = 2000;
-  readonly patientTimeout = 10_000;
   #askedAt = new Map<number, number>();
 
   constructor(private readonly deps: Dependencies) {}
 
   /** Records Warp's view of a run, and acts on a cancel. No answer changes nothing. */
-  async ask(execution: Execution, timeout = this.timeout): Promise<WarpRun | undefined> {
+  async ask(execution: Execution, timeout = SHORT_WARP_TIMEOUT_MS): Promise<WarpRun | undefined> {
     const { executions, hooks, secretStore, warp } = this.deps;
     const credentials = secretStore.credentials(execution);
     const answer = credentials && (await warp.run(credentials, timeout));
     if (!answer) return undefined;
 
     const current = executions.get(execution.key);
-    // Once there is a follow-up, what Warp shows is about that.
+    // Once a follow-up has been accepted, Warp's answer describes the follow-up.
     if (current.latest === 0) return undefined;
     this.#record(current, answer);
-    hooks.current?.warpAnswered(executions.get(execution.key), answer);
+    hooks.afterPoll(executions.get(execution.key), answer);
     return answer;
   }
 
-  /** Whether an agent only waits for a follow-up, going by Warp's last answer. */
+  /** True if Warp's last answer showed that the agent is only waiting for a follow-up. */
   isIdle(key: number): boolean {
     const execution = this.deps.executions.get(key);
-    return execution.warp_finished_at !== null && !this.deps.hooks.current?.keepsBusy(execution);
+    return execution.warp_finished_at !== null && !this.deps.hooks.isBusy(execution);
   }
 
-  /** Asks about the running agents that are due, more often while others wait, and then frees slots for those. */
+  /** Asks about the running agents that are due, which is more often while others wait, and then frees slots. */
   async poll(): Promise<void> {
-    const { db, executions, hooks, queue, capacityWaiters, settings } = this.deps;
-    const pressed = capacityWaiters.isShort || queue.isShortOfSlots();
+    const { executions, hooks, settings } = this.deps;
+    const othersWait = this.#othersWait();
     const intervalOf = (key: number): number =>
-      settings.warp_poll_interval / (pressed || hooks.current?.watchesClosely(key) ? 4 : 1);
-    const running = db
-      .sql<{ key: number; running_at: number }>(
-        "SELECT key, running_at FROM executions WHERE state = 'running' AND stop_reason IS NULL",
-      )
-      .all();
-    // The first question comes early, for the run's link.
+      settings.warp_poll_interval / (othersWait || hooks.pollsOften(key) ? 4 : 1);
+    const running = executions.runningWithoutStop();
+    // A new agent is asked about after a tenth of the interval, so that its link at Warp shows early.
     this.#askedAt = new Map(
       running.map(({ key, running_at }) => [key, this.#askedAt.get(key) ?? running_at - intervalOf(key) * 0.9]),
     );
     const due = [...this.#askedAt].filter(([key, at]) => Date.now() - at >= intervalOf(key));
     await pLimit(16).map(due, async ([key]) => {
       this.#askedAt.set(key, Date.now());
-      await this.ask(executions.get(key), this.patientTimeout);
+      await this.ask(executions.get(key), LONG_WARP_TIMEOUT_MS);
     });
-    await this.#freeSlots();
+    await this.#stopIdleAgents();
   }
 
   #record(execution: Execution, answer: WarpRun): void {
@@ -96,19 +90,22 @@ export class WarpPoller {
     if (answer.state === 'CANCELLED' && !interrupted) executions.requestStop(execution.key, 'cancelled_at_warp');
   }
 
-  async #freeSlots(): Promise<void> {
+  #othersWait(): boolean {
+    return this.deps.capacityWaiters.isShort || this.deps.queue.isShortOfSlots();
+  }
+
+  async #stopIdleAgents(): Promise<void> {
     const { executions, queue, capacityWaiters } = this.deps;
-    const finished =
-      "WHERE state = 'running' AND stop_reason IS NULL AND warp_finished_at IS NOT NULL ORDER BY warp_finished_at";
-    const isWanted = (agent: Execution): boolean => capacityWaiters.wouldUnblock(agent) || queue.isShortOfSlots();
-    const idle = capacityWaiters.isShort || queue.isShortOfSlots() ? executions.select(finished) : [];
+    if (!this.#othersWait()) return;
+    const isInTheWay = (agent: Execution): boolean =>
+      this.isIdle(agent.key) && (capacityWaiters.wouldUnblock(agent) || queue.isShortOfSlots());
     let unanswered = 0;
-    for (const execution of idle) {
-      if (unanswered === MOST_UNANSWERED || !(capacityWaiters.isShort || queue.isShortOfSlots())) return;
-      if (!this.isIdle(execution.key) || !isWanted(execution)) continue;
+    for (const execution of executions.finishedAtWarp()) {
+      if (unanswered === MOST_UNANSWERED || !this.#othersWait()) return;
+      if (!isInTheWay(execution)) continue;
       // A follow-up may have reached the agent since Warp was last asked.
       if (!(await this.ask(execution))) unanswered++;
-      else if (this.isIdle(execution.key) && isWanted(execution)) {
+      else if (isInTheWay(execution)) {
         executions.requestStop(execution.key, 'idle');
         capacityWaiters.markStopping(execution);
       }

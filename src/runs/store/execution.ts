@@ -41,13 +41,13 @@ export interface Spec {
   server_url: string;
   memory?: number;
   cpus?: number;
-  /** What the run's own flags need between SIGTERM and SIGKILL. */
+  /** The time that the run's own flags need between SIGTERM and SIGKILL. */
   grace: number;
   env_names: string[];
   metadata: Record<string, string>;
 }
 
-/** The task image, then each sidecar's, as they were launched. */
+/** An image as it was launched. An execution lists its task image, and then each sidecar's. */
 export interface UsedImage {
   image: string;
   id: string;
@@ -71,7 +71,7 @@ export interface Execution {
   parent_run_id: string | null;
   spec: Spec;
   images: UsedImage[] | null;
-  /** Set before the sandbox is fed, and cleared when it has been removed. */
+  /** Set before the sandbox is sent its script, and cleared when it has been removed. */
   sandbox: string | null;
   /** The name of a workspace that outlives its sandbox, until it is removed. */
   workspace: string | null;
@@ -95,7 +95,7 @@ export interface Execution {
   report_error: string | null;
   warp_state: string | null;
   warp_link: string | null;
-  /** Since when Warp has shown the turn as finished or interrupted. */
+  /** When Warp began to show the turn as finished or interrupted. */
   warp_finished_at: number | null;
   accepted_at: number;
   starting_at: number | null;
@@ -104,7 +104,18 @@ export interface Execution {
   finished_at: number | null;
 }
 
-/** Names an execution inside its sandbox, the same way in every copy of the database. */
+export type ExecutionRef = Pick<Execution, 'key' | 'run_id' | 'execution_id' | 'state'>;
+export type Ending = Pick<Execution, 'outcome' | 'exit_code' | 'failure'>;
+
+type JsonColumn = 'spec' | 'images' | 'failure';
+export type ExecutionRow = Omit<Execution, JsonColumn> & Record<JsonColumn, string | null>;
+
+export function executionFromRow(row: ExecutionRow): Execution {
+  const parse = (json: string | null): unknown => json && JSON.parse(json);
+  return { ...row, spec: parse(row.spec), images: parse(row.images), failure: parse(row.failure) } as Execution;
+}
+
+/** A hash that identifies an execution inside its sandbox. It is the same in every copy of the database. */
 export function tagOf({ run_id, execution_id, accepted_at }: Execution): string {
   return createHash('sha256')
     .update(`${run_id}\0${execution_id || `\0${accepted_at}`}`)

@@ -1,162 +1,73 @@
-import { EventEmitter } from 'node:events';
-import { Notifier } from '../../async/notifier.js';
 import type { Database } from '../../db/database.js';
-import type { HookSlot } from '../lifecycle/hooks.js';
-import type { Execution, State, StopReason } from './execution.js';
+import type { LifecycleHooks } from '../lifecycle/hooks.js';
+import type { EventLog } from './event-log.js';
+import type { NewEvent } from './events.js';
+import {
+  type Ending,
+  type Execution,
+  executionFromRow,
+  type ExecutionRef,
+  type ExecutionRow,
+  type State,
+  type StopReason,
+} from './execution.js';
 
-export interface RunEvent {
-  id: number;
-  key: number;
-  run_id: string;
-  execution_id: string;
-  at: number;
-  type: string;
-  /** The execution's state after the event. */
-  state: State;
-  detail: Record<string, unknown>;
-}
-
-export type Happening = { type: string } & Record<string, unknown>;
 export type NewExecution = Pick<
   Execution,
   'run_id' | 'execution_id' | 'title' | 'worker_id' | 'owner' | 'parent_run_id' | 'spec'
 >;
-export type Ending = Pick<Execution, 'outcome' | 'exit_code' | 'failure'>;
-type Subject = Pick<Execution, 'key' | 'run_id' | 'execution_id' | 'state'>;
-type Row = Omit<Execution, 'spec' | 'images' | 'failure'> & {
-  spec: string;
-  images: string | null;
-  failure: string | null;
-};
 
-function fromRow(row: Row): Execution {
-  const json = (text: string | null): unknown => text && JSON.parse(text);
-  return { ...row, spec: json(row.spec), images: json(row.images), failure: json(row.failure) } as Execution;
-}
-
-/** The executions table. Each change is one guarded statement, and its event is emitted once it has committed. */
-export class Executions extends EventEmitter<{ event: [RunEvent] }> {
-  readonly #byKey = new EventEmitter<Record<string, [RunEvent]>>().setMaxListeners(0);
-
+/** The executions table. Each change is one guarded statement, in the same transaction as its event. */
+export class Executions {
   constructor(
     private readonly db: Database,
-    private readonly hooks: HookSlot,
-  ) {
-    super();
-    this.setMaxListeners(0);
-    this.on('event', (event) => this.#byKey.emit(String(event.key), event));
-  }
+    private readonly events: EventLog,
+    private readonly hooks: Pick<LifecycleHooks, 'onEnd'>,
+  ) {}
 
-  /** Listens to one execution's events, until the function that it gives is called. */
-  follow(key: number, listener: (event: RunEvent) => void): () => void {
-    this.#byKey.on(String(key), listener);
-    return () => this.#byKey.off(String(key), listener);
-  }
-
-  /** Waits until an execution is as `reached` asks, for at most the time given. */
-  async until(
-    key: number,
-    reached: (now: Execution) => boolean,
-    patience: number,
-    signal?: AbortSignal,
-  ): Promise<void> {
-    const notifier = new Notifier();
-    const unfollow = this.follow(key, notifier.notify);
-    signal?.addEventListener('abort', notifier.notify);
-    try {
-      for (const end = Date.now() + patience; !signal?.aborted && Date.now() < end && !reached(this.get(key));)
-        await notifier.wait(end - Date.now());
-    } finally {
-      unfollow();
-      signal?.removeEventListener('abort', notifier.notify);
-    }
-  }
-
-  /** `clause` is what follows `FROM executions`. */
-  select(clause: string, ...values: unknown[]): Execution[] {
-    return this.db
-      .sql<Row>(`SELECT executions.* FROM executions ${clause}`)
-      .all(...values)
-      .map(fromRow);
-  }
-
-  get(key: number): Execution {
-    const [execution] = this.select('WHERE key = ?', key);
-    if (!execution) throw new Error(`There is no execution with the key ${key}.`);
-    return execution;
-  }
-
-  /** A run's newest execution, or its newest with the given id. */
-  find(runId: string, executionId?: string): Execution | undefined {
-    return executionId === undefined
-      ? this.select('WHERE run_id = ? ORDER BY key DESC LIMIT 1', runId)[0]
-      : this.select('WHERE run_id = ? AND execution_id = ? ORDER BY key DESC LIMIT 1', runId, executionId)[0];
-  }
-
-  findByKey(key: number): Execution | undefined {
-    return this.select('WHERE key = ?', key)[0];
-  }
-
-  ranSince(time: number): Execution[] {
-    return this.select(
-      "WHERE (state IN ('running', 'reporting') OR finished_at >= ?) AND running_at IS NOT NULL",
-      time,
-    ).filter(({ reporting_at }) => (reporting_at ?? Infinity) >= time);
-  }
-
-  inState(state: State): Execution[] {
-    return this.select('WHERE state = ? ORDER BY key', state);
-  }
-
-  count(state: State): number {
-    return this.db.sql<{ count: number }>('SELECT count FROM tallies WHERE state = ?').get(state)?.count ?? 0;
-  }
-
-  insert(fresh: NewExecution, happening: Happening): number {
-    const { run_id, execution_id, title, worker_id, owner, parent_run_id, spec } = fresh;
+  insert(execution: NewExecution, event: NewEvent): number {
+    const { run_id, execution_id, title, worker_id, owner, parent_run_id, spec } = execution;
     return this.db.transaction(() => {
       const at = Date.now();
-      // An error undoes the whole transaction anyway, and OR FAIL spares SQLite a journal for this one statement.
       const { lastInsertRowid } = this.db
         .sql(
-          'INSERT OR FAIL INTO executions (run_id, execution_id, title, worker_id, owner, parent_run_id, spec, accepted_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?)',
+          'INSERT INTO executions (run_id, execution_id, title, worker_id, owner, parent_run_id, spec, accepted_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?)',
         )
         .run(run_id, execution_id, title, worker_id, owner, parent_run_id, JSON.stringify(spec), at);
       const key = Number(lastInsertRowid);
-      this.#append({ key, run_id, execution_id, state: 'queued' }, happening, at);
+      this.events.append({ key, run_id, execution_id, state: 'queued' }, event, at);
       return key;
     });
   }
 
-  /** Changes an execution if it is still in the state that the caller saw, and says whether it was. */
-  update(execution: Subject, changes: Partial<Execution>, happening?: Happening): boolean {
+  /** Changes an execution only if it is still in the state that the caller saw. Returns true if it was. */
+  update(execution: ExecutionRef, changes: Partial<Execution>, event?: NewEvent): boolean {
     const at = Date.now();
     const entries = Object.entries(changes.state ? { ...changes, [`${changes.state}_at`]: at } : changes);
     const values = entries.map(([, value]) => (typeof value === 'object' && value ? JSON.stringify(value) : value));
     const update = `UPDATE executions SET ${entries.map(([name]) => `${name} = ?`).join(', ')} WHERE key = ? AND state = ?`;
     return this.db.transaction(() => {
       if (this.db.sql(update).run(...values, execution.key, execution.state).changes === 0) return false;
-      if (happening) this.#append({ ...execution, state: changes.state ?? execution.state }, happening, at);
+      if (event) this.events.append({ ...execution, state: changes.state ?? execution.state }, event, at);
       return true;
     });
   }
 
-  /** Adds an event that changes nothing. */
-  addEvent(key: number, happening: Happening): void {
-    this.db.transaction(() => this.#append(this.get(key), happening, Date.now()));
+  /** Adds an event that changes nothing in the execution. */
+  addEvent(key: number, event: NewEvent): void {
+    this.events.append(this.get(key), event, Date.now());
   }
 
-  end(execution: Subject, ending: Ending): boolean {
+  /** Moves an execution to `reporting`, with how it ended. */
+  end(execution: ExecutionRef, ending: Ending): void {
     const { outcome, exit_code, failure } = ending;
-    const happening = { type: 'ended', outcome, exit_code, reason: failure?.reason };
-    return this.db.transaction(() => {
-      const ended = this.update(execution, { state: 'reporting', ...ending }, happening);
-      if (ended) this.hooks.current?.ending(execution.key);
-      return ended;
+    const event: NewEvent = { type: 'ended', outcome, exit_code, reason: failure?.reason };
+    this.db.transaction(() => {
+      if (this.update(execution, { state: 'reporting', ...ending }, event)) this.hooks.onEnd(execution.key);
     });
   }
 
-  /** Records that an execution must stop. The first reason stands, and a queued one ends at once. */
+  /** Records that an execution must stop. The first reason is kept, and a queued execution ends at once. */
   requestStop(key: number, reason: StopReason, { force = false, by }: { force?: boolean; by?: string } = {}): void {
     this.db.transaction(() => {
       const execution = this.get(key);
@@ -171,11 +82,102 @@ export class Executions extends EventEmitter<{ event: [RunEvent] }> {
     });
   }
 
-  #append({ key, run_id, execution_id, state }: Subject, { type, ...detail }: Happening, at: number): void {
-    const { lastInsertRowid } = this.db
-      .sql('INSERT INTO events (key, at, type, state, detail) VALUES (?, ?, ?, ?, ?)')
-      .run(key, at, type, state, JSON.stringify(detail));
-    const event = { id: Number(lastInsertRowid), key, run_id, execution_id, at, type, state, detail };
-    this.db.afterCommit(() => this.emit('event', event));
+  get(key: number): Execution {
+    const execution = this.findByKey(key);
+    if (!execution) throw new Error(`There is no execution with the key ${key}.`);
+    return execution;
+  }
+
+  findByKey(key: number): Execution | undefined {
+    return this.#select('WHERE key = ?', key)[0];
+  }
+
+  /** A run's newest execution, or its newest with the given id. */
+  find(runId: string, executionId?: string): Execution | undefined {
+    return executionId === undefined
+      ? this.#select('WHERE run_id = ? ORDER BY key DESC LIMIT 1', runId)[0]
+      : this.#select('WHERE run_id = ? AND execution_id = ? ORDER BY key DESC LIMIT 1', runId, executionId)[0];
+  }
+
+  findBySandbox(sandbox: string): Execution | undefined {
+    return this.#select('WHERE sandbox = ?', sandbox)[0];
+  }
+
+  /** A run's executions, oldest first. */
+  ofRun(runId: string): Execution[] {
+    return this.#select('WHERE run_id = ? ORDER BY key', runId);
+  }
+
+  inStates(...states: State[]): Execution[] {
+    return states.flatMap((state) => this.#select('WHERE state = ? ORDER BY key', state));
+  }
+
+  oldestIn(state: State): Execution | undefined {
+    return this.#select('WHERE state = ? ORDER BY key LIMIT 1', state)[0];
+  }
+
+  /** Queued executions, oldest first, except those that must wait for an older execution of their run. */
+  readyToStart(limit: number): Execution[] {
+    const unfinishedOlder = `SELECT 1 FROM executions older
+      WHERE older.run_id = executions.run_id AND older.key < executions.key AND +older.state != 'finished'`;
+    return this.#select(`WHERE state = 'queued' AND NOT EXISTS (${unfinishedOlder}) ORDER BY key LIMIT ?`, limit);
+  }
+
+  /** One running execution for each combination of images in use. */
+  runningPerImageSet(): Execution[] {
+    return this.#select("WHERE state = 'running' GROUP BY images");
+  }
+
+  /** Running executions whose turn Warp shows as over, with the longest idle first. */
+  finishedAtWarp(): Execution[] {
+    return this.#select(
+      "WHERE state = 'running' AND stop_reason IS NULL AND warp_finished_at IS NOT NULL ORDER BY warp_finished_at",
+    );
+  }
+
+  /** The executions whose agents were running at some moment since the time given. */
+  ranSince(time: number): Execution[] {
+    const recent = "WHERE (state IN ('running', 'reporting') OR finished_at >= ?) AND running_at IS NOT NULL";
+    return this.#select(recent, time).filter(({ reporting_at }) => (reporting_at ?? Infinity) >= time);
+  }
+
+  /** Finished executions whose sandbox has been removed and whose hold has expired. */
+  withExpiredHold(): Execution[] {
+    const expired = 'SELECT key FROM holds WHERE expires_at <= ?';
+    return this.#select(`WHERE key IN (${expired}) AND +state = 'finished' AND +sandbox IS NULL`, Date.now());
+  }
+
+  /** Running executions that have not been told to stop. */
+  runningWithoutStop(): { key: number; running_at: number }[] {
+    const query = "SELECT key, running_at FROM executions WHERE state = 'running' AND stop_reason IS NULL";
+    return this.db.sql<{ key: number; running_at: number }>(query).all();
+  }
+
+  /** Every execution that has a sandbox on record. */
+  withSandbox(): { key: number; sandbox: string; state: State }[] {
+    const query = 'SELECT key, sandbox, state FROM executions WHERE sandbox IS NOT NULL';
+    return this.db.sql<{ key: number; sandbox: string; state: State }>(query).all();
+  }
+
+  ownsWorkspace(name: string): boolean {
+    return this.db.sql('SELECT 1 FROM executions WHERE workspace = ? OR sandbox = ?').get(name, name) !== undefined;
+  }
+
+  count(state: State): number {
+    return this.db.sql<{ count: number }>('SELECT count FROM tallies WHERE state = ?').get(state)?.count ?? 0;
+  }
+
+  /** How many executions hold a slot but have been told to stop. */
+  countStopping(): number {
+    const query =
+      "SELECT count(*) AS count FROM executions WHERE state IN ('starting', 'running') AND stop_reason IS NOT NULL";
+    return this.db.sql<{ count: number }>(query).get()?.count ?? 0;
+  }
+
+  #select(clause: string, ...values: unknown[]): Execution[] {
+    return this.db
+      .sql<ExecutionRow>(`SELECT * FROM executions ${clause}`)
+      .all(...values)
+      .map(executionFromRow);
   }
 }

@@ -1,4 +1,4 @@
-import { setImmediate as nextTurn } from 'node:timers/promises';
+import { setImmediate } from 'node:timers/promises';
 import type { Settings } from '../../config/settings.js';
 import type { Database } from '../../db/database.js';
 import type { LogStore } from '../logs/log-store.js';
@@ -13,8 +13,8 @@ interface Dependencies {
 
 /** Removes what has expired from the database, a little at a time so that requests are served in between. */
 export async function applyRetention({ db, logs, settings }: Dependencies, signal: AbortSignal): Promise<void> {
-  const repeat = async (step: () => boolean): Promise<void> => {
-    while (!signal.aborted && step()) await nextTurn();
+  const repeat = async (removeSome: () => boolean): Promise<void> => {
+    while (!signal.aborted && removeSome()) await setImmediate();
   };
   const keys = (query: string, ...values: unknown[]): number[] =>
     db
@@ -30,7 +30,7 @@ export async function applyRetention({ db, logs, settings }: Dependencies, signa
     );
     db.transaction(() => {
       for (const key of expired) {
-        // A long log takes several turns.
+        // A long log is removed over several batches.
         if (logs.dropSome(key) && logs.state(key).stored > 0) return;
         db.sql('DELETE FROM executions WHERE key = ?').run(key);
       }

@@ -35,16 +35,21 @@ function summarize(rows: Row[]): Summary {
   }
   const percentile = (share: number): number | null => {
     let seen = 0;
-    return rows.find(({ measure, count }) => measure === 'start' && (seen += count) >= starts * share)?.latency ?? null;
+    for (const { measure, count, latency } of rows) {
+      if (measure !== 'start') continue;
+      seen += count;
+      if (seen >= starts * share) return latency;
+    }
+    return null;
   };
   return { outcomes, starts, start_p50_ms: percentile(0.5), start_p95_ms: percentile(0.95) };
 }
 
-/** Endings and starts over a range, from the rollup that triggers keep. It never reads an execution. */
+/** Counts endings and starts over a range. It reads only the rollup that the database's triggers keep. */
 export function statisticsOf(db: Database, range: Range, now = Date.now()): Series {
-  const shape = db.sql<{ width: number; buckets: number }>('SELECT * FROM statistics_ranges WHERE name = ?').get(range);
-  if (!shape) throw new Error(`No statistics are kept for ${range}.`);
-  const { width, buckets } = shape;
+  const size = db.sql<{ width: number; buckets: number }>('SELECT * FROM statistics_ranges WHERE name = ?').get(range);
+  if (!size) throw new Error(`No statistics are kept for ${range}.`);
+  const { width, buckets } = size;
   const last = now - (now % width);
   const first = last - (buckets - 1) * width;
   const rows = db

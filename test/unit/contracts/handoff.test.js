@@ -1,6 +1,6 @@
 import t from 'tap';
 import { findFinishTask } from '#src/contracts/gate/finish-task.js';
-import { surrender } from '#src/contracts/gate/feedback.js';
+import { failureSummary } from '#src/contracts/gate/feedback.js';
 import { summaryFaults } from '#src/contracts/verification/handoff-summary.js';
 
 // The examples are model-labelled.
@@ -37,7 +37,7 @@ calibrate(
       'Blocked.\n\nCause:\n\n```\nEACCES: permission denied\n```\n\nOwner: admin\nUnblock action: run `chmod 600 key`',
       'Cause - the branch is protected\nOwner - the maintainer\nAction - allow the bot to push',
       'Cause：データベースに接続できません\nOwner：運用\nAction：接続を許可してください',
-      surrender({ reasons: [{ message: 'The required check "unit" failed.' }] }, 'id', 'after 3 refusals'),
+      failureSummary({ reasons: [{ message: 'The required check "unit" failed.' }] }, 'id', 'after 3 refusals'),
     ],
     wrong: [
       '',

@@ -68,7 +68,8 @@ t.test("a run may reach Warp, its own harness's model API, and what was allowed"
     allowList(
       {
         execution: { spec: { server_url: 'https://staging.test' } },
-        agreement: { harness, contract: { constraints } },
+        harness,
+        contract: { constraints },
       },
       { env: new Map(Object.entries({ ...env, ...environment })), args },
       { allowed_hosts: ['operator.test'], environment },

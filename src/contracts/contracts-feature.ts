@@ -1,0 +1,113 @@
+import { parseDuration } from '../config/quantities.js';
+import type { Settings } from '../config/settings.js';
+import type { Feature, RunServices } from '../runs/feature.js';
+import type { AddedFile, Launch, OnAccept, ShapeAdditions } from '../runs/lifecycle/hooks.js';
+import type { Execution } from '../runs/store/execution.js';
+import type { WarpRun } from '../warp/api.js';
+import { flagValues, idleWindowOf, skipsInitialTurn, withIdleWindow } from '../warp/cli.js';
+import type { Dispatch } from '../warp/dispatch.js';
+import type { Contract } from './contract.js';
+import type { Enforcer } from './enforcer.js';
+import type { ExecutionContracts } from './execution-contracts.js';
+import { gateFiles, WARP_HOOK_FOLDER } from './gate/files.js';
+import type { GateStore } from './gate/gate-store.js';
+import type { GateTasks } from './gate/gate-tasks.js';
+import { idleSince } from './gate/machine/idle.js';
+import { initialState } from './gate/machine/state.js';
+import { networkRules } from './network/allow-list.js';
+import type { Selection } from './selection.js';
+
+interface Dependencies {
+  runs: Pick<RunServices, 'executions' | 'events' | 'workspaces'>;
+  selection: Selection;
+  executionContracts: ExecutionContracts;
+  gateStore: GateStore;
+  gateTasks: GateTasks;
+  enforcers: Enforcer[];
+  settings: Pick<Settings, 'hook_deadline' | 'run_timeout' | 'warp_poll_interval'>;
+}
+
+/** Joins contracts to the life of executions. An execution with no contract has a null verdict, and is left alone. */
+export class ContractsFeature implements Feature {
+  readonly #files: AddedFile[];
+
+  constructor(private readonly deps: Dependencies) {
+    this.#files = gateFiles(deps.settings.hook_deadline);
+  }
+
+  start(): void {
+    const { executionContracts, gateTasks, runs } = this.deps;
+    const startTask = ({ key, state }: Pick<Execution, 'key' | 'state'>): void =>
+      state === 'running' ? gateTasks.serveHooks(key) : gateTasks.verifyAfterExit(key);
+    executionContracts.unsettled().forEach(startTask);
+    runs.events.subscribe((event) => {
+      if ((event.type === 'launched' || event.type === 'ended') && executionContracts.has(event.key)) startTask(event);
+    });
+  }
+
+  stop(): void {
+    this.deps.gateTasks.stop();
+  }
+
+  beforeAccept(dispatch: Dispatch): OnAccept {
+    const { executionContracts, runs, selection } = this.deps;
+    const chosen = selection.select(dispatch);
+    return (key, previous) => {
+      // A follow-up keeps its run's contract, unless something more specific than the default selects another.
+      const inherited = previous?.verdict ? executionContracts.get(previous.key) : undefined;
+      const selected = chosen?.source.startsWith('default_contract') ? (inherited ?? chosen) : (chosen ?? inherited);
+      if (!selected) return;
+      const harness = flagValues(dispatch.args, '--harness').at(-1)?.slice(0, 64) || 'oz';
+      executionContracts.add(key, selected, harness, initialState(inherited?.gate));
+      runs.executions.update(runs.executions.get(key), { verdict: 'pending' });
+      runs.workspaces.hold(key);
+    };
+  }
+
+  addToShape(execution?: Execution): ShapeAdditions {
+    const { executionContracts, selection } = this.deps;
+    const selected = execution ? execution.verdict && executionContracts.get(execution.key) : selection.byDefault();
+    if (!selected) return {};
+    return { keepsWorkspace: true, files: this.#files, offline: networkRules(selected.contract).length > 0 };
+  }
+
+  async beforeLaunch({ key, verdict }: Execution, sandbox: string, launch: Launch): Promise<void> {
+    if (!verdict) return;
+    const { enforcers, executionContracts, gateStore } = this.deps;
+    const { args, env } = launch;
+    gateStore.apply(key, { type: 'launching', idleWindow: idleWindowOf(args) });
+    const subject = executionContracts.get(key);
+    launch.args = withIdleWindow(args, idleWindowOf(args) + this.#extraIdleTime(subject.contract, args));
+    env.set('WARP_HOOK_DIRS', [env.get('WARP_HOOK_DIRS'), WARP_HOOK_FOLDER].filter(Boolean).join(','));
+    for (const enforcer of enforcers) await enforcer.beforeLaunch?.(subject, sandbox, launch);
+  }
+
+  pollsOften(key: number): boolean {
+    return this.deps.executionContracts.has(key);
+  }
+
+  afterPoll(execution: Execution, run: WarpRun): void {
+    if (execution.verdict) this.deps.gateTasks.actOnPoll(execution, run);
+  }
+
+  isBusy(execution: Execution): boolean {
+    if (!execution.verdict) return false;
+    return idleSince(this.deps.executionContracts.get(execution.key).gate, execution) === undefined;
+  }
+
+  onEnd(key: number): void {
+    if (this.deps.executionContracts.has(key)) this.deps.gateStore.apply(key, { type: 'exited' });
+  }
+
+  /**
+   * The CLI starts its idle timer at the agent's first attempt to stop, and quits when it fires, even if the gate has
+   * sent the agent back to work. So the CLI gets a longer window, and the gate enforces the real one.
+   */
+  #extraIdleTime({ verifier }: Contract, args: string[]): number {
+    const { run_timeout, warp_poll_interval } = this.deps.settings;
+    if (!skipsInitialTurn(args)) return run_timeout;
+    // Only the CLI knows whether such a run's first prompt ever came, so its timer must still end the wait. A follow-up
+    // resets that timer, so only the checks need extra time.
+    return verifier.checks.reduce((sum, { timeout }) => sum + (parseDuration(timeout) ?? 0), warp_poll_interval);
+  }
+}

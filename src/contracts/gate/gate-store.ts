@@ -1,0 +1,67 @@
+import type { Settings } from '../../config/settings.js';
+import type { Database } from '../../db/database.js';
+import type { RunServices } from '../../runs/feature.js';
+import type { Execution } from '../../runs/store/execution.js';
+import type { ExecutionContracts } from '../execution-contracts.js';
+import type { Telemetry } from '../telemetry.js';
+import type { Task, Write } from './machine/decision.js';
+import type { GateEvent } from './machine/events.js';
+import { transition } from './machine/transition.js';
+
+interface Dependencies {
+  db: Database;
+  runs: Pick<RunServices, 'executions' | 'secretStore' | 'workspaces'>;
+  executionContracts: ExecutionContracts;
+  telemetry: Telemetry;
+  settings: Pick<Settings, 'keep_blocked' | 'pause_limit' | 'warp_poll_interval'>;
+}
+
+/** The only writer of the gate's state and of verdicts. */
+export class GateStore {
+  constructor(private readonly deps: Dependencies) {}
+
+  /** Stores the next state and makes its writes, in one transaction. Returns the tasks, which are left to `Gate`. */
+  apply(key: number, event: GateEvent): readonly Task[] {
+    const { db, executionContracts, runs, settings } = this.deps;
+    return db.transaction(() => {
+      const { execution, contract, settled, gate } = executionContracts.get(key);
+      const context = {
+        now: Date.now(),
+        execution,
+        contract,
+        settled,
+        hasSecrets: runs.secretStore.has(key),
+        settings,
+      };
+      const { state, writes, tasks } = transition(gate, event, context);
+      if (state !== gate) executionContracts.saveGate(key, state);
+      for (const write of writes) this.#write(execution, write);
+      return tasks;
+    });
+  }
+
+  #write(execution: Execution, write: Write): void {
+    const { executionContracts, runs, settings, telemetry } = this.deps;
+    const { executions, workspaces } = runs;
+    const { key } = execution;
+    switch (write.type) {
+      case 'record':
+        return executions.addEvent(key, write.event);
+      case 'count_refusal':
+        return telemetry.count('refusals', key);
+      case 'set_parent':
+        executions.update(execution, { parent_run_id: write.runId });
+        return;
+      case 'set_verdict':
+        executions.update(execution, { verdict: write.verdict }, { type: 'verdict', verdict: write.verdict });
+        return;
+      case 'settle': {
+        const keepUntil = Date.now() + (write.keepWorkspace ? settings.keep_blocked : 0);
+        executionContracts.settle(key);
+        return workspaces.releaseAt(key, Math.min(workspaces.heldUntil(key) ?? 0, keepUntil));
+      }
+      case 'stop':
+        return executions.requestStop(key, write.reason);
+    }
+  }
+}

@@ -1,0 +1,118 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Logger } from 'pino';
+import { backOff } from '../../async/timers.js';
+import type { Settings } from '../../config/settings.js';
+import type { Engine } from '../../engine/engine.js';
+import { EngineUnavailable } from '../../engine/errors.js';
+import type { RunServices } from '../../runs/feature.js';
+import { SandboxInterrupted } from '../../runs/sandboxes/command.js';
+import { type Execution, idsOf } from '../../runs/store/execution.js';
+import type { WarpRun } from '../../warp/api.js';
+import type { ExecutionContracts } from '../execution-contracts.js';
+import type { Verified, Verifier } from '../verification/verifier.js';
+import type { Gate } from './gate.js';
+import type { HookHandler } from './hook-handler.js';
+import { serveRelay } from './relay.js';
+
+const EXIT_TRIES = 3;
+const LONGEST_BACK_OFF_MS = 10_000;
+
+interface Dependencies {
+  runs: Pick<RunServices, 'executions' | 'engineHealth' | 'workspaces'>;
+  engine: Engine;
+  executionContracts: ExecutionContracts;
+  verifier: Verifier;
+  gate: Gate;
+  hookHandler: HookHandler;
+  settings: Pick<Settings, 'hook_deadline'>;
+  log: Logger;
+}
+
+/** Runs the gate's background work, with retries: the relay while an agent runs, and the verification after its exit. */
+export class GateTasks {
+  readonly #tasks = new Map<number, AbortController>();
+  #stopped = false;
+
+  constructor(private readonly deps: Dependencies) {}
+
+  serveHooks(key: number): void {
+    const { engine, hookHandler, runs, settings } = this.deps;
+    const heartbeat = settings.hook_deadline / 3;
+    this.#replaceTask(key, async (signal) => {
+      const { sandbox } = runs.executions.get(key);
+      if (sandbox)
+        await serveRelay(engine, sandbox, { answer: (request) => hookHandler.answer(key, request), heartbeat, signal });
+      return 'again';
+    });
+  }
+
+  /** The report to Warp does not wait for this. */
+  verifyAfterExit(key: number): void {
+    const { gate, runs, verifier } = this.deps;
+    let tries = 0;
+    this.#replaceTask(key, async () => {
+      await gate.handle(key, { type: 'last_handoff_wanted' });
+      await verifier.verify(key, { trigger: 'exit', lastTry: ++tries >= EXIT_TRIES }).catch((error: unknown) => {
+        // An outage uses up no try, but checks that stop their own sandbox do.
+        if (error instanceof EngineUnavailable && !(error instanceof SandboxInterrupted)) tries--;
+        throw error;
+      });
+      await runs.workspaces.expire().catch(() => undefined);
+      return 'done';
+    });
+  }
+
+  /** If Warp was down at the exit, it may have the handoff by now, so it is asked again. */
+  async verifyOnRequest(key: number, by: string): Promise<Verified> {
+    const { executionContracts, gate, verifier } = this.deps;
+    const subject = executionContracts.get(key);
+    if (subject.settled && !subject.gate.handoff) await gate.handle(key, { type: 'last_handoff_wanted' });
+    return verifier.verify(key, { trigger: 'request', by });
+  }
+
+  /** If this fails, the next poll tries again. */
+  actOnPoll(execution: Execution, run: WarpRun): void {
+    this.deps.gate.handlePoll(execution, run).catch((error: unknown) => this.#logFailure(execution.key, error));
+  }
+
+  stop(): void {
+    this.#stopped = true;
+    for (const task of this.#tasks.values()) task.abort();
+  }
+
+  /** Aborts the execution's earlier task, and repeats `attempt` until it is done. */
+  #replaceTask(key: number, attempt: (signal: AbortSignal) => Promise<'done' | 'again'>): void {
+    if (this.#stopped) return;
+    const task = new AbortController();
+    const { signal } = task;
+    this.#tasks.get(key)?.abort();
+    this.#tasks.set(key, task);
+
+    const loop = async (): Promise<void> => {
+      for (let failures = 0; ; failures++) {
+        await this.deps.runs.engineHealth.whenUp();
+        signal.throwIfAborted();
+        const began = Date.now();
+        try {
+          if ((await attempt(signal)) === 'done') return;
+        } catch (error) {
+          signal.throwIfAborted();
+          this.#logFailure(key, error);
+        }
+        if (Date.now() - began > LONGEST_BACK_OFF_MS) failures = 0;
+        await sleep(backOff(failures, 100, LONGEST_BACK_OFF_MS), undefined, { signal });
+      }
+    };
+    // The loop rejects only when it is aborted.
+    loop()
+      .catch(() => undefined)
+      .finally(() => this.#tasks.get(key) === task && this.#tasks.delete(key));
+  }
+
+  #logFailure(key: number, err: unknown): void {
+    const { log, runs } = this.deps;
+    if (this.#stopped) return;
+    const level = err instanceof EngineUnavailable ? 'debug' : 'warn';
+    log[level]({ ...idsOf(runs.executions.get(key)), err }, 'a step of the gate failed and will be retried');
+  }
+}

@@ -1,0 +1,68 @@
+import { Checkpoints } from '../contracts/checkpoints.js';
+import { ContractsFeature } from '../contracts/contracts-feature.js';
+import { Documents } from '../contracts/documents.js';
+import { ExecutionContracts } from '../contracts/execution-contracts.js';
+import { GateStore } from '../contracts/gate/gate-store.js';
+import { GateTasks } from '../contracts/gate/gate-tasks.js';
+import { Gate } from '../contracts/gate/gate.js';
+import { HookHandler } from '../contracts/gate/hook-handler.js';
+import { Summaries } from '../contracts/gate/summaries.js';
+import { Importer } from '../contracts/library/importer.js';
+import { Presets } from '../contracts/library/presets.js';
+import { Shares } from '../contracts/library/shares.js';
+import { EgressController } from '../contracts/network/egress-controller.js';
+import { NetworkRecord } from '../contracts/network/network-record.js';
+import { NetworkRule } from '../contracts/network/network-rule.js';
+import { Baselines } from '../contracts/rules/baselines.js';
+import { Rules } from '../contracts/rules/rules.js';
+import { Selection } from '../contracts/selection.js';
+import { Telemetry } from '../contracts/telemetry.js';
+import { Verdicts } from '../contracts/verification/verdicts.js';
+import { Verifications } from '../contracts/verification/verifications.js';
+import { Verifier } from '../contracts/verification/verifier.js';
+import type { RunServices } from '../runs/feature.js';
+import { CheckpointStore } from '../workspaces/checkpoints/store.js';
+import type { Foundation } from './runs.js';
+
+/** Builds the parts of src/contracts. They reach the core only through `runs`. */
+// eslint-disable-next-line @typescript-eslint/explicit-function-return-type -- The type is the list of parts below.
+export function buildContracts(foundation: Foundation, runs: RunServices, publicUrl: () => string) {
+  const { cipher, db, engine, log, settings } = foundation;
+  const presets = new Presets(db);
+  const stores = {
+    ...foundation,
+    runs,
+    presets,
+    shares: new Shares(db),
+    importer: new Importer(db, presets, settings),
+    selection: new Selection(presets, settings),
+    executionContracts: new ExecutionContracts(db, runs.executions),
+    documents: new Documents(db, publicUrl),
+    verifications: new Verifications(db),
+    telemetry: new Telemetry(db),
+    baselines: new Baselines(db, engine),
+    checkpointStore: new CheckpointStore(db, cipher, settings),
+  };
+  for (const { message, fatal } of stores.selection.faults()) {
+    if (fatal) throw new Error(message);
+    log.warn(`${message} Runs that it applies to are refused until it is saved.`);
+  }
+
+  const gateStore = new GateStore(stores);
+  const networkRecord = new NetworkRecord(stores);
+  const egress = engine.isolation && new EgressController({ ...stores, networkRecord, isolation: engine.isolation });
+  const checkpoints = new Checkpoints({ ...stores, gateStore });
+  const judging = {
+    ...stores,
+    gateStore,
+    checkpoints,
+    // Enforcers are asked in this order, so a tool call that a rule blocks gets no checkpoint.
+    enforcers: [new Rules(stores), new NetworkRule({ settings, networkRecord, egress }), checkpoints],
+    verdicts: new Verdicts({ ...stores, gateStore }),
+    summaries: new Summaries(stores),
+  };
+  const verifier = new Verifier(judging);
+  const gate = new Gate({ ...judging, verifier });
+  const gateTasks = new GateTasks({ ...judging, verifier, gate, hookHandler: new HookHandler({ ...judging, gate }) });
+  return { ...judging, egress, gateTasks, feature: new ContractsFeature({ ...judging, gateTasks }) };
+}
