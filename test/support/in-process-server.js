@@ -73,12 +73,11 @@ export class InProcessServer {
   #server;
 
   /** `settings` are as in the settings file. */
-  static async start(t, settings = {}) {
+  static async start(settings = {}) {
     const h = new InProcessServer();
     h.folder = mkdtempSync(join(tmpdir(), 'oz-test-'));
     h.settings = { ...SETTINGS, data_dir: join(h.folder, 'data'), ...settings };
     h.warp = await new StandInWarp().listen('127.0.0.1');
-    t.teardown(() => h.close(t.passing()));
     await h.boot();
     return h;
   }
@@ -97,6 +96,10 @@ export class InProcessServer {
     this.engine.dropConnections();
   }
 
+  /**
+   * Removes everything, and shows the server's log after a failure. A file calls this last rather than in a teardown,
+   * which would end tap's root test, so that several files can share one process and load the server only once.
+   */
   async close(passing) {
     if (!passing) console.error(this.#lines.slice(-60).join('\n'));
     await this.stop();

@@ -124,7 +124,7 @@ export class MemoryEngine {
     await this.#clear();
   }
 
-  // The methods from here on are for tests. They are not recorded, and they work while the engine is down.
+  // The remaining public methods are for tests. They are not recorded, and they work while the engine is down.
 
   /** The arguments of each call of one method. */
   asked(method) {

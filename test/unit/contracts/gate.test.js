@@ -6,7 +6,7 @@ import { CONTRACT, finishTask, HookedAgent } from '../../support/hooked-agent.js
 import { STAND_IN } from '../../support/host-machine.js';
 import { AWAIT_ORDER, InProcessServer } from '../../support/in-process-server.js';
 
-const h = await InProcessServer.start(t);
+const h = await InProcessServer.start();
 
 // The memory engine adds no files to a sandbox, so the real hook is run from a copy that finds its deadline here.
 const [HOOK, DEADLINE] = [join(h.folder, 'hook'), join(h.folder, 'deadline')];
@@ -65,21 +65,18 @@ await t.test('a stop and a false success are refused in the turn, and pass once 
   t.strictSame(await historyOf(agent.id), history);
 });
 
-await t.test(
-  'after three refusals the runtime reports failure, and a waiver holds only for the work it saw',
-  async (t) => {
-    const agent = await Agent.start();
-    t.equal((await waive(agent.id, 'Too early')).status, 409);
-    for (let refusals = 0; refusals < 3; refusals++) t.ok(await agent.stop());
-    t.equal(await agent.stop(), undefined);
-    t.match(agent.told, [{ success: false, summary: /^Cause: .*3 refusals.*"unit" failed/ }]);
+await t.test('after three refusals the run is blocked, and a waiver holds only for the work it saw', async (t) => {
+  const agent = await Agent.start();
+  t.equal((await waive(agent.id, 'Too early')).status, 409);
+  for (let refusals = 0; refusals < 3; refusals++) t.ok(await agent.stop());
+  t.equal(await agent.stop(), undefined);
+  t.match(agent.told, [{ success: false, summary: /^Cause: .*3 refusals.*"unit" failed/ }]);
 
-    t.equal((await waive(agent.id, 'The test is wrong')).status, 201);
-    t.equal(await verdictOf(agent.id), 'waived');
-    await agent.sh('touch later-change');
-    t.equal((await agent.exit()).verdict, 'blocked');
-  },
-);
+  t.equal((await waive(agent.id, 'The test is wrong')).status, 201);
+  t.equal(await verdictOf(agent.id), 'waived');
+  await agent.sh('touch later-change');
+  t.equal((await agent.exit()).verdict, 'blocked');
+});
 
 await t.test('work is verified after the exit, in a fresh sandbox on its workspace, which then goes', async (t) => {
   const { run_id: id, verdict } = await runUnhooked('touch fixed');
@@ -103,3 +100,5 @@ await t.test('exit 0 with a failing check is blocked, and stays so until it is w
   t.equal(await verdictOf(id), 'waived');
   t.strictSame(await historyOf(id), ['exit blocked', 'request blocked', 'waiver waived']);
 });
+
+await h.close(t.passing());

@@ -1,10 +1,11 @@
 import t from 'tap';
 import { eventually } from '../../support/eventually.js';
+import { holdCalls } from '../../support/hold-calls.js';
 import { AWAIT_ORDER, InProcessServer } from '../../support/in-process-server.js';
 import { contentsOf } from '../../support/leaks.js';
 import { refusal } from '../../support/memory-engine.js';
 
-const h = await InProcessServer.start(t, {
+const h = await InProcessServer.start({
   max_runs: 2,
   idle_on_complete: '90s',
   environment: [{ name: 'FROM_OPERATOR', value: 'for every run' }],
@@ -21,20 +22,6 @@ async function seenByAgent(words, { args = [], ...options } = {}) {
   payload.base_args.push(...args);
   await h.finished(await h.send(payload));
   return warp.received('result', payload.run_id)[0].body.split('\x1e').slice(0, -1);
-}
-
-/** Holds back the creation of agents' sandboxes. `reached` resolves at the first one, and `release` lets them go. */
-function holdCreates() {
-  const hold = {};
-  const released = new Promise((resolve) => (hold.release = resolve));
-  hold.reached = new Promise((resolve) => {
-    engine.intercept = ({ method, args }) => {
-      if (method !== 'sandboxes.create' || args[1].role !== 'agent') return undefined;
-      resolve(args[0]);
-      return released;
-    };
-  });
-  return hold;
 }
 
 await t.test('a dispatch runs once, in a sandbox of its shape that is removed afterwards', async (t) => {
@@ -119,9 +106,10 @@ await t.test('runs beyond max_runs wait in order, and one that is cancelled ther
 });
 
 await t.test('a run that is cancelled while its sandbox is being made never starts', async (t) => {
-  const hold = holdCreates();
+  const hold = holdCalls(({ method, args }) => method === 'sandboxes.create' && args[1].role === 'agent');
+  engine.intercept = hold.intercept;
   const id = await h.dispatch();
-  const name = await hold.reached;
+  const [name] = (await hold.reached).args;
   await h.cancel(id);
   t.hasStrict(await h.finished(id), { outcome: 'cancelled', running_at: null });
 
@@ -188,3 +176,5 @@ for (const [kind, length] of Object.entries({ short: 10, long: 100_000 })) {
     t.notOk(contentsOf(h.settings.data_dir).includes(secret), 'the secret is nowhere on disk');
   });
 }
+
+await h.close(t.passing());

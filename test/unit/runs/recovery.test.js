@@ -2,7 +2,7 @@ import t from 'tap';
 import { eventually } from '../../support/eventually.js';
 import { AWAIT_ORDER, InProcessServer } from '../../support/in-process-server.js';
 
-const h = await InProcessServer.start(t, { max_runs: 3 });
+const h = await InProcessServer.start({ max_runs: 3 });
 const { engine } = h;
 
 const runningReporter = () =>
@@ -96,3 +96,5 @@ await t.test('an agent that exits 0 because the engine shut down is not taken fo
   await h.boot();
   t.hasStrict(await h.finished(id), { outcome: 'failed', exit_code: 0, failure: { reason: 'container_stopped' } });
 });
+
+await h.close(t.passing());

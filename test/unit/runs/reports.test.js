@@ -1,7 +1,8 @@
 import t from 'tap';
+import { holdCalls } from '../../support/hold-calls.js';
 import { InProcessServer } from '../../support/in-process-server.js';
 
-const h = await InProcessServer.start(t);
+const h = await InProcessServer.start();
 const { warp } = h;
 const answerAsUsual = () => (warp.decide = () => undefined);
 t.afterEach(answerAsUsual);
@@ -9,22 +10,9 @@ t.afterEach(answerAsUsual);
 const isReport = ({ kind }) => kind === 'report-shutdown';
 const reportOf = (category, { failure }) => ({ error: { category, message: failure.message } });
 
-/** Keeps reports waiting at Warp. `reached` resolves at the first one, and `release` lets Warp answer. */
-function holdReports() {
-  const hold = {};
-  const released = new Promise((resolve) => (hold.release = resolve));
-  hold.reached = new Promise((resolve) => {
-    warp.decide = (call) => {
-      if (!isReport(call)) return undefined;
-      resolve();
-      return released;
-    };
-  });
-  return hold;
-}
-
 await t.test("an execution is finished only once Warp has its report, sent with the run's own key", async (t) => {
-  const hold = holdReports();
+  const hold = holdCalls(isReport);
+  warp.decide = hold.intercept;
   const payload = h.payload();
   const id = await h.send(payload);
   await hold.reached;
@@ -78,7 +66,8 @@ await t.test('a follow-up stops the running execution, whose report is dropped, 
 });
 
 await t.test('a follow-up waits for a report that is already on its way', async (t) => {
-  const hold = holdReports();
+  const hold = holdCalls(isReport);
+  warp.decide = hold.intercept;
   const id = await h.dispatch({ script: 'exit 5' });
   await hold.reached;
   await h.dispatch({ runId: id, executionId: '2' });
@@ -110,3 +99,5 @@ await t.test('a run that passes run_timeout is stopped, and reported as a timeou
   t.hasStrict(run, { outcome: 'timed_out', stop_reason: 'timeout' });
   t.strictSame(h.reports(run.run_id), [reportOf('timeout', run)]);
 });
+
+await h.close(t.passing());

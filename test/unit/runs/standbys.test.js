@@ -3,7 +3,7 @@ import t from 'tap';
 import { eventually } from '../../support/eventually.js';
 import { InProcessServer } from '../../support/in-process-server.js';
 
-const h = await InProcessServer.start(t, { standbys: 2 });
+const h = await InProcessServer.start({ standbys: 2 });
 const { engine } = h;
 
 /** The sandboxes that runs have had. */
@@ -83,3 +83,5 @@ await t.test('a server that stops with no agent running leaves no sandbox behind
   await h.stop();
   t.strictSame(namesOf(engine.all()), []);
 });
+
+await h.close(t.passing());
