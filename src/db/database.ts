@@ -76,7 +76,7 @@ export class Database {
     // The callbacks are deferred, so that none runs in the middle of the caller's work.
     if (commit.length > 0) queueMicrotask(() => commit.forEach((callback) => callback()));
     for (const callback of durable) this.#awaitingFlush.push(callback);
-    if (durable.length > 0) this.#flushTimer ??= setTimeout(() => this.#flushForCallbacks(), FLUSH_DELAY_MS);
+    if (durable.length > 0) this.#flushSoon();
     return result;
   }
 
@@ -102,6 +102,8 @@ export class Database {
 
   /** Resolves when every transaction so far is on disk. */
   async durable(): Promise<void> {
+    clearTimeout(this.#flushTimer);
+    this.#flushTimer = undefined;
     const lastCovered = this.#awaitingFlush.at(-1);
     await flush(this.#wal).catch((error: unknown) => {
       // After a failed fsync the kernel may have dropped the pages. Only a restart shows what is really on the disk,
@@ -135,10 +137,9 @@ export class Database {
     closeSync(this.#wal);
   }
 
-  #flushForCallbacks(): void {
-    this.#flushTimer = undefined;
+  #flushSoon(): void {
     // `durable` deals with a failure itself.
-    if (this.#awaitingFlush.length > 0) this.durable().catch(() => undefined);
+    this.#flushTimer ??= setTimeout(() => void this.durable().catch(() => undefined), FLUSH_DELAY_MS);
   }
 
   async #writeBatch(): Promise<void> {

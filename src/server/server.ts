@@ -75,6 +75,8 @@ export async function startServer(options: ServerOptions): Promise<Server> {
 
     const engine = options.engine ?? openEngine({ instance, settings, notes: meta, env, log });
     const warp = new WarpApi({ ...settings.environment, ...env });
+    // Requests to Warp that are under way must not delay the stop.
+    cleanUps.push(() => void warp.close());
     let url = '';
     const publicUrl = (): string => new URL(settings.public_url ?? url).origin;
     const foundation = { instance, db, meta, cipher, engine, warp, settings, log };

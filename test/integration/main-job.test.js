@@ -171,7 +171,7 @@ await t.test('the queue keeps to max_runs and its order, a timeout frees a slot,
   t.hasStrict((await one.events(second)).find(({ type }) => type === 'sandbox_assigned').detail, { standby: true });
 
   await eventually('a standby is ready again', async () => (await one.get('/v1/status')).standbys === 1);
-  const prompt = 'A long prompt is written after the launch. '.repeat(5000);
+  const prompt = 'A long prompt is stored whole. '.repeat(5000);
   t.strictSame(await one.get(`/v1/runs/${(await one.run({ prompt })).run_id}/prompt`), { prompt });
 
   t.equal(await one.stop(), 0);

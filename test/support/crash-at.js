@@ -7,13 +7,13 @@ import { Standby } from '#src/runs/sandboxes/standby.js';
 
 // Preloaded into the server. Once armed by SIGUSR2, it kills the process at CRASH_AT, such as "after feed".
 
-const recording = (type) => [Executions, 'update', (_execution, _changes, happening) => happening?.type === type];
+const recording = (type) => [Executions, 'update', (_execution, _changes, event) => event?.type === type];
 const STEPS = {
   accept: [Database, 'commit'],
   admit: recording('admitted'),
   create: [DockerSandboxes, 'create', (_name, shape) => shape.role === 'agent'],
   assign: recording('sandbox_assigned'),
-  feed: [Standby, 'feed'],
+  feed: [Standby, 'sendScript'],
   launched: recording('launched'),
   log: [LogStore, 'append'],
   signal: [DockerSandboxes, 'signal'],

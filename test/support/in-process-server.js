@@ -1,4 +1,3 @@
-import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { request } from 'node:http';
@@ -8,17 +7,12 @@ import { createInterface } from 'node:readline';
 import { PassThrough, Readable } from 'node:stream';
 import { json, text } from 'node:stream/consumers';
 import { pino } from 'pino';
-import { buildApp } from '#src/api/app.js';
+
 import { loadSettings } from '#src/config/settings.js';
-import { Contracts } from '#src/contracts/contracts.js';
-import { loadCipher } from '#src/db/cipher.js';
-import { claimDataFolder, DATABASE_FILE } from '#src/db/data-folder.js';
-import { Database } from '#src/db/database.js';
-import { Meta } from '#src/db/meta.js';
+
 import { standInPayload } from '#src/demo/payload.js';
 import { StandInWarp } from '#src/demo/stand-in-warp.js';
-import { Runtime } from '#src/runs/runtime.js';
-import { WarpApi } from '#src/warp/api.js';
+import { startServer } from '#src/server/server.js';
 import { MemoryEngine } from './memory-engine.js';
 
 const TOKEN = 'admin-token-for-tests';
@@ -35,33 +29,6 @@ const SETTINGS = {
 const MAKE_FIFO = 'mkfifo "$HOME/fifo" 2>/dev/null';
 /** The script of an agent that waits until `InProcessServer.tell` gives it a command, and exits after running it. */
 export const AWAIT_ORDER = `${MAKE_FIFO}; cat "$HOME/fifo" >"$HOME/order" & wait $!; . "$HOME/order"`;
-
-/** Starts the runtime as src/server/serve.ts does. Nothing else here or in the tests touches its internals. */
-async function start({ settings, engine, log }) {
-  const releaseDataFolder = claimDataFolder(settings.data_dir);
-  const db = new Database(join(settings.data_dir, DATABASE_FILE));
-  const meta = new Meta(db);
-  const cipher = loadCipher(db, settings.key_file, false);
-  const instance = meta.get('instance') ?? randomBytes(4).toString('hex');
-  meta.set('instance', instance);
-
-  const warp = new WarpApi(settings.environment);
-  const runtime = new Runtime({ instance, db, meta, cipher, engine, warp, settings, log });
-  const contracts = new Contracts({ runtime, engine, warp, settings, publicUrl: () => url, log });
-  const app = await buildApp({ runtime, contracts, settings, tokens: settings.tokens, log });
-  const url = await app.listen(settings.listen);
-  contracts.start();
-  runtime.start();
-
-  const stop = async () => {
-    contracts.stop();
-    await Promise.all([app.close(), runtime.stop()]);
-    await warp.close();
-    db.close();
-    releaseDataFolder();
-  };
-  return { url, stop };
-}
 
 /**
  * The real server in the test's own process, on the memory engine, with a stand-in Warp. The engine, Warp and the data
@@ -86,7 +53,7 @@ export class InProcessServer {
     const file = join(this.folder, 'settings.yaml');
     writeFileSync(file, JSON.stringify(this.settings));
     const log = pino({ base: undefined }, { write: (line) => this.#lines.push(line.trimEnd()) });
-    this.#server = await start({ settings: loadSettings({ OZ_RUNTIME_CONFIG: file }), engine: this.engine, log });
+    this.#server = await startServer({ settings: loadSettings({ OZ_RUNTIME_CONFIG: file }), engine: this.engine, log });
   }
 
   async stop() {

@@ -8,6 +8,7 @@ import { CheckpointStore } from '#src/workspaces/checkpoints/store.js';
 import { Database } from '#src/db/database.js';
 import { Cipher } from '#src/db/cipher.js';
 import { runWithChannel } from '#src/engine/host/commands.js';
+import { EventLog } from '#src/runs/store/event-log.js';
 import { Executions } from '#src/runs/store/executions.js';
 import { which } from './host-machine.js';
 
@@ -73,7 +74,10 @@ export class LocalWorkspace {
 
   nextExecution() {
     const fresh = { run_id: `run-${this.key}`, execution_id: '', title: '', worker_id: null, owner: null, spec: {} };
-    this.key = new Executions(this.db, {}).insert({ ...fresh, parent_run_id: null }, { type: 'accepted' });
+    this.key = new Executions(this.db, new EventLog(this.db)).insert(
+      { ...fresh, parent_run_id: null },
+      { type: 'accepted' },
+    );
   }
 
   sh(script) {

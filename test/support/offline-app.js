@@ -3,40 +3,27 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { pino } from 'pino';
 import { stringify } from 'yaml';
-import { buildApp } from '#src/api/app.js';
+
 import { loadSettings } from '#src/config/settings.js';
-import { Contracts } from '#src/contracts/contracts-feature.js';
+
 import { Database } from '#src/db/database.js';
 import { Meta } from '#src/db/meta.js';
 import { loadCipher } from '#src/db/cipher.js';
-import { Runtime } from '#src/runs/scheduling/scheduler.js';
+import { buildServices } from '#src/server/services.js';
 
-/** The real app and database in this process, with the runtime never started: whatever is accepted stays queued. */
+/** The real app and database in this process, with the scheduler never started, so whatever is accepted stays queued. */
 export async function offlineApp(t, written = {}, engine = {}) {
   const folder = mkdtempSync(join(tmpdir(), 'oz-test-'));
   writeFileSync(join(folder, 'settings.yaml'), stringify({ token: 'admin', data_dir: folder, ...written }));
   const settings = loadSettings({ OZ_RUNTIME_CONFIG: join(folder, 'settings.yaml') });
   const log = pino({ level: 'silent' });
   const db = new Database(join(folder, 'runtime.db'));
-  const runtime = new Runtime({
-    instance: 'test',
-    engine,
-    db,
-    meta: new Meta(db),
-    cipher: loadCipher(db, settings.key_file),
-    settings,
-    log,
-  });
-  const contracts = new Contracts({
-    runtime,
-    engine,
-    settings,
-    publicUrl: () => settings.public_url ?? 'https://oz.example',
-    log,
-  });
-  const app = await buildApp({ runtime, contracts, settings, tokens: settings.tokens, log });
+  const cipher = loadCipher(db, settings.key_file);
+  const foundation = { instance: 'test', engine, db, meta: new Meta(db), cipher, settings, log };
+  const publicUrl = () => settings.public_url ?? 'https://oz.example';
+  const { app, runs, contracts, stop } = await buildServices(foundation, settings.tokens, publicUrl);
   const close = async () => {
-    await app.close();
+    await stop();
     db.close();
     rmSync(folder, { recursive: true });
   };
@@ -64,8 +51,9 @@ export async function offlineApp(t, written = {}, engine = {}) {
   return {
     app,
     db,
-    runtime,
+    runtime: runs,
     contracts,
+    foundation,
     folder,
     close,
     request,

@@ -1,4 +1,5 @@
 import t from 'tap';
+import { buildServices } from '#src/server/services.js';
 import { fixture } from '../../support/fixtures.js';
 import { offlineApp } from '../../support/offline-app.js';
 
@@ -97,7 +98,7 @@ await t.test('a repeat gets 200, also at the same instant, and the first body st
   );
 });
 
-await t.test('a prompt of any length is masked, and a repeat only fills in a long one that was lost', async (t) => {
+await t.test('a prompt of any length is masked, and a repeat does not replace it', async (t) => {
   const send = (run_id, prompt) =>
     dispatch(raw({ run_id, env: { KEY: SECRET }, task: { task_definition: { prompt } } }));
   const promptOf = async (id) => (await request('GET', `/v1/runs/${id}/prompt`)).body.prompt;
@@ -108,18 +109,35 @@ await t.test('a prompt of any length is masked, and a repeat only fills in a lon
     t.equal(await promptOf(id), `${text}***`, id);
   }
   t.notMatch(db.sql('SELECT masked FROM prompts').pluck().all().join(), SECRET);
-  db.sql('DELETE FROM prompts').run();
-  await send('long', `${SECRET}${long}`);
-  t.equal(await promptOf('long'), `***${long}`);
 });
 
-await t.test('a long prompt is kept even if its run is over before the prompt is written', async (t) => {
+await t.test('a long prompt is kept even if its run is over at once', async (t) => {
   const idle = await offlineApp(t);
-  const { executions, secretStore } = idle.runtime;
-  executions.once('event', ({ key }) => secretStore.erase(executions.get(key)));
+  const { events, secretStore } = idle.runtime;
+  events.subscribeToCommits(({ key }) => secretStore.erase(key));
   const prompt = 'Fix it.\n'.repeat(10_000);
   await idle.dispatch(raw({ run_id: 'brief', task: { task_definition: { prompt } } }));
   t.equal((await idle.request('GET', '/v1/runs/brief/prompt')).body.prompt, prompt);
+});
+
+await t.test('a prompt that version 0.1 encrypted with the secrets is masked and kept after an upgrade', async (t) => {
+  const { db, dispatch, foundation, runtime } = await offlineApp(t);
+  const prompts = { short: `Use ${SECRET}.\nThen stop.`, empty: '' };
+  for (const [run_id, prompt] of Object.entries(prompts)) {
+    await dispatch(raw({ run_id, env: { KEY: SECRET } }));
+    const { key } = runtime.executions.find(run_id);
+    const sealed = foundation.cipher.encrypt(`${JSON.stringify(runtime.secretStore.find(key))}\n${prompt}`);
+    db.sql('UPDATE secrets SET sealed = ? WHERE key = ?').run(sealed, key);
+    db.sql('DELETE FROM prompts WHERE key = ?').run(key);
+  }
+
+  const { runs, stop } = await buildServices(foundation, [], () => '');
+  await stop();
+  const [short, empty] = ['short', 'empty'].map((id) => runs.executions.find(id).key);
+  t.hasStrict(Object.fromEntries(runs.secretStore.find(short).env), { KEY: SECRET }, 'its secrets still open');
+  runs.secretStore.erase(short);
+  t.equal(runs.prompts.get(short), 'Use ***.\nThen stop.');
+  t.equal(runs.prompts.get(empty), '');
 });
 
 await t.test('a title is masked before it is cut, however long it is', async (t) => {

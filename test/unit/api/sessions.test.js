@@ -1,13 +1,12 @@
 import { once } from 'node:events';
 import { get } from 'node:http';
-import { pino } from 'pino';
+
 import t from 'tap';
-import { buildApp } from '#src/api/app.js';
-import { loadSettings } from '#src/config/settings.js';
+import { buildServices } from '#src/server/services.js';
 import { offlineApp } from '../../support/offline-app.js';
 
 const tokens = [{ name: 'worker', scope: 'dispatch', token: 'worker' }];
-const { app, db, runtime, contracts, folder, request } = await offlineApp(t, { read_token: 'reader', tokens });
+const { app, db, foundation, folder, request } = await offlineApp(t, { read_token: 'reader', tokens });
 const CONSOLE = { 'x-oz-console': '1', 'sec-fetch-site': 'same-origin' };
 
 const setCookie = async (options) => (await request('POST', '/v1/session', options)).headers['set-cookie'];
@@ -77,7 +76,7 @@ await t.test('a session expires', async (t) => {
 await t.test('a session survives a restart, but not the change or removal of its token', async (t) => {
   const cookie = await signIn();
   const { name } = (await request('GET', '/v1/status')).body.caller;
-  const settings = loadSettings({ OZ_RUNTIME_DATA_DIR: folder });
+
   const admin = { name, scope: 'admin', token: 'admin' };
   for (const [configured, status] of [
     [[admin], 200],
@@ -85,8 +84,8 @@ await t.test('a session survives a restart, but not the change or removal of its
     [tokens, 401],
     [[admin], 401],
   ]) {
-    const next = await buildApp({ runtime, contracts, settings, tokens: configured, log: pino({ level: 'silent' }) });
-    t.equal((await next.inject({ url: '/v1/status', headers: { cookie } })).statusCode, status);
-    await next.close();
+    const next = await buildServices(foundation, configured, () => '');
+    t.equal((await next.app.inject({ url: '/v1/status', headers: { cookie } })).statusCode, status);
+    await next.stop();
   }
 });
