@@ -4,12 +4,12 @@ export const EXIT = {
   unreachable: 3,
   noSuchRun: 4,
   denied: 5,
-  // As timeout(1) and `docker exec` have them, to stay clear of a command's own.
+  // These match timeout(1) and `docker exec`, so that they rarely collide with the status of a user's command.
   timedOut: 124,
   cannotExec: 125,
 } as const;
 
-/** An error that ends the command with a status of its own. */
+/** An error that ends the command with a particular exit status. */
 export class CommandError extends Error {
   constructor(
     readonly kind: keyof typeof EXIT,

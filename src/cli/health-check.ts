@@ -1,4 +1,4 @@
-// The image's health check: is the server in this container ready to launch agents? It runs often, so it loads little.
+// The image's health check exits 0 if the server in this container is ready. It runs often, so it imports little.
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import type { IncomingMessage } from 'node:http';

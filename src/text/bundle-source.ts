@@ -1,10 +1,11 @@
 const MIB = 2 ** 20;
 const LARGEST_BUNDLE = 8 * MIB;
-/** A file is indented, so it may be larger than what is sent. */
+/** A bundle's file is indented, so it may be larger than the compact JSON that the server gets. */
 const LARGEST_SOURCE = 32 * MIB;
+const TOO_LARGE = 'It is too large: a bundle holds at most 8 MiB.';
 
-/** Where a share's JSON is, given its link as people pass it on. */
-export function shareAddress(link: string): URL {
+/** Turns the link to a share's page into the URL of its JSON. */
+export function shareJsonUrl(link: string): URL {
   const url = URL.canParse(link.trim()) ? new URL(link.trim()) : undefined;
   const id = /^\/s\/([\w-]+)\/?$/.exec(url?.pathname ?? '')?.[1];
   if (!url || !id || !/^https?:$/.test(url.protocol) || url.username || url.password)
@@ -12,7 +13,7 @@ export function shareAddress(link: string): URL {
   return new URL(`/s/${id}?format=json`, url.origin);
 }
 
-export function shareRefusal(status: number): Error {
+export function shareFetchError(status: number): Error {
   return new Error(
     status === 404
       ? 'There is no such share. It may have been revoked.'
@@ -21,10 +22,10 @@ export function shareRefusal(status: number): Error {
 }
 
 export function checkSourceSize(bytes: number): void {
-  if (bytes > LARGEST_SOURCE) throw new Error('It is too large: a bundle holds at most 8 MiB.');
+  if (bytes > LARGEST_SOURCE) throw new Error(TOO_LARGE);
 }
 
-/** The server judges the content. */
+/** Checks only the encoding and the size. The server validates the content. */
 export function parseBundle(bytes: Uint8Array): object {
   let bundle: unknown;
   try {
@@ -33,6 +34,6 @@ export function parseBundle(bytes: Uint8Array): object {
     throw new Error(`A bundle is JSON in UTF-8, and this is not: ${(error as Error).message}`, { cause: error });
   }
   if (typeof bundle !== 'object' || !bundle) throw new Error('This is JSON, but not an exported library.');
-  if (new Blob([JSON.stringify(bundle)]).size > LARGEST_BUNDLE) checkSourceSize(Infinity);
+  if (new Blob([JSON.stringify(bundle)]).size > LARGEST_BUNDLE) throw new Error(TOO_LARGE);
   return bundle;
 }

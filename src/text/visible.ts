@@ -1,11 +1,11 @@
-/** What shows as nothing, as a plain space, or by moving other text. Tabs, newlines and spaces show as themselves. */
+/** Matches a character that is invisible, looks like a space or reorders text, other than tab, newline and space. */
 export const HIDDEN = /((?![\t\n ])[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u2800])/gu;
 
-export function codeOf(character: string): string {
+export function codePointLabel(character: string): string {
   return `<U+${character.codePointAt(0)?.toString(16).toUpperCase().padStart(4, '0')}>`;
 }
 
-/** Text with nothing hidden in it, for one who must judge a command by reading it. */
+/** Replaces each hidden character by its code point, so that a reviewer sees all of a command. */
 export function visible(text: string): string {
-  return text.replace(HIDDEN, codeOf);
+  return text.replace(HIDDEN, codePointLabel);
 }

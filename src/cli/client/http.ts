@@ -5,8 +5,8 @@ export interface Request {
   method: string;
   headers: Record<string, string>;
   body?: Buffer | string;
-  /** The longest silence, in milliseconds, before or within the reply. */
-  silence: number;
+  /** How long the server may send nothing, in milliseconds, before or during the reply. */
+  idleTimeout: number;
   tls?: RequestOptions;
 }
 
@@ -25,29 +25,23 @@ function isProxied({ protocol, hostname }: URL): boolean {
   );
 }
 
-async function sendByProxy(url: URL, { method, headers, body, silence }: Request): Promise<Reply> {
+async function sendByProxy(url: URL, { method, headers, body, idleTimeout }: Request): Promise<Reply> {
   const { EnvHttpProxyAgent, request } = await import('undici');
-  const dispatcher = new EnvHttpProxyAgent({ proxyTunnel: false, pipelining: 0, connectTimeout: silence });
-  const reply = await request(url, {
-    dispatcher,
-    method,
-    headers,
-    body,
-    headersTimeout: silence,
-    bodyTimeout: silence,
-  });
+  const dispatcher = new EnvHttpProxyAgent({ proxyTunnel: false, pipelining: 0, connectTimeout: idleTimeout });
+  const timeouts = { headersTimeout: idleTimeout, bodyTimeout: idleTimeout };
+  const reply = await request(url, { dispatcher, method, headers, body, ...timeouts });
   return { status: reply.statusCode, body: reply.body };
 }
 
-/** One request, following no redirect. `fetch` takes longer to load than all the rest of a dispatch. */
+/** Sends one request, and follows no redirect. It avoids `fetch`, which takes longer to load than a whole dispatch. */
 export function send(url: URL, options: Request): Promise<Reply> {
   if (!options.tls && isProxied(url)) return sendByProxy(url, options);
-  const { method, headers, body, silence, tls } = options;
+  const { method, headers, body, idleTimeout, tls } = options;
   // An `import` of node:http touches every export, and on newer Node some of those load fetch.
   const { request } =
     url.protocol === 'https:' ? process.getBuiltinModule('node:https') : process.getBuiltinModule('node:http');
   return new Promise((resolve, reject) => {
-    const outgoing = request(url, { method, headers, timeout: silence, agent: false, ...tls }, (incoming) =>
+    const outgoing = request(url, { method, headers, timeout: idleTimeout, agent: false, ...tls }, (incoming) =>
       resolve({ status: incoming.statusCode ?? 0, body: incoming }),
     );
     outgoing.on('timeout', () =>
@@ -57,13 +51,13 @@ export function send(url: URL, options: Request): Promise<Reply> {
   });
 }
 
-/** Whether the connection failed, as it does in a restart. A bad certificate or header will not mend itself. */
+/** True if the connection failed, as in a restart. A bad certificate or header is not worth a retry, so it is false. */
 export function isConnectionError(error: unknown): boolean {
   const { code = '' } = error as NodeJS.ErrnoException;
   return /^(E(?!RR_|PROTO)[A-Z_]+|UND_ERR_(SOCKET|\w+_TIMEOUT))$/.test(code);
 }
 
-/** A failure on every address of a host has a code and no message. */
+/** An error's message or else its code, since Node gives no message when every address of a host fails. */
 export function causeOf(error: unknown): string {
   const { message, code } = error as NodeJS.ErrnoException;
   return message.trim() || String(code);

@@ -22,13 +22,13 @@ export function runPath(id: string, rest = ''): string {
   return `/v1/runs/${encodeURIComponent(id)}${rest}`;
 }
 
-/** The query that keeps later calls on this execution when a follow-up comes. An empty id names none. */
-export function pinned({ execution_id }: Run): Query {
+/** The query that keeps later calls on this execution even if a follow-up starts. An empty id cannot be asked for. */
+export function executionQuery({ execution_id }: Run): Query {
   return { execution_id: execution_id || undefined };
 }
 
 /** The search also matches titles, so pages are read until the prefix is known to be ambiguous or there are no more. */
-async function runsUnder(prefix: string): Promise<Run[]> {
+async function runsWithPrefix(prefix: string): Promise<Run[]> {
   const found: Run[] = [];
   let cursor: string | undefined;
   do {
@@ -40,15 +40,15 @@ async function runsUnder(prefix: string): Promise<Run[]> {
 }
 
 /** Finds a run by its id, or by a prefix that only one id has. */
-export async function findRun(typed: string, { execution }: RunOptions): Promise<RunDetail> {
-  const prefix = typed.trim();
+export async function findRun(runArg: string, { execution }: RunOptions): Promise<RunDetail> {
+  const prefix = runArg.trim();
   if (!prefix) throw new CommandError('usage', 'Name a run, by its id or the start of it.');
   const get = (id: string): Promise<RunDetail> => call('GET', runPath(id), { query: { execution_id: execution } });
   try {
     return await get(prefix);
   } catch (error) {
     if (!(error instanceof CommandError) || error.kind !== 'noSuchRun') throw error;
-    const [first, ...others] = await runsUnder(prefix);
+    const [first, ...others] = await runsWithPrefix(prefix);
     if (!first || [first, ...others].some(({ run_id }) => run_id === prefix)) throw error;
     if (others.length === 0) return get(first.run_id);
     const lines = [first, ...others]
@@ -58,8 +58,8 @@ export async function findRun(typed: string, { execution }: RunOptions): Promise
   }
 }
 
-export async function findContracted(typed: string, options: RunOptions): Promise<RunDetail> {
-  const run = await findRun(typed, options);
+export async function findRunWithContract(runArg: string, options: RunOptions): Promise<RunDetail> {
+  const run = await findRun(runArg, options);
   if (run.verdict === null) throw new CommandError('failed', `${oneLine(run.run_id)} has no contract.`);
   return run;
 }

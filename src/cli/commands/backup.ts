@@ -6,10 +6,10 @@ import { localServer } from '../../config/locations.js';
 import { formatSize } from '../../config/quantities.js';
 import { DATABASE_FILE } from '../../db/data-folder.js';
 import { COPIED_AT } from '../../runs/lifecycle/launch-ledger.js';
-import { newFile } from '../new-file.js';
+import { outputPath } from '../output-path.js';
 import { safeJson } from '../render/text.js';
 
-/** Pages for one step. A copy made in several starts again whenever the server writes, and might never end. */
+/** The copy is made in one pass, since one made in several restarts at each write by the server and might never end. */
 const ALL_PAGES = 2 ** 31 - 1;
 
 async function snapshot(source: string, copy: string): Promise<void> {
@@ -17,8 +17,8 @@ async function snapshot(source: string, copy: string): Promise<void> {
   await live.backup(copy, { progress: () => ALL_PAGES }).finally(() => live.close());
 }
 
-/** Marks the copy as one, and leaves it a single file that needs no write-ahead log. */
-function stamp(copy: string): number {
+/** Records when the copy was made, and makes it a single file that needs no write-ahead log. */
+function markAsBackup(copy: string): number {
   const db = new Sqlite(copy);
   try {
     const at = Date.now();
@@ -44,7 +44,7 @@ export async function backup(given: string, { json }: { json?: boolean }): Promi
       `Cannot see ${source}. Run this on the server's host, as its user, with its OZ_RUNTIME_DATA_DIR or OZ_RUNTIME_CONFIG.`,
     );
   }
-  const path = newFile(given, 'runtime', 'db', 'a backup');
+  const path = outputPath(given, 'runtime', 'db', 'a backup');
   const partial = `${path}.${randomBytes(4).toString('hex')}.partial`;
   process.once('exit', () =>
     ['', '-journal', '-wal', '-shm'].forEach((suffix) => rmSync(partial + suffix, { force: true })),
@@ -53,7 +53,7 @@ export async function backup(given: string, { json }: { json?: boolean }): Promi
 
   closeSync(openSync(partial, 'wx', 0o600));
   await snapshot(source, partial);
-  const copied_at = new Date(stamp(partial)).toISOString();
+  const copied_at = new Date(markAsBackup(partial)).toISOString();
   flush(partial);
   // Unlike a rename, a link fails if the name was taken meanwhile.
   linkSync(partial, path);

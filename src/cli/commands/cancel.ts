@@ -1,30 +1,30 @@
 import { call } from '../client/api.js';
-import { findRun, pinned, type RunDetail, type RunOptions, runPath } from '../client/runs.js';
+import { executionQuery, findRun, type RunDetail, type RunOptions, runPath } from '../client/runs.js';
 import { CommandError } from '../exit.js';
 import { summary } from '../render/format.js';
 import { safeJson } from '../render/text.js';
-import { untilSettled } from './wait.js';
+import { waitUntilFinished } from './wait.js';
 import { cancelForWorker } from './worker-calls.js';
 
 export async function cancel(
-  typed: string | undefined,
+  runArg: string | undefined,
   options: RunOptions & { force?: boolean; wait?: boolean },
 ): Promise<void> {
   const { force, wait, json, execution } = options;
-  if (typed === undefined) {
+  if (runArg === undefined) {
     if (wait || json || execution !== undefined) throw new CommandError('usage', 'Name a run: oz-runtime cancel RUN');
     return cancelForWorker(options);
   }
 
-  // The run is found first, since the server would keep a cancel of a mistyped id for a dispatch to come.
-  const found = await findRun(typed, options);
+  // The run is looked up first, since the server would store a cancel for a mistyped id and apply it to a later dispatch.
+  const found = await findRun(runArg, options);
   const { run_id, execution_id, outcome } = found;
   if (outcome) console.error('It had already ended.');
   else await call('POST', '/oz/cancel', { body: { run_id, execution_id, force } });
 
   const run = wait
-    ? await untilSettled(found)
-    : await call<RunDetail>('GET', runPath(run_id), { query: pinned(found) });
+    ? await waitUntilFinished(found)
+    : await call<RunDetail>('GET', runPath(run_id), { query: executionQuery(found) });
   console.log(json ? safeJson(run) : summary(run));
   if (!json && !force && run.state === 'running')
     console.error('The agent gets time to save a snapshot. --force kills it at once.');

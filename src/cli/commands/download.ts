@@ -1,12 +1,12 @@
 import { createWriteStream, existsSync, openSync, rmSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import { brokenOff, open } from '../client/api.js';
+import { NO_TIMEOUT, open, rethrowReadError } from '../client/api.js';
 import { findRun, type RunOptions, runPath } from '../client/runs.js';
 import { CommandError } from '../exit.js';
 import { safeJson } from '../render/text.js';
 
-export async function download(typed: string, id: number, options: RunOptions & { out?: string }): Promise<void> {
+export async function download(runArg: string, id: number, options: RunOptions & { out?: string }): Promise<void> {
   const { out = '.', json } = options;
   if (out === '-' && (json || process.stdout.isTTY))
     throw new CommandError('usage', 'With --out - the output is a tar. Pipe it somewhere, and leave --json out.');
@@ -14,23 +14,23 @@ export async function download(typed: string, id: number, options: RunOptions & 
   if (out !== '-' && existsSync(path))
     throw new Error(`${path} exists, and a download never overwrites. Choose another name with --out.`);
 
-  const { run_id } = await findRun(typed, options);
-  const archive = await open('GET', runPath(run_id, `/checkpoints/${id}/archive`), { silence: 0 });
+  const { run_id } = await findRun(runArg, options);
+  const archive = await open('GET', runPath(run_id, `/checkpoints/${id}/archive`), { idleTimeout: NO_TIMEOUT });
   if (out === '-') {
-    // A reader that has found what it wants closes the pipe.
-    return pipeline(archive, process.stdout).catch(
-      (error: unknown) => void ((error as NodeJS.ErrnoException).code === 'EPIPE' || brokenOff(error)),
-    );
+    return pipeline(archive, process.stdout).catch((error: unknown) => {
+      // A reader such as `tar` may close the pipe once it has the file that it wants.
+      if ((error as NodeJS.ErrnoException).code !== 'EPIPE') rethrowReadError(error);
+    });
   }
 
   const fd = openSync(path, 'wx', 0o600);
-  // Part of a tar can pass for a whole one.
+  // A truncated tar can look complete, so the file is removed unless the download finishes.
   const discard = (): void => rmSync(path, { force: true });
   process.once('exit', discard);
   for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => process.exit(1));
   await pipeline(archive, createWriteStream(path, { fd })).catch((error: unknown) => {
     if ((error as NodeJS.ErrnoException).syscall === 'write') throw error;
-    brokenOff(error);
+    rethrowReadError(error);
   });
   process.off('exit', discard);
   console.log(json ? safeJson({ path, bytes: statSync(path).size }) : path);

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Status } from '../../api/routes/server.js';
 import { call } from '../client/api.js';
-import { throughOutages } from '../client/outage.js';
+import { retryWhileUnreachable } from '../client/retry.js';
 import { safeJson } from '../render/text.js';
 
 const POLL_MS = 500;
@@ -15,7 +15,7 @@ export async function drain({ undo, wait, json }: { undo?: boolean; wait?: boole
   if (wait && busy(status) > 0) console.error(`Draining, and waiting: ${counts(status)}.`);
   while (wait && busy(status) > 0) {
     await sleep(POLL_MS);
-    status = await throughOutages(() => call('GET', '/v1/status'));
+    status = await retryWhileUnreachable(() => call('GET', '/v1/status'));
     if (!status.draining) throw new Error('The drain was undone meanwhile.');
   }
 

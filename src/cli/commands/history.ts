@@ -3,11 +3,11 @@ import { CommandError } from '../exit.js';
 import { safeJson } from '../render/text.js';
 import { verificationView } from '../render/verification-view.js';
 
-const USUAL_TAIL = 10;
+const DEFAULT_TAIL = 10;
 
-export async function history(typed: string, options: RunOptions & { entry?: number; tail?: number }): Promise<void> {
-  const { entry, execution, json, tail = entry ? Infinity : USUAL_TAIL } = options;
-  const run = await findRun(typed, options);
+export async function history(runArg: string, options: RunOptions & { entry?: number; tail?: number }): Promise<void> {
+  const { entry, execution, json, tail = entry ? Infinity : DEFAULT_TAIL } = options;
+  const run = await findRun(runArg, options);
   const verifications = (await historyOf(run.run_id, execution)).filter(({ id }) => !entry || id === entry);
   if (entry && verifications.length === 0) throw new CommandError('usage', `The run's history has no entry ${entry}.`);
 

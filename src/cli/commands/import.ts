@@ -2,8 +2,8 @@ import { createReadStream } from 'node:fs';
 import { createInterface } from 'node:readline';
 import type { Readable } from 'node:stream';
 import type { ImportView } from '../../api/schemas/library.js';
-import { checkSourceSize, parseBundle, shareAddress, shareRefusal } from '../../text/bundle-source.js';
-import { fateOf, versions } from '../../text/import-summary.js';
+import { checkSourceSize, parseBundle, shareFetchError, shareJsonUrl } from '../../text/bundle-source.js';
+import { importResult, singular, versionCount } from '../../text/presets.js';
 import { visible } from '../../text/visible.js';
 import { call } from '../client/api.js';
 import { causeOf, send } from '../client/http.js';
@@ -19,23 +19,24 @@ interface Options {
   json?: boolean;
 }
 
-/** Fetched from here, with no token, and never by the server. */
+/** The command fetches a share itself, with no token, so that the server never requests a URL from a user. */
 async function download(link: string): Promise<Readable> {
-  const url = shareAddress(link);
-  const reply = await send(url, { method: 'GET', headers: {}, silence: 30_000 }).catch((error: unknown) => {
+  const url = shareJsonUrl(link);
+  const reply = await send(url, { method: 'GET', headers: {}, idleTimeout: 30_000 }).catch((error: unknown) => {
     throw new Error(`Cannot reach ${url.origin}: ${causeOf(error)}.`);
   });
-  if (reply.status !== 200) throw shareRefusal(reply.status);
+  if (reply.status !== 200) throw shareFetchError(reply.status);
   return reply.body;
 }
 
 async function load(source: string): Promise<object> {
-  const linked = /^\s*https?:\/\//i.test(source);
-  const stream = linked ? await download(source) : source === '-' ? process.stdin : createReadStream(source);
+  const local = (): Readable => (source === '-' ? process.stdin : createReadStream(source));
+  const stream = /^\s*https?:\/\//i.test(source) ? await download(source) : local();
   const chunks: Buffer[] = [];
   let size = 0;
   for await (const chunk of stream as AsyncIterable<Buffer>) {
-    checkSourceSize((size += chunk.length));
+    size += chunk.length;
+    checkSourceSize(size);
     chunks.push(chunk);
   }
   return parseBundle(Buffer.concat(chunks));
@@ -43,9 +44,9 @@ async function load(source: string): Promise<object> {
 
 function describe({ presets, effects }: ImportView): string {
   const lines = presets.flatMap((preset) => [
-    `${styled('bold', `${preset.kind.slice(0, -1)} ${preset.from}`)} ${fateOf(preset)}`,
+    `${styled('bold', `${singular(preset.kind)} ${preset.from}`)} ${importResult(preset)}`,
     ...(preset.verifier ? [`  runs the checks of ${preset.verifier}`] : []),
-    // Each line has a bar before it, so that none can pass for one of ours.
+    // The bar before each line keeps a command's text from imitating this program's output.
     ...preset.commands.flatMap(({ id, command }) => [
       `  ${id}`,
       ...visible(command)
@@ -80,10 +81,11 @@ export async function importLibrary(source: string | undefined, options: Options
   const planned = await call<ImportView>('POST', '/v1/library', { body, query: { update, preview: true } });
   (json ? console.error : console.log)(describe(planned));
   if (preview || planned.added === 0) {
-    const outcome = planned.added > 0 ? `It would add ${versions(planned.added)}.` : 'There is nothing new to import.';
+    const outcome =
+      planned.added > 0 ? `It would add ${versionCount(planned.added)}.` : 'There is nothing new to import.';
     return console.log(json ? safeJson(planned) : outcome);
   }
-  if (!yes) await confirm(`Import ${versions(planned.added)}? Runs that use them will run these commands.`);
+  if (!yes) await confirm(`Import ${versionCount(planned.added)}? Runs that use them will run these commands.`);
   const done = await call<ImportView>('POST', '/v1/library', { body, query: { update, plan: planned.plan } });
-  console.log(json ? safeJson(done) : `Imported ${versions(done.added)}.`);
+  console.log(json ? safeJson(done) : `Imported ${versionCount(done.added)}.`);
 }

@@ -3,10 +3,10 @@ import { hostname } from 'node:os';
 import { join } from 'node:path';
 import { Document } from 'yaml';
 import { localServer } from '../../config/locations.js';
-import { localUrl, routeUrl, serverUrl } from '../client/target.js';
+import { localUrl, routeUrl, serverUrl } from '../client/find-server.js';
+import type { Variable } from '../convert-worker-config.js';
 import { CommandError } from '../exit.js';
 import { oneLine, safeJson } from '../render/text.js';
-import type { Variable } from './worker-file.js';
 
 interface Options {
   url?: string;
@@ -29,13 +29,13 @@ const HANDOFF_ONLY = {
   objective: 'The task is done and its outcome is reported, or the report says what blocks it',
   require_handoff: true,
 };
-const OFFER =
+const HANDOFF_HINT =
   'With --require-handoff, the settings get a default_contract under which no agent stops without saying how it went.';
 
 const isReserved = (workerId: string): boolean => workerId.startsWith('warp');
 
 /** The server need not be running: its settings say where it will be. */
-async function reachableAt(given: string | undefined): Promise<URL> {
+async function workerFacingUrl(given: string | undefined): Promise<URL> {
   if (given !== undefined) return serverUrl(given, '--url');
   const { env } = process;
   if (env.OZ_RUNTIME_URL?.trim()) return serverUrl(env.OZ_RUNTIME_URL, 'OZ_RUNTIME_URL');
@@ -78,9 +78,11 @@ function writeAll(folder: string, files: [string, object][]): void {
 
 export async function init({ url: given, workerId, from, out, requireHandoff, json }: Options): Promise<void> {
   if (workerId?.trim() === '') throw new CommandError('usage', '--worker-id must not be empty.');
-  const url = await reachableAt(given);
+  const url = await workerFacingUrl(given);
   const old =
-    from === undefined ? undefined : (await import('./worker-file.js')).carryOver(from, { secrets: out !== undefined });
+    from === undefined
+      ? undefined
+      : (await import('../convert-worker-config.js')).convertWorkerConfig(from, { secrets: out !== undefined });
   const worker = {
     worker_id: isReserved(hostname()) ? `oz-${hostname()}` : hostname(),
     ...old?.worker,
@@ -91,7 +93,7 @@ export async function init({ url: given, workerId, from, out, requireHandoff, js
     throw new CommandError('usage', 'The worker refuses an id that starts with "warp". Give another with --worker-id.');
   const settings = requireHandoff ? { ...old?.settings, default_contract: HANDOFF_ONLY } : old?.settings;
   const files = { worker, ...(settings && { settings }) };
-  const notes = [...(old?.notes ?? []), ...(requireHandoff ? [] : [OFFER])];
+  const notes = [...(old?.notes ?? []), ...(requireHandoff ? [] : [HANDOFF_HINT])];
 
   if (out !== undefined) writeAll(out, Object.entries(files));
   if (json) return console.log(safeJson({ ...(out === undefined && files), notes }));

@@ -1,9 +1,9 @@
 import { once } from 'node:events';
 import { createParser, type EventSourceMessage } from 'eventsource-parser';
 import type { Run } from '../../api/schemas/run.js';
-import { brokenOff, open, type Query } from '../client/api.js';
-import { throughOutages } from '../client/outage.js';
-import { findRun, pinned, type RunOptions, runPath } from '../client/runs.js';
+import { open, type Query, rethrowReadError } from '../client/api.js';
+import { retryWhileUnreachable } from '../client/retry.js';
+import { executionQuery, findRun, type RunOptions, runPath } from '../client/runs.js';
 import { CommandError } from '../exit.js';
 import { COLOURS } from '../render/screen.js';
 import { PlainStream } from '../render/text.js';
@@ -11,7 +11,7 @@ import { PlainStream } from '../render/text.js';
 type Options = RunOptions & { follow?: boolean; tail?: number; raw?: boolean };
 type Write = (piece: string | Buffer) => Promise<void>;
 
-/** Waits for a slow reader, so that the server does too. */
+/** Waits for a slow reader, which passes the back-pressure on to the server. */
 const write: Write = async (piece) => {
   if (!process.stdout.write(piece)) await once(process.stdout, 'drain');
 };
@@ -19,7 +19,10 @@ const write: Write = async (piece) => {
 /** A log's events from after `id`, up to its end. */
 async function* logEvents(run: Run, query: Query, id?: string): AsyncIterable<{ id?: string; text: string }> {
   const headers = { accept: 'text/event-stream', ...(id && { 'last-event-id': id }) };
-  const body = await open('GET', runPath(run.run_id, '/logs'), { query: { ...pinned(run), ...query }, headers });
+  const body = await open('GET', runPath(run.run_id, '/logs'), {
+    query: { ...executionQuery(run), ...query },
+    headers,
+  });
   const parsed: EventSourceMessage[] = [];
   const parser = createParser({ onEvent: (event) => parsed.push(event) });
   try {
@@ -31,30 +34,30 @@ async function* logEvents(run: Run, query: Query, id?: string): AsyncIterable<{ 
       }
     }
   } catch (error) {
-    brokenOff(error);
+    rethrowReadError(error);
   }
   throw new CommandError('unreachable', 'The log broke off before its end.');
 }
 
 async function follow(run: Run, lines: number | undefined, show: Write): Promise<void> {
-  // "So many lines from the end" moves as the log grows, so it is used only where an event will soon fix the place.
+  // A tail counts from the end, which moves as the log grows. It is safe only if an event id soon marks the position.
   let tail = run.log_bytes > 0 ? lines : undefined;
   let last: string | undefined;
-  await throughOutages(async (back) => {
+  await retryWhileUnreachable(async (reconnected) => {
     if (tail === 0) {
       for await (const { id } of logEvents(run, { tail: 1, follow: false })) last = id;
       tail = undefined;
     }
     for await (const { id, text } of logEvents(run, { tail }, last)) {
-      back();
+      reconnected();
       last = id;
       await show(text);
     }
   });
 }
 
-export async function logs(typed: string, options: Options): Promise<void> {
-  const run = await findRun(typed, options);
+export async function logs(runArg: string, options: Options): Promise<void> {
+  const run = await findRun(runArg, options);
   const filter = options.raw ? undefined : new PlainStream(COLOURS);
   const show: Write = (piece) => write(filter ? filter.push(piece as string) : piece);
   // Ctrl-C must not leave the terminal in one of the log's colours.
@@ -62,10 +65,12 @@ export async function logs(typed: string, options: Options): Promise<void> {
     process.once('SIGINT', () => process.stdout.write(filter?.end() ?? '', () => process.kill(process.pid, 'SIGINT')));
   try {
     if (options.follow) return await follow(run, options.tail, show);
-    const body = await open('GET', runPath(run.run_id, '/logs'), { query: { ...pinned(run), tail: options.tail } });
+    const body = await open('GET', runPath(run.run_id, '/logs'), {
+      query: { ...executionQuery(run), tail: options.tail },
+    });
     for await (const piece of filter ? body.setEncoding('utf8') : body) await show(piece as string | Buffer);
   } catch (error) {
-    brokenOff(error);
+    rethrowReadError(error);
   } finally {
     await write(filter?.end() ?? '');
   }

@@ -1,6 +1,7 @@
 import type { PresetView } from '../../api/schemas/library.js';
 import { readYaml } from '../../config/yaml-file.js';
 import type { Migration } from '../../contracts/rules/migration.js';
+import { singular } from '../../text/presets.js';
 import { call } from '../client/api.js';
 import { findPreset, listPresets, presetPath, splitKind } from '../client/presets.js';
 import { CommandError } from '../exit.js';
@@ -11,6 +12,8 @@ import { oneLine, safeJson } from '../render/text.js';
 interface Options {
   json?: boolean;
 }
+
+type MigrationReply = Migration & { saved: { name: string; version: number } | null };
 
 function readPreset(file: string): Record<string, unknown> {
   const content = readYaml(file, 'The preset', { schema: 'core' });
@@ -23,27 +26,21 @@ export function printTable(head: string[], rows: string[][]): void {
 }
 
 export async function presets(
-  typed: string | undefined,
+  input: string | undefined,
   { json, versions }: Options & { versions?: boolean },
 ): Promise<void> {
-  if (typed === undefined && versions)
+  if (input === undefined && versions)
     throw new CommandError('usage', 'Name a preset: oz-runtime presets NAME --versions');
   const all = await listPresets();
-  if (typed === undefined) {
+  if (input === undefined) {
     if (json) return console.log(safeJson({ presets: all }));
     if (all.length === 0) return console.error('There are no presets. Start with `oz-runtime import --examples`.');
     return printTable(
       ['KIND', 'NAME', 'VERSION', 'SAVED', 'ABOUT'],
-      all.map(({ kind, name, version, saved_at, summary }) => [
-        kind.slice(0, -1),
-        name,
-        `${version}`,
-        ago(saved_at),
-        summary,
-      ]),
+      all.map((one) => [singular(one.kind), one.name, `${one.version}`, ago(one.saved_at), one.summary]),
     );
   }
-  const preset = await call<PresetView>('GET', presetPath(findPreset(typed, all)));
+  const preset = await call<PresetView>('GET', presetPath(findPreset(input, all)));
   if (json || !versions) return console.log(safeJson(json ? preset : preset.content));
   printTable(
     ['VERSION', 'SAVED', 'BY'],
@@ -51,24 +48,18 @@ export async function presets(
   );
 }
 
-export async function save(typed: string, file: string, { json }: Options): Promise<void> {
+export async function save(input: string, file: string, { json }: Options): Promise<void> {
   const body = readPreset(file);
   if ('format_version' in body) throw new CommandError('usage', `${file} is a bundle. Use \`oz-runtime import\`.`);
-  const { reference, kind = 'checks' in body ? 'verifiers' : 'contracts' } = splitKind(typed);
+  const { reference, kind = 'checks' in body ? 'verifiers' : 'contracts' } = splitKind(input);
   const saved = await call<PresetView & { warnings: string[] }>('POST', presetPath({ kind, reference }), { body });
-  console.log(json ? safeJson(saved) : `Saved the ${kind.slice(0, -1)} ${saved.name}@${saved.version}.`);
+  console.log(json ? safeJson(saved) : `Saved the ${singular(kind)} ${saved.name}@${saved.version}.`);
   for (const warning of saved.warnings) console.error(`Warning: ${oneLine(warning)}`);
 }
 
-export async function migrate(typed: string, { json, file }: Options & { file?: boolean }): Promise<void> {
-  const contract = file ? readPreset(typed) : splitKind(typed).reference;
-  const result = await call<Migration & { saved: { name: string; version: number } | null }>(
-    'POST',
-    '/v1/rules/migrate',
-    {
-      body: { contract },
-    },
-  );
+export async function migrate(input: string, { json, file }: Options & { file?: boolean }): Promise<void> {
+  const contract = file ? readPreset(input) : splitKind(input).reference;
+  const result = await call<MigrationReply>('POST', '/v1/rules/migrate', { body: { contract } });
   if (json) return console.log(safeJson(result));
   if (file) console.log(safeJson(result.contract));
   const say = file ? console.error : console.log;

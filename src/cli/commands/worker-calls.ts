@@ -1,54 +1,54 @@
 import { causeOf, GATEWAY_STATUSES, isConnectionError, parseHttpUrl, send } from '../client/http.js';
 
-// The stand-ins for Warp's dispatch.py and cancel.py. What only a failure needs is imported after one.
+// These commands replace Warp's dispatch.py and cancel.py. They must start fast, so error handling is imported lazily.
 
 interface Call {
   variable: 'OZ_DISPATCH_URL' | 'OZ_CANCEL_URL';
-  /** Milliseconds for all tries, and for one. */
+  /** The time for all attempts together, in milliseconds. */
   budget: number;
-  silence: number;
+  idleTimeout: number;
   body: () => Buffer | string;
 }
 
 const { env } = process;
 const RUN_ID = env.OZ_RUN_ID ?? env.WARP_RUN_ID ?? '';
 
-class Transient extends Error {}
+class TransientError extends Error {}
 
-async function misuse(message: string): Promise<never> {
+async function throwUsageError(message: string): Promise<never> {
   throw new (await import('../exit.js')).CommandError('usage', message);
 }
 
-async function postOnce(url: URL, body: Buffer | string, silence: number): Promise<void> {
+async function postOnce(url: URL, body: Buffer | string, idleTimeout: number): Promise<void> {
   const authorization = env.OZ_DISPATCH_AUTH_HEADER?.trim();
   const headers = {
     'content-type': 'application/json',
     'x-oz-run-id': encodeURIComponent(RUN_ID),
     ...(authorization && { authorization }),
   };
-  const reply = await send(url, { method: 'POST', headers, body, silence }).catch((error: unknown) => {
-    throw new (isConnectionError(error) ? Transient : Error)(`Cannot reach ${url.origin}: ${causeOf(error)}`);
+  const reply = await send(url, { method: 'POST', headers, body, idleTimeout }).catch((error: unknown) => {
+    throw new (isConnectionError(error) ? TransientError : Error)(`Cannot reach ${url.origin}: ${causeOf(error)}`);
   });
   if (reply.status >= 200 && reply.status < 300) return;
-  const detail = await (await import('../client/refusal.js')).refusalOf(reply);
+  const detail = await (await import('../client/error-detail.js')).errorDetail(reply);
   const hint = reply.status === 401 ? ' Set OZ_DISPATCH_AUTH_HEADER to "Bearer TOKEN" where the worker runs.' : '';
-  const Failure = GATEWAY_STATUSES.includes(reply.status) ? Transient : Error;
+  const Failure = GATEWAY_STATUSES.includes(reply.status) ? TransientError : Error;
   throw new Failure(`${url.origin} answered ${reply.status}: ${detail}${hint}`);
 }
 
-async function post({ variable, budget, silence, body: readBody }: Call): Promise<never> {
+async function post({ variable, budget, idleTimeout, body: readBody }: Call): Promise<never> {
   const given = env[variable]?.trim();
   const byHand = variable === 'OZ_CANCEL_URL' ? ' To cancel by hand, name the run: oz-runtime cancel RUN' : '';
-  if (!given) return misuse(`${variable} must be set. \`oz-runtime init\` shows how.${byHand}`);
+  if (!given) return throwUsageError(`${variable} must be set. \`oz-runtime init\` shows how.${byHand}`);
   const url = parseHttpUrl(given);
   if (!url) throw new Error(`${variable} must start with http:// or https:// and name a host.`);
   const body = readBody();
 
-  // The worker's clock began with the process.
+  // The worker's time limit counts from the start of this process.
   const left = (): number => Math.max(Math.floor(budget - process.uptime() * 1000), 0);
-  const attempt = (): Promise<void> => postOnce(url, body, Math.max(Math.min(silence, left()), 250));
+  const attempt = (): Promise<void> => postOnce(url, body, Math.max(Math.min(idleTimeout, left()), 250));
   await attempt().catch(async (first: unknown) => {
-    if (!(first instanceof Transient) || left() === 0) throw first;
+    if (!(first instanceof TransientError) || left() === 0) throw first;
     const { default: retry } = await import('p-retry');
     await retry(attempt, {
       retries: Infinity,
@@ -56,13 +56,13 @@ async function post({ variable, budget, silence, body: readBody }: Call): Promis
       maxTimeout: 1000,
       randomize: true,
       maxRetryTime: left(),
-      shouldRetry: ({ error }) => error instanceof Transient,
+      shouldRetry: ({ error }) => error instanceof TransientError,
     });
   });
   process.exit(0);
 }
 
-function askedBudget(): number | undefined {
+function configuredBudget(): number | undefined {
   const text = env.OZ_DISPATCH_TIMEOUT_SECS?.trim();
   if (!text) return undefined;
   if (Number(text) > 0 && Number(text) <= 86_400) return Number(text) * 1000;
@@ -75,16 +75,26 @@ function readPayload(): Buffer {
   return payload;
 }
 
-/** The worker waits 60 s. */
+/** The budget is below the 60 s for which the worker waits. */
 export function dispatch(): Promise<never> {
-  return post({ variable: 'OZ_DISPATCH_URL', budget: askedBudget() ?? 55_000, silence: 30_000, body: readPayload });
+  return post({
+    variable: 'OZ_DISPATCH_URL',
+    budget: configuredBudget() ?? 55_000,
+    idleTimeout: 30_000,
+    body: readPayload,
+  });
 }
 
-/** The worker waits 10 s, whatever its settings. */
+/** The budget is below the 10 s for which the worker waits, whatever its settings. */
 export function cancelForWorker({ force }: { force?: boolean }): Promise<never> {
   const body = (): string => {
     if (!RUN_ID) throw new Error('OZ_RUN_ID is not set. To cancel by hand, name the run: oz-runtime cancel RUN');
     return JSON.stringify({ run_id: RUN_ID, execution_id: env.OZ_EXECUTION_ID ?? env.WARP_EXECUTION_ID ?? '', force });
   };
-  return post({ variable: 'OZ_CANCEL_URL', budget: Math.min(askedBudget() ?? Infinity, 9000), silence: 4000, body });
+  return post({
+    variable: 'OZ_CANCEL_URL',
+    budget: Math.min(configuredBudget() ?? Infinity, 9000),
+    idleTimeout: 4000,
+    body,
+  });
 }

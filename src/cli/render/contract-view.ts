@@ -1,43 +1,42 @@
 import type { Document, RunContract, VerificationView } from '../../api/schemas/contract.js';
-import { ago, duration, verdictWord } from './format.js';
-import { indented, styled, table } from './screen.js';
+import { describeHarness } from '../../text/contracts.js';
+import { duration } from '../../text/duration.js';
+import { ago, styledVerdict } from './format.js';
+import { type Fact, factRows, indented, listFacts, styled, table } from './screen.js';
 import { oneLine } from './text.js';
-import { checkResult, enforcement, handoffHeading, occasionOf } from './verification-view.js';
+import { checkResult, describeTrigger, enforcement, handoffHeading } from './verification-view.js';
 
-type Facts = RunContract & { verifications: VerificationView[]; documents: Document[] };
+type ContractDetail = RunContract & { verifications: VerificationView[]; documents: Document[] };
 
 function section(title: string, rows: string[][], remark = ''): string | false {
   const inset = rows.map(([first, ...rest]) => [`  ${first}`, ...rest]);
   return rows.length > 0 && `${styled('bold', title)}${remark}\n${table(inset, 'wrap')}`;
 }
 
-/** Why a run is blocked, as rows of a sheet. */
-export function reasonRows({ verdict, reasons }: RunContract): [string, string][] {
-  return verdict === 'blocked' ? reasons.map(({ message }, index) => [index === 0 ? 'Because' : '', message]) : [];
+export function blockReasons({ verdict, reasons }: RunContract): Fact[] {
+  const messages = reasons.map(({ message }) => message);
+  return verdict === 'blocked' ? listFacts('Because', messages) : [];
 }
 
-function terms(facts: Facts): string {
-  const { contract, cost_usd, hooks, workspace_kept_until: until } = facts;
-  const rows: [string, string | false | 0 | null | undefined][] = [
-    ...reasonRows(facts),
+function overview(facts: ContractDetail): string {
+  const { contract, cost_usd, workspace_kept_until: until } = facts;
+  const spent = cost_usd === null ? '' : `, $${cost_usd.toFixed(2)} spent`;
+  const rows = factRows([
+    ...blockReasons(facts),
     ['Objective', contract.objective],
     ['Handoff', contract.require_handoff ? 'required' : 'not required'],
-    [
-      'Budget',
-      contract.budget_usd && `$${contract.budget_usd}${cost_usd === null ? '' : `, $${cost_usd.toFixed(2)} spent`}`,
-    ],
-    ['Harness', `${facts.harness}, ${hooks.length > 0 ? 'whose hooks have fired' : 'with no hook fired'}`],
+    ['Budget', contract.budget_usd && `$${contract.budget_usd}${spent}`],
+    ['Harness', describeHarness(facts)],
     ['Turn', `${facts.turn}, refusals: ${facts.refusals}`],
     ['Workspace', until && `kept for ${duration(Date.parse(until) - Date.now())} more, for verify`],
     ['Source', facts.source === 'contract' ? 'the dispatch' : facts.source],
     ['Digest', facts.digest],
-  ];
-  const cells = rows.flatMap(([name, value]) => (value ? [[styled('dim', name), oneLine(value)]] : []));
-  const all = [[styled('dim', 'Verdict'), verdictWord(facts.verdict)], ...cells];
+  ]);
+  const all = [[styled('dim', 'Verdict'), styledVerdict(facts.verdict)], ...rows];
   return `${styled('bold', oneLine(contract.title))}\n${table(all, 'wrap')}`;
 }
 
-function checkRows({ contract, verifications }: Facts): string[][] {
+function checkRows({ contract, verifications }: ContractDetail): string[][] {
   const latest = verifications.findLast(({ kind }) => kind === 'verification');
   return contract.verifier.checks.map(({ id, command, required }) => {
     const result = latest?.checks.find((check) => check.id === id);
@@ -45,11 +44,11 @@ function checkRows({ contract, verifications }: Facts): string[][] {
   });
 }
 
-function constraintRows({ contract, rules }: Facts): string[][] {
+function constraintRows({ contract, rules }: ContractDetail): string[][] {
   return contract.constraints.flatMap(({ id, description, hard, rule }) => {
     const found = rules.filter(({ constraint }) => constraint === id).map(enforcement);
     const otherwise = hard ? `${rule ?? 'hard'}: not verified yet` : 'only told to the agent';
-    return [[id, oneLine(description)], ...(found.length > 0 ? found : [otherwise]).map((words) => ['', words])];
+    return [[id, oneLine(description)], ...(found.length > 0 ? found : [otherwise]).map((text) => ['', text])];
   });
 }
 
@@ -57,30 +56,25 @@ export function documentRows(documents: Document[]): string[][] {
   return documents.map(({ key, revision, saved_at, url }) => [key, `r${revision}`, ago(saved_at), oneLine(url)]);
 }
 
-/** A contract, and how a run stands against it. */
-export function contractView(facts: Facts): string {
+function criterionRow({ id, status, description, check }: ContractDetail['criteria'][number]): string[] {
+  return [id, status, oneLine(description) + (check ? ` (check ${check})` : '')];
+}
+
+function historyRow(entry: VerificationView): string[] {
+  return [`#${entry.id}`, styledVerdict(entry.result), ago(entry.at), describeTrigger(entry)];
+}
+
+/** The output of `oz-runtime contract`. */
+export function contractView(facts: ContractDetail): string {
   const { criteria, handoff, verifications } = facts;
-  const history = verifications.map((entry) => [
-    `#${entry.id}`,
-    verdictWord(entry.result),
-    ago(entry.at),
-    occasionOf(entry),
-  ]);
   return [
-    terms(facts),
-    section(
-      'Criteria',
-      criteria.map(({ id, status, description, check }) => [
-        id,
-        status,
-        oneLine(description) + (check ? ` (check ${check})` : ''),
-      ]),
-    ),
+    overview(facts),
+    section('Criteria', criteria.map(criterionRow)),
     section('Checks', checkRows(facts)),
     section('Constraints', constraintRows(facts)),
     handoff && `${styled('bold', 'Handoff')}: ${handoffHeading(handoff)}\n${indented(handoff.summary, 2)}`,
     section('Documents', documentRows(facts.documents)),
-    section('History', history, " (`oz-runtime history` has each check's output)"),
+    section('History', verifications.map(historyRow), " (`oz-runtime history` has each check's output)"),
   ]
     .filter(Boolean)
     .join('\n\n');

@@ -2,21 +2,22 @@ import type { Status } from '../../api/routes/server.js';
 import type { RunContract } from '../../api/schemas/contract.js';
 import type { Event, Run } from '../../api/schemas/run.js';
 import { formatSize } from '../../config/quantities.js';
+import { duration } from '../../text/duration.js';
 import type { RunDetail } from '../client/runs.js';
-import { reasonRows } from './contract-view.js';
-import { ago, causeOfEnd, duration, runTime, statusOf, styleOf } from './format.js';
-import { indented, styled, table } from './screen.js';
+import { blockReasons } from './contract-view.js';
+import { ago, endReason, runTime, statusOf, styleOf } from './format.js';
+import { type Fact, factRows, indented, listFacts, styled, table } from './screen.js';
 import { oneLine } from './text.js';
 
 export interface RunFacts {
   run: RunDetail;
   events: Event[];
-  /** The last lines. */
+  /** The last lines of the log. */
   log: string;
-  /** For a queued run. */
+  /** Set only for a queued run. */
   server?: Status;
-  /** For a run under a contract. */
-  standing?: RunContract;
+  /** Set only for a run under a contract. */
+  contractState?: RunContract;
 }
 
 const EVENTS_SHOWN = 12;
@@ -40,17 +41,17 @@ function waitingFor(run: RunDetail, server: Status): string {
   return `A free slot: ${server.starting + server.running} of ${server.capacity} are in use (max_runs).`;
 }
 
-function reportWords({ outcome, report: { state, via, attempts, error } }: Run): string | undefined {
+function describeReport({ outcome, report: { state, via, attempts, error } }: Run): string | undefined {
   if (!outcome) return undefined;
-  const words = joined(
+  const text = joined(
     REPORTS[state],
     via && (via === 'cli' ? 'by the Oz CLI' : 'over HTTP'),
     attempts > 1 && `${attempts} tries`,
   );
-  return error && state !== 'sent' ? `${words}: ${error}` : words;
+  return error && state !== 'sent' ? `${text}: ${error}` : text;
 }
 
-function imageWords({ image, id, mount_path, unchecked, pull }: Run['images'][number]): string {
+function describeImage({ image, id, mount_path, unchecked, pull }: Run['images'][number]): string {
   return joined(
     mount_path ? `${image} at ${mount_path}` : image,
     id?.replace(/^sha256:(.{12}).*/, '$1'),
@@ -59,7 +60,7 @@ function imageWords({ image, id, mount_path, unchecked, pull }: Run['images'][nu
   );
 }
 
-function facts({ run, server, standing }: RunFacts): string {
+function facts({ run, server, contractState }: RunFacts): string {
   const live = run.state === 'running';
   const time = runTime(run);
   const others = run.executions.length > 1 && run.executions.map(({ execution_id }) => execution_id || '""').join(', ');
@@ -70,31 +71,29 @@ function facts({ run, server, standing }: RunFacts): string {
     time && (live ? `${time} so far` : `after ${time}`),
     live && (run.last_output_at ? `last output ${ago(run.last_output_at)}` : 'no output yet'),
   );
-  const rows: [string, string | false | null | undefined][] = [
+  const rows: Fact[] = [
     ['Status', status],
-    ['Cause', causeOfEnd(run)],
+    ['Cause', endReason(run)],
     ['Hint', run.failure?.hint],
     ['Waiting', server && waitingFor(run, server)],
-    ['Verdict', standing && `${standing.verdict}, under the contract "${standing.contract.title}"`],
-    ...(standing ? reasonRows(standing) : []),
-    ['Report', reportWords(run)],
+    ['Verdict', contractState && `${contractState.verdict}, under the contract "${contractState.contract.title}"`],
+    ...(contractState ? blockReasons(contractState) : []),
+    ['Report', describeReport(run)],
     ['At Warp', joined(run.warp.state && `${run.warp.state} when last asked`, run.warp.link)],
     ['Deadline', live && run.deadline_at && `in ${duration(Date.parse(run.deadline_at) - Date.now())}`],
     ['Run', run.run_id],
     ['Execution', others && `${run.execution_id || '""'} (of ${others})`],
     ['Parent', run.parent_run_id],
-    ...run.children.map((child, index): [string, string] => [index === 0 ? 'Children' : '', child]),
+    ...listFacts('Children', run.children),
     ['From', joined(run.worker_id && `worker ${run.worker_id}`, run.owner)],
     ['Sandbox', run.sandbox],
-    ...run.images.map((image, index): [string, string] => [index === 0 ? 'Images' : '', imageWords(image)]),
+    ...listFacts('Images', run.images.map(describeImage)),
   ];
-  const cells = rows.flatMap(([name, value]) =>
-    value ? [[styled(name === 'Status' ? styleOf(run) : 'dim', name), oneLine(value)]] : [],
-  );
+  const cells = factRows(rows, (name) => (name === 'Status' ? styleOf(run) : 'dim'));
   return table(cells, 'wrap');
 }
 
-function eventWords({ type, detail }: Event): string {
+function describeEvent({ type, detail }: Event): string {
   const fields = Object.entries(detail as Record<string, unknown>).flatMap(([name, value]) => {
     if (value === null || value === false) return [];
     return value === true ? name : `${name}=${typeof value === 'string' ? value : JSON.stringify(value)}`;
@@ -104,7 +103,7 @@ function eventWords({ type, detail }: Event): string {
 
 function timeline({ run, events }: RunFacts): string {
   const start = Date.parse(run.queued_at);
-  const rows = events.map((event) => [`  +${duration(Date.parse(event.at) - start)}`, eventWords(event)]);
+  const rows = events.map((event) => [`  +${duration(Date.parse(event.at) - start)}`, describeEvent(event)]);
   const hidden = rows.length - EVENTS_SHOWN + 1;
   if (hidden > 1) rows.splice(EVENTS_SHOWN / 2, hidden, ['  …', `${hidden} more, which --json lists`]);
   const heading = `${styled('bold', 'Timeline')}, from ${run.queued_at.replace(/\.\d+/, '')} (${ago(run.queued_at)})`;
@@ -121,7 +120,7 @@ function lastLines({ run, log }: RunFacts): string {
   return `${styled('bold', 'End of the log')} (${formatSize(run.log_bytes)} in all)\n${text}`;
 }
 
-/** What happened to a run, with the cause first. */
+/** The output of `oz-runtime show`. */
 export function runView(found: RunFacts): string {
   const title = styled('bold', oneLine(found.run.title) || 'Untitled');
   return [`${title}\n${facts(found)}`, timeline(found), lastLines(found)].filter(Boolean).join('\n\n');

@@ -1,20 +1,13 @@
 import type { VerificationView } from '../../api/schemas/contract.js';
-import { ago, duration, verdictWord } from './format.js';
+import { shortDigest, TRIGGERS } from '../../text/contracts.js';
+import { duration } from '../../text/duration.js';
+import { ago, styledVerdict } from './format.js';
 import { indented, styled } from './screen.js';
 import { oneLine } from './text.js';
 
 type Check = VerificationView['checks'][number];
 
-const TRIGGERS: Record<VerificationView['trigger'], string> = {
-  finish_task: 'at finish-task',
-  stop: 'when the agent tried to stop',
-  turn_end: 'at the end of a turn',
-  exit: 'after the exit',
-  request: 'on request',
-};
-
-/** How an entry came about. */
-export function occasionOf({ kind, trigger, by, based_on, reason }: VerificationView): string {
+export function describeTrigger({ kind, trigger, by, based_on, reason }: VerificationView): string {
   const who = by ? ` by ${oneLine(by)}` : '';
   if (kind === 'diagnostic') return `diagnostic: #${based_on} graded again${who}, which changes no verdict`;
   return kind === 'waiver' ? `${who.trim()}: ${oneLine(reason ?? '')}` : TRIGGERS[trigger] + who;
@@ -55,12 +48,12 @@ export function verificationView(entry: VerificationView, tail: number): string 
     `${at.replace(/\.\d+/, '')} (${ago(at)})`,
     `execution ${oneLine(entry.execution_id) || '""'}`,
     `turn ${entry.turn}`,
-    `contract ${entry.contract_digest.slice(7, 19)}`,
+    `contract ${shortDigest(entry.contract_digest)}`,
     `grader ${entry.grader_version}`,
   ];
   const reused = kind === 'verification' && based_on !== null && checks.length > 0;
   return [
-    `${styled('bold', `#${id}`)} ${verdictWord(entry.result)}${kind === 'diagnostic' ? ',' : ''} ${occasionOf(entry)}`,
+    `${styled('bold', `#${id}`)} ${styledVerdict(entry.result)}${kind === 'diagnostic' ? ',' : ''} ${describeTrigger(entry)}`,
     `  ${styled('dim', basis.join(', '))}`,
     ...entry.reasons.map(({ message }) => `  - ${oneLine(message)}`),
     ...(reused ? [`  The checks of #${based_on} still held.`] : checks.flatMap((check) => checkLines(check, tail))),

@@ -1,11 +1,11 @@
 import type { JSX } from 'preact';
-import { codeOf, HIDDEN } from '../../text/visible.js';
+import { codePointLabel, HIDDEN } from '../../text/visible.js';
 
 /** A command with each hidden character spelt out. */
 export function Command({ text }: { text: string }): JSX.Element {
   return (
     <pre class="command">
-      {text.split(HIDDEN).map((piece, index) => (index % 2 ? <mark key={index}>{codeOf(piece)}</mark> : piece))}
+      {text.split(HIDDEN).map((piece, index) => (index % 2 ? <mark key={index}>{codePointLabel(piece)}</mark> : piece))}
     </pre>
   );
 }

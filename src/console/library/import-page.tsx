@@ -1,8 +1,8 @@
 import type { JSX } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import type { ImportView } from '../../api/schemas/library.js';
-import { checkSourceSize, parseBundle, shareAddress, shareRefusal } from '../../text/bundle-source.js';
-import { fateOf, versions } from '../../text/import-summary.js';
+import { checkSourceSize, parseBundle, shareFetchError, shareJsonUrl } from '../../text/bundle-source.js';
+import { importResult, versionCount } from '../../text/presets.js';
 import { useAction } from '../data/action.js';
 import { request } from '../data/client.js';
 import { words } from '../format.js';
@@ -25,10 +25,10 @@ const UNREACHED =
 /** The browser fetches it, with no cookie, so the server is never asked to. */
 async function fetchShare(link: string): Promise<Blob> {
   const options = { credentials: 'omit', redirect: 'error', referrerPolicy: 'no-referrer' } as const;
-  const response = await fetch(shareAddress(link), { ...options, signal: AbortSignal.timeout(30_000) }).catch(() => {
+  const response = await fetch(shareJsonUrl(link), { ...options, signal: AbortSignal.timeout(30_000) }).catch(() => {
     throw new Error(UNREACHED);
   });
-  if (!response.ok) throw shareRefusal(response.status);
+  if (!response.ok) throw shareFetchError(response.status);
   return response.blob();
 }
 
@@ -43,7 +43,7 @@ function Preview({ view: { presets } }: { view: ImportView }): JSX.Element {
             <strong>
               {words(singular(preset.kind))} {preset.from}
             </strong>{' '}
-            <span class={preset.added && preset.renamed ? 'caution' : 'muted'}>{fateOf(preset)}</span>
+            <span class={preset.added && preset.renamed ? 'caution' : 'muted'}>{importResult(preset)}</span>
           </p>
           {preset.commands.length > 0 ? (
             <Commands checks={preset.commands} />
@@ -98,7 +98,7 @@ function Importer({ examples }: { examples: boolean }): JSX.Element {
 
   if (pending?.view.applied) {
     return (
-      <Notice tone="active" title={`Imported ${versions(pending.view.added)}`}>
+      <Notice tone="active" title={`Imported ${versionCount(pending.view.added)}`}>
         <Link href="/library">See the library</Link>
       </Notice>
     );
@@ -176,7 +176,7 @@ function Importer({ examples }: { examples: boolean }): JSX.Element {
               <p role="status">There is nothing new to import.</p>
             ) : (
               <button class="button primary" aria-disabled={busy} onClick={() => run(() => apply(pending))}>
-                Import {versions(pending.view.added)}
+                Import {versionCount(pending.view.added)}
               </button>
             )}
           </div>

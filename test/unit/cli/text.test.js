@@ -1,8 +1,8 @@
 /* eslint-disable no-control-regex -- they are what is looked for */
 import fc from 'fast-check';
 import t from 'tap';
-import { duration } from '#src/cli/render/format.js';
 import { oneLine, plain, PlainStream, safeJson } from '#src/cli/render/text.js';
+import { duration } from '#src/text/duration.js';
 
 const CONTROL = /[\0-\x08\x0b-\x1f\x7f-\x9f\u202e]/;
 const parts = [
@@ -52,5 +52,8 @@ t.test('however text is cut up, nothing but colour reaches the terminal', async 
 });
 
 t.test('a duration has its two largest units', async (t) => {
-  t.same([0, 999, 1000, 61_000, 3_601_000, 90_000_000].map(duration), ['0ms', '999ms', '1s', '1m1s', '1h', '1d1h']);
+  t.same(
+    [0, 999, 1000, 61_000, 3_601_000, 90_000_000].map((ms) => duration(ms)),
+    ['0ms', '999ms', '1s', '1m1s', '1h', '1d1h'],
+  );
 });

@@ -5,14 +5,13 @@ import { localServer, type LocalServer, TOKEN_FILE, URL_FILE } from '../../confi
 import { CommandError } from '../exit.js';
 import { parseHttpUrl } from './http.js';
 
-/** A server, and the way in. */
-export interface Target {
+export interface ServerAccess {
   url: URL;
   token: string;
   tls?: RequestOptions;
 }
 
-function readKept(folder: string, name: string): string | undefined {
+function readDataFile(folder: string, name: string): string | undefined {
   try {
     return readFileSync(join(folder, name), 'utf8').trim();
   } catch (error) {
@@ -25,10 +24,10 @@ function readKept(folder: string, name: string): string | undefined {
 
 /** The URL that a running server has left in its data folder. */
 export function localUrl({ data_dir }: LocalServer): URL | undefined {
-  return parseHttpUrl(readKept(data_dir, URL_FILE) ?? '');
+  return parseHttpUrl(readDataFile(data_dir, URL_FILE) ?? '');
 }
 
-/** Reads a server's URL as a person gave it. A path is kept, for a proxy that serves the runtime under one. */
+/** Parses a server's URL from the user. A path is kept, for a proxy that serves the runtime under one. */
 export function serverUrl(text: string, source: string): URL {
   const url = parseHttpUrl(text);
   if (url && !url.username && !url.password && !url.search) return url;
@@ -39,8 +38,8 @@ export function routeUrl(server: URL, path: string): URL {
   return new URL(server.origin + server.pathname.replace(/\/+$/, '') + path);
 }
 
-/** The local URL is an address that the certificate seldom names, so that one certificate is trusted in place of a name. */
-async function pinnedTo(path: string): Promise<RequestOptions> {
+/** Trusts exactly this certificate and skips the name check, since a certificate seldom names the local address. */
+async function pinCertificate(path: string): Promise<RequestOptions> {
   const ca = readFileSync(path);
   const { fingerprint256 } = new (await import('node:crypto')).X509Certificate(ca);
   return {
@@ -51,8 +50,8 @@ async function pinnedTo(path: string): Promise<RequestOptions> {
   };
 }
 
-/** The token in the data folder or the settings file goes only to the URL that the local server wrote. */
-export async function findTarget(env: NodeJS.ProcessEnv): Promise<Target> {
+/** Finds the server's URL and token. The local token is sent only to the URL that the local server wrote. */
+export async function findServer(env: NodeJS.ProcessEnv): Promise<ServerAccess> {
   const named = env.OZ_RUNTIME_URL?.trim() ? serverUrl(env.OZ_RUNTIME_URL, 'OZ_RUNTIME_URL') : undefined;
   const given = env.OZ_RUNTIME_TOKEN?.trim();
   if (named && given) return { url: named, token: given };
@@ -66,7 +65,11 @@ export async function findTarget(env: NodeJS.ProcessEnv): Promise<Target> {
     const advice = 'Start one with `oz-runtime serve`, or set OZ_RUNTIME_URL and OZ_RUNTIME_TOKEN.';
     throw new CommandError('unreachable', `No server is running from ${local.data_dir}. ${advice}`);
   }
-  const token = local.token ?? readKept(local.data_dir, TOKEN_FILE);
+  const token = local.token ?? readDataFile(local.data_dir, TOKEN_FILE);
   if (!token) throw new CommandError('usage', 'Set OZ_RUNTIME_TOKEN: the server keeps no token in its data folder.');
-  return { url, token, tls: url.protocol === 'https:' && local.tls_cert ? await pinnedTo(local.tls_cert) : undefined };
+  return {
+    url,
+    token,
+    tls: url.protocol === 'https:' && local.tls_cert ? await pinCertificate(local.tls_cert) : undefined,
+  };
 }

@@ -1,10 +1,10 @@
 import { type Static, Type } from 'typebox';
 import { Value } from 'typebox/value';
-import { firstFault } from '../../config/fault.js';
-import { SettingsSchema } from '../../config/schema.js';
-import { Count, Flag, Matching, parsed } from '../../config/values.js';
-import { readYaml } from '../../config/yaml-file.js';
-import { parseReference } from '../../image-names/reference.js';
+import { firstFault } from '../config/fault.js';
+import { SettingsSchema } from '../config/schema.js';
+import { Count, Flag, Matching, parsed } from '../config/values.js';
+import { readYaml } from '../config/yaml-file.js';
+import { parseReference } from '../image-names/reference.js';
 
 const { Optional, Partial } = Type;
 const { properties: runtime } = SettingsSchema;
@@ -41,26 +41,26 @@ const WorkerFile = Partial(
 );
 type WorkerFile = Static<typeof WorkerFile>;
 
-export interface CarriedOver {
+export interface Conversion {
   /** What stays in the worker's file, besides its backend. */
   worker: { worker_id?: string; [key: string]: unknown };
   commandEnvironment: Variable[];
   settings: object;
-  /** Whatever did not carry over as it was. */
+  /** One note for each thing that was changed or left out. */
   notes: string[];
 }
 
-const MOST_RUNS = 900;
-const SIZE_IS_LOST =
+const MAX_RUNS = 900;
+const RUNNER_SIZE_NOTE =
   "The command backend does not pass on a runner's size. Each run gets 8 GiB of memory, or ¾ of the engine's if that " +
   'is less, and no CPU limit, unless memory, cpus or sizes is set.';
-const REPLACED = /^OZ_(DISPATCH_(URL|AUTH_HEADER)|CANCEL_URL)$/;
+const SET_BY_INIT = /^OZ_(DISPATCH_(URL|AUTH_HEADER)|CANCEL_URL)$/;
 
 const isOn = (text: string): boolean => Value.Decode(Flag(), text);
 const looksSecret = ({ name, value = '' }: Variable): boolean =>
   /token|secret|pass|key|credential|auth|cookie|(^|_)(pat|pwd|dsn)(_|$)/i.test(name) || /:\/\/[^/\s]*@/.test(value);
 
-/** To the worker a null is the same as no entry, and so is an empty text anywhere but in a variable. */
+/** The worker treats a null as a missing entry, and an empty string too, unless it is a variable's value. */
 function read(path: string): WorkerFile {
   const written = readYaml(path, '--from', { customTags: ['null'], merge: true });
   const file: unknown = JSON.parse(JSON.stringify(written), (key, value: unknown) =>
@@ -76,7 +76,7 @@ function read(path: string): WorkerFile {
   return file;
 }
 
-function leftOut(file: WorkerFile): string[] {
+function unknownKeys(file: WorkerFile): string[] {
   const unknown = (value: object, { properties }: { properties: object }, at: string): string[] =>
     Object.keys(value).flatMap((key) => (key in properties ? [] : at + key));
   const backends = Object.entries(file.backend ?? {}).filter(
@@ -90,18 +90,18 @@ function leftOut(file: WorkerFile): string[] {
 }
 
 /** Splits a worker's file into the part that it still acts on under the command backend, and the runtime's settings. */
-export function carryOver(path: string, { secrets }: { secrets: boolean }): CarriedOver {
+export function convertWorkerConfig(path: string, { secrets }: { secrets: boolean }): Conversion {
   const file = read(path);
   const { command, docker, direct, kubernetes } = file.backend ?? {};
   const backend = { ...kubernetes, ...direct, ...docker };
-  const notes = leftOut(file).map((key) => `${key} was left out: it has no counterpart here, or is misspelt.`);
+  const notes = unknownKeys(file).map((key) => `${key} was left out: it has no counterpart here, or is misspelt.`);
 
-  const withheld = (variable: Variable): Variable => {
+  const withoutSecret = (variable: Variable): Variable => {
     if (secrets || !variable.value || !looksSecret(variable)) return variable;
     notes.push(`The value of ${variable.name} looks secret, and is not printed. Put it back, or use --out to keep it.`);
     return { name: variable.name };
   };
-  const environment = backend.environment?.map(withheld);
+  const environment = backend.environment?.map(withoutSecret);
   const inherited = environment?.filter(({ value }) => value === undefined).map(({ name }) => name) ?? [];
   if (inherited.length > 0)
     notes.push(`The runtime will not start unless its own environment has ${inherited.join(', ')}.`);
@@ -109,10 +109,10 @@ export function carryOver(path: string, { secrets }: { secrets: boolean }): Carr
   const limit = Number(file.max_concurrent_tasks ?? 0);
   if (limit === 0)
     notes.push('The worker had no limit. The runtime runs one agent for each 2 GiB, unless max_runs is set.');
-  if (limit > MOST_RUNS) notes.push(`max_runs can be ${MOST_RUNS} at most. The rest queue.`);
+  if (limit > MAX_RUNS) notes.push(`max_runs can be ${MAX_RUNS} at most. The rest queue.`);
   const keeps = file.cleanup !== undefined && !isOn(file.cleanup);
   if (keeps) notes.push('"cleanup: false" became keep_failed, which keeps only the sandboxes of failed runs.');
-  if (!command) notes.push(SIZE_IS_LOST);
+  if (!command) notes.push(RUNNER_SIZE_NOTE);
   if (direct)
     notes.push('Agents will run in Docker. To run them on the machine itself, as before, set "engine: host".');
 
@@ -134,9 +134,9 @@ export function carryOver(path: string, { secrets }: { secrets: boolean }): Carr
       collect_task_logs: flag(collect_task_logs),
       acp_harnesses,
     },
-    commandEnvironment: command?.environment?.filter(({ name }) => !REPLACED.test(name)).map(withheld) ?? [],
+    commandEnvironment: command?.environment?.filter(({ name }) => !SET_BY_INIT.test(name)).map(withoutSecret) ?? [],
     settings: {
-      max_runs: Math.min(limit, MOST_RUNS) || undefined,
+      max_runs: Math.min(limit, MAX_RUNS) || undefined,
       keep_failed: keeps ? '24h' : undefined,
       pull_policy: backend.image_pull_policy && Value.Decode(runtime.pull_policy, backend.image_pull_policy),
       image_mappings: mappings.length > 0 ? mappings.map(([from, to]) => ({ from, to })) : undefined,

@@ -1,7 +1,8 @@
 import { Command, InvalidArgumentError } from 'commander';
-import { parseDuration } from '../config/quantities.js';
-import { VERSION } from '../config/version.js';
-import { EXIT } from './exit.js';
+import { LONGEST_TIMER_MS } from '../../async/timers.js';
+import { parseDuration } from '../../config/quantities.js';
+import { VERSION } from '../../config/version.js';
+import { EXIT } from '../exit.js';
 
 const FOOTER = `
 Commands find the server through OZ_RUNTIME_URL and OZ_RUNTIME_TOKEN, or else
@@ -20,40 +21,46 @@ export const program = new Command('oz-runtime')
   .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : EXIT.usage))
   .addHelpText('after', FOOTER);
 
-// A reader such as `head` has had all that it wants. Commands that stream end there, and the rest finish their work.
+// EPIPE means that a reader such as `head` has exited. Streaming commands then exit, and the rest finish their work.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {
   if (error.code !== 'EPIPE') throw error;
   if (['logs', 'exec'].includes(program.args[0] ?? '')) process.exit();
 });
 
-/** Registers a command. Its code is loaded when it runs, so that no command pays for another's. */
-export function command(
-  usage: string,
-  summary: string,
-  load: () => Promise<(...args: never[]) => Promise<unknown>>,
-  help: { examples: string[]; notes?: string },
-): Command {
-  const examples = help.examples.map((example) => `  oz-runtime ${example}`).join('\n');
+interface Definition {
+  /** Imports the command's code. It is called only when the command runs, which keeps start-up fast. */
+  load: () => Promise<(...args: never[]) => Promise<unknown>>;
+  notes?: string;
+  examples: string[];
+}
+
+export function command(usage: string, summary: string, { load, notes, examples }: Definition): Command {
+  const exampleLines = examples.map((example) => `  oz-runtime ${example}`).join('\n');
   return program
     .command(usage)
     .description(summary)
-    .addHelpText('after', `${help.notes ? `\n${help.notes}\n` : ''}\nExamples:\n${examples}`)
-    .action(async (...args: unknown[]) => void (await (await load())(...(args as never[]))));
+    .addHelpText('after', `${notes ? `\n${notes}\n` : ''}\nExamples:\n${exampleLines}`)
+    .action(async (...args: never[]) => {
+      const run = await load();
+      await run(...args);
+    });
 }
 
-export function count(least: number): (text: string) => number {
+export function wholeNumber(least: number): (text: string) => number {
   return (text) => {
     if (/^\d{1,9}$/.test(text) && Number(text) >= least) return Number(text);
     throw new InvalidArgumentError(`It must be a whole number, ${least} or more.`);
   };
 }
 
-/** Node's timers hold a little under 25 days. */
 export function timeLimit(text: string): number {
   const limit = parseDuration(text);
-  if (limit !== undefined && limit < 2 ** 31) return limit;
+  if (limit !== undefined && limit <= LONGEST_TIMER_MS) return limit;
   throw new InvalidArgumentError('It must be a duration with units, such as 30s or 1h30m, of at most 24d.');
 }
 
-export const JSON_FLAG = ['--json', 'print JSON, for scripts'] as const;
-export const EXECUTION = ['--execution <id>', 'an earlier execution of the run, in place of the latest'] as const;
+export const JSON_OPTION = ['--json', 'print JSON, for scripts'] as const;
+export const EXECUTION_OPTION = [
+  '--execution <id>',
+  'an earlier execution of the run, in place of the latest',
+] as const;
