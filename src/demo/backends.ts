@@ -12,17 +12,17 @@ const STAND_IN_CLI = fileURLToPath(new URL('../../docker/stand-in/oz', import.me
 export interface DemoBackend {
   /** Completes "Agents run". */
   description: string;
-  /** No /agent image means no containers. */
+  /** `agentImage` is set only where agents run in containers. */
   images: { image: string; agentImage?: string };
-  /** This machine, as agents see it. */
+  /** The address at which agents reach this machine. */
   address: string;
-  /** For the server. */
+  /** Extra variables for the server. */
   env: NodeJS.ProcessEnv;
   /** Removes all that the demo has on the engine, once its server, if it had one, has stopped. */
   clear(instance: string | undefined): Promise<void>;
 }
 
-/** Needs what scripts/with-docker.sh provides. */
+/** It needs the engine and the variables that scripts/with-docker.sh provides. */
 export async function dockerBackend(): Promise<DemoBackend> {
   const prefix = `oz-demo-${randomBytes(3).toString('hex')}`;
   const image = await buildTaskImage(`${prefix}/task:latest`, TASK_USER);
@@ -32,9 +32,9 @@ export async function dockerBackend(): Promise<DemoBackend> {
     images,
     address: process.env.HOST_IP ?? '127.0.0.1',
     env: {
-      // The server's own address may be in a network that the person's browser cannot reach.
+      // The server's own address may be in a network that the user's browser cannot reach.
       OZ_RUNTIME_PUBLIC_URL: process.env.OZ_DEMO_URL,
-      // Only stand-ins run, and the engine may be the person's own, whose firewall a demo must leave alone.
+      // Only stand-ins run, and the engine may be the user's own, whose firewall a demo must leave alone.
       OZ_RUNTIME_BLOCKED_RANGES: 'none',
     },
     async clear(instance) {

@@ -15,7 +15,7 @@ export function finishTask(status: 'success' | 'failure', summary: string): stri
   return `"$OZ_CLI" harness-support finish-task --status ${status} --summary ${quoted(summary)}`;
 }
 
-/** Plays the model and the person for one run, through the stand-in Warp. Each step gives what Warp got back. */
+/** Directs one stand-in agent in place of the model and the user. Each step resolves to the agent's result. */
 export class Conversation {
   #resultsRead = 0;
 
@@ -24,7 +24,7 @@ export class Conversation {
     readonly runId: string,
   ) {}
 
-  /** The agent's next result: at first its briefing, and later what it made of a follow-up that someone else sent. */
+  /** The agent's next result. The first is its briefing. A later one may answer a follow-up that the runtime sent. */
   async next(): Promise<StepResult> {
     return JSON.parse((await this.warp.until('result', this.runId, ++this.#resultsRead)).body) as StepResult;
   }

@@ -11,13 +11,13 @@ type SpecialFile = Omit<Parameters<tar.Pack['entry']>[0], 'name'>;
 /** Files by their path in the image. Text that starts with #! is executable. */
 export type Files = Record<string, string | Buffer | SpecialFile>;
 
-/** The program that takes the stand-in agent's turns, here and in an /agent sidecar. */
+/** The folder of the stand-in agent's code, on this machine and in an /agent sidecar. */
 export const SESSION_FOLDER = { host: new URL('agent/', import.meta.url), sidecar: 'opt/stand-in' };
 
 export const standInFile = (name: string): Buffer =>
   readFileSync(new URL(`../../docker/stand-in/${name}`, import.meta.url));
 
-/** What makes an image an /agent sidecar, laid out as Warp's is. */
+/** The files of an /agent sidecar, laid out as in Warp's. */
 export function agentFiles(): Files {
   const { host, sidecar } = SESSION_FOLDER;
   const session = readdirSync(host).map((name) => [`${sidecar}/${name}`, readFileSync(new URL(name, host))] as const);
@@ -64,7 +64,7 @@ export async function buildImage(
   pack.finalize();
   const args = ['import', ...changes.flatMap((change) => ['--change', change]), '-', name];
   const child = spawn('docker', args, { stdio: ['pipe', 'ignore', 'inherit'] });
-  // An interrupted import is told by its exit status.
+  // A broken pipe is ignored, since the exit status reports a failed import.
   child.stdin.on('error', () => undefined);
   const [[status]] = await Promise.all([
     once(child, 'exit') as Promise<[number]>,

@@ -2,9 +2,9 @@ import { stripVTControlCharacters } from 'node:util';
 import type { StepResult } from './agent/steps.js';
 import type { Call } from './stand-in-warp.js';
 
-const LONGEST_LINE = 110;
+const MAX_LINE_LENGTH = 110;
 
-/** The first reason in one of the gate's refusals. */
+/** The first bullet point of a refusal by the gate. It is only printed, and nothing depends on it. */
 const reasonIn = (refusal: string): string => /^- (.*)/m.exec(refusal)?.[1] ?? refusal;
 
 function describeResult({ command, output, refused, status }: StepResult): string[] {
@@ -40,5 +40,5 @@ function describe({ kind, body }: Call): string[] {
 /** The lines that the demo prints for a call that the stand-in Warp has received and accepted. */
 export function narrate(call: Call): string[] {
   const lines = call.status === 200 ? describe(call) : [];
-  return lines.map((line) => (line.length > LONGEST_LINE ? `${line.slice(0, LONGEST_LINE)}…` : line));
+  return lines.map((line) => (line.length > MAX_LINE_LENGTH ? `${line.slice(0, MAX_LINE_LENGTH)}…` : line));
 }

@@ -52,7 +52,7 @@ export function standInPayload(run: StandInRun): RawPayload & { contract?: objec
       WARP_SERVER_ROOT_URL: warpUrl,
       WARP_API_KEY: secret('key'),
       WARP_WORKLOAD_TOKEN: secret('workload'),
-      // As metadata, so that its lines are not taken for secrets and masked in the log.
+      // The script is passed as metadata, so that its lines are not treated as secrets and masked in the log.
       WARP_METADATA_SCRIPT: run.script ?? '',
       ...run.env,
     },

@@ -21,5 +21,5 @@ test('loses no cent', () => {
 `,
 };
 
-/** The command that mends that bug. */
+/** The command that fixes that bug. */
 export const SHOP_FIX = `cat >src/totals.js <<'EOF'\n${SHOP['src/totals.js'].replace('floor', 'round')}EOF`;

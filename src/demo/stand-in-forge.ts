@@ -9,10 +9,10 @@ import { dirname, join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { promisify } from 'node:util';
 
-/** The person's own git settings, such as signing and hooks, must not apply here. */
+/** The user's own git settings, such as signing and hooks, must not apply here. */
 const GIT_ENV = { PATH: process.env.PATH, GIT_CONFIG_GLOBAL: '/dev/null', GIT_CONFIG_NOSYSTEM: '1' };
 
-/** Serves real git repositories over HTTP, as GitHub serves private ones: to read or push takes its token. */
+/** Serves real git repositories over HTTP, as GitHub serves private ones: reading and pushing need its token. */
 export class StandInForge {
   readonly token = `ghs_${randomBytes(18).toString('hex')}`;
   url = '';
@@ -28,7 +28,7 @@ export class StandInForge {
     return this;
   }
 
-  /** Makes a repository with one commit of these files on `main`, and gives its URL. */
+  /** Makes a repository with one commit of these files on `main`, and returns its URL. */
   async create(name: string, files: Record<string, string>): Promise<string> {
     const repository = join(this.#folder, `${name}.git`);
     for (const [path, content] of Object.entries(files)) {
@@ -43,7 +43,7 @@ export class StandInForge {
     return `${this.url}/${name}.git`;
   }
 
-  /** Runs git in one of the repositories, and gives what it prints. */
+  /** Runs git in one of the repositories, and returns what it prints. */
   async git(name: string, ...args: string[]): Promise<string> {
     const options = { cwd: join(this.#folder, `${name}.git`), env: GIT_ENV };
     return (await promisify(execFile)('git', args, options)).stdout.trim();
@@ -57,8 +57,10 @@ export class StandInForge {
 
   async #answer(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const { headers, method, url = '' } = request;
-    if (headers.authorization !== `Basic ${btoa(`x-access-token:${this.token}`)}`)
-      return void response.writeHead(401, { 'www-authenticate': 'Basic realm="forge"' }).end();
+    if (headers.authorization !== `Basic ${btoa(`x-access-token:${this.token}`)}`) {
+      response.writeHead(401, { 'www-authenticate': 'Basic realm="forge"' }).end();
+      return;
+    }
 
     const { pathname, search } = new URL(url, this.url);
     const env = {

@@ -6,6 +6,7 @@ import { text } from 'node:stream/consumers';
 import { quoted } from './agent/shell.js';
 import type { Step } from './agent/steps.js';
 
+const DROP_CONNECTION = 0;
 const CLI_CALLS = ['started', 'signal', 'environment', 'status', 'step', 'result'] as const;
 
 /** One request that reached the stand-in. */
@@ -32,7 +33,7 @@ export interface Environment {
 }
 
 /** An environment as a script for docker/stand-in/oz. */
-function preparation({ repositories, setUp = [], secrets = {} }: Environment): string {
+function setUpScript({ repositories, setUp = [], secrets = {} }: Environment): string {
   return [
     ...Object.entries(secrets).map(([name, value]) => `export ${name}=${quoted(value)}`),
     ...repositories.map((url) => `clone ${quoted(url)} ${quoted(basename(url, '.git'))}`),
@@ -54,7 +55,7 @@ export class StandInWarp extends EventEmitter<{ call: [Call]; step: [] }> {
   /** What `GET /agent/runs/{id}` shows, over a default of INPROGRESS. */
   readonly runs = new Map<string, object>();
   readonly environments = new Map<string, Environment>();
-  /** Chooses a call's status, in its own time. A status of 0 drops the connection. */
+  /** A test replaces this to choose a call's status, or to delay it. DROP_CONNECTION sends no reply at all. */
   decide: (call: Call) => number | undefined | Promise<number | undefined> = () => undefined;
   url = '';
   /** For each run, the steps that its agent has yet to fetch. */
@@ -88,7 +89,7 @@ export class StandInWarp extends EventEmitter<{ call: [Call]; step: [] }> {
     }
   }
 
-  /** Gives an agent that takes turns its next step. */
+  /** Queues a step for an agent that a `Conversation` directs. */
   direct(runId: string, step: Step): void {
     this.#steps.set(runId, [...(this.#steps.get(runId) ?? []), step]);
     this.emit('step');
@@ -99,13 +100,13 @@ export class StandInWarp extends EventEmitter<{ call: [Call]; step: [] }> {
     this.#server.closeAllConnections();
   }
 
-  #usualStatus({ kind, apiKey, body }: Call): number {
+  #defaultStatus({ kind, apiKey, body }: Call): number {
     if (kind === 'unknown' || (kind === 'environment' && !this.environments.has(body))) return 404;
     return apiKey ? 200 : 401;
   }
 
-  /** Moves a run's state as Warp would. */
-  #follow({ kind, runId, body }: Call): void {
+  /** Updates a run's state as Warp would. */
+  #updateRun({ kind, runId, body }: Call): void {
     if (kind !== 'finish-task' && kind !== 'followup' && kind !== 'status') return;
     const sent = JSON.parse(body) as { success?: boolean; summary?: string; state?: string; message?: string };
     const show = (state?: string, message?: string): void =>
@@ -118,7 +119,7 @@ export class StandInWarp extends EventEmitter<{ call: [Call]; step: [] }> {
 
   async #reply({ kind, runId, status, body }: Call, response: ServerResponse): Promise<string> {
     if (status !== 200) return JSON.stringify({ error: 'refused by the stand-in' });
-    if (kind === 'environment') return preparation(this.environments.get(body) ?? { repositories: [] });
+    if (kind === 'environment') return setUpScript(this.environments.get(body) ?? { repositories: [] });
     if (kind === 'step') return JSON.stringify(await this.#nextStep(runId, response));
     const run = { state: 'INPROGRESS', session_link: `${this.url}/session/${runId}`, ...this.runs.get(runId) };
     return JSON.stringify(kind === 'run' ? run : {});
@@ -152,11 +153,14 @@ export class StandInWarp extends EventEmitter<{ call: [Call]; step: [] }> {
       at,
       status: 0,
     };
-    call.status = (await this.decide(call)) ?? this.#usualStatus(call);
-    if (call.status === 200) this.#follow(call);
+    call.status = (await this.decide(call)) ?? this.#defaultStatus(call);
+    if (call.status === 200) this.#updateRun(call);
     this.calls.push(call);
     this.emit('call', call);
-    if (call.status === 0) return void response.destroy();
+    if (call.status === DROP_CONNECTION) {
+      response.destroy();
+      return;
+    }
 
     const reply = await this.#reply(call, response);
     response.writeHead(call.status, { 'content-type': 'application/json' }).end(reply);

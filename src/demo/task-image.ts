@@ -3,7 +3,7 @@ import { readdirSync, readFileSync, realpathSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { buildImage, type Files } from './images.js';
 
-/** What a Debian-like image has, and agents and the runtime's own scripts use. Like Debian's, it has no wget or ps. */
+/** The programs of a Debian-like image that agents and the runtime's scripts use. As in Debian, wget and ps are missing. */
 const PROGRAMS =
   `awk base64 basename bash cat chmod chown cmp cp cut date dd diff dirname du env find git grep gzip head
   id ln ls mkdir mkfifo mktemp mv od readlink realpath rm rmdir sed seq sh sha256sum sleep sort stat tail tar tee timeout
@@ -58,7 +58,7 @@ function taskImageFiles(): Files {
     'usr/share/git-core/templates/': { type: 'directory', mode: 0o755 },
     'etc/passwd': `root:x:0:0::/root:/bin/bash\n${TASK_USER}:x:1000:1000::/home/${TASK_USER}:/bin/bash\n`,
     'etc/group': `root:x:0:\n${TASK_USER}:x:1000:\n`,
-    // Each program keeps its own place, from which it may look for its files. One that is in /usr/bin replaces its link.
+    // Each program keeps its path, since it may look for its files from there. One in /usr/bin overwrites its own link.
     ...Object.fromEntries([...programs].map(([name, path]) => [`usr/bin/${name}`, linkTo(`/${inImage(path)}`)])),
     ...Object.fromEntries([...copied].map((path) => [inImage(path), readFileSync(path)])),
   };

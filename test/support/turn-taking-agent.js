@@ -1,4 +1,4 @@
-import { publishShop } from '#src/demo/contract-scenes.js';
+import { publishShop } from '#src/demo/contract-scenarios.js';
 import { Conversation, turnTaking } from '#src/demo/conversation.js';
 import { StandInForge } from '#src/demo/stand-in-forge.js';
 import { eventually } from './eventually.js';

@@ -6,10 +6,9 @@ import { safeJson } from '../render/text.js';
 import { waitUntilFinished } from './wait.js';
 import { cancelForWorker } from './worker-calls.js';
 
-export async function cancel(
-  runArg: string | undefined,
-  options: RunOptions & { force?: boolean; wait?: boolean },
-): Promise<void> {
+type Options = RunOptions & { force?: boolean; wait?: boolean };
+
+export async function cancel(runArg: string | undefined, options: Options): Promise<void> {
   const { force, wait, json, execution } = options;
   if (runArg === undefined) {
     if (wait || json || execution !== undefined) throw new CommandError('usage', 'Name a run: oz-runtime cancel RUN');

@@ -1,7 +1,8 @@
-import type { Checkpoint, CheckpointDetail, CheckpointList } from '../../api/schemas/checkpoint.js';
+import type { Checkpoint, CheckpointDetail, CheckpointList, Restore } from '../../api/schemas/checkpoint.js';
 import { formatSize } from '../../config/quantities.js';
 import { call, NO_TIMEOUT } from '../client/api.js';
 import { executionQuery, findRun, type RunOptions, runPath } from '../client/runs.js';
+import { EXIT } from '../exit.js';
 import { ago } from '../render/format.js';
 import { styled, table, tableWithHead } from '../render/screen.js';
 import { oneLine, safeJson } from '../render/text.js';
@@ -15,7 +16,7 @@ function printTable(list: Checkpoint[]): void {
 }
 
 /** `paths` may be only the first of `total`. */
-export function printPaths(title: string, paths: { why: string; path: string }[], total: number): void {
+function printPaths(title: string, paths: { why: string; path: string }[], total: number): void {
   if (total === 0) return;
   const rows = paths.map(({ why, path }) => [`  ${why.replace('_', ' ')}`, oneLine(path)]);
   console.log(`\n${styled('bold', title)}\n${table(rows, 'wrap')}`);
@@ -47,4 +48,17 @@ export async function checkpoint(runArg: string, options: RunOptions & { reason?
   if (options.json) return console.log(safeJson(taken));
   printTable([taken]);
   printPaths('Left out', taken.omissions, taken.omitted);
+}
+
+export async function restore(runArg: string, id: number, options: RunOptions): Promise<void> {
+  const { run_id } = await findRun(runArg, options);
+  const done = await call<Restore>('POST', runPath(run_id, `/checkpoints/${id}/restore`), { idleTimeout: NO_TIMEOUT });
+  const failed = done.left.some(({ why }) => why === 'failed');
+  if (failed) process.exitCode = EXIT.failed;
+  if (options.json) return console.log(safeJson(done));
+  console.log(
+    `Restored checkpoint ${id}${failed ? ' in part' : ''}: ${done.written} put back, ${done.removed} removed.`,
+  );
+  console.log(`To undo this, restore checkpoint ${done.undo}.`);
+  printPaths('Still different', done.left, done.left_count);
 }

@@ -8,7 +8,7 @@ import { join } from 'node:path';
 import { pipeline } from 'node:stream';
 import { fileURLToPath } from 'node:url';
 import { type DemoBackend, dockerBackend, hostBackend } from '../../demo/backends.js';
-import { publishShop } from '../../demo/contract-scenes.js';
+import { publishShop } from '../../demo/contract-scenarios.js';
 import { populate } from '../../demo/populate.js';
 import { MAIN, type ServerProcess, startServer } from '../../demo/server-process.js';
 import { StandInForge } from '../../demo/stand-in-forge.js';
@@ -16,15 +16,16 @@ import { StandInWarp } from '../../demo/stand-in-warp.js';
 import { tour } from '../../demo/tour.js';
 
 const WITH_DOCKER = fileURLToPath(new URL('../../../scripts/with-docker.sh', import.meta.url));
-/** What that script exits with when there is no engine to be had. */
+/** That script's exit status when it can neither find nor start a Docker engine. */
 const NO_ENGINE = 69;
+const RELAY_SOCKET = 'relay.sock';
 
-interface Show {
+interface DemoOptions {
   folder: string;
   keep: boolean;
   /** Set by Ctrl-C, SIGTERM or the terminal's closing. */
   interrupted: AbortSignal;
-  /** Gives the URL at which the person reaches the server. */
+  /** Makes the server reachable for the user, and returns the URL to print. */
   publish: (url: string) => string;
 }
 
@@ -32,7 +33,7 @@ function relayTo(target: NetConnectOpts): Server {
   return createServer((client) => pipeline(client, connect(target), client, () => undefined)).unref();
 }
 
-async function perform(backend: DemoBackend, { folder, keep, interrupted, publish }: Show): Promise<void> {
+async function runDemo(backend: DemoBackend, { folder, keep, interrupted, publish }: DemoOptions): Promise<void> {
   const ended = interrupted.aborted ? Promise.resolve() : once(interrupted, 'abort');
   const token = randomBytes(16).toString('hex');
   const warp = new StandInWarp();
@@ -55,9 +56,9 @@ async function perform(backend: DemoBackend, { folder, keep, interrupted, publis
       ...backend.env,
     });
     console.log(`oz-runtime is serving, with stand-ins for Warp and its agent. Agents run ${backend.description}.`);
-    const stage = { url: server.url, token, warp, forge, ...backend.images };
-    if (forge) await publishShop(stage, forge);
-    await Promise.race([tour(stage).then(() => (keep ? populate(stage) : undefined)), ended]);
+    const context = { url: server.url, token, warp, forge, ...backend.images };
+    if (forge) await publishShop(context, forge);
+    await Promise.race([tour(context).then(() => (keep ? populate(context) : undefined)), ended]);
     if (!keep || interrupted.aborted) return;
     const url = publish(server.url);
     console.log(`\nStill serving, until Ctrl-C. Open ${url} and sign in with the token, or for the command line:`);
@@ -72,38 +73,43 @@ async function perform(backend: DemoBackend, { folder, keep, interrupted, publis
   }
 }
 
-/** Runs the demo again beside Docker, and gives its exit status. That may be in a network of its own, so a socket file leads in. */
-async function besideDocker({ folder, keep, interrupted }: Show): Promise<number> {
-  const door = relayTo({ path: join(folder, 'door') }).listen(0, '127.0.0.1');
-  await once(door, 'listening');
-  const url = `http://127.0.0.1:${(door.address() as AddressInfo).port}`;
+/**
+ * Runs this command again under with-docker.sh, and returns its exit status. The child may be in another network
+ * namespace, so the user's connections are relayed to it through a socket file.
+ */
+async function rerunWithDocker({ folder, keep, interrupted }: DemoOptions): Promise<number> {
+  const relay = relayTo({ path: join(folder, RELAY_SOCKET) }).listen(0, '127.0.0.1');
+  await once(relay, 'listening');
+  const url = `http://127.0.0.1:${(relay.address() as AddressInfo).port}`;
   const env = { ...process.env, OZ_DEMO_FOLDER: folder, OZ_DEMO_URL: url };
   const args = [WITH_DOCKER, process.execPath, MAIN, 'demo', ...(keep ? ['--keep'] : [])];
   const child = spawn('bash', args, { env, stdio: 'inherit' });
   interrupted.addEventListener('abort', () => child.kill());
   // An error means that there is no bash.
   const [status] = (await once(child, 'exit').catch(() => [NO_ENGINE])) as [number | null];
-  door.close();
+  relay.close();
   return status ?? 1;
 }
 
-async function outside(show: Show): Promise<number> {
+/** The process that the user started. It uses the host engine if asked to, or if there is no Docker. */
+async function runAsParent(options: DemoOptions): Promise<number> {
   if (process.env.OZ_RUNTIME_ENGINE?.trim().toLowerCase() !== 'host') {
-    const status = await besideDocker(show);
-    if (show.interrupted.aborted) return 0;
+    const status = await rerunWithDocker(options);
+    if (options.interrupted.aborted) return 0;
     if (status !== NO_ENGINE) return status;
     console.log('No Docker can be had here, so the demo uses the host engine.');
   }
-  await perform(hostBackend(show.folder), show);
+  await runDemo(hostBackend(options.folder), options);
   return 0;
 }
 
-async function inside(show: Show): Promise<number> {
+/** The process that with-docker.sh started. */
+async function runAsChild(options: DemoOptions): Promise<number> {
   const publish = (url: string): string => {
-    relayTo({ host: '127.0.0.1', port: Number(new URL(url).port) }).listen(join(show.folder, 'door'));
+    relayTo({ host: '127.0.0.1', port: Number(new URL(url).port) }).listen(join(options.folder, RELAY_SOCKET));
     return process.env.OZ_DEMO_URL ?? url;
   };
-  await perform(await dockerBackend(), { ...show, publish });
+  await runDemo(await dockerBackend(), { ...options, publish });
   return 0;
 }
 
@@ -114,10 +120,10 @@ export async function demo({ keep = false }: { keep?: boolean }): Promise<void> 
   process.stdout.on('error', () => interrupt.abort());
   const given = process.env.OZ_DEMO_FOLDER;
   const folder = given ?? mkdtempSync(join(tmpdir(), 'oz-demo-'));
-  const show: Show = { folder, keep, interrupted: interrupt.signal, publish: (url) => url };
+  const options: DemoOptions = { folder, keep, interrupted: interrupt.signal, publish: (url) => url };
   let status = 0;
   try {
-    status = await (given ? inside(show) : outside(show));
+    status = await (given ? runAsChild(options) : runAsParent(options));
   } catch (error) {
     // Ctrl-C reaches the server too, so calls to it fail.
     if (!interrupt.signal.aborted) throw error;

@@ -10,6 +10,8 @@ import { styled, table } from '../render/screen.js';
 import { oneLine, safeJson } from '../render/text.js';
 
 interface Options {
+  versions?: boolean;
+  file?: boolean;
   json?: boolean;
 }
 
@@ -25,10 +27,7 @@ export function printTable(head: string[], rows: string[][]): void {
   console.log(table([head.map((cell) => styled('dim', cell)), ...rows.map((row) => row.map(oneLine))], 'cut'));
 }
 
-export async function presets(
-  input: string | undefined,
-  { json, versions }: Options & { versions?: boolean },
-): Promise<void> {
+export async function presets(input: string | undefined, { json, versions }: Options): Promise<void> {
   if (input === undefined && versions)
     throw new CommandError('usage', 'Name a preset: oz-runtime presets NAME --versions');
   const all = await listPresets();
@@ -57,7 +56,7 @@ export async function save(input: string, file: string, { json }: Options): Prom
   for (const warning of saved.warnings) console.error(`Warning: ${oneLine(warning)}`);
 }
 
-export async function migrate(input: string, { json, file }: Options & { file?: boolean }): Promise<void> {
+export async function migrate(input: string, { json, file }: Options): Promise<void> {
   const contract = file ? readPreset(input) : splitKind(input).reference;
   const result = await call<MigrationReply>('POST', '/v1/rules/migrate', { body: { contract } });
   if (json) return console.log(safeJson(result));

@@ -19,7 +19,7 @@ command('checkpoint <run>', "save a run's workspace as it is now", {
   .option(...JSON_OPTION);
 
 command('restore <run>', 'put the workspace back to a checkpoint', {
-  load: async () => (await import('../commands/restore.js')).restore,
+  load: async () => (await import('../commands/checkpoints.js')).restore,
   notes: 'It takes a checkpoint first, so it can be undone. It exits 1 if a path could\nnot be changed.',
   examples: ['restore 3f2a 12'],
 })

@@ -10,7 +10,7 @@ command('contract <run>', "show a run's contract, verdict and handoff", {
   .option(...JSON_OPTION);
 
 command('history <run>', "show its verifications, with each check's output", {
-  load: async () => (await import('../commands/history.js')).history,
+  load: async () => (await import('../commands/verifications.js')).history,
   notes: 'It covers all executions of the run, oldest first.',
   examples: ['history 3f2a', 'history 3f2a --entry 12'],
 })
@@ -28,7 +28,7 @@ command('documents <run> [key]', "list a run's documents, or print one", {
   .option(...JSON_OPTION);
 
 command('verify <run>', "run a contract's checks again", {
-  load: async () => (await import('../commands/verify.js')).verify,
+  load: async () => (await import('../commands/verifications.js')).verify,
   notes:
     'It exits 0 if the result is a pass, and 1 if not. --regrade runs nothing: it\nadds a diagnostic to the history, and changes no verdict.',
   examples: ['verify 3f2a', 'verify 3f2a --regrade', 'verify 3f2a --regrade 12 --contract strict@2'],
@@ -39,7 +39,7 @@ command('verify <run>', "run a contract's checks again", {
   .option(...JSON_OPTION);
 
 command('waive <run>', 'let a blocked run through', {
-  load: async () => (await import('../commands/waive.js')).waive,
+  load: async () => (await import('../commands/verifications.js')).waive,
   notes:
     "The waiver records the reason, the token's name and the time. It holds for the\nwork that was blocked, and not for later changes.",
   examples: ['waive 3f2a --reason "The failing test is wrong"'],

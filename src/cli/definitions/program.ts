@@ -40,9 +40,9 @@ export function command(usage: string, summary: string, { load, notes, examples 
     .command(usage)
     .description(summary)
     .addHelpText('after', `${notes ? `\n${notes}\n` : ''}\nExamples:\n${exampleLines}`)
-    .action(async (...args: never[]) => {
+    .action(async (...args: unknown[]) => {
       const run = await load();
-      await run(...args);
+      await run(...(args as never[]));
     });
 }
 

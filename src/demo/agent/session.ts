@@ -7,7 +7,7 @@ import { quoted, runShell } from './shell.js';
 import type { Step, StepResult, StopStep } from './steps.js';
 import { WarpHooks } from './warp-hooks.js';
 
-const LONGEST_OUTPUT = 16_000;
+const MAX_OUTPUT_LENGTH = 16_000;
 const UNIT_SECONDS: Record<string, number> = { s: 1, m: 60, h: 3600 };
 
 const [harness, idleWindow = '', skipsFirstTurn] = process.argv.slice(2);
@@ -42,9 +42,9 @@ async function shell(command: string): Promise<StepResult> {
   console.log(`\n\x1b[1m$ ${command}\x1b[0m`);
   const refusal = await hooks.beforeShell(command);
   if (refusal !== undefined) return { command, output: refusal, refused: true };
-  // The CLI has the kernel kill its shells before itself.
-  const expendable = '{ echo 500 >/proc/self/oom_score_adj; } 2>/dev/null';
-  const { status, stdout } = await runShell(`${expendable}; exec bash -c ${quoted(command)} 2>&1`);
+  // Warp's CLI raises the OOM score of its shells, so that the kernel kills them first.
+  const raiseOomScore = '{ echo 500 >/proc/self/oom_score_adj; } 2>/dev/null';
+  const { status, stdout } = await runShell(`${raiseOomScore}; exec bash -c ${quoted(command)} 2>&1`);
   const result = { command, output: stdout.slice(-LONGEST_OUTPUT), status: status ?? 137 };
   await hooks.afterShell(command, result);
   return result;
@@ -55,7 +55,7 @@ async function stop(step: StopStep): Promise<StepResult> {
     await callWarp('status', { state: 'SUCCEEDED', message: step.summary });
     startIdling();
   };
-  // Warp's plugin for a third-party harness reports the first stop of a turn, whatever another hook says of it.
+  // Warp's plugin for a third-party harness reports the first stop of a turn, even if another hook refuses it.
   if (!isBuiltIn && continuations === 0) await reportEnd();
   const refusal = await hooks.stop(step, continuations);
   if (refusal !== undefined) {
@@ -68,7 +68,7 @@ async function stop(step: StopStep): Promise<StepResult> {
 
 async function interrupt(): Promise<StepResult> {
   await hooks.interrupt();
-  // Once its plugin has reported a stop, the CLI takes a third-party harness for finished, and sees no interruption.
+  // Once its plugin has reported a stop, the CLI treats a third-party harness as finished, and sees no interruption.
   if (!isBuiltIn && continuations > 0) return { output: '' };
   await callWarp('status', { state: 'CANCELLED', message: 'Cancelled by user' });
   // The built-in agent ends an interrupted conversation with an error.

@@ -1,4 +1,4 @@
-/** What the stand-in Warp tells its agent to do next, in the place of a model or a person. */
+/** What the stand-in Warp tells its agent to do next, in place of a model or a user. */
 export type Step =
   | { is: 'prompt'; text: string }
   | { is: 'shell'; command: string }
@@ -21,15 +21,15 @@ export interface StepResult {
 
 export type StopStep = Step & { is: 'stop' };
 
-/** How one harness fires its hooks. Each method that gives text gives what a hook wants the model to be told. */
+/** How one harness fires its hooks. A method that returns text returns a hook's message for the model. */
 export interface HookProtocol {
   sessionStart(): Promise<string>;
   prompt(text: string): Promise<void>;
-  /** Gives the reason if the call is denied. */
+  /** Returns the reason if the call is denied. */
   beforeTool(name: string, input: object): Promise<string | undefined>;
   beforeShell(command: string): Promise<string | undefined>;
   afterShell(command: string, result: StepResult): Promise<void>;
-  /** Gives the reason if the turn must go on. `continuations` is how often this turn has been made to already. */
+  /** Returns the reason if the stop is refused. `continuations` counts the earlier refusals in this turn. */
   stop(step: StopStep, continuations: number): Promise<string | undefined>;
   interrupt(): Promise<void>;
 }

@@ -4,8 +4,8 @@ import { join } from 'node:path';
 import { runShell } from './shell.js';
 import type { HookProtocol, StopStep } from './steps.js';
 
-const LONGEST_TIMEOUT_SECONDS = 600;
-const MOST_CONTINUATIONS = 5;
+const MAX_TIMEOUT_SECONDS = 600;
+const MAX_CONTINUATIONS = 5;
 /** Hooks do not inherit these. */
 const SCRUBBED = /^WARP_(API_KEY|WORKLOAD_TOKEN|METADATA_.*)$/;
 
@@ -23,7 +23,7 @@ interface Outcome {
   answer: { permission?: string; agent_message?: string; followup_message?: string; additional_context?: string };
 }
 
-function parsed(stdout: string): Outcome['answer'] {
+function parseAnswer(stdout: string): Outcome['answer'] {
   try {
     return { ...(JSON.parse(stdout) as object) };
   } catch {
@@ -35,7 +35,7 @@ function denialIn({ definition, status, printed, answer }: Outcome): string | un
   const denied = answer.agent_message ?? `Denied by hook ${definition.command}.`;
   if (status === 2) return denied;
   if (status !== 0 || !printed) return definition.failClosed ? `Hook ${definition.command} failed.` : undefined;
-  // An answer with no permission is not consent.
+  // An answer with no `permission` field denies the call.
   return answer.permission === 'allow' ? undefined : denied;
 }
 
@@ -74,11 +74,11 @@ export class WarpHooks implements HookProtocol {
     await this.#fire('afterShellExecution', { command, output });
   }
 
-  /** Exit 2 does not hold a stop. Only a follow-up message does. */
+  /** Only a follow-up message refuses a stop. Exit status 2 does not. */
   async stop(_step: StopStep, loop_count: number): Promise<string | undefined> {
     const outcomes = await this.#fire('stop', { status: 'completed', loop_count });
     const asked = outcomes.find(({ status, answer }) => status === 0 && answer.followup_message);
-    return loop_count < MOST_CONTINUATIONS ? asked?.answer.followup_message : undefined;
+    return loop_count < MAX_CONTINUATIONS ? asked?.answer.followup_message : undefined;
   }
 
   async interrupt(): Promise<void> {
@@ -99,12 +99,12 @@ export class WarpHooks implements HookProtocol {
     const run = async (definition: Definition, cwd: string): Promise<Outcome> => {
       const timeout = (definition.timeout ?? 60) * 1000;
       const { status, stdout } = await runShell(definition.command, event, { cwd, env, timeout });
-      return { definition, status, printed: stdout.trim() !== '', answer: parsed(stdout) };
+      return { definition, status, printed: stdout.trim() !== '', answer: parseAnswer(stdout) };
     };
     return Promise.all(
       this.#sources.flatMap(({ folder, hooks }) =>
         (hooks[name] ?? [])
-          .filter(({ timeout = 0 }) => timeout <= LONGEST_TIMEOUT_SECONDS)
+          .filter(({ timeout = 0 }) => timeout <= MAX_TIMEOUT_SECONDS)
           .map((definition) => run(definition, folder)),
       ),
     );

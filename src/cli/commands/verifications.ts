@@ -1,0 +1,49 @@
+import type { VerificationView } from '../../api/schemas/contract.js';
+import { call, NO_TIMEOUT } from '../client/api.js';
+import { executionQuery, findRun, findRunWithContract, historyOf, type RunOptions, runPath } from '../client/runs.js';
+import { CommandError, EXIT } from '../exit.js';
+import { safeJson } from '../render/text.js';
+import { verificationView } from '../render/verification-view.js';
+
+const DEFAULT_TAIL = 10;
+
+export async function history(runArg: string, options: RunOptions & { entry?: number; tail?: number }): Promise<void> {
+  const { entry, execution, json, tail = entry ? Infinity : DEFAULT_TAIL } = options;
+  const run = await findRun(runArg, options);
+  const verifications = (await historyOf(run.run_id, execution)).filter(({ id }) => !entry || id === entry);
+  if (entry && verifications.length === 0) throw new CommandError('usage', `The run's history has no entry ${entry}.`);
+
+  if (json) console.log(safeJson({ verifications }));
+  else if (verifications.length > 0)
+    console.log(verifications.map((each) => verificationView(each, tail)).join('\n\n'));
+  else console.error(run.verdict ? 'Nothing has been verified yet.' : 'The run has no contract.');
+}
+
+async function latestVerificationId({ run_id, execution_id }: RunDetail): Promise<number> {
+  const latest = (await historyOf(run_id, execution_id)).findLast(({ kind }) => kind === 'verification');
+  if (!latest) throw new Error('Nothing has been verified yet, so there is no evidence to grade.');
+  return latest.id;
+}
+
+type VerifyOptions = RunOptions & { regrade?: number | true; contract?: string };
+
+export async function verify(runArg: string, options: VerifyOptions): Promise<void> {
+  const { contract, json } = options;
+  if (contract !== undefined && !options.regrade)
+    throw new CommandError('usage', "--contract goes only with --regrade, since a run's own contract never changes.");
+  const run = await findRunWithContract(runArg, options);
+  const regrade = options.regrade === true ? await latestVerificationId(run) : options.regrade;
+
+  // The reply comes when the checks have run, and they have time limits of their own.
+  const request = { query: executionQuery(run), body: { regrade, contract }, idleTimeout: NO_TIMEOUT };
+  const entry = await call<VerificationView>('POST', runPath(run.run_id, '/verifications'), request);
+  console.log(json ? safeJson(entry) : verificationView(entry, Infinity));
+  if (entry.result === 'blocked') process.exitCode = EXIT.failed;
+}
+
+export async function waive(runArg: string, options: RunOptions & { reason: string }): Promise<void> {
+  const run = await findRunWithContract(runArg, options);
+  const request = { query: executionQuery(run), body: { reason: options.reason } };
+  const waiver = await call<VerificationView>('POST', runPath(run.run_id, '/waiver'), request);
+  console.log(options.json ? safeJson(waiver) : verificationView(waiver, 0));
+}
