@@ -3,7 +3,7 @@ import { useEffect, useErrorBoundary } from 'preact/hooks';
 import type { Status } from '../api/routes/server.js';
 import { DocumentPage } from './contract/document-page.js';
 import { session } from './data/client.js';
-import { goLive } from './data/live.js';
+import { followEvents } from './data/events.js';
 import { useResource } from './data/resource.js';
 import { useStore } from './data/store.js';
 import { EditorPage } from './library/editor-page.js';
@@ -11,14 +11,14 @@ import { ImportPage } from './library/import-page.js';
 import { LibraryPage } from './library/library-page.js';
 import { RunsPage } from './list/runs-page.js';
 import { OverviewPage } from './overview/overview-page.js';
-import { address, Link, type PageProps } from './router.js';
+import { currentUrl, Link, type PageProps } from './router.js';
 import { RunPage } from './run/run-page.js';
 import { Shell } from './shell.js';
 import { SignIn } from './sign-in.js';
 import { TelemetryPage } from './telemetry/telemetry-page.js';
-import { Blank, Loaded } from './ui/states.js';
+import { EmptyState, Loaded } from './ui/states.js';
 
-/** The server must serve the app at each of these too: see api/routes/console.ts. */
+/** The server must also serve index.html at each of these paths. See api/routes/console.ts. */
 const PAGES: [RegExp, ComponentType<PageProps>][] = [
   [/^\/$/, OverviewPage],
   [/^\/runs\/?$/, RunsPage],
@@ -42,9 +42,9 @@ function Page({ url, status }: { url: URL; status: Status }): JSX.Element {
   const [pattern, Found] = PAGES.find(([each]) => each.test(url.pathname)) ?? [];
   if (crash || !Found) {
     return (
-      <Blank icon="warning" title={crash ? 'This page could not be shown' : 'There is no such page'} level="h1">
+      <EmptyState icon="warning" title={crash ? 'This page could not be shown' : 'There is no such page'} level="h1">
         {crash ? <p>{crash.message} Reload to try again.</p> : <Link href="/runs">See all runs</Link>}
-      </Blank>
+      </EmptyState>
     );
   }
   const groups = Object.entries(pattern?.exec(url.pathname)?.groups ?? {});
@@ -53,13 +53,13 @@ function Page({ url, status }: { url: URL; status: Status }): JSX.Element {
 }
 
 function Console(): JSX.Element {
-  const url = useStore(address);
+  const url = useStore(currentUrl);
   const status = useResource<Status>('/v1/status', { poll: () => 3000 });
   const known = status.data !== undefined;
   useEffect(() => {
     if (!known) return undefined;
     session.set('in');
-    return goLive();
+    return followEvents();
   }, [known]);
 
   return (

@@ -1,8 +1,8 @@
 import 'uplot/dist/uPlot.min.css';
 import './styles/base.css';
 import './styles/controls.css';
+import './styles/fields.css';
 import './styles/shell.css';
-import './styles/tabs.css';
 import './styles/surfaces.css';
 import './styles/overview.css';
 import './styles/list.css';
@@ -10,6 +10,7 @@ import './styles/run.css';
 import './styles/timeline.css';
 import './styles/log.css';
 import './styles/contract.css';
+import './styles/checkpoints.css';
 import './styles/markdown.css';
 import './styles/library.css';
 import './styles/editor.css';

@@ -11,24 +11,24 @@ export interface PageProps {
   status: Status;
 }
 
-export const address = new Store(new URL(location.href));
-addEventListener('popstate', () => address.set(new URL(location.href)));
+export const currentUrl = new Store(new URL(location.href));
+addEventListener('popstate', () => currentUrl.set(new URL(location.href)));
 
 export function navigate(to: string, { replace = false } = {}): void {
   const here = new URL(to, location.href).href === location.href;
   history[replace || here ? 'replaceState' : 'pushState'](null, '', to);
-  if (location.pathname !== address.value.pathname) scrollTo(0, 0);
-  address.set(new URL(location.href));
+  if (location.pathname !== currentUrl.value.pathname) scrollTo(0, 0);
+  currentUrl.set(new URL(location.href));
 }
 
-/** The present address with some of its query changed. An empty value removes a name. */
-export function hereWith(changes: Record<string, string | null>): string {
-  const { pathname, searchParams } = address.value;
+/** The current URL with some query parameters changed. An empty value removes one. */
+export function withQueryChanges(changes: Record<string, string | null>): string {
+  const { pathname, searchParams } = currentUrl.value;
   const query = Object.entries({ ...Object.fromEntries(searchParams), ...changes }).filter(([, value]) => value);
   return withQuery(pathname, Object.fromEntries(query));
 }
 
-export function runAddress(runId: string, executionId?: string): string {
+export function runUrl(runId: string, executionId?: string): string {
   return withQuery(`/runs/${encodeURIComponent(runId)}`, { execution_id: executionId });
 }
 

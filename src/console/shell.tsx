@@ -3,11 +3,12 @@ import { useEffect, useRef } from 'preact/hooks';
 import type { Status } from '../api/routes/server.js';
 import { useAction } from './data/action.js';
 import { signOut } from './data/client.js';
-import { connected } from './data/live.js';
+import { connected } from './data/events.js';
 import { useStore } from './data/store.js';
 import { Link } from './router.js';
 import { ThemeButton } from './theme.js';
-import { Icon, Logo } from './ui/icon.js';
+import { IconButton } from './ui/buttons.js';
+import { Logo } from './ui/icon.js';
 import { Notice } from './ui/states.js';
 
 interface Props {
@@ -25,7 +26,7 @@ function focusSearch(event: KeyboardEvent): void {
   search.focus();
 }
 
-/** What holds for every page: that it is out of date, or that nothing can start. */
+/** The notices above every page: the connection is lost, or no run can start. */
 function ServerNotices({ status }: { status: Status }): JSX.Element {
   if (!useStore(connected)) {
     return (
@@ -53,7 +54,7 @@ function ServerNotices({ status }: { status: Status }): JSX.Element {
 export function Shell({ tabs, path, status, children }: Props): JSX.Element {
   const main = useRef<HTMLElement>(null);
   const shown = useRef(path);
-  const leaving = useAction();
+  const signingOut = useAction();
   useEffect(() => {
     addEventListener('keydown', focusSearch);
     return () => removeEventListener('keydown', focusSearch);
@@ -66,11 +67,11 @@ export function Shell({ tabs, path, status, children }: Props): JSX.Element {
 
   return (
     <>
-      <header class="top">
+      <header class="top inline">
         <a class="skip button" href="#main">
           Skip to content
         </a>
-        <Link class="brand" href="/">
+        <Link class="brand inline" href="/">
           <Logo />
           <span>oz-runtime</span>
         </Link>
@@ -85,16 +86,12 @@ export function Shell({ tabs, path, status, children }: Props): JSX.Element {
         {status && <span class="caller">{status.caller.name}</span>}
         {status?.caller.scope === 'read' && <span class="chip">Read-only</span>}
         <ThemeButton />
-        {status && (
-          <button class="button quiet" aria-label="Sign out" title="Sign out" onClick={() => leaving.run(signOut)}>
-            <Icon name="leave" />
-          </button>
-        )}
+        {status && <IconButton icon="leave" label="Sign out" onClick={() => signingOut.run(signOut)} />}
       </header>
       <main id="main" class="stack" tabIndex={-1} ref={main}>
-        {leaving.error && (
+        {signingOut.error && (
           <Notice tone="danger" title="You are still signed in">
-            {leaving.error}
+            {signingOut.error}
           </Notice>
         )}
         {status && <ServerNotices status={status} />}

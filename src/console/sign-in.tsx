@@ -3,7 +3,9 @@ import { useEffect, useRef } from 'preact/hooks';
 import { useAction } from './data/action.js';
 import { signIn } from './data/client.js';
 import { useTitle } from './router.js';
+import { Field } from './ui/fields.js';
 import { Logo } from './ui/icon.js';
+import { ErrorText } from './ui/states.js';
 
 export function SignIn({ ended }: { ended: boolean }): JSX.Element {
   const input = useRef<HTMLInputElement>(null);
@@ -26,8 +28,7 @@ export function SignIn({ ended }: { ended: boolean }): JSX.Element {
         <Logo />
         <h1>Sign in to oz-runtime</h1>
         {ended && <p role="status">Your session has ended. Sign in again to go on from where you were.</p>}
-        <div class="field">
-          <label for="token">Token</label>
+        <Field id="token" label="Token">
           <input
             id="token"
             type="password"
@@ -37,10 +38,8 @@ export function SignIn({ ended }: { ended: boolean }): JSX.Element {
             aria-invalid={!!error}
             aria-describedby="token-error token-help"
           />
-          <p id="token-error" class="error" role="alert">
-            {error}
-          </p>
-        </div>
+          <ErrorText id="token-error" error={error} />
+        </Field>
         <button class="button primary" aria-disabled={busy}>
           {busy ? 'Signing in…' : 'Sign in'}
         </button>

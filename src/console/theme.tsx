@@ -1,20 +1,12 @@
 import type { JSX } from 'preact';
+import { withStorage } from './data/storage.js';
 import { Store, useStore } from './data/store.js';
-import { Icon } from './ui/icon.js';
+import { IconButton } from './ui/buttons.js';
 
 type Theme = 'light' | 'dark';
 
 const prefersDark = matchMedia('(prefers-color-scheme: dark)');
 const systemTheme = (): Theme => (prefersDark.matches ? 'dark' : 'light');
-
-/** A browser that blocks a site's data throws at any use of its storage. */
-function withStorage<T>(use: (storage: Storage) => T): T | undefined {
-  try {
-    return use(localStorage);
-  } catch {
-    return undefined;
-  }
-}
 
 function chosenTheme(): Theme {
   const kept = withStorage((storage) => storage.getItem('theme'));
@@ -38,10 +30,5 @@ function choose(value: Theme): void {
 
 export function ThemeButton(): JSX.Element {
   const other = useStore(theme) === 'dark' ? 'light' : 'dark';
-  const label = `Use the ${other} theme`;
-  return (
-    <button class="button quiet" aria-label={label} title={label} onClick={() => choose(other)}>
-      <Icon name={other} />
-    </button>
-  );
+  return <IconButton icon={other} label={`Use the ${other} theme`} onClick={() => choose(other)} />;
 }

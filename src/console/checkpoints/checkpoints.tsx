@@ -1,57 +1,45 @@
-import './checkpoints.css';
 import type { ComponentChildren, JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import type {
-  Checkpoint,
-  CheckpointDetail,
-  CheckpointList,
-  Restore as Restored,
-} from '../../api/schemas/checkpoint.js';
+import type { Checkpoint, CheckpointDetail, CheckpointList, Restore } from '../../api/schemas/checkpoint.js';
 import { useAction } from '../data/action.js';
-import { runPath } from '../data/client.js';
-import { useResource } from '../data/resource.js';
+import { postWithoutTimeout, runPath } from '../data/client.js';
+import { FETCH_ONCE, useResource, useRunResource } from '../data/resource.js';
 import { formatBytes, formatCount, plural } from '../format.js';
-import type { SectionProps } from '../run/section.js';
-import { Card } from '../ui/card.js';
-import { Loaded } from '../ui/states.js';
+import type { SectionProps } from '../run/section-props.js';
+import { ResourceCard } from '../ui/card.js';
+import { ErrorText, Loaded } from '../ui/states.js';
 import { Ago } from '../ui/time.js';
-import { Paths } from './paths.js';
-import { post, Restore, RestoreResult } from './restore.js';
+import { PathList } from './path-list.js';
+import { RestoreButton, RestoreResult } from './restore.js';
 
 const SHOWN_AT_FIRST = 5;
 
-function occasionOf({ trigger, reason, by }: Checkpoint): string {
+function describeTrigger({ trigger, reason, by }: Checkpoint): string {
   if (trigger === 'risk') return `Before a risky step: ${reason}`;
   return reason ?? `Asked for by ${by}`;
 }
 
 function Contents({ path }: { path: string }): JSX.Element {
-  const resource = useResource<CheckpointDetail>(path, { changedBy: () => false, poll: () => Infinity });
+  const resource = useResource<CheckpointDetail>(path, FETCH_ONCE);
   return (
     <Loaded resource={resource} what="the checkpoint">
       {({ changes, omissions, added, modified, deleted, omitted }) => (
         <>
-          <Paths
+          <PathList
             title="Changes"
-            paths={changes.map(({ change, path }) => [change, path])}
+            paths={changes.map(({ change, path }) => ({ why: change, path }))}
             total={added + modified + deleted}
           />
-          <Paths title="Left out" paths={omissions.map(({ why, path }) => [why, path])} total={omitted} />
+          <PathList title="Left out" paths={omissions} total={omitted} />
         </>
       )}
     </Loaded>
   );
 }
 
-function Row({
-  checkpoint,
-  path,
-  children,
-}: {
-  checkpoint: Checkpoint;
-  path: string;
-  children: ComponentChildren;
-}): JSX.Element {
+type RowProps = { checkpoint: Checkpoint; path: string; children: ComponentChildren };
+
+function Row({ checkpoint, path, children }: RowProps): JSX.Element {
   const { id, at, files, bytes, added, modified, deleted, omitted } = checkpoint;
   const [open, setOpen] = useState(false);
   const counts = Object.entries({ added, modified, deleted, 'left out': omitted })
@@ -59,9 +47,9 @@ function Row({
     .map(([word, count]) => `${formatCount(count)} ${word}`);
   return (
     <li>
-      <div class="checkpoint-head">
+      <div class="spread">
         <div>
-          <strong>Checkpoint {id}</strong> <bdi>{occasionOf(checkpoint)}</bdi>
+          <strong>Checkpoint {id}</strong> <bdi>{describeTrigger(checkpoint)}</bdi>
           <div class="muted small">
             <Ago at={at} /> · {plural(files, 'file')}, {formatBytes(bytes)}
             {counts.length === 0 && ' · no changes'}
@@ -79,14 +67,15 @@ function Row({
   );
 }
 
-function Section({ run, canWrite }: Pick<SectionProps, 'run' | 'canWrite'>): JSX.Element {
+function CheckpointsCard({ run, canWrite }: SectionProps): JSX.Element {
   const listPath = runPath(run.run_id, '/checkpoints', run.execution_id);
-  const resource = useResource<CheckpointList>(listPath, { changedBy: ({ run_id }) => run_id === run.run_id });
+  const resource = useRunResource<CheckpointList>(run, '/checkpoints');
   const { busy, error, run: act } = useAction();
-  const [restored, setRestored] = useState<Restored>();
+  const [restored, setRestored] = useState<Restore>();
   const [all, setAll] = useState(false);
+  const takeOne = (): Promise<void> => postWithoutTimeout(listPath).then(resource.reload);
   const take = canWrite && resource.data?.obstacle === null && (
-    <button class="button" aria-disabled={busy} onClick={() => act(() => post(listPath).then(resource.reload))}>
+    <button class="button" aria-disabled={busy} onClick={() => act(takeOne)}>
       {busy ? 'Taking…' : 'Take a checkpoint'}
     </button>
   );
@@ -102,47 +91,41 @@ function Section({ run, canWrite }: Pick<SectionProps, 'run' | 'canWrite'>): JSX
           </a>
         )}
         {canWrite && restorable && (
-          <Restore id={id} path={path} running={run.state === 'running'} onRestored={setRestored} />
+          <RestoreButton id={id} path={path} running={run.state === 'running'} onRestored={setRestored} />
         )}
       </Row>
     );
   };
 
   return (
-    <Card title="Checkpoints" aside={take}>
-      <Loaded resource={resource} what="the checkpoints">
-        {({ checkpoints, obstacle }) => (
-          <div class="stack">
-            {error && (
-              <p class="error" role="alert">
-                {error}
-              </p>
-            )}
-            {restored && <RestoreResult {...restored} />}
-            {checkpoints.length === 0 ? (
-              <p class="muted">No checkpoint has been taken.</p>
-            ) : (
-              <ol class="checkpoints">
-                {checkpoints
-                  .slice(all ? 0 : -SHOWN_AT_FIRST)
-                  .reverse()
-                  .map(row)}
-              </ol>
-            )}
-            {!all && checkpoints.length > SHOWN_AT_FIRST && (
-              <button class="button" onClick={() => setAll(true)}>
-                Show all {checkpoints.length}
-              </button>
-            )}
-            {obstacle && checkpoints.length > 0 && <p class="muted small">None can be restored. {obstacle}</p>}
-          </div>
-        )}
-      </Loaded>
-    </Card>
+    <ResourceCard title="Checkpoints" aside={take} resource={resource} what="the checkpoints">
+      {({ checkpoints, obstacle }) => (
+        <div class="stack">
+          {error && <ErrorText error={error} />}
+          {restored && <RestoreResult {...restored} />}
+          {checkpoints.length === 0 ? (
+            <p class="muted">No checkpoint has been taken.</p>
+          ) : (
+            <ol class="checkpoints divided">
+              {checkpoints
+                .slice(all ? 0 : -SHOWN_AT_FIRST)
+                .reverse()
+                .map(row)}
+            </ol>
+          )}
+          {!all && checkpoints.length > SHOWN_AT_FIRST && (
+            <button class="button" onClick={() => setAll(true)}>
+              Show all {checkpoints.length}
+            </button>
+          )}
+          {obstacle && checkpoints.length > 0 && <p class="muted small">None can be restored. {obstacle}</p>}
+        </div>
+      )}
+    </ResourceCard>
   );
 }
 
 /** Only a run under a contract has checkpoints. */
-export function Checkpoints(props: Pick<SectionProps, 'run' | 'canWrite'>): JSX.Element | null {
-  return props.run.verdict === null ? null : <Section {...props} />;
+export function Checkpoints(props: SectionProps): JSX.Element | null {
+  return props.run.verdict === null ? null : <CheckpointsCard {...props} />;
 }

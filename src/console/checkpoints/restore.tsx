@@ -1,73 +1,43 @@
 import type { JSX } from 'preact';
-import { useRef } from 'preact/hooks';
-import type { Restore as Restored } from '../../api/schemas/checkpoint.js';
-import { useAction } from '../data/action.js';
-import { request } from '../data/client.js';
+import type { Restore } from '../../api/schemas/checkpoint.js';
+import { postWithoutTimeout } from '../data/client.js';
 import { formatCount } from '../format.js';
+import { Dialog } from '../ui/dialog.js';
 import { Notice } from '../ui/states.js';
-import { Paths } from './paths.js';
-
-/** The server bounds the work, which can take longer than other requests may. */
-export async function post(path: string): Promise<unknown> {
-  return (await request(path, { method: 'POST', signal: new AbortController().signal })).json();
-}
+import { PathList } from './path-list.js';
 
 interface Props {
   id: number;
-  /** The checkpoint's own, in the API. */
+  /** The checkpoint's path in the API. */
   path: string;
   running: boolean;
-  onRestored: (restored: Restored) => void;
+  onRestored: (restored: Restore) => void;
 }
 
-export function Restore({ id, path, running, onRestored }: Props): JSX.Element {
-  const dialog = useRef<HTMLDialogElement>(null);
-  const { busy, error, run: act } = useAction();
-  const confirm = (): void =>
-    act(async () => {
-      onRestored((await post(`${path}/restore`)) as Restored);
-      dialog.current?.close();
-    });
+export function RestoreButton({ id, path, running, onRestored }: Props): JSX.Element {
   return (
-    <>
-      <button class="button" aria-label={`Restore checkpoint ${id}`} onClick={() => dialog.current?.showModal()}>
-        Restore
-      </button>
-      <dialog ref={dialog} aria-labelledby={`restore-${id}`}>
-        <div class="stack">
-          <h2 id={`restore-${id}`}>Restore checkpoint {id}?</h2>
-          <p>
-            The workspace goes back to how it was, and files made since are removed. A checkpoint is taken first, so
-            this can be undone.{running && ' The agent is not paused, and not told.'}
-          </p>
-          <p class="error" role="alert">
-            {error}
-          </p>
-          <div class="actions">
-            <button class="button" onClick={() => dialog.current?.close()}>
-              Go back
-            </button>
-            <button class="button primary danger" aria-disabled={busy} onClick={confirm}>
-              {busy ? 'Restoring…' : 'Restore'}
-            </button>
-          </div>
-        </div>
-      </dialog>
-    </>
+    <Dialog
+      opener={{ label: 'Restore', ariaLabel: `Restore checkpoint ${id}` }}
+      title={`Restore checkpoint ${id}?`}
+      confirm={{ label: 'Restore', busyLabel: 'Restoring…', danger: true }}
+      onConfirm={(close) => postWithoutTimeout<Restore>(`${path}/restore`).then(onRestored).then(close)}
+    >
+      <p>
+        The workspace goes back to how it was, and files made since are removed. A checkpoint is taken first, so this
+        can be undone.{running && ' The agent is not paused, and not told.'}
+      </p>
+    </Dialog>
   );
 }
 
-export function RestoreResult({ restored, undo, written, removed, left, left_count }: Restored): JSX.Element {
-  const failed = left.some(({ why }) => why === 'failed');
+export function RestoreResult({ restored, undo, written, removed, left, left_count }: Restore): JSX.Element {
+  const partly = left.some(({ why }) => why === 'failed') ? ' in part' : '';
   return (
-    <Notice
-      tone={left_count > 0 ? 'warning' : 'active'}
-      title={`Restored checkpoint ${restored}${failed ? ' in part' : ''}`}
-    >
+    <Notice tone={left_count > 0 ? 'warning' : 'active'} title={`Restored checkpoint ${restored}${partly}`}>
       <p>
         {formatCount(written)} put back, {formatCount(removed)} removed. To undo this, restore checkpoint {undo}.
       </p>
-      <Paths title="Still different" paths={left.map(({ why, path }) => [why, path])} total={left_count} />
+      <PathList title="Still different" paths={left} total={left_count} />
     </Notice>
   );
 }

@@ -3,8 +3,8 @@ import type { Document } from '../../api/schemas/contract.js';
 import { runPath } from '../data/client.js';
 import { type Resource, useResource } from '../data/resource.js';
 import { plural } from '../format.js';
-import { Link, runAddress } from '../router.js';
-import type { SectionProps } from '../run/section.js';
+import { Link, runUrl } from '../router.js';
+import type { SectionProps } from '../run/section-props.js';
 import { Card } from '../ui/card.js';
 import { Ago } from '../ui/time.js';
 
@@ -19,10 +19,10 @@ export function Documents({ run }: SectionProps): JSX.Element | null {
   if (documents.length === 0) return null;
   return (
     <Card title="Documents" flush>
-      <ul class="executions">
+      <ul class="link-list divided">
         {documents.map(({ key, revision, saved_at }) => (
           <li key={key}>
-            <Link href={`${runAddress(run.run_id)}/documents/${key}`}>
+            <Link class="clickable" href={`${runUrl(run.run_id)}/documents/${key}`}>
               <strong>{key}</strong>
               <span class="muted small number">
                 {plural(revision, 'revision')} · <Ago at={saved_at} />

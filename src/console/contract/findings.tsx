@@ -1,10 +1,10 @@
 import type { JSX } from 'preact';
 import type { VerificationView } from '../../api/schemas/contract.js';
-import { Badge } from './badges.js';
+import { Badge } from '../ui/badge.js';
 
 type Finding = VerificationView['rules'][number];
 
-const MEANS: Record<Finding['enforced_by'][number], string> = {
+const ENFORCERS: Record<Finding['enforced_by'][number], string> = {
   container: 'the container',
   hooks: 'hooks',
   verification: 'verification',
@@ -26,12 +26,12 @@ export function RuleBadge({ findings }: { findings: Finding[] }): JSX.Element {
   return <Badge is={findings.every(({ enforced_by }) => enforced_by.length > 0) ? 'enforced' : 'not_enforced'} />;
 }
 
-/** How a rule was really enforced. */
 export function Enforcement({ rule, enforced_by, detail }: Finding): JSX.Element {
-  const means = new Intl.ListFormat('en').format(enforced_by.map((each) => MEANS[each]));
+  const enforcers = new Intl.ListFormat('en').format(enforced_by.map((each) => ENFORCERS[each]));
   return (
     <p class="muted small">
-      {rule && <code class="chip">{rule}</code>} {means ? `Enforced by ${means}.` : 'Nothing enforced it.'} {detail}
+      {rule && <code class="chip">{rule}</code>} {enforcers ? `Enforced by ${enforcers}.` : 'Nothing enforced it.'}{' '}
+      {detail}
     </p>
   );
 }

@@ -1,9 +1,9 @@
 import type { JSX } from 'preact';
 import { useContext } from 'preact/hooks';
+import { Badge } from '../ui/badge.js';
 import { Card } from '../ui/card.js';
-import { Badge } from './badges.js';
+import { ContractContext } from './context.js';
 import { Markdown } from './markdown.js';
-import { Standing } from './standing.js';
 
 const SOURCES = {
   finish_task: 'From the agent',
@@ -12,7 +12,7 @@ const SOURCES = {
 };
 
 export function Handoff(): JSX.Element | null {
-  const handoff = useContext(Standing).standing?.data?.handoff;
+  const handoff = useContext(ContractContext).state?.data?.handoff;
   if (!handoff) return null;
   const aside = (
     <span class="muted small">

@@ -1,38 +1,23 @@
 import type { JSX } from 'preact';
 import { useContext, useMemo, useState } from 'preact/hooks';
 import type { VerificationView } from '../../api/schemas/contract.js';
-import { formatDuration } from '../format.js';
-import { Painter } from '../log/ansi.js';
-import { Card } from '../ui/card.js';
-import { Loaded } from '../ui/states.js';
+import { shortDigest, TRIGGERS } from '../../text/contracts.js';
+import { formatDuration, humanize } from '../format.js';
+import { AnsiParser } from '../log/ansi.js';
+import { Badge } from '../ui/badge.js';
+import { ResourceCard } from '../ui/card.js';
 import { Ago } from '../ui/time.js';
-import { Badge } from './badges.js';
+import { ContractContext } from './context.js';
 import { Enforcement, Reasons } from './findings.js';
-import { Standing } from './standing.js';
 
-const TRIGGERS: Record<VerificationView['trigger'], string> = {
-  finish_task: 'At finish-task',
-  stop: 'When the agent tried to stop',
-  turn_end: 'At the end of a turn',
-  exit: 'After the exit',
-  request: 'On request',
-};
-
-function occasionOf({ kind, trigger, result, by, based_on }: VerificationView): string {
+function describeTrigger({ kind, trigger, result, by, based_on }: VerificationView): string {
   if (kind === 'diagnostic') return `#${based_on} graded again by ${by}: ${result}. This changes no verdict`;
-  return kind === 'waiver' ? `By ${by}` : TRIGGERS[trigger] + (by ? `, by ${by}` : '');
+  return kind === 'waiver' ? `By ${by}` : humanize(TRIGGERS[trigger]) + (by ? `, by ${by}` : '');
 }
 
-function Check({
-  id,
-  required,
-  status,
-  exit_code,
-  duration_ms,
-  cause,
-  output,
-}: VerificationView['checks'][number]): JSX.Element {
-  const spans = useMemo(() => new Painter().paint(output.trimEnd()), [output]);
+function Check(check: VerificationView['checks'][number]): JSX.Element {
+  const { id, required, status, exit_code, duration_ms, cause, output } = check;
+  const spans = useMemo(() => new AnsiParser().parse(output.trimEnd()), [output]);
   const facts = [
     !required && 'optional',
     exit_code !== null && `exit code ${exit_code}`,
@@ -61,7 +46,7 @@ function Check({
 function Evidence(entry: VerificationView): JSX.Element {
   const { kind, reason, reasons, checks, rules, handoff, based_on } = entry;
   return (
-    <div class="evidence">
+    <div class="evidence grid">
       {reason && <q>{reason}</q>}
       {reasons.length > 0 && <Reasons reasons={reasons} />}
       {kind === 'verification' && based_on !== null && checks.length > 0 && (
@@ -82,20 +67,20 @@ function Evidence(entry: VerificationView): JSX.Element {
         </div>
       )}
       <p class="muted small">
-        Turn {entry.turn} · contract <code title={entry.contract_digest}>{entry.contract_digest.slice(7, 19)}</code> ·
+        Turn {entry.turn} · contract <code title={entry.contract_digest}>{shortDigest(entry.contract_digest)}</code> ·
         grader {entry.grader_version}
       </p>
     </div>
   );
 }
 
-function Entry({ entry, telling }: { entry: VerificationView; telling: boolean }): JSX.Element {
-  const [open, setOpen] = useState(telling);
+function HistoryEntry({ entry, startsOpen }: { entry: VerificationView; startsOpen: boolean }): JSX.Element {
+  const [open, setOpen] = useState(startsOpen);
   return (
     <details open={open} onToggle={({ currentTarget }) => setOpen(currentTarget.open)}>
-      <summary>
+      <summary class="clickable">
         <Badge is={entry.kind === 'diagnostic' ? 'diagnostic' : entry.result} />
-        <span>{occasionOf(entry)}</span>
+        <span>{describeTrigger(entry)}</span>
         <span class="muted small number">
           #{entry.id} · <Ago at={entry.at} />
         </span>
@@ -107,26 +92,25 @@ function Entry({ entry, telling }: { entry: VerificationView; telling: boolean }
 
 /** Newest first. The entry that says why a run is blocked starts open. */
 export function History(): JSX.Element | null {
-  const { history } = useContext(Standing);
+  const { history } = useContext(ContractContext);
   if (!history) return null;
   const latest = history.data?.verifications.findLast(({ kind }) => kind !== 'diagnostic');
+  const order = <span class="muted small">Newest first</span>;
   return (
-    <Card title="History" aside={<span class="muted small">Newest first</span>} flush>
-      <Loaded resource={history} what="the history">
-        {({ verifications }) =>
-          verifications.length === 0 ? (
-            <p class="card-body muted">Nothing has been verified yet.</p>
-          ) : (
-            <ol class="history">
-              {verifications.toReversed().map((entry) => (
-                <li key={entry.id}>
-                  <Entry entry={entry} telling={entry === latest && entry.result === 'blocked'} />
-                </li>
-              ))}
-            </ol>
-          )
-        }
-      </Loaded>
-    </Card>
+    <ResourceCard title="History" aside={order} flush resource={history} what="the history">
+      {({ verifications }) =>
+        verifications.length === 0 ? (
+          <p class="card-body muted">Nothing has been verified yet.</p>
+        ) : (
+          <ol class="history divided">
+            {verifications.toReversed().map((entry) => (
+              <li key={entry.id}>
+                <HistoryEntry entry={entry} startsOpen={entry === latest && entry.result === 'blocked'} />
+              </li>
+            ))}
+          </ol>
+        )
+      }
+    </ResourceCard>
   );
 }

@@ -5,8 +5,8 @@ import { followLink } from '../router.js';
 
 // Tokens become elements, never a string of HTML, so nothing that an agent writes is parsed by the browser.
 const parser = new MarkdownIt({ html: false, linkify: true });
-/** Markup nested more deeply gives only its text, so that it cannot overflow the stack. */
-const DEEPEST = 64;
+/** Deeper markup is rendered as plain text, so that it cannot overflow the stack. */
+const MAX_DEPTH = 64;
 
 interface Props {
   source: string;
@@ -18,13 +18,13 @@ interface Props {
   breaks?: boolean;
 }
 
-const wordsOf = (token?: Token): string =>
+const textOf = (token?: Token): string =>
   (token?.children ?? []).map(({ type, content }) => (type.endsWith('break') ? ' ' : content)).join('');
 
-/** As GitHub makes them, which is what agents expect: `Next steps!` is `next-steps`, and a second one `next-steps-1`. */
-function headingId(words: string, taken: Map<string, number>): string {
+/** Agents expect GitHub's ids: `Next steps!` is `next-steps`, and a second one `next-steps-1`. */
+function headingId(text: string, taken: Map<string, number>): string {
   const slug =
-    words
+    text
       .toLowerCase()
       .replace(/[^\p{L}\p{M}\p{N}_ -]/gu, '')
       .replaceAll(' ', '-') || 'section';
@@ -67,8 +67,8 @@ function leaf(token: Token, inLink: boolean, breaks = false): ComponentChild {
     case 'softbreak':
       return breaks || token.type === 'hardbreak' ? <br /> : '\n';
     case 'image': {
-      // Loading it would tell its host who is reading.
-      const label = `Image: ${wordsOf(token) || 'untitled'}`;
+      // An image is only linked, since loading it would tell its host who is reading.
+      const label = `Image: ${textOf(token) || 'untitled'}`;
       return inLink ? label : link(String(token.attrGet('src')), label);
     }
     default:
@@ -79,25 +79,21 @@ function leaf(token: Token, inLink: boolean, breaks = false): ComponentChild {
 function elementsOf({ source, level, anchors, breaks }: Props): ComponentChild[] {
   const blocks = parser.parse(source, {});
   const rank = (token: Token): number => Number(token.tag.slice(1));
-  const highest = blocks.reduce(
-    (least, token) => (token.type === 'heading_open' ? Math.min(least, rank(token)) : least),
-    6,
-  );
+  const headings = blocks.filter(({ type }) => type === 'heading_open');
+  const highest = headings.reduce((least, token) => Math.min(least, rank(token)), 6);
   const taken = new Map<string, number>();
   const ids = new Map(
     blocks.flatMap((token, index) =>
-      anchors && token.type === 'heading_open' ? [[token, headingId(wordsOf(blocks[index + 1]), taken)]] : [],
+      anchors && token.type === 'heading_open' ? [[token, headingId(textOf(blocks[index + 1]), taken)]] : [],
     ),
   );
 
   const branch = (token: Token, children: ComponentChild[]): ComponentChild => {
     if (token.type === 'link_open') return link(String(token.attrGet('href')), children);
-    if (token.type === 'heading_open')
-      return h(
-        `h${Math.min(rank(token) - highest + level, 6)}`,
-        { id: ids.get(token), 'data-rank': rank(token) - highest + 1 },
-        children,
-      );
+    if (token.type === 'heading_open') {
+      const depth = rank(token) - highest;
+      return h(`h${Math.min(depth + level, 6)}`, { id: ids.get(token), 'data-rank': depth + 1 }, children);
+    }
     const textAlign = /left|center|right/.exec(String(token.attrGet('style')))?.[0];
     const props = {
       ...(token.tag === 'ol' && { start: token.attrGet('start') ?? 1 }),
@@ -110,18 +106,12 @@ function elementsOf({ source, level, anchors, breaks }: Props): ComponentChild[]
   const top: ComponentChild[] = [];
   const open: { token: Token; children: ComponentChild[] }[] = [];
   const add = (child: ComponentChild): void => void (open.at(-1)?.children ?? top).push(child);
+  const inLink = (): boolean => open.some(({ token }) => token.tag === 'a');
   let tooDeep = 0;
   for (const token of blocks.flatMap((block) => (block.type === 'inline' ? (block.children ?? []) : block))) {
     if (token.hidden) continue;
-    if (token.nesting === 0)
-      add(
-        leaf(
-          token,
-          open.some((outer) => outer.token.tag === 'a'),
-          breaks,
-        ),
-      );
-    else if (tooDeep > 0 || (token.nesting === 1 && open.length >= DEEPEST)) tooDeep += token.nesting;
+    if (token.nesting === 0) add(leaf(token, inLink(), breaks));
+    else if (tooDeep > 0 || (token.nesting === 1 && open.length >= MAX_DEPTH)) tooDeep += token.nesting;
     else if (token.nesting === 1) open.push({ token, children: [] });
     else for (const closed of open.splice(-1)) add(branch(closed.token, closed.children));
   }

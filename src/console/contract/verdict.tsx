@@ -1,12 +1,12 @@
 import type { JSX } from 'preact';
 import { useContext } from 'preact/hooks';
-import { formatTime } from '../format.js';
-import type { SectionProps } from '../run/section.js';
+import { formatTime, SHORT_TIME } from '../format.js';
+import type { SectionProps } from '../run/section-props.js';
 import { Icon } from '../ui/icon.js';
 import { Ago } from '../ui/time.js';
 import { CheckAgain, Waive } from './actions.js';
+import { ContractContext } from './context.js';
 import { Reasons } from './findings.js';
-import { Standing } from './standing.js';
 
 const HEADLINES = {
   pending: ['neutral', 'clock', 'Pending: the work as it stands has not been verified'],
@@ -17,9 +17,9 @@ const HEADLINES = {
 
 /** The verdict, why it is so, and what an admin can do about it. */
 export function Verdict({ run, canWrite }: SectionProps): JSX.Element | null {
-  const { standing, history } = useContext(Standing);
-  if (!standing?.data) return null;
-  const { verdict, reasons, workspace_kept_until: keptUntil } = standing.data;
+  const { state, history } = useContext(ContractContext);
+  if (!state?.data) return null;
+  const { verdict, reasons, workspace_kept_until: keptUntil } = state.data;
   const [tone, icon, headline] = HEADLINES[verdict];
   const waiver = verdict === 'waived' && history?.data?.verifications.findLast(({ kind }) => kind === 'waiver');
   const blocked = verdict === 'blocked';
@@ -37,7 +37,7 @@ export function Verdict({ run, canWrite }: SectionProps): JSX.Element | null {
         {blocked && run.outcome && (
           <p class="muted small">
             {keptUntil
-              ? `Its workspace is kept until ${formatTime(keptUntil, { dateStyle: 'medium', timeStyle: 'short' })}.`
+              ? `Its workspace is kept until ${formatTime(keptUntil, SHORT_TIME)}.`
               : 'It has no workspace, so it cannot be checked again.'}
           </p>
         )}

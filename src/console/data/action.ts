@@ -7,7 +7,7 @@ export interface Action {
   run: (work: () => Promise<unknown>) => void;
 }
 
-/** The state of something that the user asked for. */
+/** Tracks a request that a user started, and ignores another until it has settled. */
 export function useAction(): Action {
   const [state, setState] = useState<Omit<Action, 'run'>>({ busy: false });
   const run: Action['run'] = (work) => {

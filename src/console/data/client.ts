@@ -5,13 +5,13 @@ export const session = new Store<'unknown' | 'in' | 'out' | 'ended'>('unknown');
 
 let clockOffset = 0;
 
-/** The time on the server's clock, which stamped every time that the console shows. */
+/** The time on the server's clock, from which every timestamp in the console comes. */
 export const serverNow = (): number => Date.now() + clockOffset;
 
-/** A refusal, in the server's words. Its status is 0 if there was no answer. */
+/** A failed request, with the server's message. It has no status if the server did not answer. */
 export class ApiError extends Error {
   constructor(
-    readonly status: number,
+    readonly status: number | undefined,
     message: string,
   ) {
     super(message);
@@ -41,7 +41,7 @@ export async function request(path: string, options: Options = {}): Promise<Resp
   const { method, body, signal = AbortSignal.timeout(30_000) } = options;
   const headers = { 'x-oz-console': '1', ...(body && { 'content-type': 'application/json' }), ...options.headers };
   const response = await fetch(path, { method, headers, signal, body: JSON.stringify(body) }).catch(() => {
-    throw new ApiError(0, 'The server cannot be reached.');
+    throw new ApiError(undefined, 'The server cannot be reached.');
   });
   // The Date header is only good to a second or so.
   const offset = Date.parse(response.headers.get('date') ?? '') - Date.now();
@@ -53,6 +53,13 @@ export async function request(path: string, options: Options = {}): Promise<Resp
   const problem = (await response.json().catch(() => ({}))) as { detail?: string };
   throw new ApiError(response.status, problem.detail ?? `The server answered ${response.status}.`);
 }
+
+export async function post<T>(path: string, body?: object, signal?: AbortSignal): Promise<T> {
+  return (await (await request(path, { method: 'POST', body, signal })).json()) as T;
+}
+
+/** For work such as checks and checkpoints, which can be slow and has its own time limit on the server. */
+export const postWithoutTimeout = <T>(path: string): Promise<T> => post(path, undefined, new AbortController().signal);
 
 export async function signIn(token: string): Promise<void> {
   await request('/v1/session', { method: 'POST', headers: { authorization: `Bearer ${token}` } });

@@ -1,14 +1,14 @@
 import { useEffect, useRef, useState } from 'preact/hooks';
-import type { Event } from '../../api/schemas/run.js';
-import { type ApiError, request } from './client.js';
-import { change } from './live.js';
+import type { Event, Run } from '../../api/schemas/run.js';
+import { type ApiError, request, runPath } from './client.js';
+import { latestEvent } from './events.js';
 
-/** However many events come, a resource rests this long between requests. */
-const REST_MS = 400;
+/** The least time between two requests for a resource, however many events come. */
+const MIN_INTERVAL_MS = 400;
 const POLL_MS = 15_000;
 
 export interface Resource<T> {
-  /** The last good answer, which stays through a failure. */
+  /** The last successful reply. It is kept when a later request fails, unless that is a 404. */
   data?: T;
   error?: ApiError;
   /** The data is still that of an earlier path. */
@@ -19,9 +19,12 @@ export interface Resource<T> {
 interface Options<T> {
   /** Which events can change it. By default, all. */
   changedBy?: (event: Event) => boolean;
-  /** Milliseconds until it is fetched again regardless, for what changes with no event. */
+  /** Milliseconds until the next fetch, for data that changes with no event. Infinity turns polling off. */
   poll?: (data: T) => number | undefined;
 }
+
+export const POLL_ONLY = { changedBy: () => false };
+export const FETCH_ONCE = { ...POLL_ONLY, poll: () => Infinity };
 
 /** Fetches JSON from the API, and keeps it up to date. */
 export function useResource<T>(path: string, options: Options<T> = {}): Resource<T> {
@@ -30,47 +33,55 @@ export function useResource<T>(path: string, options: Options<T> = {}): Resource
   latest.current.options = options;
 
   useEffect(() => {
-    const own = { gone: false, busy: false, wanted: false, poll: 0 };
+    const loader = { closed: false, busy: false, loadAgain: false, pollTimer: 0 };
 
     async function fetchOnce(): Promise<number | undefined> {
       try {
         const data = (await (await request(path)).json()) as T;
-        if (!own.gone) setState({ path, data });
+        if (!loader.closed) setState({ path, data });
         return latest.current.options.poll?.(data);
       } catch (caught) {
         const error = caught as ApiError;
         const keep = error.status !== 404;
-        if (!own.gone) setState((old) => ({ path, error, data: keep && old.path === path ? old.data : undefined }));
+        if (!loader.closed)
+          setState((old) => ({ path, error, data: keep && old.path === path ? old.data : undefined }));
         return undefined;
       }
     }
 
     function load(): void {
-      own.wanted = own.busy;
-      if (own.busy || own.gone) return;
-      own.busy = true;
-      clearTimeout(own.poll);
+      loader.loadAgain = loader.busy;
+      if (loader.busy || loader.closed) return;
+      loader.busy = true;
+      clearTimeout(loader.pollTimer);
       void fetchOnce().then((wait = POLL_MS) => {
         // A tab that is shown again reconnects its stream, which reloads everything.
-        if (wait < Infinity) own.poll = window.setTimeout(() => document.hidden || load(), wait);
+        if (wait < Infinity) loader.pollTimer = window.setTimeout(() => document.hidden || load(), wait);
         setTimeout(() => {
-          own.busy = false;
-          if (own.wanted) load();
-        }, REST_MS);
+          loader.busy = false;
+          if (loader.loadAgain) load();
+        }, MIN_INTERVAL_MS);
       });
     }
 
     latest.current.reload = load;
     load();
-    const unsubscribe = change.subscribe(({ event }) => {
+    const unsubscribe = latestEvent.subscribe(({ event }) => {
       if (!event || (latest.current.options.changedBy?.(event) ?? true)) load();
     });
     return () => {
-      own.gone = true;
+      loader.closed = true;
       unsubscribe();
     };
   }, [path]);
 
   const stale = state.path !== path;
   return { data: state.data, error: stale ? undefined : state.error, stale, reload: () => latest.current.reload() };
+}
+
+/** A part of one execution, such as `/events`. Its run's events reload it, or only those of the given types. */
+export function useRunResource<T>({ run_id, execution_id }: Run, part: string, types?: string[]): Resource<T> {
+  return useResource(runPath(run_id, part, execution_id), {
+    changedBy: (event) => event.run_id === run_id && (types?.includes(event.type) ?? true),
+  });
 }

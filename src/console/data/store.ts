@@ -12,7 +12,7 @@ export class Store<T> {
     for (const listener of this.#listeners) listener(value);
   }
 
-  /** Gives the function that ends the subscription. */
+  /** Returns the function that ends the subscription. */
   subscribe(listener: (value: T) => void): () => void {
     this.#listeners.add(listener);
     return () => void this.#listeners.delete(listener);

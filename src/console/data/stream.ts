@@ -3,18 +3,18 @@ import { ApiError, request } from './client.js';
 
 const RETRY_MS = 1000;
 /** The server sends a heartbeat every 15 s, so a longer silence is a connection that died unannounced. */
-const SILENCE_MS = 40_000;
+const IDLE_TIMEOUT_MS = 40_000;
 
 export interface StreamHandlers {
   onOpen: () => void;
   onMessage: (message: EventSourceMessage) => void;
-  /** `final` is a refusal that trying again would not change. */
+  /** `final` is true if the server refused the request, so that it will not be retried. */
   onBreak: (error: Error, final: boolean) => void;
 }
 
 /**
- * Follows server-sent events until the returned function is called, resuming after any break. A hidden tab lets go of
- * its connection, because a browser gives all the tabs of a site only six.
+ * Follows server-sent events until the returned function is called, resuming after any break. A hidden tab closes
+ * its connection, because a browser allows only six for all the tabs of a site.
  */
 export function followStream(path: string, { onOpen, onMessage, onBreak }: StreamHandlers): () => void {
   let lastId: string | undefined;
@@ -27,7 +27,7 @@ export function followStream(path: string, { onOpen, onMessage, onBreak }: Strea
   };
 
   async function read(signal: AbortSignal): Promise<never> {
-    reconnectIn(SILENCE_MS);
+    reconnectIn(IDLE_TIMEOUT_MS);
     const headers = { accept: 'text/event-stream', ...(lastId && { 'last-event-id': lastId }) };
     const { body } = await request(path, { headers, signal });
     onOpen();
@@ -38,11 +38,12 @@ export function followStream(path: string, { onOpen, onMessage, onBreak }: Strea
       },
     });
     const reader = body?.pipeThrough(new TextDecoderStream()).getReader();
-    for (let text; (text = (await reader?.read())?.value) !== undefined && !signal.aborted;) {
-      reconnectIn(SILENCE_MS);
+    for (;;) {
+      const text = (await reader?.read())?.value;
+      if (text === undefined || signal.aborted) throw new Error('The stream ended.');
+      reconnectIn(IDLE_TIMEOUT_MS);
       parser.feed(text);
     }
-    throw new Error('The stream ended.');
   }
 
   function disconnect(): void {
@@ -53,10 +54,11 @@ export function followStream(path: string, { onOpen, onMessage, onBreak }: Strea
   function connect(): void {
     disconnect();
     if (document.hidden) return;
-    const { signal } = (attempt = new AbortController());
+    attempt = new AbortController();
+    const { signal } = attempt;
     read(signal).catch((error: unknown) => {
       if (signal.aborted) return;
-      const final = error instanceof ApiError && [400, 401, 403, 404].includes(error.status);
+      const final = error instanceof ApiError && [400, 401, 403, 404].some((status) => status === error.status);
       if (final) stop();
       else reconnectIn(RETRY_MS);
       onBreak(error as Error, final);

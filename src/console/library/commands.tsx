@@ -12,7 +12,7 @@ export function Command({ text }: { text: string }): JSX.Element {
 
 export function Commands({ checks }: { checks: { id: string; command: string }[] }): JSX.Element {
   return (
-    <dl class="commands">
+    <dl class="commands grid">
       {checks.map(({ id, command }) => (
         <div key={id}>
           <dt>

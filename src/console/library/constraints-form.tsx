@@ -1,8 +1,9 @@
 import type { ComponentChildren, JSX } from 'preact';
 import type { Rule } from '../../contracts/contract.js';
-import { useAnswer } from './answers.js';
-import { type Content, itemsAt, type Path, textOf } from './content.js';
-import { ItemList, SelectField, TextField, Toggle, useForm } from './fields.js';
+import { useDebouncedPost } from '../data/debounced-post.js';
+import type { Option } from '../ui/fields.js';
+import { CheckboxField, ItemList, SelectField, TextField, useForm } from './preset-fields.js';
+import { type Content, itemsAt, type Path, textOf } from './preset-json.js';
 
 const RULES: Record<Rule, string> = {
   deny_network: 'Blocks all traffic but to Warp, the model and allowed hosts.',
@@ -54,9 +55,9 @@ function Constraint({ at, constraint, inferred }: { at: Path; constraint: Conten
         label="Rule"
         hint={(RULES as Record<string, string>)[rule]}
         class="wide"
-        options={[['', none], ...Object.keys(RULES).map((name): [string, string] => [name, name])]}
+        options={[['', none], ...Object.keys(RULES).map((name): Option => [name, name])]}
       />
-      <Toggle path={[...at, 'hard']} label="Hard: enforce it" unset={rule !== ''} />
+      <CheckboxField path={[...at, 'hard']} label="Hard: enforce it" byDefault={rule !== ''} />
       {(constraint.allow_hosts !== undefined || (rule ? [rule] : inferred)?.includes('deny_network')) && (
         <TextField
           path={[...at, 'allow_hosts']}
@@ -77,7 +78,7 @@ export function ConstraintsForm({ migrate }: { migrate: ComponentChildren }): JS
   const { content } = useForm();
   const inferring = content.constraint_engine === 'text';
   const described = inferring ? itemsAt(content, ['constraints']) : [];
-  const answer = useAnswer<{ constraints: { rules: Rule[] }[] }>('/v1/rules/infer', {
+  const reply = useDebouncedPost<{ constraints: { rules: Rule[] }[] }>('/v1/rules/infer', {
     constraints: described.slice(0, 64).map(({ description }) => ({ description: textOf(description).slice(0, 1000) })),
   });
   const engine = (
@@ -110,7 +111,7 @@ export function ConstraintsForm({ migrate }: { migrate: ComponentChildren }): JS
         <Constraint
           at={at}
           constraint={constraint}
-          inferred={inferring ? answer.data?.constraints[index]?.rules : undefined}
+          inferred={inferring ? reply.data?.constraints[index]?.rules : undefined}
         />
       )}
     </ItemList>

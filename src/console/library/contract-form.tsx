@@ -2,34 +2,34 @@ import type { ComponentChildren, JSX } from 'preact';
 import { useRef } from 'preact/hooks';
 import type { PresetSummary, PresetView } from '../../api/schemas/library.js';
 import type { WrittenVerifier } from '../../contracts/contract.js';
-import { useResource } from '../data/resource.js';
+import { POLL_ONLY, useResource } from '../data/resource.js';
 import { Card } from '../ui/card.js';
-import { presetPath } from './addresses.js';
+import type { Option } from '../ui/fields.js';
 import { ChecksForm } from './checks-form.js';
 import { Commands } from './commands.js';
 import { ConstraintsForm } from './constraints-form.js';
-import { itemsAt, textOf } from './content.js';
-import { ItemList, SelectField, TextField, Toggle, useForm } from './fields.js';
+import { CheckboxField, ItemList, SelectField, TextField, useForm } from './preset-fields.js';
+import { itemsAt, textOf } from './preset-json.js';
+import { presetPath } from './urls.js';
 
-type Options = [string, string][];
+/** Text that is not a number is passed on as it is, so that the server reports the fault. */
+function amountOf(text: string): unknown {
+  if (!text.trim()) return undefined;
+  return Number.isFinite(Number(text)) ? Number(text) : text;
+}
 
-/** Text that is no number is passed on, for the server to object to. */
-const amountOf = (text: string): unknown =>
-  text.trim() ? (Number.isFinite(Number(text)) ? Number(text) : text) : undefined;
-
-/** Where the checks come from: the contract itself, or a saved verifier. */
-function Source({
-  saved,
-  named,
-  written,
-}: {
+interface SourceProps {
   saved: PresetSummary[];
+  /** The saved verifier that the contract names, if any. */
   named?: PresetView;
+  /** The verifier that was last written in the contract itself. */
   written: unknown;
-}): JSX.Element {
+}
+
+function VerifierSource({ saved, named, written }: SourceProps): JSX.Element {
   const { content, set } = useForm();
   const [name = '', version = ''] = typeof content.verifier === 'string' ? content.verifier.split(/@v?/) : [];
-  const versions = named?.versions.map((one): [string, string] => [`${one.version}`, `Version ${one.version}`]) ?? [];
+  const versions = named?.versions.map((one): Option => [`${one.version}`, `Version ${one.version}`]) ?? [];
   return (
     <div class="item">
       <div class="fields">
@@ -38,7 +38,7 @@ function Source({
           label="Verifier"
           class="wide"
           value={name}
-          options={[['', 'Checks written here'], ...saved.map((one): [string, string] => [one.name, one.name])]}
+          options={[['', 'Checks written here'], ...saved.map((one): Option => [one.name, one.name])]}
           onChoose={(chosen) => set(['verifier'], chosen || (written ?? named?.content))}
         />
         {name && (
@@ -58,20 +58,16 @@ function Source({
 export function ContractForm({ migrate }: { migrate: ComponentChildren }): JSX.Element {
   const { content } = useForm();
   const reference = typeof content.verifier === 'string' ? content.verifier : '';
-  const still = { changedBy: () => false };
-  const saved = useResource<{ presets: PresetSummary[] }>(presetPath('verifiers'), still).data?.presets ?? [];
-  const found = useResource<PresetView>(presetPath('verifiers', reference), still);
+  const saved = useResource<{ presets: PresetSummary[] }>(presetPath('verifiers'), POLL_ONLY).data?.presets ?? [];
+  const found = useResource<PresetView>(presetPath('verifiers', reference), POLL_ONLY);
   const named = reference && !found.stale ? found.data : undefined;
   const namedChecks = (named?.content as WrittenVerifier | undefined)?.checks ?? [];
   const ids = (reference ? namedChecks : itemsAt(content, ['verifier', 'checks'])).map(({ id }) => textOf(id));
-  const provers: Options = [
-    ['', 'No check'],
-    ...[...new Set(ids)].filter(Boolean).map((id): [string, string] => [id, id]),
-  ];
-  // Looking at a saved verifier must not cost the checks that were written here.
+  const checkOptions = [...new Set(ids)].filter(Boolean).map((id): Option => [id, id]);
+  // The checks that were written here are remembered, so that choosing a saved verifier does not lose them.
   const written = useRef<unknown>(undefined);
   if (!reference) written.current = content.verifier;
-  const source = <Source saved={saved} named={named} written={written.current} />;
+  const source = <VerifierSource saved={saved} named={named} written={written.current} />;
 
   return (
     <>
@@ -92,7 +88,7 @@ export function ContractForm({ migrate }: { migrate: ComponentChildren }): JSX.E
             class="narrow"
             read={amountOf}
           />
-          <Toggle path={['require_handoff']} label="Require a handoff" unset />
+          <CheckboxField path={['require_handoff']} label="Require a handoff" byDefault />
         </div>
       </Card>
       {reference ? (
@@ -117,7 +113,12 @@ export function ContractForm({ migrate }: { migrate: ComponentChildren }): JSX.E
         {(at) => (
           <>
             <TextField path={[...at, 'description']} label="Description" placeholder="The tests pass" class="wide" />
-            <SelectField path={[...at, 'check']} label="Proved by" class="narrow" options={provers} />
+            <SelectField
+              path={[...at, 'check']}
+              label="Proved by"
+              class="narrow"
+              options={[['', 'No check'], ...checkOptions]}
+            />
           </>
         )}
       </ItemList>

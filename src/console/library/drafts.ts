@@ -1,9 +1,10 @@
 import type { PresetKind } from '../../contracts/library/presets.js';
+import { withStorage } from '../data/storage.js';
 import { Store } from '../data/store.js';
-import type { Content } from './content.js';
+import type { Content } from './preset-json.js';
 
 export interface Draft {
-  /** What it is to be saved as. */
+  /** The name under which it will be saved. */
   name: string;
   content: Content;
   /** The text under "Advanced" while that was the last thing edited. It need not be valid. */
@@ -13,15 +14,11 @@ export interface Draft {
   after: number;
 }
 
+type Drafts = Record<string, Draft>;
+
 const KEY = 'oz-runtime.drafts';
 
-function stored(): Record<string, Draft> | undefined {
-  try {
-    return JSON.parse(localStorage.getItem(KEY) ?? '{}') as Record<string, Draft>;
-  } catch {
-    return undefined;
-  }
-}
+const stored = (): Drafts | undefined => withStorage((storage) => JSON.parse(storage.getItem(KEY) ?? '{}') as Drafts);
 
 /** Unsaved work, by `kind/name`. It is kept in the browser, and follows what other tabs do. */
 export const drafts = new Store(stored() ?? {});

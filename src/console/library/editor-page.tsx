@@ -2,34 +2,35 @@ import type { JSX } from 'preact';
 import { useEffect } from 'preact/hooks';
 import type { PresetView } from '../../api/schemas/library.js';
 import type { PresetKind } from '../../contracts/library/presets.js';
+import { singular } from '../../text/presets.js';
 import { withQuery } from '../data/client.js';
-import { useResource } from '../data/resource.js';
+import { POLL_ONLY, useResource } from '../data/resource.js';
 import { Store, useStore } from '../data/store.js';
 import { Link, navigate, type PageProps, useTitle } from '../router.js';
 import { Card } from '../ui/card.js';
 import { Loaded, Notice } from '../ui/states.js';
 import { Ago } from '../ui/time.js';
-import { editorAddress, presetPath, singular } from './addresses.js';
-import type { Content } from './content.js';
 import { type Draft, drafts, keepDraft } from './drafts.js';
 import { Editor, type Outcome } from './editor.js';
+import type { Content } from './preset-json.js';
 import { ExportButton, ShareButton } from './sharing.js';
+import { editorUrl, presetPath } from './urls.js';
 
-const BLANKS: Record<PresetKind, Content> = {
+const EMPTY_PRESETS: Record<PresetKind, Content> = {
   contracts: { title: '', objective: '' },
   verifiers: { checks: [{ id: 'check-1', command: '' }] },
 };
 
-/** The last outcome, and the address at which it shows. A new preset's first save moves to another page. */
-const news = new Store<(Outcome & { at: string }) | undefined>(undefined);
+/** The last outcome, and the URL at which to show it. It outlives the page, since a first save changes the URL. */
+const lastOutcome = new Store<(Outcome & { at: string }) | undefined>(undefined);
 
 function Versions({ preset, shown }: { preset: PresetView; shown: number }): JSX.Element {
   const { kind, name, versions, used_by } = preset;
   return (
     <Card title="Versions" flush>
-      <nav class="versions" aria-label="Versions of the preset">
+      <nav class="versions grid" aria-label="Versions of the preset">
         {versions.map(({ version, saved_at, saved_by }) => (
-          <Link key={version} href={editorAddress(kind, name, version)} current={version === shown}>
+          <Link class="clickable" key={version} href={editorUrl(kind, name, version)} current={version === shown}>
             <strong>v{version}</strong>{' '}
             <span class="muted small">
               <Ago at={saved_at} /> by <bdi>{saved_by}</bdi>
@@ -45,41 +46,44 @@ function Versions({ preset, shown }: { preset: PresetView; shown: number }): JSX
 interface Props {
   kind: PresetKind;
   preset?: PresetView;
-  /** Whether the address asks for this version, and not for whichever is being worked on. */
+  /** True if the URL names a version. Otherwise the page shows the draft, if there is one. */
   pinned?: boolean;
   admin: boolean;
   reload?: () => void;
 }
 
-function Workbench({ kind, preset, pinned, admin, reload }: Props): JSX.Element {
-  const { name = '', version = 0, content = BLANKS[kind], versions = [] } = preset ?? {};
+function PresetPage({ kind, preset, pinned, admin, reload }: Props): JSX.Element {
+  const { name = '', version = 0, content = EMPTY_PRESETS[kind], versions = [] } = preset ?? {};
   const latest = versions[0]?.version ?? 0;
   const all = useStore(drafts);
   const kept = admin ? all[`${kind}/${name}`] : undefined;
   // A preset has one draft, so another version cannot be edited meanwhile.
-  const aside = !!kept && !!pinned && kept.from !== version;
-  const draft = aside ? undefined : kept;
-  const outcome = useStore(news);
+  const otherVersionHasDraft = !!kept && !!pinned && kept.from !== version;
+  const draft = otherVersionHasDraft ? undefined : kept;
+  const outcome = useStore(lastOutcome);
   const here = (): string => location.pathname + location.search;
-  useEffect(() => () => void (news.value?.at === here() || news.set(undefined)), []);
+  const forgetStaleOutcome = (): void => {
+    if (lastOutcome.value?.at !== here()) lastOutcome.set(undefined);
+  };
+  useEffect(() => forgetStaleOutcome, []);
 
   const edit = (next: Draft | undefined): void => {
-    news.set(undefined);
+    lastOutcome.set(undefined);
     keepDraft(kind, name, next);
   };
   const done = (result: Outcome): void => {
     if (result.saved) {
       keepDraft(kind, name, undefined);
-      navigate(editorAddress(kind, result.saved.name, result.saved.version));
+      navigate(editorUrl(kind, result.saved.name, result.saved.version));
     }
-    news.set({ ...result, at: here() });
+    lastOutcome.set({ ...result, at: here() });
     scrollTo(0, 0);
   };
   const choice = { [kind]: [`${name}@${draft?.from ?? version}`] };
 
   return (
     <>
-      <div class="heading wraps">
+      <div class="heading inline wraps">
         <div>
           <Link class="small" href="/library">
             Library
@@ -101,20 +105,20 @@ function Workbench({ kind, preset, pinned, admin, reload }: Props): JSX.Element 
         )}
       </div>
       {outcome?.at === here() && (
-        <Notice tone={outcome.warnings.length > 0 ? 'warning' : 'active'} title={outcome.title}>
-          {outcome.warnings.map((warning) => (
-            <p key={warning}>{warning}</p>
-          ))}
-        </Notice>
+        <Notice
+          tone={outcome.warnings.length > 0 ? 'warning' : 'active'}
+          title={outcome.title}
+          paragraphs={outcome.warnings}
+        />
       )}
-      {aside && (
+      {otherVersionHasDraft && (
         <Notice tone="active" title={`You have a draft that began from version ${kept.from}`}>
-          <Link href={editorAddress(kind, name)}>Save or discard it</Link> to edit this version.
+          <Link href={editorUrl(kind, name)}>Save or discard it</Link> to edit this version.
         </Notice>
       )}
       {draft && draft.after < latest && (
         <Notice tone="warning" title={`Version ${latest} was saved after this draft began`}>
-          The draft does not have <Link href={editorAddress(kind, name, latest)}>its changes</Link>.
+          The draft does not have <Link href={editorUrl(kind, name, latest)}>its changes</Link>.
         </Notice>
       )}
       <Editor
@@ -122,7 +126,7 @@ function Workbench({ kind, preset, pinned, admin, reload }: Props): JSX.Element 
         preset={preset}
         draft={draft ?? { name, content: content as Content, from: version, after: latest }}
         edited={!!draft}
-        readOnly={!admin || aside}
+        readOnly={!admin || otherVersionHasDraft}
         onEdit={edit}
         onDone={done}
         onRefused={reload}
@@ -133,21 +137,15 @@ function Workbench({ kind, preset, pinned, admin, reload }: Props): JSX.Element 
   );
 }
 
-function Saved({
-  kind,
-  name,
-  version,
-  admin,
-}: {
-  kind: PresetKind;
-  name: string;
-  version: string | null;
-  admin: boolean;
-}): JSX.Element {
-  const preset = useResource<PresetView>(withQuery(presetPath(kind, name), { version }), { changedBy: () => false });
+type SavedProps = { kind: PresetKind; name: string; version: string | null; admin: boolean };
+
+function SavedPreset({ kind, name, version, admin }: SavedProps): JSX.Element {
+  const preset = useResource<PresetView>(withQuery(presetPath(kind, name), { version }), POLL_ONLY);
   return (
     <Loaded resource={preset} what={`the ${singular(kind)}`} level="h1">
-      {(data) => <Workbench kind={kind} preset={data} pinned={version !== null} admin={admin} reload={preset.reload} />}
+      {(data) => (
+        <PresetPage kind={kind} preset={data} pinned={version !== null} admin={admin} reload={preset.reload} />
+      )}
     </Loaded>
   );
 }
@@ -158,8 +156,8 @@ export function EditorPage({ params, query, status }: PageProps): JSX.Element {
   const version = query.get('version');
   useTitle(name || `New ${singular(kind)}`);
   return name ? (
-    <Saved key={version} kind={kind} name={name} version={version} admin={admin} />
+    <SavedPreset key={version} kind={kind} name={name} version={version} admin={admin} />
   ) : (
-    <Workbench kind={kind} admin={admin} />
+    <PresetPage kind={kind} admin={admin} />
   );
 }

@@ -4,19 +4,21 @@ import type { PresetView, Validation } from '../../api/schemas/library.js';
 import type { PresetKind } from '../../contracts/library/presets.js';
 import type { Migration } from '../../contracts/rules/migration.js';
 import { useAction } from '../data/action.js';
-import { withQuery } from '../data/client.js';
+import { post, withQuery } from '../data/client.js';
+import { useDebouncedPost } from '../data/debounced-post.js';
 import { useStore } from '../data/store.js';
 import { Card } from '../ui/card.js';
-import { presetPath } from './addresses.js';
-import { post, useAnswer } from './answers.js';
+import { Field } from '../ui/fields.js';
+import { ErrorText } from '../ui/states.js';
 import { ChecksForm } from './checks-form.js';
-import { type Content, parseContent, type Path, withValue } from './content.js';
 import { ContractForm } from './contract-form.js';
 import { type Draft, draftsKept } from './drafts.js';
 import { FaultList, focusFault, RAW_ID } from './fault-list.js';
-import { Field, FormContext } from './fields.js';
+import { FormContext, PresetField } from './preset-fields.js';
+import { type Content, parseContent, type Path, withValue } from './preset-json.js';
+import { presetPath } from './urls.js';
 
-/** What a save or a migration has to tell. */
+/** The result of a save or a migration, which the page shows as a notice. */
 export interface Outcome {
   title: string;
   warnings: string[];
@@ -32,18 +34,13 @@ interface Props {
   readOnly: boolean;
   onEdit: (draft: Draft | undefined) => void;
   onDone: (outcome: Outcome) => void;
-  /** Someone else may have saved a version meanwhile. */
+  /** Called when a save or a migration fails, since someone else may have saved a version meanwhile. */
   onRefused?: () => void;
-  /** More for the side column. */
+  /** Shown in the side column. */
   children: ComponentChildren;
 }
 
-function RawJson({
-  draft,
-  readOnly,
-  onEdit,
-  fault,
-}: Pick<Props, 'draft' | 'readOnly' | 'onEdit'> & { fault?: string }): JSX.Element {
+function RawJson({ draft, readOnly, onEdit, fault }: Props & { fault?: string }): JSX.Element {
   const text = draft.raw ?? JSON.stringify(draft.content, null, 2);
   const write = (raw: string): void => {
     const content = parseContent(raw);
@@ -53,8 +50,7 @@ function RawJson({
   return (
     <details class="card advanced" open={open} onToggle={({ currentTarget }) => setOpen(currentTarget.open)}>
       <summary>Advanced</summary>
-      <div class="field">
-        <label for={RAW_ID}>Raw JSON</label>
+      <Field id={RAW_ID} label="Raw JSON">
         <textarea
           id={RAW_ID}
           class="code"
@@ -76,45 +72,36 @@ function RawJson({
             </button>
           </div>
         )}
-      </div>
+      </Field>
     </details>
   );
 }
 
-export function Editor({
-  kind,
-  preset,
-  draft,
-  edited,
-  readOnly,
-  onEdit,
-  onDone,
-  onRefused,
-  children,
-}: Props): JSX.Element {
+export function Editor(props: Props): JSX.Element {
+  const { kind, preset, draft, edited, readOnly, onEdit, onDone, onRefused, children } = props;
   const { content } = draft;
   const name = draft.name.trim().toLowerCase();
   const [tried, setTried] = useState(false);
   const { busy, error, run } = useAction();
   const kept = useStore(draftsKept);
-  const answer = useAnswer<Validation>(withQuery(`/v1/validate/${kind}`, { name }), content);
+  const validation = useDebouncedPost<Validation>(withQuery(`/v1/validate/${kind}`, { name }), content);
   const parsed = draft.raw === undefined ? content : parseContent(draft.raw);
   const unreadable = typeof parsed === 'string' ? parsed : undefined;
-  const faults = answer.data?.faults ?? [];
+  const faults = validation.data?.faults ?? [];
   const latest = name === preset?.name ? (preset.versions[0]?.version ?? 0) : 0;
   const unchanged = !edited && preset?.version === latest;
 
-  const refused = (cause: unknown): never => {
+  const notifyAndRethrow = (cause: unknown): never => {
     onRefused?.();
     throw cause;
   };
-  /** Does the work, unless something is known to be wrong. */
+  /** Runs a save or a migration, or moves the focus to the first known fault. */
   const attempt = (work: () => Promise<Outcome>, obstacles: Validation['faults']): void => {
-    const blocking = unreadable ? 'JSON' : answer.stale ? undefined : obstacles[0]?.field;
     setTried(true);
-    if (blocking !== undefined) return focusFault(blocking);
+    if (unreadable) return focusFault('JSON');
+    if (!validation.stale && obstacles[0]) return focusFault(obstacles[0].field);
     run(async () => {
-      onDone(await work().catch(refused));
+      onDone(await work().catch(notifyAndRethrow));
       setTried(false);
     });
   };
@@ -135,41 +122,33 @@ export function Editor({
   const set = (path: Path, value: unknown): void =>
     onEdit({ ...draft, content: withValue(content, path, value) as Content, raw: undefined });
 
+  const contentFaults = faults.filter(({ field }) => field !== 'name');
   const locked = readOnly || !!unreadable;
-  const migrator = !locked && (
-    <button
-      class="button"
-      aria-disabled={busy}
-      onClick={() =>
-        attempt(
-          migrate,
-          faults.filter(({ field }) => field !== 'name'),
-        )
-      }
-    >
+  const migrateButton = !locked && (
+    <button class="button" aria-disabled={busy} onClick={() => attempt(migrate, contentFaults)}>
       Migrate to typed rules
     </button>
   );
   return (
     <FormContext.Provider value={{ content, set, faults, tried, readOnly: locked }}>
-      <div class="editor">
+      <div class="columns editor">
         <div class="stack">
-          {kind === 'contracts' ? <ContractForm migrate={migrator} /> : <ChecksForm path={['checks']} />}
-          <RawJson draft={draft} readOnly={readOnly} onEdit={onEdit} fault={unreadable} />
+          {kind === 'contracts' ? <ContractForm migrate={migrateButton} /> : <ChecksForm path={['checks']} />}
+          <RawJson {...props} fault={unreadable} />
         </div>
         <div class="stack">
           {!readOnly && (
             <Card title="Save" aside={edited && <span class="chip">Draft</span>}>
               <div class="stack">
-                <Field
+                <PresetField
                   path={['name']}
                   label="Name"
                   blank={name === ''}
                   hint={preset ? 'Another name saves a copy.' : 'Runs ask for it by this.'}
                 >
-                  {(wiring) => (
+                  {(attributes) => (
                     <input
-                      {...wiring}
+                      {...attributes}
                       class="code"
                       placeholder={kind === 'contracts' ? 'fix-and-prove' : 'node-ci'}
                       autocomplete="off"
@@ -178,11 +157,9 @@ export function Editor({
                       onInput={({ currentTarget }) => onEdit({ ...draft, name: currentTarget.value })}
                     />
                   )}
-                </Field>
-                <FaultList answer={answer} unreadable={unreadable} />
-                <p class="error" role="alert">
-                  {error}
-                </p>
+                </PresetField>
+                <FaultList validation={validation} unreadable={unreadable} />
+                <ErrorText error={error} />
                 <div class="actions">
                   {edited && (
                     <button class="button" onClick={() => confirm('Discard this draft?') && onEdit(undefined)}>

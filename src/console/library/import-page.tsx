@@ -2,15 +2,14 @@ import type { JSX } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import type { ImportView } from '../../api/schemas/library.js';
 import { checkSourceSize, parseBundle, shareFetchError, shareJsonUrl } from '../../text/bundle-source.js';
-import { importResult, versionCount } from '../../text/presets.js';
+import { importResult, singular, versionCount } from '../../text/presets.js';
 import { useAction } from '../data/action.js';
-import { request } from '../data/client.js';
-import { words } from '../format.js';
+import { post, request } from '../data/client.js';
+import { humanize } from '../format.js';
 import { Link, type PageProps, useTitle } from '../router.js';
 import { Card } from '../ui/card.js';
-import { Blank, Notice } from '../ui/states.js';
-import { singular } from './addresses.js';
-import { post } from './answers.js';
+import { Checkbox, Field } from '../ui/fields.js';
+import { EmptyState, Notice } from '../ui/states.js';
 import { Commands } from './commands.js';
 
 interface Pending {
@@ -19,14 +18,14 @@ interface Pending {
   view: ImportView;
 }
 
-const UNREACHED =
+const FETCH_FAILED =
   'The browser could not fetch the link. Open it in a tab, download the bundle there, and choose that file here.';
 
-/** The browser fetches it, with no cookie, so the server is never asked to. */
+/** The browser fetches a share itself, with no cookie, so that the server never requests a URL from a user. */
 async function fetchShare(link: string): Promise<Blob> {
   const options = { credentials: 'omit', redirect: 'error', referrerPolicy: 'no-referrer' } as const;
   const response = await fetch(shareJsonUrl(link), { ...options, signal: AbortSignal.timeout(30_000) }).catch(() => {
-    throw new Error(UNREACHED);
+    throw new Error(FETCH_FAILED);
   });
   if (!response.ok) throw shareFetchError(response.status);
   return response.blob();
@@ -38,10 +37,10 @@ function Preview({ view: { presets } }: { view: ImportView }): JSX.Element {
   return (
     <ul>
       {presets.map((preset) => (
-        <li key={preset.kind + preset.from} class="item placement">
+        <li key={preset.kind + preset.from} class="item column">
           <p>
             <strong>
-              {words(singular(preset.kind))} {preset.from}
+              {humanize(singular(preset.kind))} {preset.from}
             </strong>{' '}
             <span class={preset.added && preset.renamed ? 'caution' : 'muted'}>{importResult(preset)}</span>
           </p>
@@ -63,12 +62,11 @@ function Importer({ examples }: { examples: boolean }): JSX.Element {
   const [pending, setPending] = useState<Pending>();
   const { busy, error, run } = useAction();
 
-  const preview = async (bundle: object, update: boolean): Promise<void> =>
-    setPending({
-      bundle,
-      update,
-      view: await post<ImportView>(`/v1/library?preview=true&update=${String(update)}`, bundle),
-    });
+  const submit = async (bundle: object, update: boolean, query: string): Promise<void> => {
+    const view = await post<ImportView>(`/v1/library?update=${String(update)}&${query}`, bundle);
+    setPending({ bundle, update, view });
+  };
+  const preview = (bundle: object, update: boolean): Promise<void> => submit(bundle, update, 'preview=true');
   const load = (source: () => Promise<Blob> | Blob): void =>
     run(async () => {
       setPending(undefined);
@@ -78,11 +76,10 @@ function Importer({ examples }: { examples: boolean }): JSX.Element {
     });
   const apply = async ({ bundle, update, view }: Pending): Promise<void> => {
     try {
-      const path = `/v1/library?update=${String(update)}&plan=${view.plan}`;
-      setPending({ bundle, update, view: await post<ImportView>(path, bundle) });
-    } catch (refusal) {
+      await submit(bundle, update, `plan=${view.plan}`);
+    } catch (failure) {
       await preview(bundle, update);
-      throw refusal;
+      throw failure;
     }
   };
   useEffect(() => void (examples && load(fetchExamples)), []);
@@ -96,6 +93,12 @@ function Importer({ examples }: { examples: boolean }): JSX.Element {
     if (file) load(() => file);
   };
 
+  const examplesButton = (
+    <button class="button" onClick={() => load(fetchExamples)}>
+      Use the examples
+    </button>
+  );
+
   if (pending?.view.applied) {
     return (
       <Notice tone="active" title={`Imported ${versionCount(pending.view.added)}`}>
@@ -105,18 +108,10 @@ function Importer({ examples }: { examples: boolean }): JSX.Element {
   }
   return (
     <>
-      <Card
-        title="Source"
-        aside={
-          <button class="button" onClick={() => load(fetchExamples)}>
-            Use the examples
-          </button>
-        }
-      >
+      <Card title="Source" aside={examplesButton}>
         <form class="fields" onSubmit={onSubmit}>
-          <div class="field">
-            <label for="bundle-file">A bundle's file</label>
-            {/* Emptied first, so that a mended file of the same name is read again. */}
+          <Field id="bundle-file" label="A bundle's file">
+            {/* A click clears the input, so that a corrected file of the same name is read again. */}
             <input
               id="bundle-file"
               type="file"
@@ -124,9 +119,8 @@ function Importer({ examples }: { examples: boolean }): JSX.Element {
               onClick={({ currentTarget }) => (currentTarget.value = '')}
               onChange={onFile}
             />
-          </div>
-          <div class="field wide">
-            <label for="bundle-link">Or a share's link</label>
+          </Field>
+          <Field id="bundle-link" label="Or a share's link" class="wide">
             <input
               id="bundle-link"
               placeholder="https://oz.example.com/s/…"
@@ -134,7 +128,7 @@ function Importer({ examples }: { examples: boolean }): JSX.Element {
               value={link}
               onInput={({ currentTarget }) => setLink(currentTarget.value)}
             />
-          </div>
+          </Field>
           <button class="button" aria-disabled={busy}>
             Preview
           </button>
@@ -153,23 +147,16 @@ function Importer({ examples }: { examples: boolean }): JSX.Element {
         >
           <Preview view={pending.view} />
           {pending.view.effects.length > 0 && (
-            <Notice tone="warning" title="This changes what is in use">
-              {pending.view.effects.map((effect) => (
-                <p key={effect}>{effect}</p>
-              ))}
-            </Notice>
+            <Notice tone="warning" title="This changes what is in use" paragraphs={pending.view.effects} />
           )}
           <div class="item level wraps">
             <div>
               {(pending.update || pending.view.presets.some(({ renamed }) => renamed)) && (
-                <label class="toggle">
-                  <input
-                    type="checkbox"
-                    checked={pending.update}
-                    onChange={() => run(() => preview(pending.bundle, !pending.update))}
-                  />
-                  Rename nothing: add them as the latest versions of the names here
-                </label>
+                <Checkbox
+                  label="Rename nothing: add them as the latest versions of the names here"
+                  checked={pending.update}
+                  onChange={() => run(() => preview(pending.bundle, !pending.update))}
+                />
               )}
             </div>
             {pending.view.added === 0 ? (
@@ -188,7 +175,8 @@ function Importer({ examples }: { examples: boolean }): JSX.Element {
 
 export function ImportPage({ query, status }: PageProps): JSX.Element {
   useTitle('Import');
-  if (status.caller.scope !== 'admin') return <Blank icon="info" title="Importing needs an admin's token" level="h1" />;
+  if (status.caller.scope !== 'admin')
+    return <EmptyState icon="info" title="Importing needs an admin's token" level="h1" />;
   return (
     <>
       <div>

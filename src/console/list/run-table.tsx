@@ -1,8 +1,8 @@
 import type { JSX } from 'preact';
 import type { Run } from '../../api/schemas/run.js';
-import { Badge } from '../contract/badges.js';
 import { formatCount } from '../format.js';
-import { Link, runAddress } from '../router.js';
+import { Link, runUrl } from '../router.js';
+import { Badge } from '../ui/badge.js';
 import { RunStatus, titleOf } from '../ui/run-status.js';
 import { Ago, Elapsed } from '../ui/time.js';
 
@@ -11,7 +11,7 @@ export interface RunList {
   next_cursor: string | null;
 }
 
-/** The one thing most worth knowing beside a run's status. */
+/** The most important detail of a run, which goes under its title. */
 function remarkOn({ failure, queue_position, state, report, images }: Run): string | undefined {
   if (failure) return failure.message;
   if (queue_position)
@@ -30,7 +30,7 @@ function Row({ run, verdicts }: { run: Run; verdicts: boolean }): JSX.Element {
       </td>
       {verdicts && <td class="cell-verdict">{run.verdict && <Badge is={run.verdict} />}</td>}
       <td class="cell-run">
-        <Link href={runAddress(run.run_id)}>
+        <Link class="cover-link" href={runUrl(run.run_id)}>
           <bdi>{titleOf(run)}</bdi>
         </Link>
         <div class="muted small">
@@ -50,7 +50,7 @@ function Row({ run, verdicts }: { run: Run; verdicts: boolean }): JSX.Element {
 export function RunTable({ runs, stale }: { runs: Run[]; stale?: boolean }): JSX.Element {
   const verdicts = runs.some(({ verdict }) => verdict);
   return (
-    <table class="runs" aria-label="Runs, newest first" aria-busy={stale}>
+    <table class="table runs" aria-label="Runs, newest first" aria-busy={stale}>
       <thead>
         <tr>
           <th class="cell-status">Status</th>

@@ -2,21 +2,21 @@ import type { JSX } from 'preact';
 import { withQuery } from '../data/client.js';
 import { useResource } from '../data/resource.js';
 import { plural } from '../format.js';
-import { hereWith, Link, type PageProps, useTitle } from '../router.js';
-import { Blank, Loaded } from '../ui/states.js';
+import { Link, type PageProps, useTitle, withQueryChanges } from '../router.js';
+import { EmptyState, Loaded } from '../ui/states.js';
 import { Filters, FILTERS } from './filters.js';
 import { type RunList, RunTable } from './run-table.js';
 
 function NoRuns({ narrowed }: { narrowed: boolean }): JSX.Element {
   return narrowed ? (
-    <Blank icon="search" title="No runs match">
+    <EmptyState icon="search" title="No runs match">
       <p>Search looks at any part of a title, and at the start of a run's id.</p>
-    </Blank>
+    </EmptyState>
   ) : (
-    <Blank icon="inbox" title="No runs yet">
+    <EmptyState icon="inbox" title="No runs yet">
       <p>A run appears here as soon as a worker dispatches it.</p>
       <Link href="/">Connect a worker</Link>
-    </Blank>
+    </EmptyState>
   );
 }
 
@@ -29,7 +29,7 @@ export function RunsPage({ query }: PageProps): JSX.Element {
 
   return (
     <>
-      <div class="heading">
+      <div class="heading inline">
         <h1>Runs</h1>
         {filtered && <Link href="/runs">Clear filters</Link>}
       </div>
@@ -46,7 +46,7 @@ export function RunsPage({ query }: PageProps): JSX.Element {
         </Loaded>
       </div>
       <nav
-        class="pages"
+        class="pages inline"
         aria-label="Pages"
         onClick={({ target }) => target instanceof HTMLAnchorElement && scrollTo(0, 0)}
       >
@@ -54,12 +54,12 @@ export function RunsPage({ query }: PageProps): JSX.Element {
           {runs.length > 0 && `${plural(runs.length, 'run')}${next_cursor || asked.cursor ? ' on this page' : ''}`}
         </span>
         {asked.cursor && (
-          <Link class="button" href={hereWith({ cursor: null })}>
+          <Link class="button" href={withQueryChanges({ cursor: null })}>
             Newest
           </Link>
         )}
         {next_cursor && (
-          <Link class="button" href={hereWith({ cursor: next_cursor })}>
+          <Link class="button" href={withQueryChanges({ cursor: next_cursor })}>
             Older
           </Link>
         )}

@@ -10,8 +10,8 @@ export interface Span {
 }
 
 /* eslint-disable no-control-regex -- Control characters are the subject. */
-/** All but colours: titles and links, cursor movement, other escapes (also if cut short), and stray controls. */
-const UNSHOWN =
+/** Matches every control but a colour: titles, links, cursor movement, other escapes (even truncated) and stray bytes. */
+const IGNORED =
   /\x1b\][^\x07\x1b]*(\x07|\x1b\\)?|\x1b(?!\[[\d;]*m)(\[[0-?]*[ -/]*[@-~]?|[ -/]*[0-~]?)|[\x00-\x08\x0b-\x1a\x1c-\x1f\x7f]/g;
 /* eslint-enable no-control-regex */
 
@@ -24,12 +24,12 @@ const NAMED = new Map(
 );
 
 /** Turns terminal output into styled text. A style lasts from one call to the next, as it does across lines. */
-export class Painter {
+export class AnsiParser {
   #anser = new Anser();
 
-  paint(output: string): Span[] {
+  parse(output: string): Span[] {
     return this.#anser
-      .ansiToJson(SAME_STYLE + output.replace(UNSHOWN, ''), { remove_empty: true })
+      .ansiToJson(SAME_STYLE + output.replace(IGNORED, ''), { remove_empty: true })
       .map(({ content, fg, bg, decorations }) => ({
         text: content,
         color: fg ? (NAMED.get(fg) ?? `rgb(${fg})`) : undefined,
@@ -38,9 +38,9 @@ export class Painter {
       }));
   }
 
-  /** A painter in the same style, for text that will be painted again once there is more of it. */
-  copy(): Painter {
-    const copy = new Painter();
+  /** A parser with the same current style, for an unfinished line that will be parsed again. */
+  copy(): AnsiParser {
+    const copy = new AnsiParser();
     Object.assign(copy.#anser, structuredClone(this.#anser));
     return copy;
   }

@@ -4,9 +4,10 @@ import type { Run } from '../../api/schemas/run.js';
 import { runPath } from '../data/client.js';
 import { useStore } from '../data/store.js';
 import { formatCount, plural } from '../format.js';
-import { address, runAddress } from '../router.js';
-import type { SectionProps } from '../run/section.js';
-import { Icon, type IconName } from '../ui/icon.js';
+import { currentUrl, runUrl } from '../router.js';
+import type { SectionProps } from '../run/section-props.js';
+import { IconButton } from '../ui/buttons.js';
+import { Icon } from '../ui/icon.js';
 import { Search } from './search.js';
 import { type LogState, useLog } from './use-log.js';
 import { Viewport } from './viewport.js';
@@ -20,15 +21,6 @@ function whyEmpty({ state }: LogState, run: Run): string {
   return run.running_at ? 'The agent has written nothing yet.' : 'Output will appear here when the agent starts.';
 }
 
-function Tool(props: { icon: IconName; label: string; disabled?: boolean; onClick: () => void }): JSX.Element {
-  const { icon, label, ...rest } = props;
-  return (
-    <button class="button quiet" aria-label={label} title={label} {...rest}>
-      <Icon name={icon} />
-    </button>
-  );
-}
-
 export function Log({ run }: SectionProps): JSX.Element {
   const path = runPath(run.run_id, '/logs', run.execution_id);
   const log = useLog(path);
@@ -37,27 +29,28 @@ export function Log({ run }: SectionProps): JSX.Element {
   const panel = useRef<HTMLElement>(null);
   const [following, setFollowing] = useState(true);
   const [text, setText] = useState('');
-  const [target, setTarget] = useState<{ place: number }>();
+  const [target, setTarget] = useState<{ position: number }>();
   const search = useMemo(() => new Search(lines, text), [lines, text]);
-  const places = search.places();
-  const current = target ? places.indexOf(target.place) : -1;
+  const positions = search.positions();
+  const current = target ? positions.indexOf(target.position) : -1;
 
-  const goTo = (place: number | undefined): void => {
-    setTarget(place === undefined ? undefined : { place });
-    if (place !== undefined) setFollowing(false);
+  const goTo = (position: number | undefined): void => {
+    setTarget(position === undefined ? undefined : { position });
+    if (position !== undefined) setFollowing(false);
   };
-  // An address that ends in #L12 shows that line, as soon as it has come.
-  const linked = Number(/^#L(\d+)$/.exec(useStore(address).hash)?.[1]);
+  // A URL that ends in #L12 scrolls to that line once it has loaded.
+  const linked = Number(/^#L(\d+)$/.exec(useStore(currentUrl).hash)?.[1]);
   const arrived = linked <= count;
   useEffect(() => {
     const index = arrived ? lines.all.findIndex(({ number }) => number === linked) : -1;
     if (index >= 0) goTo(lines.dropped + index);
   }, [linked, arrived]);
 
-  const step = (by: 1 | -1): void => goTo(places.at(current < 0 && by < 0 ? -1 : (current + by) % places.length));
+  const moveMatch = (by: 1 | -1): void =>
+    goTo(positions.at(current < 0 && by < 0 ? -1 : (current + by) % positions.length));
   const find = (typed: string): void => {
     setText(typed);
-    goTo(new Search(lines, typed).places()[0]);
+    goTo(new Search(lines, typed).positions()[0]);
   };
   const toggleFullScreen = (): void =>
     void (document.fullscreenElement ? document.exitFullscreen() : panel.current?.requestFullscreen());
@@ -80,15 +73,20 @@ export function Log({ run }: SectionProps): JSX.Element {
               placeholder="Search the log"
               value={text}
               onInput={({ currentTarget }) => find(currentTarget.value)}
-              onKeyDown={({ key, shiftKey }) => key === 'Enter' && step(shiftKey ? -1 : 1)}
+              onKeyDown={({ key, shiftKey }) => key === 'Enter' && moveMatch(shiftKey ? -1 : 1)}
             />
           </div>
           <span class="matches muted small number" role="status">
             {text &&
-              (places.length > 0 ? `${formatCount(current + 1)} of ${formatCount(places.length)}` : 'No matches')}
+              (positions.length > 0 ? `${formatCount(current + 1)} of ${formatCount(positions.length)}` : 'No matches')}
           </span>
-          <Tool icon="up" label="Previous match" disabled={places.length === 0} onClick={() => step(-1)} />
-          <Tool icon="down" label="Next match" disabled={places.length === 0} onClick={() => step(1)} />
+          <IconButton
+            icon="up"
+            label="Previous match"
+            disabled={positions.length === 0}
+            onClick={() => moveMatch(-1)}
+          />
+          <IconButton icon="down" label="Next match" disabled={positions.length === 0} onClick={() => moveMatch(1)} />
         </div>
         {state !== 'ended' && (
           <button class="button" aria-pressed={following} onClick={() => setFollowing(!following)}>
@@ -104,7 +102,7 @@ export function Log({ run }: SectionProps): JSX.Element {
         >
           <Icon name="download" />
         </a>
-        {document.fullscreenEnabled && <Tool icon="expand" label="Full screen" onClick={toggleFullScreen} />}
+        {document.fullscreenEnabled && <IconButton icon="expand" label="Full screen" onClick={toggleFullScreen} />}
       </header>
       {state === 'refused' && (
         <p class="log-note error" role="alert">
@@ -116,7 +114,7 @@ export function Log({ run }: SectionProps): JSX.Element {
       )}
       <Viewport
         lines={lines}
-        page={runAddress(run.run_id, run.execution_id)}
+        page={runUrl(run.run_id, run.execution_id)}
         pattern={search.pattern}
         target={target}
         following={following}

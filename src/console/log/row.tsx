@@ -4,10 +4,10 @@ import type { Line } from './lines.js';
 
 interface Props {
   line: Line;
-  place: number;
+  position: number;
   pattern?: RegExp;
   current: boolean;
-  /** The page's address, to which a line's number is added to link to it. */
+  /** The page's URL, to which a link to a line adds its number. */
   page: string;
 }
 
@@ -31,7 +31,7 @@ export class Row extends Component<Props> {
     return line !== this.props.line || pattern !== this.props.pattern || current !== this.props.current;
   }
 
-  render({ line, place, pattern, current, page }: Props): JSX.Element {
+  render({ line, position, pattern, current, page }: Props): JSX.Element {
     const matches = pattern ? [...line.text.matchAll(pattern)] : [];
     const href = `${page}#L${line.number}`;
     let offset = 0;
@@ -47,7 +47,7 @@ export class Row extends Component<Props> {
       );
     });
     return (
-      <div class={current ? 'row current' : 'row'} data-place={place}>
+      <div class={current ? 'row current' : 'row'} data-position={position}>
         <a
           href={href}
           aria-label={`Line ${line.number}`}

@@ -1,9 +1,9 @@
 import type { Lines } from './lines.js';
 
-/** The lines that hold some text, in any letter case. A line's place counts from the log's start, dropped or not. */
+/** Finds the lines that contain some text, ignoring case. A line's position includes the lines that were dropped. */
 export class Search {
   readonly pattern: RegExp | undefined;
-  #places: number[] = [];
+  #positions: number[] = [];
   #searched = 0;
 
   constructor(
@@ -14,14 +14,15 @@ export class Search {
   }
 
   /** Looks only at lines that are new since the last call, and at the last line again, since it may have grown. */
-  places(): number[] {
+  positions(): number[] {
     const { all, dropped } = this.lines;
-    if (!this.pattern) return this.#places;
-    if (this.#places.at(-1) === this.#searched) this.#places.pop();
-    if ((this.#places[0] ?? dropped) < dropped) this.#places = this.#places.filter((place) => place >= dropped);
+    if (!this.pattern) return this.#positions;
+    if (this.#positions.at(-1) === this.#searched) this.#positions.pop();
+    if ((this.#positions[0] ?? dropped) < dropped)
+      this.#positions = this.#positions.filter((position) => position >= dropped);
     for (let index = Math.max(this.#searched - dropped, 0); index < all.length; index++)
-      if (all[index]?.text.search(this.pattern) !== -1) this.#places.push(index + dropped);
+      if (all[index]?.text.search(this.pattern) !== -1) this.#positions.push(index + dropped);
     this.#searched = Math.max(dropped + all.length - 1, 0);
-    return this.#places;
+    return this.#positions;
   }
 }

@@ -3,8 +3,8 @@ import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
 import type { Lines } from './lines.js';
 import { Row } from './row.js';
 
-/** Lines are rendered and measured in blocks. One that has not been seen is taken to have no wrapped line. */
-const BLOCK = 25;
+/** Lines are rendered and measured in blocks. A block that has not been measured is assumed to have no wrapped line. */
+const BLOCK_LINES = 25;
 const ROW_PX = 20;
 const MARGIN_PX = 400;
 
@@ -13,19 +13,20 @@ interface Props {
   page: string;
   pattern?: RegExp;
   /** The line to bring into view. Each new object does so once. */
-  target?: { place: number };
+  target?: { position: number };
   following: boolean;
   onFollow: (following: boolean) => void;
   /** Shown while there are no lines. */
   children: ComponentChildren;
 }
 
-/** The top of each block, and then the bottom of the last. */
+/** The offset of each block's top, followed by that of the last block's bottom. */
 function topsOf(count: number, heights: number[]): number[] {
   const tops = [0];
-  for (let block = 0, top = 0; block * BLOCK < count; block++) {
-    const rows = Math.min(BLOCK, count - block * BLOCK);
-    tops.push((top += Math.max(heights[block] ?? 0, rows * ROW_PX)));
+  for (let block = 0, top = 0; block * BLOCK_LINES < count; block++) {
+    const rows = Math.min(BLOCK_LINES, count - block * BLOCK_LINES);
+    top += Math.max(heights[block] ?? 0, rows * ROW_PX);
+    tops.push(top);
   }
   return tops;
 }
@@ -38,7 +39,7 @@ function reveal(view: HTMLElement, { offsetTop }: HTMLElement): void {
 /** Scrolls through any number of wrapped lines, with only those near the view in the document. */
 export function Viewport({ lines, page, pattern, target, following, onFollow, children }: Props): JSX.Element {
   const box = useRef<HTMLDivElement>(null);
-  const own = useRef({ top: 0, reached: target }).current;
+  const last = useRef({ top: 0, target: target }).current;
   const [, setRenders] = useState(0);
   const renderAgain = (): void => setRenders((count) => count + 1);
   const heights = useMemo((): number[] => [], [lines, lines.dropped]);
@@ -46,15 +47,13 @@ export function Viewport({ lines, page, pattern, target, following, onFollow, ch
   const { all, dropped } = lines;
   const tops = topsOf(all.length, heights);
   const total = tops.at(-1) ?? 0;
-  const sought = target !== own.reached ? target : undefined;
-  const soughtTop = sought && tops[Math.floor((sought.place - dropped) / BLOCK)];
-  // The window's height stands for the view's, which it always covers.
-  const top = Math.min(soughtTop ?? (following ? total : (box.current?.scrollTop ?? 0)), total - innerHeight);
-  const first = Math.max(
-    tops.findLastIndex((each) => each <= top - MARGIN_PX),
-    0,
-  );
-  const end = Math.min(tops.findLastIndex((each) => each <= top + innerHeight + MARGIN_PX) + 1, tops.length - 1);
+  const newTarget = target !== last.target ? target : undefined;
+  const newTargetTop = newTarget && tops[Math.floor((newTarget.position - dropped) / BLOCK_LINES)];
+  // The window's height is an upper bound for the view's.
+  const top = Math.min(newTargetTop ?? (following ? total : (box.current?.scrollTop ?? 0)), total - innerHeight);
+  const blockAt = (offset: number): number => tops.findLastIndex((each) => each <= offset);
+  const first = Math.max(blockAt(top - MARGIN_PX), 0);
+  const end = Math.min(blockAt(top + innerHeight + MARGIN_PX) + 1, tops.length - 1);
   const blocks = Array.from({ length: Math.max(end - first, 0) }, (_, index) => first + index);
 
   useLayoutEffect(() => {
@@ -67,13 +66,13 @@ export function Viewport({ lines, page, pattern, target, following, onFollow, ch
       if (to <= view.scrollTop) shift += offsetHeight - (to - from);
       heights[first + index] = offsetHeight;
     });
-    const row = sought && view.querySelector<HTMLElement>(`[data-place="${sought.place}"]`);
-    own.reached = target;
+    const row = newTarget && view.querySelector<HTMLElement>(`[data-position="${newTarget.position}"]`);
+    last.target = target;
     if (row) reveal(view, row.querySelector('mark') ?? row);
     else if (following) view.scrollTop = view.scrollHeight;
     else if (shift) view.scrollTop += shift;
     else return;
-    own.top = view.scrollTop;
+    last.top = view.scrollTop;
   });
 
   useLayoutEffect(() => {
@@ -85,13 +84,13 @@ export function Viewport({ lines, page, pattern, target, following, onFollow, ch
   const onScroll = (): void => {
     const { scrollTop = 0, scrollHeight = 0, clientHeight = 0 } = box.current ?? {};
     const atEnd = scrollHeight - scrollTop - clientHeight < 2;
-    if (scrollTop < own.top && !atEnd) onFollow(false);
-    if (scrollTop > own.top && atEnd) onFollow(true);
-    own.top = scrollTop;
+    if (scrollTop < last.top && !atEnd) onFollow(false);
+    if (scrollTop > last.top && atEnd) onFollow(true);
+    last.top = scrollTop;
     renderAgain();
   };
 
-  // The browser's own Home and End glide towards a position that changes as blocks are measured.
+  // The browser's own Home and End animate towards a position that changes as blocks are measured.
   const onKeyDown = (event: KeyboardEvent): void => {
     if (event.key !== 'Home' && event.key !== 'End') return;
     event.preventDefault();
@@ -119,17 +118,11 @@ export function Viewport({ lines, page, pattern, target, following, onFollow, ch
       <div style={style}>
         {blocks.map((block) => (
           <div class="block" key={block}>
-            {all.slice(block * BLOCK, (block + 1) * BLOCK).map((line, index) => {
-              const place = dropped + block * BLOCK + index;
+            {all.slice(block * BLOCK_LINES, (block + 1) * BLOCK_LINES).map((line, index) => {
+              const position = dropped + block * BLOCK_LINES + index;
+              const current = position === target?.position;
               return (
-                <Row
-                  key={place}
-                  line={line}
-                  place={place}
-                  page={page}
-                  pattern={pattern}
-                  current={place === target?.place}
-                />
+                <Row key={position} line={line} position={position} page={page} pattern={pattern} current={current} />
               );
             })}
           </div>

@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
+import { Badge } from '../ui/badge.js';
 import { Card } from '../ui/card.js';
 import { CopyButton } from '../ui/copy.js';
-import { Icon } from '../ui/icon.js';
 
 const startWorker = (origin: string): string => `export OZ_DISPATCH_URL=${origin}/oz/dispatch
 export OZ_CANCEL_URL=${origin}/oz/cancel
@@ -10,7 +10,7 @@ oz-agent-worker --config-file /opt/oz/worker.yaml --worker-id NAME`;
 
 function Snippet({ text, what }: { text: string; what: string }): JSX.Element {
   return (
-    <div class="snippet">
+    <div class="snippet inset">
       <pre tabIndex={0}>{text}</pre>
       <CopyButton text={text} what={what} />
     </div>
@@ -18,14 +18,9 @@ function Snippet({ text, what }: { text: string; what: string }): JSX.Element {
 }
 
 export function ConnectWorker(): JSX.Element {
-  const waiting = (
-    <span class="status tone-active">
-      <Icon name="spinner" /> Waiting for the first run
-    </span>
-  );
   return (
-    <Card title="Connect a worker" aside={waiting}>
-      <ol class="steps">
+    <Card title="Connect a worker" aside={<Badge is="running" label="Waiting for the first run" />}>
+      <ol class="instructions grid">
         <li>
           <h3>Set up the worker's machine</h3>
           <p>

@@ -1,6 +1,6 @@
 import type { ComponentChildren, JSX } from 'preact';
 import type { Status } from '../../api/routes/server.js';
-import { formatCount, plural, words } from '../format.js';
+import { formatCount, humanize, plural } from '../format.js';
 import { Link } from '../router.js';
 import { Icon } from '../ui/icon.js';
 
@@ -14,7 +14,15 @@ interface TileProps {
 export function Tile({ label, value, href, children }: TileProps): JSX.Element {
   return (
     <li class="card tile">
-      <span class="tile-label">{href ? <Link href={href}>{label}</Link> : label}</span>
+      <span class="tile-label">
+        {href ? (
+          <Link class="cover-link" href={href}>
+            {label}
+          </Link>
+        ) : (
+          label
+        )}
+      </span>
       <span class="tile-value">{value}</span>
       <span class="muted small">{children}</span>
     </li>
@@ -35,7 +43,7 @@ export function Tiles({ status }: { status: Status }): JSX.Element {
     </>
   );
   const health = (
-    <span class={`health tone-${engine.up ? 'success' : 'danger'}`}>
+    <span class={`health inline tone-${engine.up ? 'success' : 'danger'}`}>
       <Icon name={engine.up ? 'completed' : 'failed'} /> {engine.up ? 'Up' : 'Down'}
     </span>
   );
@@ -59,7 +67,7 @@ export function Tiles({ status }: { status: Status }): JSX.Element {
         {reporting > 0 ? 'Warp has yet to be told' : 'None waiting for Warp'}
       </Tile>
       <Tile label="Engine" value={health}>
-        {engine.description ?? words(engine.name)}
+        {engine.description ?? humanize(engine.name)}
       </Tile>
     </ul>
   );

@@ -1,17 +1,17 @@
 import type { JSX } from 'preact';
 import type { Statistics } from '../../api/routes/statistics.js';
 import { useResource } from '../data/resource.js';
-import { formatCount, formatDuration, words } from '../format.js';
-import { hereWith, Link } from '../router.js';
-import { LOOKS } from '../ui/run-status.js';
+import { humanize } from '../format.js';
+import { Link, withQueryChanges } from '../router.js';
+import { toneOf } from '../ui/badge.js';
+import { Chart, type Measure } from '../ui/chart.js';
 import { Loaded } from '../ui/states.js';
-import { Chart, type Measure } from './chart.js';
 
 const RANGES: Statistics['range'][] = ['1h', '24h', '7d', '30d'];
 
 const OUTCOMES = (['completed', 'failed', 'timed_out', 'cancelled'] as const).map((outcome): Measure => ({
-  label: words(outcome),
-  tone: LOOKS[outcome].tone,
+  label: humanize(outcome),
+  tone: toneOf(outcome),
   of: ({ outcomes }) => outcomes[outcome],
 }));
 
@@ -20,9 +20,6 @@ const LATENCIES: Measure[] = [
   { label: '95th percentile', tone: 'warning', of: (summary) => summary.start_p95_ms },
 ];
 
-/** Percentiles are only good to about 5%, so a third digit would mislead. */
-const formatLatency = (ms: number): string => formatDuration(ms < 1000 ? Number(ms.toPrecision(2)) : ms);
-
 export function Trends({ asked }: { asked: string | null }): JSX.Element {
   const range = RANGES.find((each) => each === asked) ?? '24h';
   const statistics = useResource<Statistics>(`/v1/statistics?range=${range}`, {
@@ -30,11 +27,11 @@ export function Trends({ asked }: { asked: string | null }): JSX.Element {
   });
   return (
     <>
-      <div class="heading">
+      <div class="heading inline">
         <h2>Activity</h2>
         <nav class="segments" aria-label="Range of the charts">
           {RANGES.map((each) => (
-            <Link key={each} href={hereWith({ range: each })} current={each === range}>
+            <Link key={each} href={withQueryChanges({ range: each })} current={each === range}>
               {each}
             </Link>
           ))}
@@ -42,22 +39,14 @@ export function Trends({ asked }: { asked: string | null }): JSX.Element {
       </div>
       <Loaded resource={statistics} what="the charts">
         {(data) => (
-          <div class="charts">
-            <Chart
-              title="Outcomes"
-              about="Executions that ended"
-              kind="bars"
-              data={data}
-              measures={OUTCOMES}
-              format={formatCount}
-            />
+          <div class="columns charts">
+            <Chart title="Outcomes" about="Executions that ended" kind="bars" data={data} measures={OUTCOMES} />
             <Chart
               title="Start latency"
               about="Dispatch to start, queue included"
               kind="lines"
               data={data}
               measures={LATENCIES}
-              format={formatLatency}
             />
           </div>
         )}

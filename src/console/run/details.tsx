@@ -1,18 +1,15 @@
 import type { JSX } from 'preact';
 import type { Run } from '../../api/schemas/run.js';
 import { runPath, withQuery } from '../data/client.js';
-import { useResource } from '../data/resource.js';
-import { formatTime, words } from '../format.js';
-import { Link, runAddress } from '../router.js';
-import { Card, Facts } from '../ui/card.js';
+import { FETCH_ONCE, useResource } from '../data/resource.js';
+import { formatTime, humanize, SHORT_TIME } from '../format.js';
+import { Link, runUrl } from '../router.js';
+import { Card, Facts, ResourceCard } from '../ui/card.js';
 import { CopyButton, Id } from '../ui/copy.js';
 import { RunStatus } from '../ui/run-status.js';
-import { Loaded } from '../ui/states.js';
 import { Ago } from '../ui/time.js';
 import { STOP_REASONS } from './notices.js';
-import type { SectionProps } from './section.js';
-
-const WHEN = { dateStyle: 'medium', timeStyle: 'short' } as const;
+import type { SectionProps } from './section-props.js';
 
 export function Executions({ run }: SectionProps): JSX.Element {
   const rows = run.executions.map((execution, index) => {
@@ -29,13 +26,13 @@ export function Executions({ run }: SectionProps): JSX.Element {
         <RunStatus run={execution} />
       </>
     );
-    // The API finds only the newest of the executions that share an id, as those dispatched with none do.
+    // Executions can share an id, as those dispatched without one do, and the API then finds only the newest.
     const reachable = run.executions.findLast((other) => other.execution_id === execution_id) === execution;
     const current = execution_id === run.execution_id;
     return (
       <li key={index}>
         {reachable ? (
-          <Link href={runAddress(run.run_id, execution_id)} current={current}>
+          <Link class="clickable" href={runUrl(run.run_id, execution_id)} current={current}>
             {content}
           </Link>
         ) : (
@@ -46,17 +43,17 @@ export function Executions({ run }: SectionProps): JSX.Element {
   });
   return (
     <Card title="Executions" flush>
-      <ol class="executions">{rows}</ol>
+      <ol class="link-list divided">{rows}</ol>
     </Card>
   );
 }
 
 function reportOf({ outcome, report: { state, via } }: Run): string | null {
-  return outcome && `${words(state)}${state === 'sent' && via ? ` by ${via.toUpperCase()}` : ''}`;
+  return outcome && `${humanize(state)}${state === 'sent' && via ? ` by ${via.toUpperCase()}` : ''}`;
 }
 
 export function Details({ run }: SectionProps): JSX.Element {
-  const others = (filter: 'worker_id' | 'owner'): JSX.Element | null =>
+  const filterLink = (filter: 'worker_id' | 'owner'): JSX.Element | null =>
     run[filter] ? <Link href={withQuery('/runs', { [filter]: run[filter] })}>{run[filter]}</Link> : null;
   const metadata = Object.entries(run.metadata);
   return (
@@ -66,10 +63,10 @@ export function Details({ run }: SectionProps): JSX.Element {
           ['Run', <Id id={run.run_id} what="the run's id" />],
           ['Execution', run.execution_id && <Id id={run.execution_id} what="the execution's id" />],
           ['Sandbox', run.sandbox && <Id id={run.sandbox} what="the sandbox's name" />],
-          ['Worker', others('worker_id')],
-          ['Owner', others('owner')],
-          ['Dispatched', formatTime(run.queued_at, WHEN)],
-          ['Deadline', !run.outcome && run.deadline_at && formatTime(run.deadline_at, WHEN)],
+          ['Worker', filterLink('worker_id')],
+          ['Owner', filterLink('owner')],
+          ['Dispatched', formatTime(run.queued_at, SHORT_TIME)],
+          ['Deadline', !run.outcome && run.deadline_at && formatTime(run.deadline_at, SHORT_TIME)],
           ['Stopped', run.stop_reason && STOP_REASONS[run.stop_reason]],
           ['Exit code', run.exit_code],
           ['Report', reportOf(run)],
@@ -79,7 +76,7 @@ export function Details({ run }: SectionProps): JSX.Element {
       {metadata.length > 0 && (
         <details>
           <summary>Metadata ({metadata.length})</summary>
-          <Facts class="facts metadata" facts={metadata.map(([name, value]) => [name, <pre>{value}</pre>])} />
+          <Facts class="metadata" facts={metadata.map(([name, value]) => [name, <pre>{value}</pre>])} />
         </details>
       )}
     </Card>
@@ -89,7 +86,7 @@ export function Details({ run }: SectionProps): JSX.Element {
 export function Images({ run }: SectionProps): JSX.Element {
   return (
     <Card title="Images">
-      <ul class="images">
+      <ul class="images grid">
         {run.images.map(({ image, id, mount_path, read_write, unchecked }) => (
           <li key={mount_path}>
             <span class="muted small">
@@ -121,23 +118,19 @@ export function Variables({ run }: SectionProps): JSX.Element {
 }
 
 export function Prompt({ run }: SectionProps): JSX.Element {
-  const resource = useResource<{ prompt: string }>(runPath(run.run_id, '/prompt', run.execution_id), {
-    changedBy: () => false,
-    poll: () => Infinity,
-  });
+  const resource = useResource<{ prompt: string }>(runPath(run.run_id, '/prompt', run.execution_id), FETCH_ONCE);
+  const copy = resource.data?.prompt && <CopyButton text={resource.data.prompt} what="the prompt" />;
   return (
-    <Card title="Prompt" aside={resource.data?.prompt && <CopyButton text={resource.data.prompt} what="the prompt" />}>
-      <Loaded resource={resource} what="the prompt">
-        {({ prompt }) =>
-          prompt ? (
-            <div class="prompt" tabIndex={0} dir="auto">
-              {prompt}
-            </div>
-          ) : (
-            <p class="muted">The dispatch had no prompt.</p>
-          )
-        }
-      </Loaded>
-    </Card>
+    <ResourceCard title="Prompt" aside={copy} resource={resource} what="the prompt">
+      {({ prompt }) =>
+        prompt ? (
+          <div class="prompt" tabIndex={0} dir="auto">
+            {prompt}
+          </div>
+        ) : (
+          <p class="muted">The dispatch had no prompt.</p>
+        )
+      }
+    </ResourceCard>
   );
 }

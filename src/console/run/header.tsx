@@ -1,15 +1,15 @@
 import type { JSX } from 'preact';
 import { Link } from '../router.js';
-import { Icon } from '../ui/icon.js';
+import { ExternalLink } from '../ui/buttons.js';
 import { RunStatus, titleOf } from '../ui/run-status.js';
 import { Ago, Elapsed } from '../ui/time.js';
 import { Cancel } from './cancel.js';
-import type { SectionProps } from './section.js';
+import type { SectionProps } from './section-props.js';
 
 export function Header({ run, canWrite }: SectionProps): JSX.Element {
   const { link } = run.warp;
   return (
-    <div class="run-header">
+    <div class="run-header spread">
       <div>
         <nav class="muted small" aria-label="Breadcrumb">
           <Link href="/runs">Runs</Link> / <code>{run.run_id.slice(0, 8)}</code>
@@ -17,7 +17,7 @@ export function Header({ run, canWrite }: SectionProps): JSX.Element {
         <h1>
           <bdi>{titleOf(run)}</bdi>
         </h1>
-        <div class="run-summary">
+        <div class="run-summary inline wraps muted">
           <span role="status">
             <RunStatus run={run} />
           </span>
@@ -37,11 +37,7 @@ export function Header({ run, canWrite }: SectionProps): JSX.Element {
         </div>
       </div>
       <div class="actions">
-        {link && /^https?:\/\//i.test(link) && (
-          <a class="button" href={link} target="_blank" rel="noreferrer">
-            Open in Warp <Icon name="outside" />
-          </a>
-        )}
+        {link && /^https?:\/\//i.test(link) && <ExternalLink href={link}>Open in Warp</ExternalLink>}
         {canWrite && !run.outcome && <Cancel run={run} />}
       </div>
     </div>

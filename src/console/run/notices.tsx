@@ -1,9 +1,9 @@
 import type { JSX } from 'preact';
 import type { Run } from '../../api/schemas/run.js';
 import { plural } from '../format.js';
-import { Link, runAddress } from '../router.js';
+import { Link, runUrl } from '../router.js';
 import { Notice } from '../ui/states.js';
-import type { SectionProps } from './section.js';
+import type { SectionProps } from './section-props.js';
 
 export const STOP_REASONS: Record<NonNullable<Run['stop_reason']>, string> = {
   cancel: 'It was cancelled',
@@ -14,16 +14,16 @@ export const STOP_REASONS: Record<NonNullable<Run['stop_reason']>, string> = {
   idle: 'It was idle, and its time was up or another run needed its slot',
 };
 
-const REPORT_TROUBLES: Partial<Record<Run['report']['state'], string>> = {
+const REPORT_PROBLEMS: Partial<Record<Run['report']['state'], string>> = {
   pending: 'Warp has not been told yet that this run ended',
   rejected: 'Warp refused the report that this run ended',
   abandoned: 'Warp could not be told that this run ended',
 };
 
-/** What went wrong, or needs knowing, before anything else on the page. */
+/** The failures and warnings that go above the rest of a run's page. */
 export function RunNotices({ run }: SectionProps): JSX.Element {
   const { failure, report, stop_reason } = run;
-  const trouble = report.error && REPORT_TROUBLES[report.state];
+  const problem = report.error && REPORT_PROBLEMS[report.state];
   return (
     <>
       {failure && (
@@ -32,8 +32,8 @@ export function RunNotices({ run }: SectionProps): JSX.Element {
           <code class="muted">{failure.reason}</code>
         </Notice>
       )}
-      {trouble && (
-        <Notice tone="warning" title={trouble}>
+      {problem && (
+        <Notice tone="warning" title={problem}>
           {report.error} ({plural(report.attempts, 'attempt')}
           {report.state === 'pending' && ' so far'})
         </Notice>
@@ -45,7 +45,7 @@ export function RunNotices({ run }: SectionProps): JSX.Element {
       )}
       {run.executions.at(-1)?.queued_at !== run.queued_at && (
         <Notice tone="active" title="This is an earlier execution">
-          <Link href={runAddress(run.run_id)}>See the latest</Link>
+          <Link href={runUrl(run.run_id)}>See the latest</Link>
         </Notice>
       )}
     </>

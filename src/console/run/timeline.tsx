@@ -1,15 +1,14 @@
 import type { JSX } from 'preact';
 import type { Event, Run } from '../../api/schemas/run.js';
-import { formatBytes, formatDuration, formatTime } from '../format.js';
-import { Card } from '../ui/card.js';
+import { EXACT_TIME, formatBytes, formatDuration, formatTime } from '../format.js';
+import { ResourceCard } from '../ui/card.js';
 import { Icon, type IconName } from '../ui/icon.js';
-import { Loaded } from '../ui/states.js';
 import { Elapsed, useNow } from '../ui/time.js';
-import { eventWords } from './event-words.js';
+import { describeEvent } from './describe-event.js';
 import { type Phase, phasesOf } from './phases.js';
-import type { SectionProps } from './section.js';
+import type { SectionProps } from './section-props.js';
 
-const LOOKS: Record<Phase['state'], [tone: string, icon: IconName]> = {
+const STYLES: Record<Phase['state'], [tone: string, icon: IconName]> = {
   ahead: ['neutral', 'ring'],
   skipped: ['neutral', 'cancelled'],
   stopped: ['neutral', 'cancelled'],
@@ -22,7 +21,7 @@ function Pulls({ images }: Pick<Run, 'images'>): JSX.Element {
   const rows = images.map(
     ({ image, pull }) =>
       pull && (
-        <div class="pull small" key={image}>
+        <div class="pull meter small" key={image}>
           <code>{image}</code>
           <span class="muted number">
             {pull.total_bytes > 0
@@ -44,11 +43,11 @@ function Phases({ run, events }: { run: Run; events: Event[] }): JSX.Element {
   return (
     <ol class="phases">
       {phases.map(({ name, state, from, to = 0, remark }) => (
-        <li key={name} class={`phase-${state} tone-${LOOKS[state][0]}`}>
-          <span class="phase-name">
-            <Icon name={LOOKS[state][1]} />
+        <li key={name} class={`phase-${state} tone-${STYLES[state][0]}`}>
+          <span class="phase-name inline">
+            <Icon name={STYLES[state][1]} />
             {name}
-            <span class="unseen">, {state}</span>
+            <span class="visually-hidden">, {state}</span>
           </span>
           <span class="phase-remark muted small">{remark}</span>
           <span class="track">
@@ -66,22 +65,19 @@ function Events({ run, events }: { run: Run; events: Event[] }): JSX.Element {
   return (
     <details>
       <summary>Events ({events.length})</summary>
-      <ol class="events">
-        {events
-          .map((event) => [event, ...eventWords(event)] as const)
-          .map(([{ id, at }, heading, detail]) => (
-            <li key={id}>
-              <time
-                class="muted number"
-                dateTime={at}
-                title={formatTime(at, { dateStyle: 'medium', timeStyle: 'long' })}
-              >
-                +{formatDuration(Date.parse(at) - Date.parse(run.queued_at))}
+      <ol class="events small">
+        {events.map((event) => {
+          const [heading, detail] = describeEvent(event);
+          return (
+            <li key={event.id}>
+              <time class="muted number" dateTime={event.at} title={formatTime(event.at, EXACT_TIME)}>
+                +{formatDuration(Date.parse(event.at) - Date.parse(run.queued_at))}
               </time>
               <span>{heading}</span>
               <span class="muted">{detail}</span>
             </li>
-          ))}
+          );
+        })}
       </ol>
     </details>
   );
@@ -94,15 +90,13 @@ export function Timeline({ run, events: resource }: SectionProps): JSX.Element {
     </span>
   );
   return (
-    <Card title="Timeline" aside={total}>
-      <Loaded resource={resource} what="the timeline">
-        {({ events }) => (
-          <>
-            <Phases run={run} events={events} />
-            <Events run={run} events={events} />
-          </>
-        )}
-      </Loaded>
-    </Card>
+    <ResourceCard title="Timeline" aside={total} resource={resource} what="the timeline">
+      {({ events }) => (
+        <>
+          <Phases run={run} events={events} />
+          <Events run={run} events={events} />
+        </>
+      )}
+    </ResourceCard>
   );
 }

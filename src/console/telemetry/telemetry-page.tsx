@@ -1,11 +1,12 @@
 import type { JSX } from 'preact';
 import type { TelemetryView } from '../../api/routes/telemetry.js';
 import { useResource } from '../data/resource.js';
-import { formatCount, plural, words } from '../format.js';
-import { Chart, type Measure } from '../overview/chart.js';
+import { formatCount, humanize, plural } from '../format.js';
 import { Tile } from '../overview/tiles.js';
-import { hereWith, Link, type PageProps, runAddress, useTitle } from '../router.js';
+import { Link, type PageProps, runUrl, useTitle, withQueryChanges } from '../router.js';
 import { Card } from '../ui/card.js';
+import { Chart, type Measure } from '../ui/chart.js';
+import { titleOf } from '../ui/run-status.js';
 import { Loaded } from '../ui/states.js';
 
 type Counts = TelemetryView['overall'];
@@ -42,7 +43,7 @@ function Totals({ total, overall }: { total: Counts; overall: Counts }): JSX.Ele
   return (
     <ul class="tiles even">
       {['waivers', 'refusals', 'blocks', 'migrations'].map((name) => (
-        <Tile key={name} label={words(name)} value={formatCount(countOf(total, name))}>
+        <Tile key={name} label={humanize(name)} value={formatCount(countOf(total, name))}>
           {formatCount(countOf(overall, name))} in all time
         </Tile>
       ))}
@@ -58,9 +59,9 @@ function BlocksByRule({ total }: { total: Counts }): JSX.Element {
   return (
     <Card title="Blocks by rule">
       {blocks.length === 0 && <p class="muted">Nothing was blocked in this range.</p>}
-      <ul class="tallies">
+      <ul class="grid">
         {blocks.map(([rule, count]) => (
-          <li key={rule}>
+          <li key={rule} class="meter">
             <code>{rule}</code>
             <span class="number">{formatCount(count)}</span>
             <progress aria-label={`Share of blocks by ${rule}`} max={countOf(total, 'blocks')} value={count} />
@@ -77,12 +78,12 @@ function Runs({ runs }: Pick<TelemetryView, 'runs'>): JSX.Element {
       {runs.length === 0 ? (
         <p class="item muted">No run has been verified yet.</p>
       ) : (
-        <table class="counts">
+        <table class="table counts">
           <thead>
             <tr>
               <th>Run</th>
               {COLUMNS.map((name) => (
-                <th key={name}>{words(name)}</th>
+                <th key={name}>{humanize(name)}</th>
               ))}
             </tr>
           </thead>
@@ -90,10 +91,10 @@ function Runs({ runs }: Pick<TelemetryView, 'runs'>): JSX.Element {
             {runs.map(({ run_id, title, verdict, counts }) => (
               <tr key={run_id}>
                 <td>
-                  <Link href={runAddress(run_id)}>
-                    <bdi>{title.trim() || 'Untitled run'}</bdi>
+                  <Link href={runUrl(run_id)}>
+                    <bdi>{titleOf({ title })}</bdi>
                   </Link>{' '}
-                  {verdict && <span class="chip">{words(verdict)}</span>}
+                  {verdict && <span class="chip">{humanize(verdict)}</span>}
                 </td>
                 {COLUMNS.map((name) => (
                   <td key={name} class="number">
@@ -115,24 +116,16 @@ function Figures({ telemetry: { overall, days, runs } }: { telemetry: TelemetryV
   const data = { range: `${days.length}d`, bucket_seconds: 86_400, total: { counts: total }, buckets };
   const measures = (tones: Record<string, string>): Measure<{ counts: Counts }>[] =>
     Object.entries(tones).map(([name, tone]) => ({
-      label: words(name),
+      label: humanize(name),
       tone,
       of: ({ counts }) => countOf(counts, name),
     }));
   return (
     <>
       <Totals total={total} overall={overall} />
-      <div class="charts">
+      <div class="columns charts">
         {CHARTS.map(([title, about, tones]) => (
-          <Chart
-            key={title}
-            title={title}
-            about={about}
-            kind="bars"
-            data={data}
-            measures={measures(tones)}
-            format={formatCount}
-          />
+          <Chart key={title} title={title} about={about} kind="bars" data={data} measures={measures(tones)} />
         ))}
         <BlocksByRule total={total} />
       </div>
@@ -147,11 +140,11 @@ export function TelemetryPage({ query }: PageProps): JSX.Element {
   const telemetry = useResource<TelemetryView>(`/v1/telemetry?days=${days}&limit=20`);
   return (
     <>
-      <div class="heading">
+      <div class="heading inline">
         <h1>Telemetry</h1>
         <nav class="segments" aria-label="Range of the figures">
           {RANGES.map((each) => (
-            <Link key={each} href={hereWith({ days: each })} current={each === days}>
+            <Link key={each} href={withQueryChanges({ days: each })} current={each === days}>
               {each}d
             </Link>
           ))}

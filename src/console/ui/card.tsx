@@ -1,10 +1,11 @@
 import type { ComponentChildren, JSX } from 'preact';
+import { Loaded, type LoadedProps } from './states.js';
 
 interface Props {
   title: string;
   /** Shown opposite the title. */
   aside?: ComponentChildren;
-  /** The content runs to the card's edges. */
+  /** True if the content has no padding. */
   flush?: boolean;
   children: ComponentChildren;
 }
@@ -21,16 +22,26 @@ export function Card({ title, aside, flush, children }: Props): JSX.Element {
   );
 }
 
-/** Names and values. A fact with no value is left out. */
-export function Facts({
-  facts,
-  class: name = 'facts',
-}: {
-  facts: [string, ComponentChildren][];
-  class?: string;
-}): JSX.Element {
+/** A card whose content is a resource's data, or else its loading or error state. */
+export function ResourceCard<T>({
+  title,
+  aside,
+  flush,
+  ...loaded
+}: Omit<Props, 'children'> & LoadedProps<T>): JSX.Element {
   return (
-    <dl class={name}>
+    <Card title={title} aside={aside} flush={flush}>
+      <Loaded {...loaded} />
+    </Card>
+  );
+}
+
+type FactsProps = { facts: [name: string, value: ComponentChildren][]; class?: string };
+
+/** Names and values. A fact with no value is left out. */
+export function Facts({ facts, class: extra = '' }: FactsProps): JSX.Element {
+  return (
+    <dl class={`facts grid ${extra}`}>
       {facts
         .filter(([, value]) => value || value === 0)
         .map(([term, value]) => (

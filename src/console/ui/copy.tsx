@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import { Icon } from './icon.js';
+import { IconButton } from './buttons.js';
 
 /** Browsers offer the clipboard only over HTTPS and on localhost. Elsewhere the text can still be selected. */
 export function CopyButton({ text, what }: { text: string; what: string }): JSX.Element | null {
@@ -16,16 +16,12 @@ export function CopyButton({ text, what }: { text: string; what: string }): JSX.
       () => show('failed'),
     );
   const label = result ? { tick: 'Copied', failed: 'The browser refused to copy' }[result] : `Copy ${what}`;
-  return (
-    <button class="button quiet tiny" aria-label={label} title={label} onClick={copy}>
-      <Icon name={result ?? 'copy'} />
-    </button>
-  );
+  return <IconButton class="tiny" icon={result ?? 'copy'} label={label} onClick={copy} />;
 }
 
 export function Id({ id, what, shown = id }: { id: string; what: string; shown?: string }): JSX.Element {
   return (
-    <span class="id">
+    <span class="id inline">
       <code title={id}>{shown}</code>
       <CopyButton text={id} what={what} />
     </span>

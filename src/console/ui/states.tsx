@@ -8,11 +8,11 @@ interface Titled {
 }
 type Level = 'h1' | 'h2';
 
-/** Stands where there is nothing to show, and says why. */
-export function Blank(props: Titled & { icon: IconName; level?: Level }): JSX.Element {
+/** Says why there is nothing to show. */
+export function EmptyState(props: Titled & { icon: IconName; level?: Level }): JSX.Element {
   const { level: Heading = 'h2' } = props;
   return (
-    <div class="blank">
+    <div class="empty-state">
       <Icon name={props.icon} />
       <Heading>{props.title}</Heading>
       {props.children}
@@ -20,34 +20,52 @@ export function Blank(props: Titled & { icon: IconName; level?: Level }): JSX.El
   );
 }
 
-export function Notice({ tone, title, children }: Titled & { tone: 'danger' | 'warning' | 'active' }): JSX.Element {
+/** It stays in the page while it is empty, so that a screen reader announces an error when one appears. */
+export function ErrorText({ error, ...rest }: { error?: string; id?: string }): JSX.Element {
+  return (
+    <p class="error" role="alert" {...rest}>
+      {error}
+    </p>
+  );
+}
+
+type NoticeProps = Titled & { tone: 'danger' | 'warning' | 'active'; paragraphs?: string[] };
+
+export function Notice({ tone, title, paragraphs = [], children }: NoticeProps): JSX.Element {
   return (
     <div class={`notice tone-${tone}`} role={tone === 'danger' ? 'alert' : 'status'}>
       <Icon name={tone === 'active' ? 'info' : 'warning'} />
       <div>
         <strong>{title}</strong>
-        <div>{children}</div>
+        <div>
+          {paragraphs.map((text) => (
+            <p key={text}>{text}</p>
+          ))}
+          {children}
+        </div>
       </div>
     </div>
   );
 }
 
-interface LoadedProps<T> {
+export interface LoadedProps<T> {
   resource: Resource<T>;
   /** Completes "Loading …". */
   what: string;
   level?: Level;
+  /** What to show for a 404, in place of the usual error. */
+  notFound?: { title: string; link: JSX.Element };
   children: (data: T) => ComponentChildren;
 }
 
 /** A resource's data, or else its loading or error state. */
-export function Loaded<T>({ resource, what, level, children }: LoadedProps<T>): JSX.Element {
+export function Loaded<T>({ resource, what, level, notFound, children }: LoadedProps<T>): JSX.Element {
   const { data, error, reload } = resource;
   if (data !== undefined) {
     return (
       <>
-        {/* A server that does not answer at all is announced once, for the whole page. */}
-        {!!error?.status && (
+        {/* An error with no status is an unreachable server, which the shell announces once for the whole page. */}
+        {error?.status !== undefined && (
           <Notice tone="warning" title={`Could not refresh ${what}`}>
             {error.message}
           </Notice>
@@ -65,12 +83,20 @@ export function Loaded<T>({ resource, what, level, children }: LoadedProps<T>): 
       </div>
     );
   }
+  if (notFound && error.status === 404) {
+    return (
+      <EmptyState icon="search" title={notFound.title} level={level}>
+        <p>{error.message}</p>
+        {notFound.link}
+      </EmptyState>
+    );
+  }
   return (
-    <Blank icon="warning" title={`Could not load ${what}`} level={level}>
+    <EmptyState icon="warning" title={`Could not load ${what}`} level={level}>
       <p role="alert">{error.message}</p>
       <button class="button" onClick={reload}>
         Try again
       </button>
-    </Blank>
+    </EmptyState>
   );
 }

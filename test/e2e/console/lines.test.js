@@ -44,9 +44,11 @@ await t.test('neither lines nor matches depend on where the output was cut', asy
     const search = new Search(cut, 'ab');
     for (let at = 0; at < output.length; at += size) {
       cut.append(output.slice(at, at + size));
-      search.places();
+      search.positions();
     }
-    return JSON.stringify([cut.all, search.places()]) === JSON.stringify([whole.all, new Search(whole, 'ab').places()]);
+    return (
+      JSON.stringify([cut.all, search.positions()]) === JSON.stringify([whole.all, new Search(whole, 'ab').positions()])
+    );
   });
   t.doesNotThrow(() => fc.assert(property, { seed: 1, numRuns: 300 }));
 });
@@ -59,9 +61,9 @@ await t.test('a very long line is kept whole in pieces, and a very long log lose
 
   const lines = read('first\n');
   const search = new Search(lines, 'first');
-  t.same(search.places(), [0]);
+  t.same(search.positions(), [0]);
   lines.append(`${'\n'.repeat(500_000)}first again`);
   t.ok(lines.all.length < 500_000);
   t.equal(lines.all.at(-1).number, 500_002);
-  t.same(search.places(), [500_001]);
+  t.same(search.positions(), [500_001]);
 });

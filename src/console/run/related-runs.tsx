@@ -1,18 +1,18 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import type { Run } from '../../api/schemas/run.js';
-import { Badge } from '../contract/badges.js';
 import { runPath } from '../data/client.js';
 import { useResource } from '../data/resource.js';
-import { Link, runAddress } from '../router.js';
+import { Link, runUrl } from '../router.js';
+import { Badge } from '../ui/badge.js';
 import { Card } from '../ui/card.js';
 import { RunStatus, titleOf } from '../ui/run-status.js';
-import type { SectionProps } from './section.js';
+import type { SectionProps } from './section-props.js';
 
-/** Each one costs a request. */
-const AT_A_TIME = 10;
+/** Each run that is shown costs a request. */
+const PAGE_SIZE = 10;
 
-function Relative({ id }: { id: string }): JSX.Element {
+function RunLink({ id }: { id: string }): JSX.Element {
   const { data: run, error } = useResource<Run>(runPath(id), {
     changedBy: ({ run_id }) => run_id === id,
     poll: () => Infinity,
@@ -25,7 +25,7 @@ function Relative({ id }: { id: string }): JSX.Element {
           <span class="muted small number">Not on this server</span>
         </div>
       ) : (
-        <Link href={runAddress(id)}>
+        <Link class="clickable" href={runUrl(id)}>
           <bdi>{run ? titleOf(run) : id}</bdi>
           {run && (run.outcome && run.verdict ? <Badge is={run.verdict} /> : <RunStatus run={run} />)}
         </Link>
@@ -34,30 +34,30 @@ function Relative({ id }: { id: string }): JSX.Element {
   );
 }
 
-function Relatives({ title, ids }: { title: string; ids: string[] }): JSX.Element | null {
-  const [shown, setShown] = useState(AT_A_TIME);
+function RunLinks({ title, ids }: { title: string; ids: string[] }): JSX.Element | null {
+  const [shown, setShown] = useState(PAGE_SIZE);
   if (ids.length === 0) return null;
   const more = ids.length > shown && (
-    <button class="button" onClick={() => setShown(shown + AT_A_TIME)}>
+    <button class="button" onClick={() => setShown(shown + PAGE_SIZE)}>
       Show more of {ids.length}
     </button>
   );
   return (
     <Card title={title} aside={more} flush>
-      <ul class="executions">
+      <ul class="link-list divided">
         {ids.slice(0, shown).map((id) => (
-          <Relative key={id} id={id} />
+          <RunLink key={id} id={id} />
         ))}
       </ul>
     </Card>
   );
 }
 
-export function Family({ run }: SectionProps): JSX.Element {
+export function RelatedRuns({ run }: SectionProps): JSX.Element {
   return (
     <>
-      <Relatives title="Parent" ids={run.parent_run_id ? [run.parent_run_id] : []} />
-      <Relatives title="Children" ids={run.children} />
+      <RunLinks title="Parent" ids={run.parent_run_id ? [run.parent_run_id] : []} />
+      <RunLinks title="Children" ids={run.children} />
     </>
   );
 }

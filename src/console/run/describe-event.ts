@@ -1,5 +1,5 @@
 import type { Event } from '../../api/schemas/run.js';
-import { words } from '../format.js';
+import { humanize } from '../format.js';
 
 type Detail = Record<string, string>;
 
@@ -7,8 +7,8 @@ const REFUSED: Detail = { finish_task: 'Its finish-task', stop: 'Its stop', turn
 const SOURCES: Detail = { finish_task: 'the agent', warp: "the run's state at Warp", runtime: 'the runtime' };
 const SENT: Detail = { sent: 'Warp took it', rejected: 'Warp refused it', retry: 'It did not get through' };
 
-/** A heading, and a sentence where one reads better than the event's fields. */
-const WORDS: Record<string, [heading: string, sentence?: (detail: Detail) => string | undefined]> = {
+/** For each type of event, a heading, and a sentence where one reads better than the event's fields. */
+const DESCRIPTIONS: Record<string, [heading: string, sentence?: (detail: Detail) => string | undefined]> = {
   hooks_seen: ['Hooks fired', ({ kind }) => `The ${kind} hooks reach the gate`],
   verified: [
     'Verified',
@@ -18,7 +18,7 @@ const WORDS: Record<string, [heading: string, sentence?: (detail: Detail) => str
   refused: ['Agent refused', ({ at = '', refusals }) => `${REFUSED[at] ?? at} was refused (refusal ${refusals})`],
   paused: ['Agent paused', () => 'It waits for work that it started in the background'],
   follow_up: ['Follow-up sent', ({ result = '' }) => SENT[result]],
-  handed_off: ['Handoff', ({ status = '', source = '' }) => `${words(status)}, from ${SOURCES[source] ?? source}`],
+  handed_off: ['Handoff', ({ status = '', source = '' }) => `${humanize(status)}, from ${SOURCES[source] ?? source}`],
   failure_reported: ['Failure reported', ({ result = '' }) => SENT[result]],
   waived: ['Waived', ({ verification, by }) => `#${verification} by ${by}`],
   document_saved: ['Document saved', ({ document, revision }) => `${document}, revision ${revision}`],
@@ -36,9 +36,9 @@ const WORDS: Record<string, [heading: string, sentence?: (detail: Detail) => str
   ],
 };
 
-/** Any other type of event is shown from its own name and fields. */
-export function eventWords({ type, detail }: Event): [heading: string, detail: string] {
-  const [heading = words(type), sentence] = WORDS[type] ?? [];
+/** A type of event that is not listed above is shown as its name and its fields. */
+export function describeEvent({ type, detail }: Event): [heading: string, detail: string] {
+  const [heading = humanize(type), sentence] = DESCRIPTIONS[type] ?? [];
   const fields = Object.entries(detail)
     .filter(([, value]) => value !== null)
     .map(([name, value]): [string, string] => [name, typeof value === 'string' ? value : JSON.stringify(value)]);

@@ -1,22 +1,22 @@
 import type { JSX } from 'preact';
-import { formatCount, words } from '../format.js';
+import { formatCount, humanize } from '../format.js';
 
 interface Props {
   title: string;
-  paths: [word: string, path: string][];
-  /** How many there are, of which `paths` are the first. */
+  paths: { why: string; path: string }[];
+  /** `paths` may be only the first of this many. */
   total: number;
 }
 
-export function Paths({ title, paths, total }: Props): JSX.Element | null {
+export function PathList({ title, paths, total }: Props): JSX.Element | null {
   if (total === 0) return null;
   return (
     <div class="checkpoint-paths small">
       <strong>{title}</strong>
       <ul aria-label={title} tabIndex={0}>
-        {paths.map(([word, path], index) => (
+        {paths.map(({ why, path }, index) => (
           <li key={index}>
-            <span class="muted">{words(word)}</span>
+            <span class="muted">{humanize(why)}</span>
             <code>
               <bdi>{path}</bdi>
             </code>

@@ -5,17 +5,21 @@ export type Path = (string | number)[];
 const isObject = (value: unknown): value is Content => typeof value === 'object' && !!value && !Array.isArray(value);
 const isList = (value: unknown): boolean => value === undefined || (Array.isArray(value) && value.every(isObject));
 
-/** As the server names it, such as `verifier.checks[0].id`. */
+/** A path as the server names it in a fault, such as `verifier.checks[0].id`. */
 export function fieldOf(path: Path): string {
-  return path.map((step, index) => (typeof step === 'number' ? `[${step}]` : index ? `.${step}` : step)).join('');
+  return path
+    .map((key) => (typeof key === 'number' ? `[${key}]` : `.${key}`))
+    .join('')
+    .replace(/^\./, '');
 }
 
 export function valueAt(content: unknown, path: Path): unknown {
-  return path.reduce((node, step) => (node as Content | undefined)?.[step], content);
+  return path.reduce((node, key) => (node as Content | undefined)?.[key], content);
 }
 
 export function textOf(value: unknown): string {
-  return typeof value === 'string' ? value : value === undefined ? '' : JSON.stringify(value);
+  if (value === undefined) return '';
+  return typeof value === 'string' ? value : JSON.stringify(value);
 }
 
 export function itemsAt(content: Content, path: Path): Content[] {
@@ -23,13 +27,13 @@ export function itemsAt(content: Content, path: Path): Content[] {
 }
 
 /** A copy with one value changed. `undefined` removes it, from an object or a list. */
-export function withValue(node: unknown, [step, ...rest]: Path, value: unknown): unknown {
-  if (step === undefined) return value;
-  const next = withValue(valueAt(node, [step]), rest, value);
-  if (typeof step === 'number')
-    return ((node ?? []) as unknown[]).toSpliced(step, 1, ...(next === undefined ? [] : [next]));
+export function withValue(node: unknown, [key, ...rest]: Path, value: unknown): unknown {
+  if (key === undefined) return value;
+  const next = withValue(valueAt(node, [key]), rest, value);
+  if (typeof key === 'number')
+    return ((node ?? []) as unknown[]).toSpliced(key, 1, ...(next === undefined ? [] : [next]));
   return Object.fromEntries(
-    Object.entries({ ...(node as Content), [step]: next }).filter(([, kept]) => kept !== undefined),
+    Object.entries({ ...(node as Content), [key]: next }).filter(([, kept]) => kept !== undefined),
   );
 }
 
@@ -40,7 +44,7 @@ export function freshId(stem: string, items: Content[]): string {
   return `${stem}-${count}`;
 }
 
-/** Reads raw JSON, or says why the form cannot follow it. */
+/** Parses raw JSON, or returns the reason why the form cannot show it. */
 export function parseContent(raw: string): Content | string {
   let content: unknown;
   try {

@@ -3,10 +3,8 @@ import { withQuery } from '../data/client.js';
 
 export const KINDS: PresetKind[] = ['contracts', 'verifiers'];
 
-export const singular = (kind: PresetKind): string => kind.slice(0, -1);
-
-/** The editor's page. With no name, that of a new preset. */
-export function editorAddress(kind: PresetKind, name = '', version?: number): string {
+/** The editor's page for a preset, or with no name for a new one. */
+export function editorUrl(kind: PresetKind, name = '', version?: number): string {
   return withQuery(`/library/${kind}${name && `/${encodeURIComponent(name)}`}`, { version: version?.toString() });
 }
 

@@ -3,9 +3,9 @@ import type { Resource } from '../data/resource.js';
 
 /** What each section of a run's page is given. */
 export interface SectionProps {
-  /** The execution on show, with all of its run's. */
+  /** The execution that is shown, with a list of all the executions of its run. */
   run: Run & { executions: Run[]; children: string[] };
-  /** That execution's own. */
+  /** The events of that execution. */
   events: Resource<{ events: Event[] }>;
   canWrite: boolean;
 }

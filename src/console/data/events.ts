@@ -3,18 +3,18 @@ import { Store } from './store.js';
 import { followStream } from './stream.js';
 
 /** The newest event of any run. One with no `event` means that anything may have changed. */
-export const change = new Store<{ event?: Event }>({});
+export const latestEvent = new Store<{ event?: Event }>({});
 export const connected = new Store(true);
 
-/** Follows every run's events, for all that is on the page, until the returned function is called. */
-export function goLive(): () => void {
+/** Follows the events of all runs, on one connection for the whole page, until the returned function is called. */
+export function followEvents(): () => void {
   connected.set(true);
   return followStream('/v1/events', {
     onOpen() {
       connected.set(true);
-      change.set({});
+      latestEvent.set({});
     },
-    onMessage: ({ data }) => change.set({ event: JSON.parse(data) as Event }),
+    onMessage: ({ data }) => latestEvent.set({ event: JSON.parse(data) as Event }),
     onBreak: () => connected.set(false),
   });
 }

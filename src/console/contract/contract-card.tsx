@@ -1,26 +1,22 @@
 import type { ComponentChildren, JSX } from 'preact';
 import { useContext } from 'preact/hooks';
 import type { RunContract, VerificationView } from '../../api/schemas/contract.js';
+import { describeHarness } from '../../text/contracts.js';
 import { plural } from '../format.js';
-import { Card, Facts } from '../ui/card.js';
+import { Badge } from '../ui/badge.js';
+import { Facts, ResourceCard } from '../ui/card.js';
 import { Id } from '../ui/copy.js';
-import { Loaded } from '../ui/states.js';
-import { Badge } from './badges.js';
+import { ContractContext } from './context.js';
 import { Enforcement, RuleBadge } from './findings.js';
-import { Standing } from './standing.js';
 
-function Terms({
-  title,
-  rows,
-}: {
-  title: string;
-  rows: [badge: JSX.Element, ComponentChildren][];
-}): JSX.Element | null {
+type Row = [badge: JSX.Element, content: ComponentChildren];
+
+function BadgeList({ title, rows }: { title: string; rows: Row[] }): JSX.Element | null {
   if (rows.length === 0) return null;
   return (
     <div>
       <h3 class="muted small">{title}</h3>
-      <ul class="terms">
+      <ul class="badge-list">
         {rows.map(([badge, content], index) => (
           <li key={index}>
             {badge}
@@ -32,15 +28,16 @@ function Terms({
   );
 }
 
-function Particulars({ contract, cost_usd, harness, hooks, turn, refusals, source, digest }: RunContract): JSX.Element {
+function ContractFacts(state: RunContract): JSX.Element {
+  const { contract, cost_usd, turn, refusals, source, digest } = state;
   const spent = cost_usd === null ? '' : `, of which $${cost_usd.toFixed(2)} is spent`;
   return (
     <Facts
-      class="facts particulars"
+      class="contract-facts"
       facts={[
         ['Handoff', contract.require_handoff ? 'Required' : 'Not required'],
         ['Budget', contract.budget_usd && `$${contract.budget_usd}${spent}`],
-        ['Harness', `${harness}, ${hooks.length > 0 ? 'whose hooks have fired' : 'with no hook fired'}`],
+        ['Harness', describeHarness(state)],
         ['Turn', `${turn}, with ${plural(refusals, 'refusal')}`],
         ['Source', source === 'contract' ? 'The dispatch' : <code>{source}</code>],
         ['Digest', <Id id={digest} shown={digest.slice(0, 19)} what="the contract's digest" />],
@@ -49,8 +46,8 @@ function Particulars({ contract, cost_usd, harness, hooks, turn, refusals, sourc
   );
 }
 
-function Written({ standing, latest }: { standing: RunContract; latest?: VerificationView }): JSX.Element {
-  const { contract, criteria, rules } = standing;
+function ContractBody({ state, latest }: { state: RunContract; latest?: VerificationView }): JSX.Element {
+  const { contract, criteria, rules } = state;
   return (
     <div class="stack">
       <div>
@@ -59,25 +56,20 @@ function Written({ standing, latest }: { standing: RunContract; latest?: Verific
           {contract.objective}
         </p>
       </div>
-      <Terms
+      <BadgeList
         title="Criteria"
         rows={criteria.map(({ status, description, check }) => [
           <Badge is={status} />,
           <>
             {description}{' '}
             <span class="muted small">
-              {check ? (
-                <>
-                  checked by <code>{check}</code>
-                </>
-              ) : (
-                'with no check to prove it'
-              )}
+              {check ? 'checked by ' : 'with no check to prove it'}
+              {check && <code>{check}</code>}
             </span>
           </>,
         ])}
       />
-      <Terms
+      <BadgeList
         title="Checks"
         rows={contract.verifier.checks.map(({ id, command, required, timeout }) => [
           <Badge is={latest?.checks.find((check) => check.id === id)?.status ?? 'not_run'} />,
@@ -90,7 +82,7 @@ function Written({ standing, latest }: { standing: RunContract; latest?: Verific
           </>,
         ])}
       />
-      <Terms
+      <BadgeList
         title="Constraints"
         rows={contract.constraints.map(({ id, description, hard, rule, allow_hosts }) => {
           const findings = rules.filter(({ constraint }) => constraint === id);
@@ -107,20 +99,18 @@ function Written({ standing, latest }: { standing: RunContract; latest?: Verific
           ];
         })}
       />
-      <Particulars {...standing} />
+      <ContractFacts {...state} />
     </div>
   );
 }
 
 export function Contract(): JSX.Element | null {
-  const { standing, history } = useContext(Standing);
-  if (!standing) return null;
+  const { state, history } = useContext(ContractContext);
+  if (!state) return null;
   const latest = history?.data?.verifications.findLast(({ kind }) => kind === 'verification');
   return (
-    <Card title="Contract">
-      <Loaded resource={standing} what="the contract">
-        {(data) => <Written standing={data} latest={latest} />}
-      </Loaded>
-    </Card>
+    <ResourceCard title="Contract" resource={state} what="the contract">
+      {(data) => <ContractBody state={data} latest={latest} />}
+    </ResourceCard>
   );
 }

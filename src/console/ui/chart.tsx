@@ -3,9 +3,9 @@ import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import uPlot from 'uplot';
 import type { Statistics } from '../../api/routes/statistics.js';
 import { useStore } from '../data/store.js';
-import { formatTime } from '../format.js';
+import { formatCount, formatDuration, formatTime } from '../format.js';
 import { theme } from '../theme.js';
-import { Card } from '../ui/card.js';
+import { Card } from './card.js';
 
 export interface Measure<Summary = Statistics['total']> {
   label: string;
@@ -16,22 +16,25 @@ export interface Measure<Summary = Statistics['total']> {
 interface Props<Summary> {
   title: string;
   about: string;
-  /** Bars are counts, stacked. Lines are durations. */
+  /** Bars are stacked counts. Lines are durations. */
   kind: 'bars' | 'lines';
   data: { range: string; bucket_seconds: number; total: Summary; buckets: (Summary & { at: string })[] };
   measures: Measure<Summary>[];
-  format: (value: number) => string;
 }
 
 const HEIGHT = 180;
 const CLOCK = { hour: 'numeric', minute: '2-digit' } as const;
 const DAY = { month: 'short', day: 'numeric' } as const;
-const COUNT_STEPS = [1, 10, 100, 1e3, 1e4, 1e5, 1e6].flatMap((power) => [power, 2 * power, 5 * power]);
+const COUNT_INCREMENTS = [1, 10, 100, 1e3, 1e4, 1e5, 1e6].flatMap((power) => [power, 2 * power, 5 * power]);
 /** Latency is drawn on a logarithmic scale, since a standby takes milliseconds and a queue can take hours. */
 const TIME_MARKS = [1, 10, 100, 1000, 10_000, 60_000, 600_000, 3_600_000, 86_400_000];
 
 // eslint-disable-next-line @typescript-eslint/no-unsafe-enum-assignment -- uPlot's enums exist only in its types.
 const LOGARITHMIC: uPlot.Scale.Distr = 3;
+
+/** Percentiles are only good to about 5%, so a third digit would mislead. */
+const formatLatency = (ms: number): string => formatDuration(ms < 1000 ? Number(ms.toPrecision(2)) : ms);
+const FORMATS = { bars: formatCount, lines: formatLatency };
 
 function timeRange(low: number, high: number): [number, number] {
   if (!high) return [10, 10_000];
@@ -57,7 +60,7 @@ function columnsOf<Summary>({ kind, data, measures }: Props<Summary>): uPlot.Ali
   return [middles, ...columns.reverse()];
 }
 
-function optionsOf<Summary>({ kind, data, measures, format }: Props<Summary>, box: HTMLElement): uPlot.Options {
+function optionsOf<Summary>({ kind, data, measures }: Props<Summary>, box: HTMLElement): uPlot.Options {
   const axis = {
     stroke: colourOf(box, 'muted'),
     font: `11px ${getComputedStyle(box).fontFamily}`,
@@ -97,13 +100,13 @@ function optionsOf<Summary>({ kind, data, measures, format }: Props<Summary>, bo
         ...axis,
         size: 54,
         ...(kind === 'bars'
-          ? { incrs: COUNT_STEPS }
+          ? { incrs: COUNT_INCREMENTS }
           : {
               splits: (_plot, _axis, low, high) => TIME_MARKS.filter((mark) => mark >= low && mark <= high),
               filter: (_plot, marks) => marks,
             }),
         grid: { stroke: colourOf(box, 'line'), width: 1 },
-        values: (_plot, ticks) => ticks.map(format),
+        values: (_plot, ticks) => ticks.map(FORMATS[kind]),
       },
     ],
     series: [{}, ...series.reverse()],
@@ -112,7 +115,7 @@ function optionsOf<Summary>({ kind, data, measures, format }: Props<Summary>, bo
 
 /** The legend gives the whole range's figures, or those of the bucket under the pointer or chosen with the arrows. */
 export function Chart<Summary>(props: Props<Summary>): JSX.Element {
-  const { title, about, data, measures, format } = props;
+  const { title, about, kind, data, measures } = props;
   const box = useRef<HTMLDivElement>(null);
   const plot = useRef<uPlot>(null);
   const [pointed, setPointed] = useState<number | null>(null);
@@ -121,7 +124,8 @@ export function Chart<Summary>(props: Props<Summary>): JSX.Element {
     const element = box.current;
     if (!element) return undefined;
     const hooks = { setCursor: [({ cursor }: uPlot) => setPointed(cursor.idx ?? null)] };
-    const drawn = (plot.current = new uPlot({ ...optionsOf(props, element), hooks }, columnsOf(props), element));
+    const drawn = new uPlot({ ...optionsOf(props, element), hooks }, columnsOf(props), element);
+    plot.current = drawn;
     const observer = new ResizeObserver(() => drawn.setSize({ width: element.clientWidth, height: HEIGHT }));
     observer.observe(element);
     return () => {
@@ -132,11 +136,11 @@ export function Chart<Summary>(props: Props<Summary>): JSX.Element {
   useLayoutEffect(() => plot.current?.setData(columnsOf(props)), [data]);
 
   const onKeyDown = ({ key }: KeyboardEvent): void => {
-    const step = { ArrowLeft: -1, ArrowRight: 1 }[key];
-    const at = step && plot.current?.data[0][pointed === null ? data.buckets.length - 1 : pointed + step];
+    const direction = { ArrowLeft: -1, ArrowRight: 1 }[key];
+    const at = direction && plot.current?.data[0][pointed === null ? data.buckets.length - 1 : pointed + direction];
     if (at) plot.current?.setCursor({ left: plot.current.valToPos(at, 'x'), top: 0 });
   };
-  const bucket = data.buckets[pointed ?? -1];
+  const bucket = pointed === null ? undefined : data.buckets[pointed];
   const caption = bucket ? `From ${formatTime(bucket.at, { ...DAY, ...CLOCK })}` : about;
 
   return (
@@ -147,7 +151,7 @@ export function Chart<Summary>(props: Props<Summary>): JSX.Element {
           return (
             <div key={label} class={`tone-${tone}`}>
               <dt>{label}</dt>
-              <dd>{value === null ? '–' : format(value)}</dd>
+              <dd>{value === null ? '–' : FORMATS[kind](value)}</dd>
             </div>
           );
         })}
