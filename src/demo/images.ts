@@ -45,7 +45,7 @@ function packBusybox(pack: tar.Pack): void {
   pack.entry({ name: 'etc/group' }, 'root:x:0:\nagents:x:4321:\n');
 }
 
-/** Makes an image from busybox and some files, with no registry. `changes` are Dockerfile lines such as `USER agent`. */
+/** Imports an image of busybox and some files. `changes` are Dockerfile lines such as `USER agent`. */
 export async function buildImage(
   name: string,
   { files = {}, changes = [], busybox = true }: { files?: Files; changes?: string[]; busybox?: boolean } = {},

@@ -3,7 +3,7 @@ import { readdirSync, readFileSync, realpathSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { buildImage, type Files } from './images.js';
 
-/** The programs of a Debian-like image that agents and the runtime's scripts use. As in Debian, wget and ps are missing. */
+/** The programs that agents and the runtime's scripts use. As in Debian's image, there is no wget or ps. */
 const PROGRAMS =
   `awk base64 basename bash cat chmod chown cmp cp cut date dd diff dirname du env find git grep gzip head
   id ln ls mkdir mkfifo mktemp mv od readlink realpath rm rmdir sed seq sh sha256sum sleep sort stat tail tar tee timeout

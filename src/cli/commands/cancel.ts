@@ -15,7 +15,7 @@ export async function cancel(runArg: string | undefined, options: Options): Prom
     return cancelForWorker(options);
   }
 
-  // The run is looked up first, since the server would store a cancel for a mistyped id and apply it to a later dispatch.
+  // The run is looked up first, since the server would store a cancel of a mistyped id for a later dispatch.
   const found = await findRun(runArg, options);
   const { run_id, execution_id, outcome } = found;
   if (outcome) console.error('It had already ended.');

@@ -1,6 +1,14 @@
 import type { VerificationView } from '../../api/schemas/contract.js';
 import { call, NO_TIMEOUT } from '../client/api.js';
-import { executionQuery, findRun, findRunWithContract, historyOf, type RunOptions, runPath } from '../client/runs.js';
+import {
+  executionQuery,
+  findRun,
+  findRunWithContract,
+  historyOf,
+  type RunDetail,
+  type RunOptions,
+  runPath,
+} from '../client/runs.js';
 import { CommandError, EXIT } from '../exit.js';
 import { safeJson } from '../render/text.js';
 import { verificationView } from '../render/verification-view.js';

@@ -1,13 +1,11 @@
-import { command, EXECUTION_OPTION, JSON_OPTION, program, wholeNumber } from './program.js';
+import { command, EXECUTION_OPTION, program, wholeNumber } from './program.js';
 
 program.commandsGroup('Contracts:');
 
 command('contract <run>', "show a run's contract, verdict and handoff", {
   load: async () => (await import('../commands/contract.js')).contract,
   examples: ['contract 3f2a', 'contract 3f2a --json'],
-})
-  .option(...EXECUTION_OPTION)
-  .option(...JSON_OPTION);
+}).option(...EXECUTION_OPTION);
 
 command('history <run>', "show its verifications, with each check's output", {
   load: async () => (await import('../commands/verifications.js')).history,
@@ -16,16 +14,14 @@ command('history <run>', "show its verifications, with each check's output", {
 })
   .option('--entry <id>', 'only this entry, with all of its output', wholeNumber(1))
   .option('-n, --tail <lines>', "how much of each check's output to show (default: 10)", wholeNumber(0))
-  .option('--execution <id>', 'only this execution')
-  .option(...JSON_OPTION);
+  .option('--execution <id>', 'only this execution');
 
 command('documents <run> [key]', "list a run's documents, or print one", {
   load: async () => (await import('../commands/documents.js')).documents,
   examples: ['documents 3f2a', 'documents 3f2a findings --revision 1 --raw > findings.md'],
 })
   .option('--revision <number>', 'an earlier revision, in place of the current one', wholeNumber(1))
-  .option('--raw', 'keep control characters')
-  .option(...JSON_OPTION);
+  .option('--raw', 'keep control characters');
 
 command('verify <run>', "run a contract's checks again", {
   load: async () => (await import('../commands/verifications.js')).verify,
@@ -35,8 +31,7 @@ command('verify <run>', "run a contract's checks again", {
 })
   .option('--regrade [entry]', "grade an entry's evidence again; by default, the latest", wholeNumber(1))
   .option('--contract <preset>', 'with --regrade: grade under this contract')
-  .option(...EXECUTION_OPTION)
-  .option(...JSON_OPTION);
+  .option(...EXECUTION_OPTION);
 
 command('waive <run>', 'let a blocked run through', {
   load: async () => (await import('../commands/verifications.js')).waive,
@@ -45,13 +40,11 @@ command('waive <run>', 'let a blocked run through', {
   examples: ['waive 3f2a --reason "The failing test is wrong"'],
 })
   .requiredOption('--reason <text>', 'why the work is accepted as it is')
-  .option(...EXECUTION_OPTION)
-  .option(...JSON_OPTION);
+  .option(...EXECUTION_OPTION);
 
 command('telemetry [run]', 'count passes, failures, waivers and blocks', {
   load: async () => (await import('../commands/telemetry.js')).telemetry,
   examples: ['telemetry', 'telemetry --days 30 --json', 'telemetry 3f2a'],
 })
   .option('--days <count>', 'how many days to cover', wholeNumber(1), 7)
-  .option('-n, --limit <count>', 'how many runs to list', wholeNumber(1), 10)
-  .option(...JSON_OPTION);
+  .option('-n, --limit <count>', 'how many runs to list', wholeNumber(1), 10);

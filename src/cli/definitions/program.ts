@@ -59,7 +59,6 @@ export function timeLimit(text: string): number {
   throw new InvalidArgumentError('It must be a duration with units, such as 30s or 1h30m, of at most 24d.');
 }
 
-export const JSON_OPTION = ['--json', 'print JSON, for scripts'] as const;
 export const EXECUTION_OPTION = [
   '--execution <id>',
   'an earlier execution of the run, in place of the latest',

@@ -1,5 +1,5 @@
 import { Option } from 'commander';
-import { command, EXECUTION_OPTION, JSON_OPTION, program, timeLimit, wholeNumber } from './program.js';
+import { command, EXECUTION_OPTION, program, timeLimit, wholeNumber } from './program.js';
 
 program.commandsGroup('Runs:');
 
@@ -16,8 +16,7 @@ command('runs [search]', 'list runs, newest first', {
   .option('--since <when>', 'a duration such as 2h, or an RFC 3339 time')
   .option('-n, --limit <count>', 'how many to list', wholeNumber(1), 20)
   .option('--cursor <cursor>', 'go on from an earlier list')
-  .addOption(new Option('-q, --quiet', 'print only ids').conflicts('json'))
-  .option(...JSON_OPTION);
+  .addOption(new Option('-q, --quiet', 'print only ids').conflicts('json'));
 
 command('show <run>', 'say what happened to a run', {
   load: async () => (await import('../commands/show.js')).show,
@@ -25,8 +24,7 @@ command('show <run>', 'say what happened to a run', {
 })
   .option('-n, --tail <lines>', 'how much of the log to show', wholeNumber(0), 8)
   .option('--prompt', 'print its prompt instead')
-  .option(...EXECUTION_OPTION)
-  .option(...JSON_OPTION);
+  .option(...EXECUTION_OPTION);
 
 command('logs <run>', "print a run's output", {
   load: async () => (await import('../commands/logs.js')).logs,
@@ -45,8 +43,7 @@ command('wait <run>', 'wait until a run is finished', {
   examples: ['wait 3f2a --timeout 30m && echo done'],
 })
   .option('--timeout <duration>', 'give up after this long', timeLimit)
-  .option(...EXECUTION_OPTION)
-  .option(...JSON_OPTION);
+  .option(...EXECUTION_OPTION);
 
 command('cancel [run]', "stop a run; with no run, the worker's cancel_command", {
   load: async () => (await import('../commands/cancel.js')).cancel,
@@ -56,8 +53,7 @@ command('cancel [run]', "stop a run; with no run, the worker's cancel_command", 
 })
   .option('--force', 'kill at once, with no time for a snapshot')
   .option('--wait', 'return when it is finished')
-  .option(...EXECUTION_OPTION)
-  .option(...JSON_OPTION);
+  .option(...EXECUTION_OPTION);
 
 command('exec <run> [command...]', "open a shell in a run's sandbox", {
   load: async () => (await import('../commands/exec.js')).exec,

@@ -1,5 +1,5 @@
 import { Option } from 'commander';
-import { command, JSON_OPTION, program } from './program.js';
+import { command, program } from './program.js';
 
 program.commandsGroup('The server:');
 
@@ -21,8 +21,7 @@ command('doctor', 'check this machine, and name each fix', {
   examples: ['doctor', 'doctor --pull ubuntu:22.04'],
 })
   .option('--image <image>', 'use this cached image for the trial sandbox')
-  .addOption(new Option('--pull <image>', 'pull this image, and use it for the trial sandbox').conflicts('image'))
-  .option(...JSON_OPTION);
+  .addOption(new Option('--pull <image>', 'pull this image, and use it for the trial sandbox').conflicts('image'));
 
 command('init', "print the configuration for Warp's worker", {
   load: async () => (await import('../commands/init.js')).init,
@@ -38,8 +37,7 @@ command('init', "print the configuration for Warp's worker", {
   .option('--worker-id <id>', 'the name that runs are routed to')
   .option('--from <file>', "also turn a worker's file into the runtime's settings")
   .option('--require-handoff', 'also give the runtime a default_contract that asks only for a handoff')
-  .option('--out <folder>', 'write worker.yaml and settings.yaml there, and print neither')
-  .option(...JSON_OPTION);
+  .option('--out <folder>', 'write worker.yaml and settings.yaml there, and print neither');
 
 command('drain', 'stop launching, for maintenance', {
   load: async () => (await import('../commands/drain.js')).drain,
@@ -47,11 +45,10 @@ command('drain', 'stop launching, for maintenance', {
   examples: ['drain --wait', 'drain --undo'],
 })
   .option('--wait', 'return when no agent is running or still to be reported')
-  .addOption(new Option('--undo', 'launch again').conflicts('wait'))
-  .option(...JSON_OPTION);
+  .addOption(new Option('--undo', 'launch again').conflicts('wait'));
 
 command('backup <path>', 'copy the database, also while serving', {
   load: async () => (await import('../commands/backup.js')).backup,
   notes: 'The path is a new file, or a folder to put a dated one in. The sealing key is\nnot copied.',
   examples: ['backup /var/backups/', 'backup before-upgrade.db'],
-}).option(...JSON_OPTION);
+});

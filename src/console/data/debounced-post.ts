@@ -11,7 +11,7 @@ export interface Reply<T> {
   stale: boolean;
 }
 
-/** The reply to a POST that changes nothing. The request is sent again when its content has changed and typing pauses. */
+/** The reply to a POST that changes nothing. A changed request is sent once typing pauses. */
 export function useDebouncedPost<T>(path: string, body: object): Reply<T> {
   const requestKey = JSON.stringify([path, body]);
   const [state, setState] = useState<{ requestKey?: string; data?: T; error?: string }>({});

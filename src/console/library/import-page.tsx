@@ -149,7 +149,7 @@ function Importer({ examples }: { examples: boolean }): JSX.Element {
           {pending.view.effects.length > 0 && (
             <Notice tone="warning" title="This changes what is in use" paragraphs={pending.view.effects} />
           )}
-          <div class="item level wraps">
+          <div class="item centred wraps">
             <div>
               {(pending.update || pending.view.presets.some(({ renamed }) => renamed)) && (
                 <Checkbox

@@ -46,7 +46,7 @@ function PresetList({ kind, list, admin, chosen, onChoose }: PresetListProps): J
         <ul>
           {presets.length === 0 && <li class="item muted">None yet. {ABOUT[kind]}</li>}
           {presets.map(({ name, version, summary, saved_at, used_by }) => (
-            <li key={name} class="item level">
+            <li key={name} class="item centred">
               <input
                 type="checkbox"
                 aria-label={`Choose the ${singular(kind)} ${name}`}

@@ -81,7 +81,7 @@ export function SharedLinks({ list, admin }: { list: Resource<{ shares: ShareVie
         <ul>
           {shares.length === 0 && <li class="item muted">Nothing is shared.</li>}
           {shares.map((share) => (
-            <li key={share.id} class="item level wraps">
+            <li key={share.id} class="item centred wraps">
               <div>
                 <Id id={share.url} what="the link" />
                 <p class="muted small">

@@ -10,7 +10,7 @@ export interface Span {
 }
 
 /* eslint-disable no-control-regex -- Control characters are the subject. */
-/** Matches every control but a colour: titles, links, cursor movement, other escapes (even truncated) and stray bytes. */
+/** Matches all controls but colours: titles, links, cursor movement, other escapes (even cut off) and stray bytes. */
 const IGNORED =
   /\x1b\][^\x07\x1b]*(\x07|\x1b\\)?|\x1b(?!\[[\d;]*m)(\[[0-?]*[ -/]*[@-~]?|[ -/]*[0-~]?)|[\x00-\x08\x0b-\x1a\x1c-\x1f\x7f]/g;
 /* eslint-enable no-control-regex */

@@ -18,17 +18,13 @@ function phaseStarts(run: Run, events: Event[]): PhaseStart[] {
   const assigned = events.findLast(({ type }) => type === 'sandbox_assigned');
   const pulling = run.images.some(({ pull }) => pull) || run.failure?.reason === 'image_pull';
   const standby = (assigned?.detail as { standby?: boolean } | undefined)?.standby;
-  const sandbox = standby ? 'From a standby' : 'New sandbox';
+  const sandbox = assigned && (standby ? 'From a standby' : 'New sandbox');
   const place = run.queue_position ? `Number ${formatCount(run.queue_position)}` : undefined;
   const pulled = pulls.length > 0 ? `${plural(pulls.length, 'image')} pulled` : undefined;
   return [
     { name: 'Queue', at: run.queued_at, remark: place },
     { name: 'Pull', at: pulling || pulled ? run.starting_at : null, remark: pulled ?? (assigned && 'Nothing to pull') },
-    {
-      name: 'Start',
-      at: pulls.at(-1)?.at ?? (pulling ? run.running_at : run.starting_at),
-      remark: assigned && sandbox,
-    },
+    { name: 'Start', at: pulls.at(-1)?.at ?? (pulling ? run.running_at : run.starting_at), remark: sandbox },
     { name: 'Agent', at: run.running_at, remark: run.exit_code === null ? undefined : `Exit code ${run.exit_code}` },
     { name: 'Report', at: run.reporting_at, remark: run.outcome ? humanize(run.report.state) : undefined },
   ];
@@ -51,7 +47,6 @@ export function phasesOf(run: Run, events: Event[], now: number): Phase[] {
     const from = Date.parse(at);
     const end = next?.at ?? run.finished_at;
     if (!end) return { ...phase, from, to: Math.max(from, now), state: 'active' };
-
     return { ...phase, from, to: Math.max(from, Date.parse(end)), state: endState(run, next) };
   });
 }

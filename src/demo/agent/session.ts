@@ -45,7 +45,7 @@ async function shell(command: string): Promise<StepResult> {
   // Warp's CLI raises the OOM score of its shells, so that the kernel kills them first.
   const raiseOomScore = '{ echo 500 >/proc/self/oom_score_adj; } 2>/dev/null';
   const { status, stdout } = await runShell(`${raiseOomScore}; exec bash -c ${quoted(command)} 2>&1`);
-  const result = { command, output: stdout.slice(-LONGEST_OUTPUT), status: status ?? 137 };
+  const result = { command, output: stdout.slice(-MAX_OUTPUT_LENGTH), status: status ?? 137 };
   await hooks.afterShell(command, result);
   return result;
 }
