@@ -1,11 +1,10 @@
 import { STATUS_CODES } from 'node:http';
 import type { FastifyError, FastifyReply, FastifyRequest } from 'fastify';
 import { Type } from 'typebox';
-import { InvalidContract } from '../contracts/contract.js';
+import { InvalidField } from '../config/fault.js';
 import { Conflict } from '../contracts/verification/verdicts.js';
 import { isStorageFailure } from '../db/database.js';
 import { EngineUnavailable } from '../engine/errors.js';
-import { InvalidDispatch } from '../warp/dispatch.js';
 
 export const ProblemDetails = Type.Object(
   {
@@ -18,7 +17,7 @@ export const ProblemDetails = Type.Object(
   { $id: 'Problem' },
 );
 
-/** Declares a route's error responses, from each status's meaning. */
+/** Declares a route's error responses, given the meaning of each status. */
 export function problems(meanings: Record<number, string>): Record<string, object> {
   const content = { 'application/problem+json': { schema: { $ref: 'Problem#' } } };
   return Object.fromEntries(
@@ -46,8 +45,7 @@ function asProblem(error: FastifyError): Problem {
   if (error instanceof Problem) return error;
   if (error instanceof Conflict) return new Problem(409, error.message);
   if (error instanceof EngineUnavailable) return new Problem(503, `${error.message} Try again.`);
-  if (error instanceof InvalidDispatch || error instanceof InvalidContract)
-    return Problem.inField(error.field, error.message);
+  if (error instanceof InvalidField) return Problem.inField(error.field, error.message);
   if (isStorageFailure(error)) return new Problem(507, "Nothing was recorded: the runtime's disk is full or failing.");
   const status = error.statusCode ?? 500;
   if (status === 413) return new Problem(413, 'The body is over the limit of 8 MiB.');
@@ -60,7 +58,7 @@ export function sendProblem(error: FastifyError, request: FastifyRequest, reply:
   const { status, message: detail, field } = asProblem(error);
   const route = `${request.method} ${request.routeOptions.url ?? '(no route)'}`;
   if (status >= 500 && !(error instanceof Problem)) request.log.error({ err: error, route }, 'a request failed');
-  // The worker fails the task and keeps no record that an operator would find.
+  // Warp's worker keeps no record of a refusal that an operator would find, so it is logged here.
   else if (request.url.startsWith('/oz/')) request.log.warn({ route, status, detail }, 'a request was refused');
   if (status === 401) reply.header('www-authenticate', 'Bearer');
   reply

@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 import MarkdownIt from 'markdown-it';
 import type { WrittenContract } from '../contracts/contract.js';
-import type { Bundle, Entry } from '../contracts/library/bundle.js';
+import type { Bundle, BundleEntry } from '../contracts/library/bundle.js';
 import { PRESET_KINDS, type PresetKind } from '../contracts/library/presets.js';
 import { visible } from '../text/visible.js';
 import { ownChecks } from './schemas/library.js';
@@ -28,7 +28,7 @@ export const SHARE_HEADERS = {
 };
 
 const { utils } = new MarkdownIt();
-const text = (words: string): string => utils.escapeHtml(visible(words));
+const escaped = (text: string): string => utils.escapeHtml(visible(text));
 
 function page(title: string, body: string): string {
   return `<!doctype html><html lang="en"><head><meta charset="utf-8">
@@ -40,29 +40,27 @@ function list(heading: string, items: string[]): string {
   return items.length > 0 ? `<h4>${heading}</h4><ul>${items.map((item) => `<li>${item}</li>`).join('')}</ul>` : '';
 }
 
-function terms({ title, objective, criteria = [], constraints = [], verifier }: WrittenContract): string {
-  const noted = (description: string, notes: (string | undefined)[]): string =>
-    [text(description), ...notes.flatMap((note) => (note ? `<code>${text(note)}</code>` : []))].join(' · ');
-  return [
-    `<p><strong>${text(title)}</strong></p><p>${text(objective)}</p>`,
-    list(
-      'Criteria',
-      criteria.map(({ description, check }) => noted(description, [check])),
-    ),
-    list(
-      'Constraints',
-      constraints.map(({ description, rule, allow_hosts = [] }) => noted(description, [rule, ...allow_hosts])),
-    ),
-    typeof verifier === 'string' ? `<h4>Verifier</h4><p><code>${text(verifier)}</code></p>` : '',
-  ].join('');
+function withTags(description: string, tags: (string | undefined)[]): string {
+  return [escaped(description), ...tags.flatMap((tag) => (tag ? `<code>${escaped(tag)}</code>` : []))].join(' · ');
 }
 
-function article(kind: PresetKind, { name, version, content }: Entry): string {
-  const checks = ownChecks(kind, content).map(
-    ({ id, command, required }) => `${text(id)}${required === false ? ' (optional)' : ''}<pre>${text(command)}</pre>`,
+function contractTerms({ title, objective, criteria = [], constraints = [], verifier }: WrittenContract): string {
+  const goals = criteria.map(({ description, check }) => withTags(description, [check]));
+  const limits = constraints.map(({ description, rule, allow_hosts = [] }) =>
+    withTags(description, [rule, ...allow_hosts]),
   );
-  const about = kind === 'contracts' ? terms(content as WrittenContract) : '';
-  return `<article><h3>${text(name)}@${version}</h3>${about}${list('Checks', checks)}</article>`;
+  const heading = `<p><strong>${escaped(title)}</strong></p><p>${escaped(objective)}</p>`;
+  const reference = typeof verifier === 'string' ? `<h4>Verifier</h4><p><code>${escaped(verifier)}</code></p>` : '';
+  return heading + list('Criteria', goals) + list('Constraints', limits) + reference;
+}
+
+function article(kind: PresetKind, { name, version, content }: BundleEntry): string {
+  const checks = ownChecks(kind, content).map(
+    ({ id, command, required }) =>
+      `${escaped(id)}${required === false ? ' (optional)' : ''}<pre>${escaped(command)}</pre>`,
+  );
+  const about = kind === 'contracts' ? contractTerms(content as WrittenContract) : '';
+  return `<article><h3>${escaped(name)}@${version}</h3>${about}${list('Checks', checks)}</article>`;
 }
 
 export function sharePage(bundle: Bundle, link: URL): string {
@@ -73,11 +71,11 @@ export function sharePage(bundle: Bundle, link: URL): string {
   return page(
     'Shared oz-runtime presets',
     `<p>To use them, paste this page's address under Library, Import in your console, or run:</p>
-<pre>oz-runtime import ${text(link.href)}</pre>
+<pre>oz-runtime import ${escaped(link.href)}</pre>
 <p><a href="?format=json" download="oz-library.json">Download the bundle</a></p>${sections.join('')}`,
   );
 }
 
 export function gonePage(reason: string): string {
-  return page('Not shared', `<p>${text(reason)}</p>`);
+  return page('Not shared', `<p>${escaped(reason)}</p>`);
 }

@@ -3,8 +3,8 @@ import type { OutgoingHttpHeaders } from 'node:http';
 import type { FastifyReply } from 'fastify';
 
 const HEARTBEAT_MS = 15_000;
-/** How much may wait for one client. Node's own 16 KiB would have every reader wait after every chunk. */
-const BACKLOG = 256 * 1024;
+/** The bytes that may be buffered for one client. With Node's 16 KiB, a stream would pause after every chunk. */
+const MAX_BUFFERED_BYTES = 256 * 1024;
 export const EVENT_STREAM = 'text/event-stream';
 
 /** Aborts when the client goes away or the server stops. */
@@ -20,13 +20,13 @@ export function untilGone(reply: FastifyReply, stopping: AbortSignal): AbortSign
   return abort.signal;
 }
 
-/** One server-sent event. JSON keeps a carriage return in the data from starting a field of its own. */
+/** Formats a server-sent event. JSON keeps a carriage return in the data from starting another field. */
 export function serverSentEvent(data: object, fields: { id?: string | number; event?: string }): string {
   const head = Object.entries(fields).map(([name, value]) => `${name}: ${value}\n`);
   return `${head.join('')}data: ${JSON.stringify(data)}\n\n`;
 }
 
-/** Sends pieces as fast as the client takes them. A stream that is cut short is broken off, so that it shows. */
+/** Sends pieces as fast as the client reads. A failure destroys the connection, so that the client notices it. */
 export async function sendStream(
   reply: FastifyReply,
   type: string,
@@ -40,7 +40,7 @@ export async function sendStream(
     type === EVENT_STREAM ? setInterval(() => raw.writableNeedDrain || raw.write(':\n\n'), HEARTBEAT_MS) : undefined;
   try {
     for await (const piece of pieces)
-      if (!raw.write(piece) && raw.writableLength > BACKLOG) await once(raw, 'drain', { signal });
+      if (!raw.write(piece) && raw.writableLength > MAX_BUFFERED_BYTES) await once(raw, 'drain', { signal });
     signal.throwIfAborted();
     raw.end();
   } catch (err) {

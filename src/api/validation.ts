@@ -5,9 +5,9 @@ import { Value } from 'typebox/value';
 import { firstFault } from '../config/fault.js';
 import { Problem } from './problem.js';
 
-export type Validator = (value: unknown) => { value: unknown } | { error: Problem };
+type Validator = (value: unknown) => { value: unknown } | { error: Problem };
 
-/** Checks a value as it is. Only a query's or a path's text is `converted` first. */
+/** Compiles a schema. With `converted`, text is first converted to numbers and flags, as a query or a path needs. */
 export function validatorFor(schema: TSchema, converted = false): Validator {
   const compiled = Compile(schema);
   return (given) => {
@@ -21,7 +21,7 @@ export function validatorFor(schema: TSchema, converted = false): Validator {
 export const compileValidator: FastifySchemaCompiler<TSchema> = ({ schema, httpPart }) =>
   validatorFor(schema, httpPart !== 'body');
 
-/** For a route whose body has only optional fields, and so may be left out. */
+/** Lets a request leave out a body that has only optional fields. */
 export const bodyIsOptional: preValidationHookHandler = (request, _reply, next) => {
   request.body ??= {};
   next();

@@ -1,23 +1,35 @@
 import type { TLocalizedValidationError } from 'typebox/error';
+import { Value } from 'typebox/value';
 
-export interface Fault {
+interface Fault {
   /** Such as `sidecars[0].image`; empty for the value as a whole. */
   field: string;
   message: string;
 }
 
-function fieldName(pointer: string, last?: string): string {
-  const steps = pointer
-    .split('/')
-    .slice(1)
-    .map((step) => step.replaceAll('~1', '/').replaceAll('~0', '~'));
-  if (last !== undefined) steps.push(last);
-  // A key can be a whole NAME=value typed in the wrong place.
-  const shown = steps.map((step) => step.replace(/=.*/s, '=…').slice(0, 80));
-  return shown.map((step, index) => (/^\d+$/.test(step) ? `[${step}]` : index ? `.${step}` : step)).join('');
+/** A fault in input, as an error. The message follows the field's name, and never quotes a value. */
+export class InvalidField extends Error implements Fault {
+  constructor(
+    readonly field: string,
+    message: string,
+  ) {
+    super(message);
+  }
 }
 
-/** Puts a schema's first complaint in plain words. It names the field and never quotes the value. */
+/** Turns a JSON pointer such as `/sidecars/0/image` into `sidecars[0].image`. */
+function fieldName(pointer: string, lastKey?: string): string {
+  const keys = Value.Pointer.Fragments(pointer);
+  if (lastKey !== undefined) keys.push(lastKey);
+  // A key can be a whole NAME=value typed in the wrong place, and its value may be a secret.
+  const shown = keys.map((key) => key.replace(/=.*/s, '=…').slice(0, 80));
+  return shown.reduce((name, key, index) => {
+    if (/^\d+$/.test(key)) return `${name}[${key}]`;
+    return index === 0 ? key : `${name}.${key}`;
+  }, '');
+}
+
+/** Puts the first validation error in plain words. It names the field and never quotes the value. */
 export function firstFault(errors: readonly TLocalizedValidationError[]): Fault {
   const [error] = errors;
   if (!error) return { field: '', message: 'is not valid' };

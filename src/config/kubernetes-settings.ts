@@ -1,6 +1,5 @@
 import { Type } from 'typebox';
-import { parseReference } from '../image-names/reference.js';
-import { Choice, Count, Duration, Matching, parsed, Size, Text } from './values.js';
+import { Choice, Count, Duration, ImageReference, Matching, Size, Text } from './values.js';
 
 const { Optional } = Type;
 
@@ -29,7 +28,7 @@ export const KubernetesSettings = {
     Text({ description: "For the workspaces of runs under a contract. Unset, the cluster's default." }),
   ),
   kubernetes_workspace_size: Size(2 ** 20, { default: '20GiB', description: 'The claim for each such workspace.' }),
-  kubernetes_helper_image: parsed((text) => parseReference(text) && text, 'an image reference such as busybox:musl', {
+  kubernetes_helper_image: ImageReference('busybox:musl', {
     default: 'busybox:1.37-musl',
     description: 'An image with a static `/bin/busybox`, which copies sidecars.',
   }),

@@ -8,6 +8,12 @@ export function dataFolder(named: string | undefined): string {
   return resolve(named ?? (process.platform === 'linux' ? paths.log : paths.data));
 }
 
+/** Fills in the defaults of `data_dir` and `key_file`. */
+export function storagePaths(dataDir?: string, keyFile?: string): { data_dir: string; key_file: string } {
+  const data_dir = dataFolder(dataDir);
+  return { data_dir, key_file: keyFile ?? join(data_dir, 'seal.key') };
+}
+
 export const TOKEN_FILE = 'token';
 /** Holds the URL of the server that is using the folder, for the command line to find. */
 export const URL_FILE = 'url';
@@ -32,10 +38,9 @@ export async function localServer(env: NodeJS.ProcessEnv): Promise<LocalServer> 
     [env[`OZ_RUNTIME_${key.toUpperCase()}`], file[key]]
       .map((value) => (typeof value === 'string' ? value.trim() : ''))
       .find(Boolean);
-  const data_dir = dataFolder(setting('data_dir'));
+
   return {
-    data_dir,
-    key_file: setting('key_file') ?? join(data_dir, 'seal.key'),
+    ...storagePaths(setting('data_dir'), setting('key_file')),
     listen: setting('listen'),
     token: setting('token'),
     tls_cert: setting('tls_cert'),

@@ -4,12 +4,12 @@ import parse from 'parse-duration';
 const DURATION = /^(0|(\d+(\.\d+)?\s*(ms|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?)\s*)+)$/i;
 const SIZE = /^(\d+(?:\.\d+)?)\s*(?:([kmgt])i?)?b?$/i;
 
-/** Milliseconds in text such as `3s` or `1h30m`. Every number needs its unit, so that `30` is never guessed at. */
+/** Parses text such as `3s` or `1h30m` into milliseconds. A number with no unit is refused, and not guessed at. */
 export function parseDuration(text: string): number | undefined {
   return DURATION.test(text.trim()) ? Math.round(parse(text) ?? 0) : undefined;
 }
 
-/** Bytes in text such as `64MiB` or `4g`. Units are binary, as they are for Docker. */
+/** Parses text such as `64MiB` or `4g` into bytes. Units are binary, as they are for Docker. */
 export function parseSize(text: string): number | undefined {
   const [, amount, unit = ''] = SIZE.exec(text.trim()) ?? [];
   return amount === undefined ? undefined : (bytes.parse(`${amount}${unit}b`) ?? undefined);

@@ -1,28 +1,37 @@
 import { type StaticDecode, type TArray, type TObject, type TProperties, Type } from 'typebox';
-import { parseReference } from '../image-names/reference.js';
 import { CheckpointSettings } from './checkpoint-settings.js';
 import { KubernetesSettings } from './kubernetes-settings.js';
-import { NetworkSettings } from './network-settings.js';
-import { Address, Choice, Count, Cpus, Duration, Flag, Matching, parsed, Ranges, Size, Text } from './values.js';
+import {
+  Address,
+  Choice,
+  Count,
+  Cpus,
+  Duration,
+  Flag,
+  ImageReference,
+  Matching,
+  Ranges,
+  Size,
+  Text,
+} from './values.js';
 
 const { Optional } = Type;
 const MiB = 2 ** 20;
 
-const Entry = <P extends TProperties>(properties: P): TObject<P> =>
+const StrictObject = <P extends TProperties>(properties: P): TObject<P> =>
   Type.Object(properties, { additionalProperties: false });
 const List = <P extends TProperties>(properties: P, description: string): TArray<TObject<P>> =>
-  Type.Array(Entry(properties), { default: [], description });
+  Type.Array(StrictObject(properties), { default: [], description });
 const Token = (description?: string): ReturnType<typeof Matching> =>
   Matching(/^[\x21-\x7e]+$/, 'printable ASCII with no spaces', description ? { description } : {});
 
-const ImageReference = parsed((text) => parseReference(text) && text, 'an image reference such as ubuntu:22.04', {});
-
+const Image = ImageReference('ubuntu:22.04');
 const Metadata = Type.Record(Type.String(), Type.String());
 
 export const SCOPES = ['dispatch', 'metrics', 'read', 'admin'] as const;
 
 /** Every setting. A scalar can also be given as `OZ_RUNTIME_<KEY>`, which wins over the file. */
-export const SettingsSchema = Entry({
+export const SettingsSchema = StrictObject({
   listen: Address({ default: '127.0.0.1:8080', description: 'The address to serve on.' }),
   tls_cert: Optional(Text({ description: 'A PEM certificate chain. With `tls_key`, the server speaks HTTPS only.' })),
   tls_key: Optional(Text({ description: 'The PEM private key of `tls_cert`.' })),
@@ -63,10 +72,10 @@ export const SettingsSchema = Entry({
   standby_ttl: Duration(100, { default: '1h', description: 'How long an unused shape keeps standbys and a reporter.' }),
   warm_shapes: List(
     {
-      image: ImageReference,
+      image: Image,
       sidecars: Type.Array(
-        Entry({
-          image: ImageReference,
+        StrictObject({
+          image: Image,
           mount_path: Matching(/^\/./, 'an absolute path'),
           read_write: Flag({ default: 'false' }),
         }),
@@ -166,7 +175,18 @@ export const SettingsSchema = Entry({
     description: 'How long an agent that has tried to stop may stay silent before the gate judges its turn.',
   }),
 
-  ...NetworkSettings,
+  allowed_hosts: Type.Array(
+    Matching(
+      /^(\*\.)?[a-z\d.-]{1,253}(:\d{1,5})?$/i,
+      'a host with no scheme or path, such as github.com, *.example.com or git.example.com:8443',
+    ),
+    { default: [], description: 'Hosts that every run under [`deny_network`](network.md) may reach.' },
+  ),
+  proxy_image: ImageReference('node:26-trixie-slim', {
+    default: 'node:26-trixie-slim',
+    description: "Any image with Node 20 or later, for `deny_network`'s proxy. Compose uses the runtime's own.",
+  }),
+
   ...CheckpointSettings,
   ...KubernetesSettings,
 

@@ -1,9 +1,8 @@
-import { join } from 'node:path';
 import { DecodeUnsafe, Value } from 'typebox/value';
 import { parseReference } from '../image-names/reference.js';
 import { mapImage } from '../image-names/rules.js';
 import { firstFault } from './fault.js';
-import { dataFolder } from './locations.js';
+import { storagePaths } from './locations.js';
 import { type Scope, SettingsSchema, type WrittenSettings } from './schema.js';
 import { fileEntries, readText, SettingsError } from './yaml-file.js';
 
@@ -24,13 +23,16 @@ export interface Settings extends Omit<WrittenSettings, 'tokens' | 'environment'
 const PREFIX = 'OZ_RUNTIME_';
 const NOT_SETTINGS = new Set(['OZ_RUNTIME_CONFIG', 'OZ_RUNTIME_URL']);
 
+const keyOf = (variable: string): string => variable.slice(PREFIX.length).toLowerCase();
+
 function resolveTokens(written: WrittenSettings, env: NodeJS.ProcessEnv): NamedToken[] {
   const tokens = written.tokens.map(({ name, scope, token, token_env, token_file }, index): NamedToken => {
     const setting = `tokens[${index}]`;
     if ([token, token_env, token_file].filter(Boolean).length !== 1) {
       throw new SettingsError(`${setting} needs exactly one of token, token_env and token_file.`);
     }
-    const value = (token_file ? readText(token_file, setting) : token_env ? env[token_env] : token)?.trim();
+    let value = token_env ? env[token_env]?.trim() : token;
+    if (token_file) value = readText(token_file, setting).trim();
     if (!value) throw new SettingsError(`${setting}: ${token_file ?? token_env} is empty or not set.`);
     return { name, scope, token: value };
   });
@@ -39,8 +41,8 @@ function resolveTokens(written: WrittenSettings, env: NodeJS.ProcessEnv): NamedT
   if (written.dispatch_token) tokens.push({ name: 'dispatch', scope: 'dispatch', token: written.dispatch_token });
 
   for (const entry of tokens) {
-    const twin = tokens.find((other) => other !== entry && other.token === entry.token);
-    if (twin) throw new SettingsError(`The tokens "${entry.name}" and "${twin.name}" must differ.`);
+    const duplicate = tokens.find((other) => other !== entry && other.token === entry.token);
+    if (duplicate) throw new SettingsError(`The tokens "${entry.name}" and "${duplicate.name}" must differ.`);
   }
   return tokens;
 }
@@ -54,15 +56,16 @@ function resolveEnvironment(written: WrittenSettings, env: NodeJS.ProcessEnv): R
   );
 }
 
-function checkTogether(written: WrittenSettings): void {
+function checkCombinations(written: WrittenSettings): void {
   if (!written.tls_cert !== !written.tls_key) throw new SettingsError('tls_cert and tls_key must be set together.');
   written.image_mappings.forEach((mapping, index) => {
     const samples = [mapping.from, `${mapping.from.replace(/\/$/, '')}/image`];
-    if (
-      !samples.some((sample) => mapImage(sample, [mapping]) !== sample && parseReference(mapImage(sample, [mapping])))
-    ) {
+    const mapsToAnImage = (sample: string): boolean => {
+      const mapped = mapImage(sample, [mapping]);
+      return mapped !== sample && !!parseReference(mapped);
+    };
+    if (!samples.some(mapsToAnImage))
       throw new SettingsError(`image_mappings[${index}] must map one image name or prefix to another.`);
-    }
   });
 }
 
@@ -70,34 +73,32 @@ function checkTogether(written: WrittenSettings): void {
 export function loadSettings(env: NodeJS.ProcessEnv): Settings {
   const file = env.OZ_RUNTIME_CONFIG?.trim();
   const fromFile = file ? fileEntries(file) : [];
-  const tokenVariables = JSON.stringify(fromFile.find(([key]) => key === 'tokens') ?? '');
-  const fromEnv = Object.entries(env)
-    .filter(([name, value]) => name.startsWith(PREFIX) && !NOT_SETTINGS.has(name) && value?.trim())
-    .map(([name, value]) => [name.slice(PREFIX.length).toLowerCase(), value, name] as const)
-    .filter(([key, , name]) => key in SettingsSchema.properties || !tokenVariables.includes(`"${name}"`));
+  // A variable that a token_env names is no misspelt setting, even if it has the prefix.
+  const tokensText = JSON.stringify(fromFile.find(([key]) => key === 'tokens') ?? '');
+  const variables = Object.keys(env)
+    .filter((name) => name.startsWith(PREFIX) && !NOT_SETTINGS.has(name) && env[name]?.trim())
+    .filter((name) => keyOf(name) in SettingsSchema.properties || !tokensText.includes(`"${name}"`));
+  const fromEnv = variables.map((name) => [keyOf(name), env[name]] as const);
 
-  const given = Value.Default(SettingsSchema, Object.fromEntries<unknown>([...fromFile, ...fromEnv.map(pair)]));
+  const given = Value.Default(SettingsSchema, Object.fromEntries<unknown>([...fromFile, ...fromEnv]));
   if (!Value.Check(SettingsSchema, given)) {
-    const { field, message } = firstFault(Value.Errors(SettingsSchema, given));
-    const variable = fromEnv.find(([key]) => key === field)?.[2];
-    if (variable && message === 'must be an array') {
+    const errors = Value.Errors(SettingsSchema, given);
+    const { field, message } = firstFault(errors);
+    const variable = variables.find((name) => keyOf(name) === field);
+    // A variable is always text, which is the wrong type only for a list.
+    if (variable && errors[0]?.keyword === 'type') {
       throw new SettingsError(`${variable} is a list: put ${field} in the file that OZ_RUNTIME_CONFIG names.`);
     }
     throw new SettingsError(`${variable ?? `${file}: ${field}`} ${message}.`);
   }
 
   const written = DecodeUnsafe({}, SettingsSchema, given) as WrittenSettings;
-  checkTogether(written);
-  const data_dir = dataFolder(written.data_dir);
+  checkCombinations(written);
+
   return {
     ...written,
-    data_dir,
-    key_file: written.key_file ?? join(data_dir, 'seal.key'),
+    ...storagePaths(written.data_dir, written.key_file),
     tokens: resolveTokens(written, env),
     environment: resolveEnvironment(written, env),
   };
-}
-
-function pair([key, value]: readonly [string, unknown, string]): [string, unknown] {
-  return [key, value];
 }

@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 import { type Static, type TArray, type TObject, type TProperties, type TSchema, Type } from 'typebox';
 import { parseDuration } from '../config/quantities.js';
-import { exceeds, type Faults, InvalidContract, schemaFaults, throwFirst } from './faults.js';
+import { type Faults, hasMoreValuesThan, InvalidContract, PATTERNS, schemaFaults, throwFirst } from './faults.js';
 
 export { InvalidContract, under } from './faults.js';
 
@@ -16,79 +16,65 @@ export const RULES = [
 export type Rule = (typeof RULES)[number];
 
 export const PRESET_NAME = '[a-z0-9][a-z0-9._-]{0,63}';
-/** More than the fullest valid contract has. Listing the faults of millions would stall the server. */
-const MOST_VALUES = 10_000;
+/** No valid contract has this many JSON values. Listing the faults of millions would stall the server. */
+const MAX_VALUES = 10_000;
 const DEFAULT_TIMEOUT = '10m';
-const LONGEST_TIMEOUT_MS = 12 * 3_600_000;
+const MAX_TIMEOUT_MS = 12 * 3_600_000;
 
 const { Optional } = Type;
 // Unknown fields are refused, since a misspelt rule must not vanish.
-const Closed = <P extends TProperties>(properties: P, description?: string): TObject<P> =>
+const StrictObject = <P extends TProperties>(properties: P, description?: string): TObject<P> =>
   Type.Object(properties, { additionalProperties: false, ...(description && { description }) });
 const List = <T extends TSchema>(item: T, description: string): TArray<T> =>
   Type.Array(item, { maxItems: 64, description });
-const Words = (maxLength: number, description: string): ReturnType<typeof Type.String> =>
-  Type.String({ maxLength, pattern: '^\\s*[^\\s\\x00][^\\x00]*$', description });
-const Id = Type.String({ pattern: '^[\\w.-]{1,64}$', description: 'Up to 64 letters, digits and . _ -' });
+const Text = (maxLength: number, description: string): ReturnType<typeof Type.String> =>
+  Type.String({ maxLength, pattern: PATTERNS.text, description });
+const Id = Type.String({ pattern: PATTERNS.id, description: 'Up to 64 letters, digits and . _ -' });
 
-export const PresetReference = Type.String({
+const PresetReference = Type.String({
   pattern: `^${PRESET_NAME}(@v?[1-9][0-9]{0,8})?$`,
   description: "A preset's name, for its latest version, or `name@2`.",
 });
 
-export const VerifierSchema = Closed(
-  {
-    checks: List(
-      Closed({
-        id: Id,
-        command: Words(16_384, 'Run by /bin/sh in the workspace. Exit 0 passes.'),
-        timeout: Optional(Type.String({ default: DEFAULT_TIMEOUT, description: 'Such as `90s`; at most 12h.' })),
-        required: Optional(Type.Boolean({ default: true, description: 'Whether it blocks unless it passes.' })),
-      }),
-      'Run in order.',
-    ),
-  },
+const CheckSchema = StrictObject({
+  id: Id,
+  command: Text(16_384, 'Run by /bin/sh in the workspace. Exit 0 passes.'),
+  timeout: Optional(Type.String({ default: DEFAULT_TIMEOUT, description: 'Such as `90s`; at most 12h.' })),
+  required: Optional(Type.Boolean({ default: true, description: 'Whether it blocks unless it passes.' })),
+});
+
+export const VerifierSchema = StrictObject(
+  { checks: List(CheckSchema, 'Run in order.') },
   'The commands that decide whether the work is done.',
 );
 
-const terms = {
-  title: Words(200, 'A name for people.'),
-  objective: Words(4000, 'What is true when the work is done.'),
-  criteria: Optional(
-    List(
-      Closed({
-        id: Id,
-        description: Words(1000, 'What must hold.'),
-        check: Optional({ ...Id, description: 'The check that proves it.' } as typeof Id),
-      }),
-      'The parts of the objective.',
-    ),
+const CriterionSchema = StrictObject({
+  id: Id,
+  description: Text(1000, 'What must hold.'),
+  check: Optional({ ...Id, description: 'The check that proves it.' } as typeof Id),
+});
+
+const ConstraintSchema = StrictObject({
+  id: Id,
+  description: Text(1000, 'What the agent must not do.'),
+  hard: Optional(
+    Type.Boolean({ description: 'Enforced, and not only told to the agent. By default, if it has a rule.' }),
   ),
+  rule: Optional(Type.Enum(RULES)),
+  allow_hosts: Optional(List(Type.String({ pattern: PATTERNS.host }), 'More hosts that `deny_network` lets through.')),
+});
+
+const terms = {
+  title: Text(200, 'A name for people.'),
+  objective: Text(4000, 'What is true when the work is done.'),
+  criteria: Optional(List(CriterionSchema, 'The parts of the objective.')),
   constraint_engine: Optional(
     Type.Enum(['typed', 'text'], {
       default: 'typed',
       description: 'With `text`, rules are inferred from the descriptions.',
     }),
   ),
-  constraints: Optional(
-    List(
-      Closed({
-        id: Id,
-        description: Words(1000, 'What the agent must not do.'),
-        hard: Optional(
-          Type.Boolean({ description: 'Enforced, and not only told to the agent. By default, if it has a rule.' }),
-        ),
-        rule: Optional(Type.Enum(RULES)),
-        allow_hosts: Optional(
-          List(
-            Type.String({ pattern: '^(\\*\\.)?[A-Za-z0-9.-]{1,253}(:[0-9]{1,5})?$' }),
-            'More hosts that `deny_network` lets through.',
-          ),
-        ),
-      }),
-      'Limits on how the work is done.',
-    ),
-  ),
+  constraints: Optional(List(ConstraintSchema, 'Limits on how the work is done.')),
   require_handoff: Optional(
     Type.Boolean({ default: true, description: 'Whether the agent must hand its result over.' }),
   ),
@@ -97,22 +83,21 @@ const terms = {
   ),
 };
 
-export const ContractSchema = Closed(
+export const ContractSchema = StrictObject(
   { ...terms, verifier: Optional(Type.Union([VerifierSchema, PresetReference])) },
   'What done means.',
 );
 
 export type WrittenVerifier = Static<typeof VerifierSchema>;
 export type WrittenContract = Static<typeof ContractSchema>;
-export type Check = Required<WrittenVerifier['checks'][number]>;
-export type Criterion = NonNullable<WrittenContract['criteria']>[number];
-export type Constraint = NonNullable<WrittenContract['constraints']>[number] & { hard: boolean };
+export type Check = Required<Static<typeof CheckSchema>>;
+export type Constraint = Static<typeof ConstraintSchema> & { hard: boolean };
 
 /** A contract with its defaults filled in and its verifier copied, as an execution keeps it. */
 export interface Contract {
   title: string;
   objective: string;
-  criteria: Criterion[];
+  criteria: Static<typeof CriterionSchema>[];
   constraint_engine: 'typed' | 'text';
   constraints: Constraint[];
   verifier: { checks: Check[] };
@@ -121,7 +106,7 @@ export interface Contract {
 }
 
 function* shapeFaults(schema: TSchema, value: unknown): Generator<InvalidContract, boolean> {
-  if (!exceeds(value, MOST_VALUES)) return yield* schemaFaults(schema, value);
+  if (!hasMoreValuesThan(value, MAX_VALUES)) return yield* schemaFaults(schema, value);
   yield new InvalidContract('', 'is too large: each of its lists holds at most 64 items');
   return false;
 }
@@ -139,7 +124,7 @@ export function* verifierFaults(value: unknown): Faults {
   yield* duplicates('checks', checks);
   for (const [index, { timeout = DEFAULT_TIMEOUT }] of checks.entries()) {
     const milliseconds = parseDuration(timeout) ?? 0;
-    if (milliseconds > 0 && milliseconds <= LONGEST_TIMEOUT_MS) continue;
+    if (milliseconds > 0 && milliseconds <= MAX_TIMEOUT_MS) continue;
     const message = 'must be a duration with units, such as 90s or 10m, of at most 12h';
     yield new InvalidContract(`checks[${index}].timeout`, message);
   }
@@ -152,28 +137,30 @@ function* constraintFaults({ constraints = [], constraint_engine }: WrittenContr
       const message = `is required for a hard constraint: one of ${RULES.join(', ')}`;
       yield new InvalidContract(`constraints[${index}].rule`, message);
     }
-    if (allow_hosts && (rule ? rule !== 'deny_network' : constraint_engine !== 'text'))
+    const mayDenyNetwork = rule ? rule === 'deny_network' : constraint_engine === 'text';
+    if (allow_hosts && !mayDenyNetwork)
       yield new InvalidContract(`constraints[${index}].allow_hosts`, 'goes only with the rule deny_network');
   }
 }
 
-const Outline = Closed({ ...terms, verifier: Optional(Type.Unknown()) });
+const WithoutVerifier = StrictObject({ ...terms, verifier: Optional(Type.Unknown()) });
 
-/** Gives a preset's content, or throws InvalidContract. */
-export type VerifierNamed = (reference: string) => unknown;
+/** Returns a verifier preset's content, or throws InvalidContract. */
+type VerifierLookup = (reference: string) => unknown;
 
-function verifierOf({ verifier = { checks: [] } }: WrittenContract, verifierNamed: VerifierNamed): unknown {
-  return typeof verifier === 'string' ? verifierNamed(verifier) : verifier;
+function verifierOf({ verifier = { checks: [] } }: WrittenContract, lookUp: VerifierLookup): unknown {
+  return typeof verifier === 'string' ? lookUp(verifier) : verifier;
 }
 
-/** All that is wrong with a contract as it was written. */
-export function* contractFaults(value: unknown, verifierNamed: VerifierNamed): Faults {
-  if (!(yield* shapeFaults(Outline, value))) return;
+/** Yields every fault of a contract as it was written. */
+export function* contractFaults(value: unknown, lookUp: VerifierLookup): Faults {
+  if (!(yield* shapeFaults(WithoutVerifier, value))) return;
   const written = value as WrittenContract;
   let verifier: unknown;
   let faults: InvalidContract[];
   try {
-    faults = [...verifierFaults((verifier = verifierOf(written, verifierNamed)))];
+    verifier = verifierOf(written, lookUp);
+    faults = [...verifierFaults(verifier)];
   } catch (error) {
     if (!(error instanceof InvalidContract)) throw error;
     faults = [error];
@@ -181,14 +168,18 @@ export function* contractFaults(value: unknown, verifierNamed: VerifierNamed): F
   yield* faults.map((fault) => fault.within('verifier'));
 
   yield* duplicates('criteria', written.criteria);
-  for (const [index, { check }] of (faults.length === 0 ? (written.criteria ?? []) : []).entries()) {
-    if (check !== undefined && !(verifier as WrittenVerifier).checks.some(({ id }) => id === check))
+  for (const [index, { check }] of written.criteria?.entries() ?? []) {
+    if (
+      faults.length === 0 &&
+      check !== undefined &&
+      !(verifier as WrittenVerifier).checks.some(({ id }) => id === check)
+    )
       yield new InvalidContract(`criteria[${index}].check`, "must be the id of one of the verifier's checks");
   }
   yield* constraintFaults(written);
 }
 
-function filledChecks({ checks }: WrittenVerifier): Contract['verifier'] {
+function withDefaults({ checks }: WrittenVerifier): Contract['verifier'] {
   return {
     checks: checks.map(({ id, command, timeout = DEFAULT_TIMEOUT, required = true }) => ({
       id,
@@ -202,12 +193,12 @@ function filledChecks({ checks }: WrittenVerifier): Contract['verifier'] {
 
 export function readVerifier(value: unknown): Contract['verifier'] {
   throwFirst(verifierFaults(value));
-  return filledChecks(value as WrittenVerifier);
+  return withDefaults(value as WrittenVerifier);
 }
 
 /** Checks a contract as it was written, and fills in its defaults. */
-export function readContract(value: unknown, verifierNamed: VerifierNamed): Contract {
-  throwFirst(contractFaults(value, verifierNamed));
+export function readContract(value: unknown, lookUp: VerifierLookup): Contract {
+  throwFirst(contractFaults(value, lookUp));
   const written = value as WrittenContract;
   const { title, objective, criteria = [], constraint_engine = 'typed', require_handoff = true, budget_usd } = written;
   return {
@@ -216,13 +207,13 @@ export function readContract(value: unknown, verifierNamed: VerifierNamed): Cont
     criteria,
     constraint_engine,
     constraints: (written.constraints ?? []).map((one) => ({ ...one, hard: one.hard ?? one.rule !== undefined })),
-    verifier: filledChecks(verifierOf(written, verifierNamed) as WrittenVerifier),
+    verifier: withDefaults(verifierOf(written, lookUp) as WrittenVerifier),
     require_handoff,
     ...(budget_usd && { budget_usd }),
   };
 }
 
-/** The same for equal JSON, whatever the order of its keys. */
+/** Hashes JSON. The order of its keys makes no difference. */
 export function digestOf(value: unknown): string {
   const sorted = (_key: string, node: unknown): unknown =>
     typeof node === 'object' && node && !Array.isArray(node)

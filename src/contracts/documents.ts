@@ -2,10 +2,10 @@ import { hash } from 'node:crypto';
 import type { Database } from '../db/database.js';
 import type { Execution } from '../runs/store/execution.js';
 
-export const DOCUMENT_KEY = /^[A-Za-z0-9](?:[\w.-]{0,62}[A-Za-z0-9])?$/;
+const DOCUMENT_KEY = /^[A-Za-z0-9](?:[\w.-]{0,62}[A-Za-z0-9])?$/;
 const LIMITS = { bytes: 2 ** 20, keys: 50, revisions: 200 };
 
-/** Proof of one revision. The link is the document's own, and always shows its current revision. */
+/** Identifies one saved revision. `url` always shows the document's current revision. */
 export interface Receipt {
   key: string;
   revision: number;
@@ -42,29 +42,30 @@ export class Documents {
     if (size > LIMITS.bytes) throw new DocumentRefused('The document is over the limit of 1 MiB.');
     const digest = `sha256:${hash('sha256', content)}`;
 
+    // A refusal is returned, since a throw would roll back the other writes that share this transaction.
     const saved = await this.db.commit(() => {
       const all = this.current(run_id);
       const current = all.find((receipt) => receipt.key === key);
       if (current?.digest === digest) return current;
-      if (!current && all.length >= LIMITS.keys) return `The run is at its limit of ${LIMITS.keys} documents.`;
+      if (!current && all.length >= LIMITS.keys)
+        return new DocumentRefused(`The run is at its limit of ${LIMITS.keys} documents.`);
       const revision = (current?.revision ?? 0) + 1;
-      if (revision > LIMITS.revisions) return `The document is at its limit of ${LIMITS.revisions} revisions.`;
+      if (revision > LIMITS.revisions)
+        return new DocumentRefused(`The document is at its limit of ${LIMITS.revisions} revisions.`);
       const row = this.db
         .sql<Row>(`INSERT INTO documents VALUES (?, ?, ?, ?, ?, ?, ?, ?) RETURNING ${COLUMNS}`)
         .get(run_id, key, revision, execution_id, digest, size, Date.now(), content);
       return this.#receipt(row as Row);
     });
-    if (typeof saved === 'string') throw new DocumentRefused(saved);
+    if (saved instanceof DocumentRefused) throw saved;
     return saved;
   }
 
   /** The current revision of each of a run's documents. */
   current(runId: string): Receipt[] {
     const latest = `SELECT ${COLUMNS}, max(revision) AS revision FROM documents WHERE run_id = ? GROUP BY name ORDER BY name`;
-    return this.db
-      .sql<Row>(latest)
-      .all(runId)
-      .map((row) => this.#receipt(row));
+    const rows = this.db.sql<Row>(latest).all(runId);
+    return rows.map((row) => this.#receipt(row));
   }
 
   /** The revision given, or else the current one. */

@@ -1,26 +1,27 @@
 import type { TSchema } from 'typebox';
 import { Settings } from 'typebox/system';
 import { Value } from 'typebox/value';
-import { firstFault } from '../config/fault.js';
+import { firstFault, InvalidField } from '../config/fault.js';
 
-const MOST_ERRORS = 256;
+const MAX_ERRORS = 256;
 
-/** The message follows the field's name, which is relative to the contract or the verifier. */
-export class InvalidContract extends Error {
+/** A fault in a contract, a verifier or a bundle. A `missing_preset` can be cured by saving that preset. */
+export class InvalidContract extends InvalidField {
   constructor(
-    readonly field: string,
+    field: string,
     message: string,
+    readonly code: 'invalid' | 'missing_preset' = 'invalid',
   ) {
-    super(message);
+    super(field, message);
   }
 
-  /** The same fault, seen from the thing that holds the value under `name`. */
-  within(name: string): InvalidContract {
-    return new InvalidContract(this.field ? `${name}.${this.field}` : name, this.message);
+  /** Returns the same fault, with its field prefixed by the name of the parent field. */
+  within(parent: string): InvalidContract {
+    return new InvalidContract(this.field ? `${parent}.${this.field}` : parent, this.message, this.code);
   }
 }
 
-/** Runs `read`, placing any fault under `name`. */
+/** Runs `read`, and prefixes the field of any fault that it throws with `name`. */
 export function under<T>(name: string, read: () => T): T {
   try {
     return read();
@@ -29,18 +30,23 @@ export function under<T>(name: string, read: () => T): T {
   }
 }
 
-const PLAINER: [RegExp, string][] = [
-  [/^must match pattern "\^\\s\*/, 'must not be blank'],
-  [/^must match pattern "\^\[\\w/, 'must be 1 to 64 letters, digits and . _ -'],
-  [/^must match pattern "\^\(\\\*/, 'must be a host, such as example.com, *.example.com or example.com:8443'],
-];
+export const PATTERNS = {
+  text: '^\\s*[^\\s\\x00][^\\x00]*$',
+  id: '^[\\w.-]{1,64}$',
+  host: '^(\\*\\.)?[A-Za-z0-9.-]{1,253}(:[0-9]{1,5})?$',
+};
+const PATTERN_MESSAGES = new Map<string | RegExp, string>([
+  [PATTERNS.text, 'must not be blank'],
+  [PATTERNS.id, 'must be 1 to 64 letters, digits and . _ -'],
+  [PATTERNS.host, 'must be a host, such as example.com, *.example.com or example.com:8443'],
+]);
 
 export type Faults = Generator<InvalidContract, void>;
 
-/** TypeBox stops at a few errors, by a global setting, and a form has more fields than that. */
+/** A global setting stops TypeBox after a few errors, but the console marks every invalid field of a form. */
 function errorsOf(schema: TSchema, value: unknown): ReturnType<typeof Value.Errors> {
   const { maxErrors } = Settings.Get();
-  Settings.Set({ maxErrors: MOST_ERRORS });
+  Settings.Set({ maxErrors: MAX_ERRORS });
   try {
     return Value.Errors(schema, value);
   } finally {
@@ -48,7 +54,7 @@ function errorsOf(schema: TSchema, value: unknown): ReturnType<typeof Value.Erro
   }
 }
 
-/** Yields what the schema objects to, and returns whether each part at least has the right type. */
+/** Yields each violation of the schema. Returns true if every part has the right type, so that checking can go on. */
 export function* schemaFaults(schema: TSchema, value: unknown): Generator<InvalidContract, boolean> {
   if (Value.Check(schema, value)) return true;
   const errors = errorsOf(schema, value);
@@ -56,19 +62,17 @@ export function* schemaFaults(schema: TSchema, value: unknown): Generator<Invali
     // Each unknown field has an error of its own as well.
     if (error.keyword === 'additionalProperties') continue;
     const { field, message } = firstFault([error]);
-    const text = error.keyword === 'pattern' ? String(Value.Pointer.Get(value, error.instancePath)) : '';
-    const plainer = text.includes('\0')
-      ? 'must not hold a NUL character'
-      : PLAINER.find(([pattern]) => pattern.test(message))?.[1];
-    yield new InvalidContract(field, plainer ?? message);
+    if (error.keyword !== 'pattern') yield new InvalidContract(field, message);
+    else if (String(Value.Pointer.Get(value, error.instancePath)).includes('\0'))
+      yield new InvalidContract(field, 'must not hold a NUL character');
+    else yield new InvalidContract(field, PATTERN_MESSAGES.get(error.params.pattern) ?? message);
   }
-  // A list of errors that was cut short may hide one of type.
-  const whole = errors.length < MOST_ERRORS;
-  return whole && errors.every(({ keyword }) => keyword !== 'type' && keyword !== 'maxItems');
+  // A truncated list of errors may hide a wrong type.
+  return errors.length < MAX_ERRORS && errors.every(({ keyword }) => keyword !== 'type' && keyword !== 'maxItems');
 }
 
 /** Whether JSON holds more than `limit` values. It stops counting there, so it is quick whatever it is given. */
-export function exceeds(value: unknown, limit: number): boolean {
+export function hasMoreValuesThan(value: unknown, limit: number): boolean {
   const found = [value];
   for (const node of found) {
     const inner: unknown[] = typeof node === 'object' && node ? Object.values(node) : [];

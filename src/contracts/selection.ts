@@ -2,7 +2,7 @@ import { Value } from 'typebox/value';
 import type { Settings } from '../config/settings.js';
 import { matchesRun } from '../runs/sandboxes/shapes.js';
 import { metadataOf } from '../warp/cli.js';
-import { type Dispatch, InvalidDispatch } from '../warp/dispatch.js';
+import type { Dispatch } from '../warp/dispatch.js';
 import { type Contract, ContractSchema, InvalidContract, under, VerifierSchema } from './contract.js';
 import type { Presets } from './library/presets.js';
 
@@ -14,8 +14,8 @@ export interface Selected {
 
 /** The settings file has only text, so its flags and numbers are converted first. */
 function fromSettings(written: unknown): unknown {
-  if (typeof written !== 'object' || written === null)
-    return typeof written === 'string' && /^\s*\{/.test(written) ? parsed(written) : written;
+  if (typeof written === 'string' && /^\s*\{/.test(written)) return parseContract(written);
+  if (typeof written !== 'object' || written === null) return written;
   const { verifier, ...terms } = structuredClone(written) as { verifier?: unknown };
   const converted = typeof verifier === 'object' ? Value.Convert(VerifierSchema, verifier) : verifier;
   return {
@@ -24,7 +24,7 @@ function fromSettings(written: unknown): unknown {
   };
 }
 
-function parsed(json: string): unknown {
+function parseContract(json: string): unknown {
   try {
     return JSON.parse(json);
   } catch {
@@ -39,33 +39,28 @@ export class Selection {
     private readonly settings: Pick<Settings, 'default_contract' | 'contract_rules'>,
   ) {}
 
-  /** A contract that cannot be read refuses the dispatch: to run it unchecked would be a false success. */
+  /** Throws InvalidContract if the contract cannot be read, since a run without it could falsely succeed. */
   select(dispatch: Dispatch): Selected | undefined {
-    const { contract_rules: rules } = this.settings;
-    try {
-      if (dispatch.contract !== undefined) return this.#read('contract', () => dispatch.contract);
-      const run = { image: dispatch.image, metadata: Object.fromEntries(metadataOf(dispatch.env)) };
-      const index = rules.findIndex(
-        (rule) => matchesRun(rule, run) && (!rule.worker_id || rule.worker_id === dispatch.workerId),
-      );
-      if (index >= 0) return this.#ruled(index);
-      const named = run.metadata.contract?.trim();
-      return named ? this.#read('WARP_METADATA_CONTRACT', () => named) : this.byDefault();
-    } catch (error) {
-      throw error instanceof InvalidContract ? new InvalidDispatch(error.field, error.message) : error;
-    }
+    if (dispatch.contract !== undefined) return this.#read('contract', dispatch.contract);
+    const run = { image: dispatch.image, metadata: Object.fromEntries(metadataOf(dispatch.env)) };
+    const index = this.settings.contract_rules.findIndex(
+      (rule) => matchesRun(rule, run) && (!rule.worker_id || rule.worker_id === dispatch.workerId),
+    );
+    if (index >= 0) return this.#byRule(index);
+    const named = run.metadata.contract?.trim();
+    return named ? this.#read('WARP_METADATA_CONTRACT', named) : this.byDefault();
   }
 
   byDefault(): Selected | undefined {
     const { default_contract: written } = this.settings;
-    return written === undefined ? undefined : this.#read('default_contract', () => fromSettings(written));
+    return written === undefined ? undefined : this.#readSetting('default_contract', written);
   }
 
-  /** What is wrong with the contracts in the settings. A preset that is missing can still be saved, so is not fatal. */
+  /** Validates the contracts in the settings. A missing preset is not fatal, because it can be saved later. */
   faults(): { message: string; fatal: boolean }[] {
     const readers = [
       () => this.byDefault(),
-      ...this.settings.contract_rules.map((_, index) => () => this.#ruled(index)),
+      ...this.settings.contract_rules.map((_, index) => () => this.#byRule(index)),
     ];
     return readers.flatMap((read) => {
       try {
@@ -73,19 +68,22 @@ export class Selection {
         return [];
       } catch (error) {
         if (!(error instanceof InvalidContract)) throw error;
-        return [{ message: `${error.field} ${error.message}.`, fatal: !error.message.startsWith('names ') }];
+        return [{ message: `${error.field} ${error.message}.`, fatal: error.code !== 'missing_preset' }];
       }
     });
   }
 
-  #ruled(index: number): Selected {
-    return this.#read(`contract_rules[${index}].contract`, () =>
-      fromSettings(this.settings.contract_rules[index]?.contract),
-    );
+  #byRule(index: number): Selected {
+    return this.#readSetting(`contract_rules[${index}].contract`, this.settings.contract_rules[index]?.contract);
   }
 
-  #read(source: string, given: () => unknown): Selected {
-    const { contract, preset } = under(source, () => this.presets.contractFrom(given()));
+  #readSetting(source: string, written: unknown): Selected {
+    const decoded = under(source, () => fromSettings(written));
+    return this.#read(source, decoded);
+  }
+
+  #read(source: string, given: unknown): Selected {
+    const { contract, preset } = under(source, () => this.presets.contractFrom(given));
     return { contract, source: preset ? `${source} (${preset.name}@${preset.version})` : source };
   }
 }

@@ -1,9 +1,9 @@
 import type { Database } from '../db/database.js';
 
-const DAY = 86_400_000;
+const DAY_MS = 86_400_000;
 
 /** Counts by name: `passes`, `failures`, `waivers`, `refusals`, and whatever else is counted. */
-export type Counts = Record<string, number>;
+type Counts = Record<string, number>;
 
 interface Row {
   name: string;
@@ -19,11 +19,11 @@ function total(rows: Row[]): Counts {
 export class Telemetry {
   constructor(private readonly db: Database) {}
 
-  /** Adds to a count, for an execution if it belongs to one. */
+  /** Adds to today's count, and also to an execution's if its key is given. */
   count(name: string, key?: number, by = 1): void {
     const add = 'VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET count = count + excluded.count';
     this.db.transaction(() => {
-      this.db.sql(`INSERT INTO counts_by_day ${add}`).run(Math.floor(Date.now() / DAY), name, by);
+      this.db.sql(`INSERT INTO counts_by_day ${add}`).run(Math.floor(Date.now() / DAY_MS), name, by);
       if (key !== undefined) this.db.sql(`INSERT INTO counts_by_execution ${add}`).run(key, name, by);
     });
   }
@@ -32,21 +32,18 @@ export class Telemetry {
     return total(this.db.sql<Row>('SELECT name, sum(count) AS count FROM counts_by_day GROUP BY name').all());
   }
 
-  /** The last `days` days in UTC, oldest first, with those on which nothing happened. */
+  /** Returns the counts of the last `days` days in UTC, oldest first, including days on which nothing happened. */
   byDay(days: number): { day: string; counts: Counts }[] {
-    const first = Math.floor(Date.now() / DAY) - days + 1;
+    const first = Math.floor(Date.now() / DAY_MS) - days + 1;
     return Array.from({ length: days }, (_, index) => ({
-      day: new Date((first + index) * DAY).toISOString().slice(0, 10),
+      day: new Date((first + index) * DAY_MS).toISOString().slice(0, 10),
       counts: total(this.db.sql<Row>('SELECT name, count FROM counts_by_day WHERE day = ?').all(first + index)),
     }));
   }
 
   ofRun(runId: string): Counts {
-    return total(
-      this.db
-        .sql<Row>('SELECT name, count FROM executions JOIN counts_by_execution USING (key) WHERE run_id = ?')
-        .all(runId),
-    );
+    const query = 'SELECT name, count FROM executions JOIN counts_by_execution USING (key) WHERE run_id = ?';
+    return total(this.db.sql<Row>(query).all(runId));
   }
 
   /** The newest runs that have any counts. */
@@ -54,8 +51,10 @@ export class Telemetry {
     const runs = new Set<string>();
     const newest =
       'SELECT run_id FROM counts_by_execution CROSS JOIN executions USING (key) ORDER BY counts_by_execution.key DESC';
-    for (const { run_id } of this.db.sql<{ run_id: string }>(newest).iterate())
-      if (runs.add(run_id).size >= limit) break;
+    for (const { run_id } of this.db.sql<{ run_id: string }>(newest).iterate()) {
+      runs.add(run_id);
+      if (runs.size >= limit) break;
+    }
     return [...runs];
   }
 }

@@ -1,7 +1,7 @@
 import { type Dispatcher, EnvHttpProxyAgent, request } from 'undici';
 import type { ShutdownError } from './cli.js';
 
-/** What it takes to speak to Warp as one run. */
+/** The credentials with which the runtime calls Warp on a run's behalf. */
 export interface RunCredentials {
   serverUrl: string;
   runId: string;
@@ -11,10 +11,10 @@ export interface RunCredentials {
 export interface WarpRun {
   state: string;
   link: string | null;
-  /** Warp's words on the state: after finish-task, its summary. */
+  /** Warp's status message. After finish-task, it is the summary. */
   message: string;
   parentRunId: string | null;
-  /** In dollars. Approximate, and not always given. */
+  /** The approximate cost in dollars, if Warp gives one. */
   cost: number | null;
 }
 
@@ -30,11 +30,11 @@ export function isFinishedAtWarp(state: string): boolean {
 
 /** Whether a person has interrupted the agent's turn. The CLI then waits for the next prompt, as after any turn. */
 export function isInterrupted({ state, message }: WarpRun): boolean {
-  // Warp gives this the state of a cancelled run, and only the CLI's own words tell the two apart.
+  // An interrupted run and a cancelled one have the same state. Only the CLI's message tells them apart.
   return state === 'CANCELLED' && message === 'Cancelled by user';
 }
 
-interface ShownRun {
+interface RunResponse {
   state?: unknown;
   session_link?: unknown;
   status_message?: { message?: unknown } | null;
@@ -42,20 +42,28 @@ interface ShownRun {
   request_usage?: Partial<Record<(typeof COSTS)[number], unknown>> | null;
 }
 
-function readRun({ state, session_link, status_message, parent_run_id, request_usage }: ShownRun): WarpRun | undefined {
+function readRun({
+  state,
+  session_link,
+  status_message,
+  parent_run_id,
+  request_usage,
+}: RunResponse): WarpRun | undefined {
   const text = (value: unknown, form: RegExp): string | null =>
     typeof value === 'string' && form.test(value) ? value : null;
   const costs = COSTS.map((name) => request_usage?.[name]).filter((cost) => typeof cost === 'number');
-  const known = text(state, /^\w{1,32}$/);
-  if (!known) return undefined;
+  const validState = text(state, /^\w{1,32}$/);
+  if (!validState) return undefined;
   return {
-    state: known,
+    state: validState,
     link: text(session_link, /^https?:\/\/\S{1,2048}$/),
     message: text(status_message?.message, /^/) ?? '',
     parentRunId: text(parent_run_id, /^\S{1,256}$/),
     cost: costs.length > 0 ? costs.reduce((sum, cost) => sum + cost) : null,
   };
 }
+
+const runPath = ({ runId }: RunCredentials): string => `agent/runs/${encodeURIComponent(runId)}`;
 
 /** Warp's REST API. It honours `HTTPS_PROXY` and `NO_PROXY`, and follows no redirect. */
 export class WarpApi {
@@ -74,13 +82,9 @@ export class WarpApi {
   /** The run as Warp sees it, or undefined if Warp gives no usable answer. */
   async run(credentials: RunCredentials, timeout: number): Promise<WarpRun | undefined> {
     try {
-      const { statusCode, body } = await this.#send(
-        credentials,
-        `agent/runs/${encodeURIComponent(credentials.runId)}`,
-        timeout,
-      );
-      const shown = (await body.json()) as ShownRun;
-      return statusCode === 200 ? readRun(shown) : undefined;
+      const { statusCode, body } = await this.#send(credentials, runPath(credentials), timeout);
+      const response = (await body.json()) as RunResponse;
+      return statusCode === 200 ? readRun(response) : undefined;
     } catch {
       return undefined;
     }
@@ -95,18 +99,16 @@ export class WarpApi {
   }
 
   followUp(credentials: RunCredentials, message: string, timeout: number): Promise<Delivery> {
-    return this.#deliver(credentials, `agent/runs/${encodeURIComponent(credentials.runId)}/followups`, timeout, {
-      message,
-    });
+    return this.#deliver(credentials, `${runPath(credentials)}/followups`, timeout, { message });
   }
 
   async #deliver(credentials: RunCredentials, path: string, timeout: number, sent: object): Promise<Delivery> {
     try {
       const { statusCode, body } = await this.#send(credentials, path, timeout, sent);
-      const words = await body.text().catch(() => '');
+      const text = await body.text().catch(() => '');
       if (statusCode >= 200 && statusCode < 300) return { result: 'sent' };
       const final = statusCode >= 400 && statusCode < 500 && statusCode !== 408 && statusCode !== 429;
-      return { result: final ? 'rejected' : 'retry', cause: `Warp answered ${statusCode}: ${words}` };
+      return { result: final ? 'rejected' : 'retry', cause: `Warp answered ${statusCode}: ${text}` };
     } catch (failure) {
       return { result: 'retry', cause: `Warp did not answer: ${(failure as Error).message}` };
     }

@@ -5,8 +5,8 @@ export const AGENT_ENTRYPOINT = '/agent/entrypoint.sh';
 export const PARENT_VARIABLE = 'OZ_PARENT_RUN_ID';
 const METADATA_PREFIX = 'WARP_METADATA_';
 const IDLE_FLAG = '--idle-on-complete';
-/** What that flag means with no value. */
-const USUAL_IDLE_MS = 45 * 60_000;
+/** The idle window when the flag is given with no value. */
+const DEFAULT_IDLE_MS = 45 * 60_000;
 
 /** A run's metadata, with its keys in lower case. */
 export function metadataOf(env: [name: string, value: string][]): [key: string, value: string][] {
@@ -33,7 +33,8 @@ export function flagValues(args: readonly string[], flag: string): string[] {
 
 /** How long the CLI may need after SIGTERM to upload its snapshot: its two timeouts and a margin, 200 s at least. */
 export function snapshotGrace(args: readonly string[]): number {
-  const timeout = (flag: string, usual: number): number => parseDuration(flagValues(args, flag).at(-1) ?? '') ?? usual;
+  const timeout = (flag: string, fallback: number): number =>
+    parseDuration(flagValues(args, flag).at(-1) ?? '') ?? fallback;
   const needed = timeout('--snapshot-upload-timeout', 120_000) + timeout('--snapshot-script-timeout', 60_000);
   return Math.max(200_000, needed + 20_000);
 }
@@ -46,7 +47,7 @@ export function skipsInitialTurn(args: readonly string[]): boolean {
 /** How long the CLI waits for a follow-up after a turn, in milliseconds. */
 export function idleWindowOf(args: readonly string[]): number {
   const given = flagValues(args, IDLE_FLAG).at(-1);
-  return given === undefined ? 0 : (parseDuration(given) ?? USUAL_IDLE_MS);
+  return given === undefined ? 0 : (parseDuration(given) ?? DEFAULT_IDLE_MS);
 }
 
 export function withIdleWindow(args: readonly string[], milliseconds: number): string[] {
@@ -57,7 +58,7 @@ export function withIdleWindow(args: readonly string[], milliseconds: number): s
   return [...others, IDLE_FLAG, `${Math.ceil(milliseconds / 1000)}s`];
 }
 
-// No --exit-code: older CLIs refuse it, and newer ones read 137 as an OOM kill.
+// --exit-code is left out, because older CLIs refuse it and newer ones read 137 as an OOM kill.
 export function reportShutdownArgs(runId: string, error: ShutdownError | undefined): string[] {
   const flags = error ? [`--error-category=${error.category}`, `--error-message=${error.message}`] : [];
   return ['harness-support', '--run-id', runId, 'report-shutdown', ...flags];
@@ -67,7 +68,7 @@ export function finishWithFailureArgs(runId: string, summary: string): string[] 
   return ['harness-support', '--run-id', runId, 'finish-task', '--status', 'failure', `--summary=${summary}`];
 }
 
-/** Whether the CLI needs a run's variable to report. The rest stay out of a reporter, which runs share. */
+/** Whether the CLI needs a run's variable to report. Runs share a reporter, so it gets no other variables. */
 export function neededToReport(name: string): boolean {
   return (
     /^(WARP_(?!METADATA_)\w+|OZ_\w+|TASK_ID|SSL_CERT_(FILE|DIR))$/.test(name) || /^(https?|all|no)_proxy$/i.test(name)

@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { InvalidField } from '../config/fault.js';
 import { parseReference } from '../image-names/reference.js';
 import { meansStock, type RawPayload, type StockPayload } from './payload.js';
 
@@ -12,7 +13,7 @@ export interface Sidecar {
   read_write: boolean;
 }
 
-/** Either payload, in one form. */
+/** A raw or a stock payload, in one form. */
 export interface Dispatch {
   runId: string;
   executionId: string;
@@ -28,20 +29,11 @@ export interface Dispatch {
   owner: string | null;
   memory?: number;
   cpus?: number;
-  /** As it was sent, not yet checked. */
+  /** The contract as it was sent. It has not been validated yet. */
   contract?: unknown;
 }
 
-/** A dispatch that cannot be run. The message follows the field's name, and never quotes a value. */
-export class InvalidDispatch extends Error {
-  constructor(
-    readonly field: string,
-    message: string,
-  ) {
-    super(message);
-  }
-}
-
+/** The names by which errors refer to the fields of each payload. */
 const RAW_FIELDS = {
   image: 'docker_image',
   args: 'base_args',
@@ -76,25 +68,25 @@ function asRaw({ run, instance_shape, contract }: StockPayload): RawPayload {
   };
 }
 
-/** Refuses what `execve` would. Sizes are as it counts them, with each string's closing NUL. */
+/** Refuses the arguments and variables that `execve` would refuse. Like it, this counts the NUL after each string. */
 function checkStrings(args: string[], env: Dispatch['env'], fields: Fields): void {
   let total = 0;
   const check = (text: string, extra: number, field: () => string): void => {
     const size = Buffer.byteLength(text) + extra + 1;
-    if (text.includes('\0')) throw new InvalidDispatch(field(), 'must not contain a NUL character');
+    if (text.includes('\0')) throw new InvalidField(field(), 'must not contain a NUL character');
     if (size > LIMITS.string)
-      throw new InvalidDispatch(field(), 'is over the limit of 128 KiB for one variable or argument');
-    if ((total += size) > LIMITS.strings) {
-      throw new InvalidDispatch(field(), 'takes the variables and arguments over their joint limit of 1 MiB');
-    }
+      throw new InvalidField(field(), 'is over the limit of 128 KiB for one variable or argument');
+    total += size;
+    if (total > LIMITS.strings)
+      throw new InvalidField(field(), 'takes the variables and arguments over their joint limit of 1 MiB');
   };
-  if (args.length > LIMITS.count) throw new InvalidDispatch(fields.args, 'is over the limit of 10,000 arguments');
-  if (env.length > LIMITS.count) throw new InvalidDispatch(fields.env, 'is over the limit of 10,000 variables');
+  if (args.length > LIMITS.count) throw new InvalidField(fields.args, 'is over the limit of 10,000 arguments');
+  if (env.length > LIMITS.count) throw new InvalidField(fields.env, 'is over the limit of 10,000 variables');
   args.forEach((arg, index) => check(arg, 0, () => `${fields.args}[${index}]`));
   for (const [name, value] of env) {
     const field = (): string => `${fields.env}.${name.replace(/[=\0].*/s, '…').slice(0, 80)}`;
     if (!/^[^=\0]+$/.test(name))
-      throw new InvalidDispatch(field(), 'must have a name that is not empty and has no = or NUL');
+      throw new InvalidField(field(), 'must have a name that is not empty and has no = or NUL');
     check(value, Buffer.byteLength(name) + 1, field);
   }
 }
@@ -102,29 +94,24 @@ function checkStrings(args: string[], env: Dispatch['env'], fields: Fields): voi
 function checkImage(image: string, field: string, allowed: (image: string) => boolean): string {
   const name = image.trim();
   if (!parseReference(name)) {
-    throw new InvalidDispatch(
-      field,
-      'must be an image reference such as registry.example/team/image:tag, in lower case',
-    );
+    throw new InvalidField(field, 'must be an image reference such as registry.example/team/image:tag, in lower case');
   }
-  if (!allowed(name)) throw new InvalidDispatch(field, "matches none of this runtime's allowed_images");
+  if (!allowed(name)) throw new InvalidField(field, "matches none of this runtime's allowed_images");
   return name;
 }
 
 function readSidecars(payload: RawPayload, fields: Fields, allowed: (image: string) => boolean): Sidecar[] {
   const sidecars = payload.sidecars ?? [];
-  if (sidecars.length > LIMITS.sidecars) throw new InvalidDispatch(fields.sidecars, 'is over the limit of 16 sidecars');
+  if (sidecars.length > LIMITS.sidecars) throw new InvalidField(fields.sidecars, 'is over the limit of 16 sidecars');
   const taken = new Set<string>();
   return sidecars.map(({ image, mount_path, read_write }, index) => {
     const field = `${fields.sidecars}[${index}]`;
+    const pathField = `${field}.${fields.path}`;
     const path = posix.normalize(mount_path).replace(/\/$/, '');
     if (!/^\/[^\0]{1,1024}$/.test(path) || /^\/(dev|proc|sys)(\/|$)/.test(path)) {
-      throw new InvalidDispatch(
-        `${field}.${fields.path}`,
-        'must be an absolute path, other than / and outside /dev, /proc and /sys',
-      );
+      throw new InvalidField(pathField, 'must be an absolute path, other than / and outside /dev, /proc and /sys');
     }
-    if (taken.has(path)) throw new InvalidDispatch(`${field}.${fields.path}`, 'is already the path of another sidecar');
+    if (taken.has(path)) throw new InvalidField(pathField, 'is already the path of another sidecar');
     taken.add(path);
     return { image: checkImage(image, `${field}.image`, allowed), mount_path: path, read_write: read_write ?? false };
   });
@@ -133,7 +120,7 @@ function readSidecars(payload: RawPayload, fields: Fields, allowed: (image: stri
 function readServerUrl(payload: RawPayload, field: string): string {
   const text = payload.server_root_url || payload.env?.WARP_SERVER_ROOT_URL || DEFAULT_SERVER;
   if (text.length > 2048 || !/^https?:\/\/[^\s@?#]+$/i.test(text) || !URL.canParse(text)) {
-    throw new InvalidDispatch(field, 'must be an http or https URL with no credentials or query');
+    throw new InvalidField(field, 'must be an http or https URL with no credentials or query');
   }
   return text.replace(/\/$/, '');
 }

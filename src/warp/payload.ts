@@ -1,6 +1,8 @@
 import { type Static, type TOptional, type TSchema, type TUnsafe, Type } from 'typebox';
 
-/** Go writes an empty list, map or pointer as null, and Python passes that on. */
+/**
+ * An optional field that may also be null: Go writes an empty list, map or pointer so, and dispatch.py passes it on.
+ */
 function Maybe<T extends TSchema>(schema: T): TOptional<TUnsafe<Static<T> | null>> {
   const { type } = schema as { type?: string };
   return Type.Optional(Type.Unsafe<Static<T> | null>({ ...schema, type: [type, 'null'] }));
@@ -19,7 +21,7 @@ const Environment = Maybe(
 );
 const ReadWrite = Maybe(Type.Boolean());
 
-const extras = {
+const runtimeFields = {
   instance_shape: Maybe(
     Type.Object(
       {
@@ -55,7 +57,7 @@ export const RawPayload = Type.Object(
         agent_config_snapshot: Maybe(Type.Object({ mcp_servers: Type.Optional(Type.Unknown()) })),
       }),
     ),
-    ...extras,
+    ...runtimeFields,
   },
   { title: 'Raw payload', description: 'What the worker gives a dispatch command on its standard input.' },
 );
@@ -71,9 +73,9 @@ export const StockPayload = Type.Object(
       mounts: Maybe(Type.Array(Type.Object({ image: Type.String(), path: Type.String(), read_write: ReadWrite }))),
       callback_url: Text,
       metadata: Maybe(Type.Object({ worker_id: WorkerId, payload_version: Version, title: Text, prompt: Text })),
-      ...extras,
+      ...runtimeFields,
     }),
-    ...extras,
+    ...runtimeFields,
   },
   { title: 'Stock payload', description: "What Warp's dispatch.py makes of the raw payload." },
 );

@@ -4,7 +4,7 @@ import { Problem } from '../problem.js';
 /** Another origin cannot add a header without a preflight, and this server grants none. */
 const CONSOLE_HEADER = 'x-oz-console';
 
-/** What the proxy nearest to the browser said. */
+/** Reads an X-Forwarded header. Its first value comes from the proxy nearest to the browser. */
 function forwarded({ headers }: FastifyRequest, name: 'host' | 'proto'): string | undefined {
   return headers[`x-forwarded-${name}`]?.toString().split(',')[0]?.trim().toLowerCase();
 }
@@ -22,7 +22,7 @@ function isSameOrigin(request: FastifyRequest): boolean {
   return URL.canParse(origin) && [host?.toLowerCase(), forwarded(request, 'host')].includes(new URL(origin).host);
 }
 
-/** Refuses a write that a page of another origin may have caused. SameSite alone lets in the host's other ports. */
+/** Refuses a write that a page of another origin may have caused. SameSite alone admits the host's other ports. */
 export function crossSiteProblem(request: FastifyRequest): Problem | undefined {
   if (request.headers[CONSOLE_HEADER] && isSameOrigin(request)) return undefined;
   return new Problem(

@@ -7,11 +7,11 @@ import type { NamedToken } from '../../config/settings.js';
 import type { Database } from '../../db/database.js';
 import { Meta } from '../../db/meta.js';
 import { Problem } from '../problem.js';
+import type { Caller } from './caller.js';
 import { crossSiteProblem, isOverTls } from './same-origin.js';
-import type { Caller } from './tokens.js';
 
 const LIFETIME_MS = 7 * 86_400_000;
-const MOST_FOR_A_TOKEN = 1000;
+const MAX_SESSIONS_PER_TOKEN = 1000;
 
 interface Row {
   token_name: string;
@@ -24,7 +24,7 @@ const proofOf = (id: string, token: string): string => createHmac('sha256', id).
 
 /** Signed-in browsers. The cookie is a random id, which stands for a token only while that token is configured. */
 export class Sessions {
-  /** Cookies ignore ports, so each runtime on a host has a name of its own. */
+  /** Cookies ignore ports, so each runtime on a host needs its own cookie name. */
   readonly #cookie: string;
   readonly #ended = new EventEmitter().setMaxListeners(0);
 
@@ -37,7 +37,7 @@ export class Sessions {
     db.sql('DELETE FROM sessions WHERE token_name NOT IN (SELECT value FROM json_each(?))').run(names);
   }
 
-  /** Begins a session in place of any that the browser has, and gives the time at which it expires. */
+  /** Replaces the browser's session, if any, with a new one, and returns the time at which it expires. */
   async open(request: FastifyRequest, reply: FastifyReply, token: string): Promise<number> {
     const { db } = this;
     const { name } = request.caller;
@@ -49,7 +49,7 @@ export class Sessions {
       db.sql(
         `DELETE FROM sessions WHERE expires_at <= ? OR digest IN
          (SELECT digest FROM sessions WHERE token_name = ? ORDER BY expires_at DESC LIMIT -1 OFFSET ?)`,
-      ).run(Date.now(), name, MOST_FOR_A_TOKEN);
+      ).run(Date.now(), name, MAX_SESSIONS_PER_TOKEN);
     });
     this.#setCookie(request, reply, id, LIFETIME_MS);
     return expiresAt;
@@ -62,7 +62,7 @@ export class Sessions {
     this.#setCookie(request, reply, '', 0);
   }
 
-  /** Who a request's cookie stands for, or the reason to refuse it. Undefined if it has none. */
+  /** Returns the caller that a request's cookie stands for, the reason to refuse it, or undefined if it has none. */
   callerOf(request: FastifyRequest, reply: FastifyReply): Caller | Problem | undefined {
     const id = this.#idOf(request);
     if (!id) return undefined;
@@ -72,18 +72,18 @@ export class Sessions {
     if (!row || !named) return new Problem(401, 'The session has ended. Sign in again.');
     const caller = { name: named.name, scope: named.scope };
     if (request.method !== 'GET') return crossSiteProblem(request) ?? caller;
-    this.#cutAtEnd(reply.raw, digest, row.expires_at);
+    this.#closeWithSession(reply.raw, digest, row.expires_at);
     return caller;
   }
 
   /** A stream must not outlive the session that opened it. */
-  #cutAtEnd(response: ServerResponse, digest: string, expiresAt: number): void {
-    const cut = (): void => void response.destroy();
-    const timer = setTimeout(cut, Math.min(expiresAt - Date.now(), LIFETIME_MS)).unref();
-    this.#ended.on(digest, cut);
+  #closeWithSession(response: ServerResponse, digest: string, expiresAt: number): void {
+    const destroy = (): void => void response.destroy();
+    const timer = setTimeout(destroy, Math.min(expiresAt - Date.now(), LIFETIME_MS)).unref();
+    this.#ended.on(digest, destroy);
     response.once('close', () => {
       clearTimeout(timer);
-      this.#ended.off(digest, cut);
+      this.#ended.off(digest, destroy);
     });
   }
 

@@ -3,21 +3,8 @@ import type { FastifyReply, FastifyRequest } from 'fastify';
 import type { Scope } from '../../config/schema.js';
 import type { NamedToken } from '../../config/settings.js';
 import { Problem } from '../problem.js';
+import type { Caller } from './caller.js';
 import type { Sessions } from './sessions.js';
-
-/** What a route asks of its caller. One that says nothing is for admins. */
-export type Access = Scope | 'public';
-export type Caller = Omit<NamedToken, 'token'>;
-
-declare module 'fastify' {
-  interface FastifyContextConfig {
-    access?: Access;
-  }
-  interface FastifyRequest {
-    /** Set on every route that is not public. */
-    caller: Caller;
-  }
-}
 
 const GRANTS: Record<Scope, Scope[]> = {
   admin: ['admin', 'read', 'metrics', 'dispatch'],
@@ -31,7 +18,7 @@ export function bearerOf({ headers }: FastifyRequest): string | undefined {
 }
 
 export class Tokens {
-  /** By digest, so that the time a lookup takes says nothing about a token. */
+  /** Tokens are looked up by digest, so that the time a lookup takes reveals nothing about them. */
   readonly #callers: Map<string, Caller>;
 
   constructor(

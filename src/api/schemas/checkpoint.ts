@@ -1,12 +1,12 @@
 import { type Static, Type } from 'typebox';
 import type { Execution } from '../../runs/store/execution.js';
 import type { Checkpoint as Stored } from '../../workspaces/checkpoints/store.js';
-import { CHANGES, MOST_NAMED, TRIGGERS } from '../../workspaces/checkpoints/summary.js';
+import { CHANGES, MAX_LISTED_PATHS, TRIGGERS } from '../../workspaces/checkpoints/summary.js';
 import { OMISSIONS } from '../../workspaces/checkpoints/tree.js';
 import { Nullable, OneOf } from './run.js';
 
 const Count = (description: string): ReturnType<typeof Type.Integer> => Type.Integer({ description });
-const FIRST = { description: `The first ${MOST_NAMED}, with secrets masked.` };
+const TRUNCATED = { description: `The first ${MAX_LISTED_PATHS}, with secrets masked.` };
 
 const Checkpoint = Type.Object({
   id: Type.Integer(),
@@ -37,8 +37,8 @@ export const CheckpointList = Type.Object(
 export const CheckpointDetail = Type.Object(
   {
     ...Checkpoint.properties,
-    changes: Type.Array(Type.Object({ path: Type.String(), change: OneOf(CHANGES) }), FIRST),
-    omissions: Type.Array(Type.Object({ path: Type.String(), why: OneOf(OMISSIONS) }), FIRST),
+    changes: Type.Array(Type.Object({ path: Type.String(), change: OneOf(CHANGES) }), TRUNCATED),
+    omissions: Type.Array(Type.Object({ path: Type.String(), why: OneOf(OMISSIONS) }), TRUNCATED),
   },
   { description: 'The checkpoint.' },
 );
@@ -50,7 +50,7 @@ export const Restore = Type.Object(
     written: Count('Files, links and folders to put back.'),
     removed: Count('Those made since, to remove.'),
     left_count: Count('Paths that still differ from the checkpoint.'),
-    left: Type.Array(Type.Object({ path: Type.String(), why: OneOf([...OMISSIONS, 'failed']) }), FIRST),
+    left: Type.Array(Type.Object({ path: Type.String(), why: OneOf([...OMISSIONS, 'failed']) }), TRUNCATED),
   },
   { description: 'What was done.' },
 );

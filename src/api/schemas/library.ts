@@ -6,10 +6,10 @@ import {
   type WrittenVerifier,
 } from '../../contracts/contract.js';
 import { BundleSchema } from '../../contracts/library/bundle.js';
-import type { Plan } from '../../contracts/library/importer.js';
+import type { ImportPlan } from '../../contracts/library/importer.js';
 import { type Preset, PRESET_KINDS, type PresetKind } from '../../contracts/library/presets.js';
 import type { Share } from '../../contracts/library/shares.js';
-import { followers, type Use } from '../../contracts/library/uses.js';
+import { unpinnedUses, type PresetUse } from '../../contracts/library/uses.js';
 import { OneOf } from './run.js';
 
 export const LIBRARY_SCHEMAS = [
@@ -19,10 +19,10 @@ export const LIBRARY_SCHEMAS = [
 ];
 
 const Time = Type.String({ format: 'date-time' });
-const Lines = (description: string): ReturnType<typeof Type.Array<Type.TString>> =>
+const Strings = (description: string): ReturnType<typeof Type.Array<Type.TString>> =>
   Type.Array(Type.String(), { description });
 
-export const PresetVersion = Type.Object({
+const PresetVersion = Type.Object({
   version: Type.Integer(),
   digest: Type.String(),
   saved_at: Time,
@@ -34,7 +34,7 @@ export const PresetSummary = Type.Object({
   name: Type.String(),
   ...PresetVersion.properties,
   summary: Type.String({ description: "A contract's title, or the ids of a verifier's checks." }),
-  used_by: Lines('The settings and contracts that follow its latest version.'),
+  used_by: Strings('The settings and contracts that follow its latest version.'),
 });
 export type PresetSummary = Static<typeof PresetSummary>;
 
@@ -45,7 +45,7 @@ export const PresetView = Type.Object({
 });
 export type PresetView = Static<typeof PresetView>;
 
-export const Warnings = Lines('What would stop working with this as the latest version.');
+export const Warnings = Strings('What would stop working with this as the latest version.');
 
 export const Validation = Type.Object(
   {
@@ -62,7 +62,7 @@ export const ImportView = Type.Object(
     applied: Type.Boolean({ description: 'False for a preview.' }),
     plan: Type.String({ description: 'Send it back as `plan` to import exactly what was previewed.' }),
     added: Type.Integer({ description: 'How many versions are new here.' }),
-    effects: Lines('Each name or setting that means something else afterwards.'),
+    effects: Strings('Each name or setting that means something else afterwards.'),
     presets: Type.Array(
       Type.Object({
         kind: OneOf(PRESET_KINDS),
@@ -85,8 +85,8 @@ export const ShareView = Type.Object({
   url: Type.String({ description: 'Whoever has it can read the bundle.' }),
   shared_at: Time,
   shared_by: Type.String(),
-  contracts: Lines('The newest version of each that it holds.'),
-  verifiers: Lines('Likewise.'),
+  contracts: Strings('The newest version of each that it holds.'),
+  verifiers: Strings('Likewise.'),
 });
 export type ShareView = Static<typeof ShareView>;
 
@@ -100,18 +100,24 @@ function versionView({ version, digest, saved_at, saved_by }: Preset): Static<ty
   return { version, digest, saved_at: new Date(saved_at).toISOString(), saved_by };
 }
 
-export function presetSummary(preset: Preset, uses: Use[]): PresetSummary {
+export function presetSummary(preset: Preset, uses: PresetUse[]): PresetSummary {
   const { kind, name, content } = preset;
   const ids = ownChecks(kind, content).map(({ id }) => id);
   const summary = kind === 'contracts' ? (content as WrittenContract).title : ids.join(', ');
-  return { kind, name, ...versionView(preset), summary, used_by: followers(uses, kind, name).map(({ user }) => user) };
+  return {
+    kind,
+    name,
+    ...versionView(preset),
+    summary,
+    used_by: unpinnedUses(uses, kind, name).map(({ user }) => user),
+  };
 }
 
-export function presetView(preset: Preset, versions: Preset[], uses: Use[]): PresetView {
+export function presetView(preset: Preset, versions: Preset[], uses: PresetUse[]): PresetView {
   return { ...presetSummary(preset, uses), content: preset.content, versions: versions.map(versionView).reverse() };
 }
 
-export function importView({ placements, effects, digest }: Plan, applied: boolean): ImportView {
+export function importView({ placements, effects, digest }: ImportPlan, applied: boolean): ImportView {
   const presets = placements.map(({ kind, from, name, version, added, content }) => {
     const { verifier } = content as WrittenContract;
     return {

@@ -12,11 +12,11 @@ import { schemaFaults, throwFirst } from '../faults.js';
 import { Conflict } from '../verification/verdicts.js';
 import { type Preset, PRESET_KINDS, type PresetKind, type Presets, verifierNamedBy } from './presets.js';
 
-export const FORMAT = 'oz-runtime-library';
-export const FORMAT_VERSION = 1;
-export const BUNDLE_LIMITS = { versions: 2000, bytes: 8 * 2 ** 20 };
+const FORMAT = 'oz-runtime-library';
+const FORMAT_VERSION = 1;
+const BUNDLE_LIMITS = { versions: 2000, bytes: 8 * 2 ** 20 };
 
-export interface Entry<Content = unknown> {
+export interface BundleEntry<Content = unknown> {
   name: string;
   version: number;
   content: Content;
@@ -25,26 +25,19 @@ export interface Entry<Content = unknown> {
 export interface Bundle {
   format: typeof FORMAT;
   format_version: number;
-  contracts: Entry<WrittenContract>[];
-  verifiers: Entry<WrittenVerifier>[];
+  contracts: BundleEntry<WrittenContract>[];
+  verifiers: BundleEntry<WrittenVerifier>[];
 }
 
-/** References, by kind. */
+/** The presets to export, as `name` or `name@2`. With neither list, the whole library is exported. */
 export type Choice = Partial<Record<PresetKind, string[]>>;
 
-const CLOSED = { additionalProperties: false };
-const Entries = (content: string): ReturnType<typeof Type.Optional> =>
+const STRICT = { additionalProperties: false };
+const Name = Type.String({ pattern: `^${PRESET_NAME}$` });
+const Version = Type.Integer({ minimum: 1, maximum: 1_000_000 });
+const Entries = (description: string): ReturnType<typeof Type.Optional> =>
   Type.Optional(
-    Type.Array(
-      Type.Object(
-        {
-          name: Type.String({ pattern: `^${PRESET_NAME}$` }),
-          version: Type.Integer({ minimum: 1, maximum: 1_000_000 }),
-          content: Type.Unknown({ description: content }),
-        },
-        CLOSED,
-      ),
-    ),
+    Type.Array(Type.Object({ name: Name, version: Version, content: Type.Unknown({ description }) }, STRICT)),
   );
 
 export const BundleSchema = Type.Object(
@@ -54,25 +47,28 @@ export const BundleSchema = Type.Object(
     contracts: Entries('A `Contract`. A verifier that it names is in the bundle.'),
     verifiers: Entries('A `Verifier`.'),
   },
-  { ...CLOSED, description: `Presets, to carry elsewhere: at most ${BUNDLE_LIMITS.versions} versions and 8 MiB.` },
+  { ...STRICT, description: `Presets, to carry elsewhere: at most ${BUNDLE_LIMITS.versions} versions and 8 MiB.` },
 );
 
 /**
  * The entry that a contract's reference stands for. A bare name means the newest version that has the checks which
  * the criteria name, since an old contract can predate the removal of one.
  */
-export function verifierFor({ verifiers }: Bundle, contract: WrittenContract): Entry<WrittenVerifier> | undefined {
+export function verifierFor(
+  { verifiers }: Bundle,
+  contract: WrittenContract,
+): BundleEntry<WrittenVerifier> | undefined {
   const reference = verifierNamedBy(contract);
   if (!reference) return undefined;
   const named = verifiers
     .filter(({ name, version }) => name === reference.name && version === (reference.version ?? version))
     .sort((a, b) => b.version - a.version);
-  const proves = ({ content: { checks } }: Entry<WrittenVerifier>): boolean =>
+  const hasEveryCheck = ({ content: { checks } }: BundleEntry<WrittenVerifier>): boolean =>
     (contract.criteria ?? []).every(({ check }) => check === undefined || checks.some(({ id }) => id === check));
-  return named.find(proves) ?? named[0];
+  return named.find(hasEveryCheck) ?? named[0];
 }
 
-function checkHeading(value: unknown): void {
+function checkFormat(value: unknown): void {
   const { format, format_version, contracts, verifiers } = (value ?? {}) as Record<string, unknown>;
   if (format !== FORMAT) throw new InvalidContract('format', `must be "${FORMAT}": this is not an exported library`);
   if (typeof format_version === 'number' && format_version > FORMAT_VERSION) {
@@ -83,17 +79,18 @@ function checkHeading(value: unknown): void {
     throw new InvalidContract('', `is over the limit of ${BUNDLE_LIMITS.versions} versions for a bundle`);
 }
 
-/** Checks a whole bundle. It must stand alone, so that no reference in it can mean other commands elsewhere. */
+/** Validates a bundle. It must hold each verifier that it names, or that name could mean other commands here. */
 export function readBundle(value: unknown): Bundle {
-  checkHeading(value);
+  checkFormat(value);
   throwFirst(schemaFaults(BundleSchema, value));
   const { contracts = [], verifiers = [] } = value as Partial<Bundle>;
   const bundle: Bundle = { format: FORMAT, format_version: FORMAT_VERSION, contracts, verifiers };
   for (const kind of PRESET_KINDS) {
     const seen = new Set<string>();
     for (const [index, { name, version }] of bundle[kind].entries()) {
-      if (seen.add(`${name}@${version}`).size <= index)
+      if (seen.has(`${name}@${version}`))
         throw new InvalidContract(`${kind}[${index}]`, 'has the name and version of an earlier one');
+      seen.add(`${name}@${version}`);
     }
   }
   verifiers.forEach(({ content }, index) => under(`verifiers[${index}].content`, () => readVerifier(content)));
@@ -101,7 +98,7 @@ export function readBundle(value: unknown): Bundle {
     const checksOnly = (): WrittenVerifier => {
       const found = verifierFor(bundle, content);
       if (!found) throw new InvalidContract('', 'names a verifier or a version that is not in the bundle');
-      // Its commands were checked above, and could be long.
+      // The verifier's commands were validated above and may be long, so only its ids are passed on.
       return { checks: found.content.checks.map(({ id }) => ({ id, command: ':' })) };
     };
     under(`contracts[${index}].content`, () => readContract(content, checksOnly));
@@ -109,31 +106,26 @@ export function readBundle(value: unknown): Bundle {
   return bundle;
 }
 
-function chosen(presets: Presets, choice: Choice): Preset[] {
-  return PRESET_KINDS.flatMap((kind) =>
-    (choice[kind] ?? []).flatMap((reference, index) =>
-      under(`${kind}[${index}]`, () => {
-        const preset = presets.named(kind, reference);
-        if (kind === 'verifiers') return [preset];
-        presets.readContract(preset.content);
-        const { verifier } = preset.content as WrittenContract;
-        return typeof verifier === 'string' ? [preset, presets.named('verifiers', verifier)] : [preset];
-      }),
-    ),
-  );
+/** Looks up a preset, together with the verifier that it names, if any. */
+function withVerifier(presets: Presets, kind: PresetKind, reference: string): Preset[] {
+  const preset = presets.named(kind, reference);
+  if (kind === 'verifiers') return [preset];
+  presets.check(kind, preset.content);
+  const { verifier } = preset.content as WrittenContract;
+  return typeof verifier === 'string' ? [preset, presets.named('verifiers', verifier)] : [preset];
 }
 
-/** Every version of everything, or the chosen versions with the verifiers that they name. It never says who saved them. */
+/** Exports the chosen versions with the verifiers that they name. A bundle never says who saved a preset. */
 export function exportBundle(presets: Presets, choice: Choice): Bundle {
-  const whole = PRESET_KINDS.every((kind) => !choice[kind]);
-  const found = whole ? presets.select('ORDER BY name, version') : chosen(presets, choice);
-  const entries = <Content>(wanted: PresetKind): Entry<Content>[] => [
-    ...new Map(
-      found
-        .filter(({ kind }) => kind === wanted)
-        .map(({ name, version, content }) => [`${name}@${version}`, { name, version, content: content as Content }]),
-    ).values(),
-  ];
+  const chosen = PRESET_KINDS.flatMap((kind) =>
+    (choice[kind] ?? []).flatMap((name, index) => under(`${kind}[${index}]`, () => withVerifier(presets, kind, name))),
+  );
+  const found = choice.contracts || choice.verifiers ? chosen : presets.all();
+  const unique = [...new Map(found.map((one) => [`${one.kind}/${one.name}@${one.version}`, one])).values()];
+  const entries = <Content>(wanted: PresetKind): BundleEntry<Content>[] =>
+    unique
+      .filter(({ kind }) => kind === wanted)
+      .map(({ name, version, content }) => ({ name, version, content: content as Content }));
   const bundle: Bundle = {
     format: FORMAT,
     format_version: FORMAT_VERSION,

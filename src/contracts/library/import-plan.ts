@@ -1,61 +1,66 @@
 import { digestOf, type WrittenContract } from '../contract.js';
-import { type Bundle, type Entry, verifierFor } from './bundle.js';
+import { type Bundle, type BundleEntry, verifierFor } from './bundle.js';
 import { type PresetKind, verifierNamedBy } from './presets.js';
 
-/** Where one of a bundle's versions goes, or already is. */
-export interface Placement extends Entry {
+/** The name and version under which an entry of a bundle is imported, or is already in the library. */
+export interface Placement extends BundleEntry {
   kind: PresetKind;
-  /** As the bundle has it. */
-  from: Entry;
+  from: BundleEntry;
   added: boolean;
 }
 
-/** The digest of each version of one name. */
-type Shelf = Map<number, string>;
+/** The digest of each version that the library has under one name. */
+type Versions = Map<number, string>;
 
+/** An entry of a bundle that has yet to be placed. */
 interface Incoming {
-  from: Entry;
-  /** With any reference made to mean the same commands here. */
+  from: BundleEntry;
+  /** The content, with any reference to a verifier rewritten to mean the same commands in this library. */
   content: unknown;
-  /** Its digest, and then those under which an earlier import may have left it. */
+  /** The content's digest, followed by those of the other forms in which an earlier import may have saved it. */
   digests: [string, ...string[]];
 }
 
-const newestOf = (shelf: Shelf): number => [...shelf.keys()].reduce((a, b) => Math.max(a, b), 0);
+const latestOf = (local: Versions): number => [...local.keys()].reduce((a, b) => Math.max(a, b), 0);
 
-function heldAs(shelf: Shelf, { from, digests }: Incoming): number | undefined {
-  if (digests.includes(shelf.get(from.version) ?? '')) return from.version;
-  return [...shelf].findLast(([, digest]) => digests.includes(digest))?.[0];
+/** Finds a local version with the same content, and prefers the one with the same number. */
+function matchingVersion(local: Versions, { from, digests }: Incoming): number | undefined {
+  const matches = [...local].filter(([, digest]) => digests.includes(digest)).map(([version]) => version);
+  return matches.includes(from.version) ? from.version : matches.at(-1);
 }
 
-/** Whether both have one history: they share a version, and differ in none. */
-function related(shelf: Shelf, lineage: Incoming[]): boolean {
-  const common = lineage.filter(({ from }) => shelf.has(from.version));
-  return common.length > 0 && common.every((one) => heldAs(shelf, one) === one.from.version);
+/** True if both sides have a version number in common, and agree on the content of all that they have in common. */
+function sharesHistory(local: Versions, history: Incoming[]): boolean {
+  const common = history.filter(({ from }) => local.has(from.version));
+  return common.length > 0 && common.every((one) => matchingVersion(local, one) === one.from.version);
 }
 
-/** Where each version is or can go with no change to what the name means, or nothing if one cannot. */
-function quietly(shelf: Shelf, lineage: Incoming[]): number[] | undefined {
-  if (shelf.size === 0) return lineage.map(({ from }) => from.version);
-  const below = related(shelf, lineage) ? newestOf(shelf) : 0;
-  const numbers = lineage.map((one) => heldAs(shelf, one) ?? (one.from.version < below ? one.from.version : undefined));
+/** Numbers the incoming versions so that the local latest stays the latest, or returns undefined if it cannot. */
+function numberKeepingLatest(local: Versions, history: Incoming[]): number[] | undefined {
+  if (local.size === 0) return history.map(({ from }) => from.version);
+  const fillsGapsBelow = sharesHistory(local, history) ? latestOf(local) : 0;
+  const numbers = history.map(
+    (one) => matchingVersion(local, one) ?? (one.from.version < fillsGapsBelow ? one.from.version : undefined),
+  );
   return numbers.every((number) => number !== undefined) ? numbers : undefined;
 }
 
-/** Where each version goes if the bundle's newest is to become the latest here. */
-function onTop(shelf: Shelf, lineage: Incoming[]): number[] {
-  const before = newestOf(shelf);
-  const kin = related(shelf, lineage);
-  let top = before;
-  return lineage.map((one, index) => {
-    const { version } = one.from;
-    if (kin) return version;
-    const buried = index === lineage.length - 1 && top > before;
-    return (buried ? undefined : heldAs(shelf, one)) ?? (top = Math.max(top + 1, version));
+/** Numbers the incoming versions so that the bundle's newest becomes the latest. */
+function numberAsLatest(local: Versions, history: Incoming[]): number[] {
+  if (sharesHistory(local, history)) return history.map(({ from }) => from.version);
+  const latest = latestOf(local);
+  let highest = latest;
+  return history.map((one) => {
+    const existing = matchingVersion(local, one);
+    // The newest is added again if an older one has just been numbered above its local copy.
+    const overtaken = one === history.at(-1) && highest > latest;
+    if (existing !== undefined && !overtaken) return existing;
+    highest = Math.max(highest + 1, one.from.version);
+    return highest;
   });
 }
 
-function* namesFor(name: string, taken: Set<string>): Generator<string, never> {
+function* candidateNames(name: string, taken: Set<string>): Generator<string, never> {
   yield name;
   for (let count = 1; ; count++) {
     const suffix = count > 1 ? `-imported-${count}` : '-imported';
@@ -70,36 +75,37 @@ function* namesFor(name: string, taken: Set<string>): Generator<string, never> {
  */
 export function planImport(
   bundle: Bundle,
-  versionsOf: (kind: PresetKind, name: string) => Entry[],
+  versionsOf: (kind: PresetKind, name: string) => BundleEntry[],
   update: boolean,
 ): Placement[] {
-  const shelves = new Map<string, Shelf>();
-  const shelved = (kind: PresetKind, name: string): Shelf => {
-    const shelf =
-      shelves.get(`${kind}/${name}`) ??
-      new Map(versionsOf(kind, name).map(({ version, content }) => [version, meaning(content)]));
-    shelves.set(`${kind}/${name}`, shelf);
-    return shelf;
-  };
+  // This holds the library as it will be, with the placements so far.
+  const library = new Map<string, Versions>();
+  function localVersions(kind: PresetKind, name: string): Versions {
+    const local =
+      library.get(`${kind}/${name}`) ??
+      new Map(versionsOf(kind, name).map(({ version, content }) => [version, contentDigest(content)]));
+    library.set(`${kind}/${name}`, local);
+    return local;
+  }
 
   /** A digest in which a pinned verifier counts by its checks, since its number can differ between libraries. */
-  function meaning(content: unknown): string {
+  function contentDigest(content: unknown): string {
     const named = verifierNamedBy(content);
     if (!named) return digestOf(content);
-    const checks = named.version && shelved('verifiers', named.name).get(named.version);
+    const checks = named.version && localVersions('verifiers', named.name).get(named.version);
     return digestOf({ ...(content as object), verifier: [named.name, checks] });
   }
 
-  function placeLineage(kind: PresetKind, names: Generator<string, never>, lineage: Incoming[]): Placement[] {
+  function placeHistory(kind: PresetKind, names: Generator<string, never>, history: Incoming[]): Placement[] {
     for (;;) {
       const name = names.next().value;
-      const shelf = shelved(kind, name);
-      const numbers = quietly(shelf, lineage) ?? (update ? onTop(shelf, lineage) : undefined);
+      const local = localVersions(kind, name);
+      const numbers = numberKeepingLatest(local, history) ?? (update ? numberAsLatest(local, history) : undefined);
       if (!numbers) continue;
-      return lineage.map(({ from, content, digests }, index) => {
+      return history.map(({ from, content, digests }, index) => {
         const version = numbers[index] as number;
-        const added = !shelf.has(version);
-        if (added) shelf.set(version, digests[0]);
+        const added = !local.has(version);
+        if (added) local.set(version, digests[0]);
         return { kind, name, version, content, from, added };
       });
     }
@@ -108,34 +114,35 @@ export function planImport(
   function place(kind: PresetKind, incoming: Incoming[]): Placement[] {
     const taken = new Set(incoming.map(({ from }) => from.name));
     const ordered = incoming.toSorted((a, b) => a.from.version - b.from.version);
-    return [...taken].sort().flatMap((name) =>
-      placeLineage(
-        kind,
-        namesFor(name, taken),
-        ordered.filter(({ from }) => from.name === name),
-      ),
-    );
+    return [...taken].sort().flatMap((name) => {
+      const history = ordered.filter(({ from }) => from.name === name);
+      return placeHistory(kind, candidateNames(name, taken), history);
+    });
   }
 
-  const asItIs = (from: Entry): Incoming => ({ from, content: from.content, digests: [meaning(from.content)] });
-  const verifiers = place('verifiers', bundle.verifiers.map(asItIs));
+  const unchanged = (from: BundleEntry): Incoming => ({
+    from,
+    content: from.content,
+    digests: [contentDigest(from.content)],
+  });
+  const verifiers = place('verifiers', bundle.verifiers.map(unchanged));
 
-  function redirected(from: Entry<WrittenContract>): Incoming {
+  function withVerifierRenamed(from: BundleEntry<WrittenContract>): Incoming {
     const written = verifierNamedBy(from.content);
-    const meant = verifierFor(bundle, from.content);
-    const placed = verifiers.find((one) => one.from === meant);
-    if (!written || !placed) return asItIs(from);
-    const naming = (version?: number): WrittenContract =>
+    const verifier = verifierFor(bundle, from.content);
+    const placed = verifiers.find((one) => one.from === verifier);
+    if (!written || !placed) return unchanged(from);
+    const referringTo = (version?: number): WrittenContract =>
       placed.name === written.name && version === written.version
         ? from.content
         : { ...from.content, verifier: version ? `${placed.name}@${version}` : placed.name };
-    const pinned = naming(placed.version);
-    if (written.version !== undefined) return { from, content: pinned, digests: [meaning(pinned)] };
+    const pinned = referringTo(placed.version);
+    if (written.version !== undefined) return { from, content: pinned, digests: [contentDigest(pinned)] };
     // A bare name stays bare only if it means the same checks here.
-    const shelf = shelved('verifiers', placed.name);
-    const content = shelf.get(newestOf(shelf)) === shelf.get(placed.version) ? naming() : pinned;
-    return { from, content, digests: [meaning(content), meaning(naming()), meaning(pinned)] };
+    const local = localVersions('verifiers', placed.name);
+    const content = local.get(latestOf(local)) === local.get(placed.version) ? referringTo() : pinned;
+    return { from, content, digests: [contentDigest(content), contentDigest(referringTo()), contentDigest(pinned)] };
   }
 
-  return [...place('contracts', bundle.contracts.map(redirected)), ...verifiers];
+  return [...place('contracts', bundle.contracts.map(withVerifierRenamed)), ...verifiers];
 }

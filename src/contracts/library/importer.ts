@@ -4,17 +4,16 @@ import { digestOf, type WrittenVerifier } from '../contract.js';
 import { readBundle } from './bundle.js';
 import { type Placement, planImport } from './import-plan.js';
 import type { Presets } from './presets.js';
-import { breakages, followers, type Use, usesOf } from './uses.js';
+import { breakages, unpinnedUses, type PresetUse, usesOf } from './uses.js';
 
-export interface Plan {
+export interface ImportPlan {
   placements: Placement[];
-  /** Each name or setting that would mean something else afterwards, in words. */
+  /** A sentence for each name or setting that would mean something else after the import. */
   effects: string[];
-  /** The same only for a plan that does the same. */
+  /** A hash of the plan, so that an import can tell whether its preview is still true. */
   digest: string;
 }
 
-/** Brings bundles into the library. */
 export class Importer {
   constructor(
     private readonly db: Database,
@@ -22,26 +21,23 @@ export class Importer {
     private readonly settings: Settings,
   ) {}
 
-  plan(value: unknown, update: boolean): Plan {
+  plan(value: unknown, update: boolean): ImportPlan {
     const placements = planImport(readBundle(value), (kind, name) => this.presets.versions(kind, name), update);
     const added = placements.filter((placement) => placement.added);
     const uses = usesOf(this.presets, this.settings);
     const newest = new Map(
       added.toSorted((a, b) => a.version - b.version).map((one) => [`${one.kind}/${one.name}`, one]),
     );
-    const effects = [
-      ...[...newest.values()].flatMap((one) => this.#effects(one, uses)),
-      ...uses
-        .filter((use) =>
-          added.some((one) => one.kind === use.kind && one.name === use.name && one.version === use.version),
-        )
-        .map(({ user, name, version }) => `${user} names ${name}@${version}, which is missing until this import.`),
-    ];
+    const isAdded = (use: PresetUse): boolean =>
+      added.some(({ kind, name, version }) => kind === use.kind && name === use.name && version === use.version);
+    const effects = [...newest.values()].flatMap((one) => this.#effects(one, uses));
+    for (const { user, name, version } of uses.filter(isAdded))
+      effects.push(`${user} names ${name}@${version}, which is missing until this import.`);
     return { placements, effects, digest: digestOf({ placements, effects }) };
   }
 
-  /** All or nothing. Call it in the turn in which the plan was made. */
-  async apply({ placements }: Plan, by: string): Promise<void> {
+  /** Writes a plan in one transaction. The plan may be stale if anything was awaited since it was made. */
+  async apply({ placements }: ImportPlan, by: string): Promise<void> {
     this.db.transaction(() => {
       for (const { kind, name, content, version, added } of placements)
         if (added) this.presets.add(kind, name, content, by, version);
@@ -49,9 +45,9 @@ export class Importer {
     await this.db.durable();
   }
 
-  #effects({ kind, name, version, content }: Placement, uses: Use[]): string[] {
+  #effects({ kind, name, version, content }: Placement, uses: PresetUse[]): string[] {
     const before = this.presets.find(kind, name)?.version;
-    const users = followers(uses, kind, name).map(({ user }) => user);
+    const users = unpinnedUses(uses, kind, name).map(({ user }) => user);
     if (before === undefined) return users.map((user) => `${user} names ${name}, which is missing until this import.`);
     if (before > version) return [];
     const also = users.length > 0 ? `, also for ${users.join(', ')}` : '';

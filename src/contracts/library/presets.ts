@@ -9,12 +9,15 @@ export interface Preset {
   kind: PresetKind;
   name: string;
   version: number;
-  /** As it was written. */
+  /** The contract or verifier as it was written, with no defaults filled in. */
   content: unknown;
   digest: string;
   saved_at: number;
   saved_by: string;
 }
+
+type Row = Preset & { content: string };
+const fromRow = (row: Row): Preset => ({ ...row, content: JSON.parse(row.content) as unknown });
 
 /** A name, and a version if it is pinned to one. */
 export interface Reference {
@@ -38,36 +41,33 @@ export function verifierNamedBy(content: unknown): Reference | undefined {
 export class Presets {
   constructor(private readonly db: Database) {}
 
-  /** `clause` is what follows `FROM presets`. */
-  select(clause: string, ...values: unknown[]): Preset[] {
-    return this.db
-      .sql<Preset & { content: string }>(`SELECT * FROM presets ${clause}`)
-      .all(...values)
-      .map((row) => ({ ...row, content: JSON.parse(row.content) as unknown }));
+  /** Every version of every preset, by name and then oldest first. */
+  all(): Preset[] {
+    return this.db.sql<Row>('SELECT * FROM presets ORDER BY name, version').all().map(fromRow);
   }
 
   /** The version given, or else the latest. */
   find(kind: PresetKind, name: string, version?: number): Preset | undefined {
-    return this.select(
-      'WHERE kind = ? AND name = ? AND version = coalesce(?, version) ORDER BY version DESC LIMIT 1',
-      kind,
-      name,
-      version ?? null,
-    )[0];
+    const query = `SELECT * FROM presets WHERE kind = ? AND name = ? AND version = coalesce(?, version)
+      ORDER BY version DESC LIMIT 1`;
+    const row = this.db.sql<Row>(query).get(kind, name, version ?? null);
+    return row && fromRow(row);
   }
 
-  /** Oldest first. */
+  /** Every version of one preset, oldest first. */
   versions(kind: PresetKind, name: string): Preset[] {
-    return this.select('WHERE kind = ? AND name = ? ORDER BY version', kind, name);
+    const query = 'SELECT * FROM presets WHERE kind = ? AND name = ? ORDER BY version';
+    return this.db.sql<Row>(query).all(kind, name).map(fromRow);
   }
 
   /** The latest version of each name. */
   latest(kind: PresetKind): Preset[] {
-    const newest = 'SELECT name, max(version) FROM presets WHERE kind = ? GROUP BY name';
-    return this.select(`WHERE kind = ? AND (name, version) IN (${newest}) ORDER BY name`, kind, kind);
+    const query = `SELECT * FROM presets WHERE kind = ? AND (name, version) IN
+      (SELECT name, max(version) FROM presets WHERE kind = ? GROUP BY name) ORDER BY name`;
+    return this.db.sql<Row>(query).all(kind, kind).map(fromRow);
   }
 
-  /** Looks up `name` or `name@2`. */
+  /** Looks up `name` or `name@2`, and throws InvalidContract if there is no such preset. */
   named(kind: PresetKind, reference: string): Preset {
     const { name, version } = parseReference(reference);
     const preset = this.find(kind, name, version);
@@ -75,21 +75,21 @@ export class Presets {
     const missing = this.find(kind, name)
       ? 'a version that the preset does not have'
       : `no saved preset; /v1/presets/${kind} lists them`;
-    throw new InvalidContract('', `names ${missing}`);
+    throw new InvalidContract('', `names ${missing}`, 'missing_preset');
   }
 
-  /** A contract that is written out, with any verifier that it names copied in. */
+  /** Validates a written-out contract, and copies in any verifier that it names. */
   readContract(written: unknown): Contract {
     return readContract(written, (reference) => this.named('verifiers', reference).content);
   }
 
-  /** A contract that is written out, or named as a preset. */
+  /** Reads a contract that is given either written out or as a preset's name. */
   contractFrom(given: unknown): { contract: Contract; preset?: Preset } {
     const preset = typeof given === 'string' ? this.named('contracts', given) : undefined;
     return { contract: this.readContract(preset ? preset.content : given), preset };
   }
 
-  /** All that keeps the content from being used now. */
+  /** Lists every fault that keeps the content from being used now. */
   faults(kind: PresetKind, content: unknown): Iterable<InvalidContract> {
     return kind === 'contracts'
       ? contractFaults(content, (reference) => this.named('verifiers', reference).content)
@@ -101,9 +101,9 @@ export class Presets {
     throwFirst(this.faults(kind, content));
   }
 
-  /** Adds a version, unchecked: by default, the next. */
-  add(kind: PresetKind, name: string, content: unknown, by: string, number?: number): Preset {
-    const version = number ?? (this.find(kind, name)?.version ?? 0) + 1;
+  /** Adds a version without validating it. By default it gets the next number. */
+  add(kind: PresetKind, name: string, content: unknown, by: string, asVersion?: number): Preset {
+    const version = asVersion ?? (this.find(kind, name)?.version ?? 0) + 1;
     const preset = { kind, name, version, content, digest: digestOf(content), saved_at: Date.now(), saved_by: by };
     this.db
       .sql('INSERT INTO presets VALUES (?, ?, ?, ?, ?, ?, ?)')
@@ -111,7 +111,7 @@ export class Presets {
     return preset;
   }
 
-  /** Checks and writes in one turn, so that whatever the caller has just looked up still holds. */
+  /** Validates and writes before its first await, so that whatever the caller has just looked up still holds. */
   async save(kind: PresetKind, name: string, content: unknown, by: string): Promise<Preset> {
     this.check(kind, content);
     const preset = this.add(kind, name, content, by);

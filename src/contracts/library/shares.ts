@@ -1,10 +1,10 @@
 import { randomBytes } from 'node:crypto';
 import type { Database } from '../../db/database.js';
 import { Conflict } from '../verification/verdicts.js';
-import type { Bundle, Entry } from './bundle.js';
+import type { Bundle, BundleEntry } from './bundle.js';
 import type { PresetKind } from './presets.js';
 
-export const MOST_SHARES = 200;
+const MAX_SHARES = 200;
 
 export interface Share {
   id: string;
@@ -14,14 +14,13 @@ export interface Share {
   contents: Record<PresetKind, string[]>;
 }
 
-function newest(entries: Entry[]): string[] {
-  const versions = new Map(
-    entries.toSorted((a, b) => a.version - b.version).map(({ name, version }) => [name, version]),
-  );
+function newest(entries: BundleEntry[]): string[] {
+  const oldestFirst = entries.toSorted((a, b) => a.version - b.version);
+  const versions = new Map(oldestFirst.map(({ name, version }) => [name, version]));
   return [...versions].map(([name, version]) => `${name}@${version}`).sort();
 }
 
-/** Copies of bundles, each open to whoever has its id. */
+/** Published copies of bundles. Anyone who has the id of a share can read it. */
 export class Shares {
   constructor(private readonly db: Database) {}
 
@@ -34,10 +33,10 @@ export class Shares {
   }
 
   async add(bundle: Bundle, by: string): Promise<Share> {
-    if (this.list().length >= MOST_SHARES)
-      throw new Conflict(`There are ${MOST_SHARES} shares, the limit. Revoke one first.`);
+    if (this.list().length >= MAX_SHARES)
+      throw new Conflict(`There are ${MAX_SHARES} shares, the limit. Revoke one first.`);
     const contents = { contracts: newest(bundle.contracts), verifiers: newest(bundle.verifiers) };
-    // In hex, since an id that began with a dash would read as an option on a command line.
+    // The id is in hex, since one that began with a dash would read as an option on a command line.
     const share = { id: randomBytes(20).toString('hex'), shared_at: Date.now(), shared_by: by, contents };
     this.db
       .sql('INSERT INTO shares VALUES (?, ?, ?, ?, ?)')

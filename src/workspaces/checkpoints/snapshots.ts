@@ -6,7 +6,7 @@ import { planRestore } from './plan.js';
 import { carryOut, listForRestore } from './restore.js';
 import type { Session } from './session.js';
 import type { Checkpoint, CheckpointStore } from './store.js';
-import { compare, MOST_NAMED, type Occasion } from './summary.js';
+import { compare, MAX_LISTED_PATHS, type Occasion } from './summary.js';
 import { CheckpointFailed, eachOf, type Omission, shownPath, type Tree } from './tree.js';
 
 export interface Restored {
@@ -59,7 +59,7 @@ export class Snapshots {
       written: plan.write.length + plan.makeFolders.length,
       removed: [...plan.remove, ...plan.removeFolders].filter((path) => !wanted.has(path)).length,
       left_count: left.length,
-      left: left.slice(0, MOST_NAMED).map(({ path, why }) => ({ path: mask(shownPath(path)), why })),
+      left: left.slice(0, MAX_LISTED_PATHS).map(({ path, why }) => ({ path: mask(shownPath(path)), why })),
     };
   }
 

@@ -3,7 +3,7 @@ import { eachOf, isSame, type Omission, shownPath, type Tree } from './tree.js';
 export const TRIGGERS = ['risk', 'request', 'restore'] as const;
 export const CHANGES = ['added', 'modified', 'deleted'] as const;
 /** A summary counts every path, and names this many of each sort. */
-export const MOST_NAMED = 200;
+export const MAX_LISTED_PATHS = 200;
 
 export interface Occasion {
   trigger: (typeof TRIGGERS)[number];
@@ -30,12 +30,12 @@ export async function compare(tree: Tree, earlier: Tree, mask: (text: string) =>
   };
   const note = (path: string, change: (typeof CHANGES)[number]): void => {
     found[change]++;
-    if (found.changes.length < MOST_NAMED) found.changes.push({ path: mask(shownPath(path)), change });
+    if (found.changes.length < MAX_LISTED_PATHS) found.changes.push({ path: mask(shownPath(path)), change });
   };
   await eachOf(tree, ([path, entry]) => {
     const old = earlier.get(path);
     if (entry.kind === 'omitted') {
-      if (found.omitted++ < MOST_NAMED) found.omissions.push({ path: mask(shownPath(path)), why: entry.why });
+      if (found.omitted++ < MAX_LISTED_PATHS) found.omissions.push({ path: mask(shownPath(path)), why: entry.why });
       return;
     }
     if (entry.kind !== 'folder') found.files++;

@@ -114,14 +114,17 @@ await t.test('whatever two libraries hold, an import keeps the meaning of both',
   };
   const meanings = (references) => Object.fromEntries(references.map((one) => [one, commandOf(one)]));
   const references = () =>
-    presets.select("WHERE kind = 'contracts'").flatMap(({ name, version }) => [name, `${name}@${version}`]);
+    presets
+      .all()
+      .filter(({ kind }) => kind === 'contracts')
+      .flatMap(({ name, version }) => [name, `${name}@${version}`]);
   const property = fc.asyncProperty(saves, saves, saves, fc.boolean(), async (common, theirs, ours, update) => {
     clear();
     fill([...common, ...theirs]);
     const [bundle, meant] = [exportBundle(presets, {}), meanings(references())];
     clear();
     fill([...common, ...ours]);
-    const [rows, before] = [presets.select(''), meanings(references())];
+    const [rows, before] = [presets.all(), meanings(references())];
     const plan = importer.plan(bundle, update);
     await importer.apply(plan, 'test');
 
