@@ -50,7 +50,7 @@ function toolCall(tool: string, input: Fields): ToolCall {
   const [, server, name] = /^mcp__(.+?)__(.+)$/s.exec(tool) ?? /^MCP:()(.+)$/s.exec(tool) ?? [];
   if (name) return { kind: 'mcp', server: server ?? '', tool: name };
   if (SHELL_TOOLS.test(tool)) return { kind: 'shell', command: commandOf(input) };
-  // Enter, Ctrl-C and their kin end a line.
+  // Control characters such as Enter and Ctrl-C end a line.
   if (tool === 'ShellWrite')
     return { kind: 'shell', command: text(input.input).replace(/(?!\t)\p{Cc}/gu, '\n'), typed: true };
   if (!EDIT_TOOLS.test(tool)) return { kind: 'other', tool };
@@ -68,7 +68,7 @@ function toolCall(tool: string, input: Fields): ToolCall {
 }
 
 function sessionEvent(name: string, event: Fields): HookEvent {
-  // Codex names a session in a side thread that keeps no transcript. Its prompt and its stop are not the agent's.
+  // Codex writes a session's title in a side thread that has no transcript. Its events are not the agent's.
   if ('permission_mode' in event && event.transcript_path === null) return { is: 'other' };
   if (name === 'sessionstart') return { is: 'session_start' };
   if (name === 'userpromptsubmit') return { is: 'prompt' };
@@ -100,7 +100,7 @@ export function readHookEvent(json: string): HookEvent {
   const response = event.tool_response;
   const { stdout, interrupted } = fields(response);
   const ran = typeof stdout === 'string' && interrupted !== true && input.run_in_background !== true;
-  const succeeded =
-    name === 'posttoolusefailure' || text(response).startsWith('Error: Exit code') ? false : ran || undefined;
+  const failed = name === 'posttoolusefailure' || text(response).startsWith('Error: Exit code');
+  const succeeded = ran || failed ? !failed : undefined;
   return { is: 'after_shell', command: commandOf(input), succeeded, output: text(stdout ?? response) };
 }

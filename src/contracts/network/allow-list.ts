@@ -9,14 +9,14 @@ import { type HardRule, hardRules } from '../rules/hard-rules.js';
 /** What the CLI itself calls: the API, live updates, session sharing, and the store for snapshots and attachments. */
 const WARP_HOSTS = ['app.warp.dev', 'rtc.app.warp.dev', 'sessions.app.warp.dev', 'storage.googleapis.com'];
 
-/** Each harness's model API, and the variable that moves it. Warp's own harness reaches its models through Warp. */
+/** Each harness's model API, and the variable that overrides it. Warp's own harness reaches models through Warp. */
 const MODEL_APIS = new Map([
   ['claude', { url: 'https://api.anthropic.com', variable: 'ANTHROPIC_BASE_URL' }],
   ['codex', { url: 'https://api.openai.com', variable: 'OPENAI_BASE_URL' }],
   ['gemini', { url: 'https://generativelanguage.googleapis.com', variable: 'GOOGLE_GEMINI_BASE_URL' }],
 ]);
 
-/** Nothing else may stand in a host's name: `bedrock.s3.amazonaws.com`, say, is somebody's bucket. */
+/** A run chooses its region, so only a real one is accepted: `bedrock.s3.amazonaws.com` is somebody's bucket. */
 const AWS_REGION = /^[a-z]{2}(-gov)?-[a-z]+-\d$/;
 
 export const networkRules = (contract: Contract): HardRule[] =>
@@ -33,14 +33,14 @@ function bedrockHosts({ env, args }: Launch): string[] {
   const inRegion = (region: string | undefined, services: string[]): string[] =>
     AWS_REGION.test(region ?? '') ? services.map((service) => `${service}.${region}.amazonaws.com:443`) : [];
   const usedByClaude = /^(1|true|yes|on)$/i.test(env.get('CLAUDE_CODE_USE_BEDROCK') ?? '');
-  // Claude Code has this default region. The CLI itself only takes on a role, and Warp's server calls the model.
+  // us-east-1 is Claude Code's default. Warp's CLI needs only STS, because Warp's server calls the model.
   return [
     ...(usedByClaude ? inRegion(env.get('AWS_REGION') ?? 'us-east-1', ['bedrock-runtime', 'bedrock', 'sts']) : []),
     ...inRegion(flagValues(args, '--bedrock-role-region').at(-1), ['sts']),
   ];
 }
 
-/** Only the operator's variables can move a model API: a run's own would let whoever starts it reach any host. */
+/** Only the operator's variables can override a model API. A run's own would let its author reach any host. */
 export function allowList(
   { execution, agreement }: Subject,
   launch: Launch,
@@ -59,22 +59,23 @@ export function allowList(
   return [...new Set(hosts.map((host) => host.toLowerCase()))];
 }
 
-/** The corporate proxy that the first of these sets of variables to name one gives. */
+function withScheme(url: string): string | undefined {
+  if (url === '') return undefined;
+  return url.includes('://') ? url : `http://${url}`;
+}
+
+/** Reads the corporate proxy from the first of these environments that names one. */
 export function upstreamOf(...sources: NodeJS.ProcessEnv[]): Upstream {
   for (const env of sources) {
     const read = (name: string): string => (env[name] ?? env[name.toUpperCase()] ?? '').trim();
-    const [http, https] = [read('http_proxy'), read('https_proxy')].map((url) =>
-      url ? (url.includes('://') ? url : `http://${url}`) : undefined,
-    );
-    const except = read('no_proxy')
-      .split(/[\s,]+/)
-      .filter(Boolean);
-    if (http ?? https) return { http, https: https ?? http, except };
+    const http = withScheme(read('http_proxy'));
+    const https = withScheme(read('https_proxy')) ?? http;
+    if (https) return { http, https, except: read('no_proxy').match(/[^\s,]+/g) ?? [] };
   }
   return { except: [] };
 }
 
-/** Why a container could not use the corporate proxy, if that is plain. It does not repeat the URL, which may hold a password. */
+/** Says why a container cannot use the corporate proxy, if so. It omits the URL, which may hold a password. */
 export function upstreamFault({ http, https }: Upstream): string | undefined {
   const hosts = [http, https].flatMap((url) => (url ? [hostOf(url)[0]] : []));
   const lead = 'Runs under deny_network cannot use the proxy in HTTPS_PROXY or HTTP_PROXY:';
@@ -83,7 +84,7 @@ export function upstreamFault({ http, https }: Upstream): string | undefined {
   return `${lead} it is on loopback. Name an address that containers can reach in the environment setting.`;
 }
 
-/** Points an agent or a check at the proxy, over any proxy that it had: no other can be reached. */
+/** Points an agent or a check at the allow-list proxy. It replaces any other proxy, which would be unreachable. */
 export function useProxy(env: Map<string, string>, url: string): void {
   const variables = { http_proxy: url, https_proxy: url, all_proxy: url, no_proxy: 'localhost,127.0.0.1,::1' };
   for (const [name, value] of Object.entries(variables)) env.set(name, value).set(name.toUpperCase(), value);

@@ -6,11 +6,11 @@ const PLACES: Record<string, string> = {
 
 export interface ProbeFault {
   message: string;
-  /** It reached what it must not. */
+  /** True if the probe reached something that should be blocked. */
   leaks: boolean;
 }
 
-/** What is wrong with the output of a fence's probe, if anything. */
+/** Reads the output of the probe that tests an isolated network, and returns what is wrong, if anything. */
 export function probeFault(output: string): ProbeFault | undefined {
   const { proxy, ...others } = JSON.parse(output) as Record<string, boolean>;
   const leaks = Object.keys(others).flatMap((name) => (others[name] ? [PLACES[name] ?? name] : []));

@@ -3,29 +3,29 @@ import { within } from '../../async/timers.js';
 import type { Channel } from '../../engine/sandboxes.js';
 import type { Order, Reply } from '../../proxy/protocol.js';
 
-const REPLY_MS = 20_000;
+const REPLY_TIMEOUT_MS = 20_000;
 
-/** A connection to one proxy's `control`. One order goes at a time. */
+/** A connection to a proxy's `control` command. The caller must await each reply before it sends again. */
 export class ProxyConnection {
   readonly #lines: AsyncIterator<string, undefined>;
-  #answering = false;
+  #hasAnswered = false;
 
   constructor(
     private readonly channel: Channel,
-    /** Told when a proxy that had been answering goes. */
+    /** Called if the connection closes after the proxy has answered. */
     onLoss: () => void,
   ) {
-    const lines = createInterface(channel.output).on('close', () => this.#answering && onLoss());
+    const lines = createInterface(channel.output).on('close', () => this.#hasAnswered && onLoss());
     this.#lines = lines[Symbol.asyncIterator]();
   }
 
-  /** Undefined if the proxy has gone or does not answer, after which the link is of no use. */
+  /** Returns undefined, and closes the connection, if the proxy has gone or does not answer. */
   async send(order: Order): Promise<Reply | undefined> {
     this.channel.input.write(`${JSON.stringify(order)}\n`);
-    const line = (await within(REPLY_MS, this.#lines.next()))?.value;
-    // An engine that cannot start an exec says so in words, on its output.
-    this.#answering = line?.startsWith('{') ?? false;
-    if (line && this.#answering) return JSON.parse(line) as Reply;
+    const line = (await within(REPLY_TIMEOUT_MS, this.#lines.next()))?.value;
+    // An engine that cannot start the exec prints its error in place of JSON.
+    this.#hasAnswered = line?.startsWith('{') ?? false;
+    if (line && this.#hasAnswered) return JSON.parse(line) as Reply;
     this.close();
     return undefined;
   }

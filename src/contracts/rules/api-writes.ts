@@ -1,13 +1,11 @@
-import { CURL_DATA, CURL_UPLOAD, CURL_VALUED, WGET_VALUED } from './shell/downloads.js';
+import { type Matcher, withOperand } from './matchers.js';
+import { CURL_DATA, CURL_UPLOAD, CURL_VALUE_FLAGS, WGET_VALUE_FLAGS } from './shell/downloads.js';
 import { among, byName, Options } from './shell/options.js';
 import type { ShellCommand } from './shell/reader.js';
 
-type Test = (args: string[], command: ShellCommand) => boolean;
-
 const isRead = (method: string): boolean => among('GET HEAD OPTIONS', method.toUpperCase());
 
-const curl: Test = (args) => {
-  const options = new Options(args, CURL_VALUED);
+const curl: Matcher = (options) => {
   const methods = options.values('-X --request');
   if (!methods.every(isRead)) return true;
   // A search may send a body with -X GET, but after --next that method is no longer in force.
@@ -15,13 +13,10 @@ const curl: Test = (args) => {
   return options.has(CURL_UPLOAD) || (options.has(CURL_DATA) && !options.has('-G --get'));
 };
 
-const wget: Test = (args) => {
-  const options = new Options(args, WGET_VALUED);
-  return options.has('--post-data --post-file') || !isRead(options.value('--method') ?? 'GET');
-};
+const wget: Matcher = (options) =>
+  options.has('--post-data --post-file') || !isRead(options.value('--method') ?? 'GET');
 
-const httpie: Test = (args, { input }) => {
-  const options = new Options(args, '-a -A -o -p --auth --auth-type --output --print --session --timeout --raw');
+const httpie: Matcher = (options, { input }) => {
   const [first = '', ...items] = options.operands;
   if (options.has('--offline')) return false;
   if (items.length > 0 && /^([A-Z]+|get|head|options|post|put|patch|delete)$/.test(first)) return !isRead(first);
@@ -29,6 +24,7 @@ const httpie: Test = (args, { input }) => {
   return options.has('--raw') || input !== undefined || items.some((item) => /^[^:=@]*(=(?!=)|:=|@)/.test(item));
 };
 
+/** Judges `gh api`, which sends a POST once it is given a field. */
 const forgeApi = (args: string[]): boolean => {
   const data = '-f -F --field --raw-field --input';
   const options = new Options(args, `${data} -X --method -H --header -q --jq -t --template -p --hostname --cache`);
@@ -41,60 +37,53 @@ const forgeApi = (args: string[]): boolean => {
 const FORGE_READS =
   'list ls view status diff checks checkout co clone download watch get check verify trace set-default';
 const FORGE_LOCAL = 'auth config alias completion extension help version search status browse';
-const forge: Test = (args) => {
-  const [group, verb, third] = new Options(args, '-R --repo').operands;
+const forge: Matcher = ({ args, operands: [group, verb, third] }) => {
   if (group === 'api') return forgeApi(args);
   if (verb === undefined || among(FORGE_LOCAL, group)) return false;
   return !among(FORGE_READS, among('deploy-key autolink', verb) ? third : verb) && !verb.endsWith('-list');
 };
 
-const aws: Test = (args) => {
-  const { operands } = new Options(args, '--profile --region --output --query --endpoint-url --exclude --include');
-  const [service, verb, ...paths] = operands;
+const AWS_READS =
+  /^(batch-)?(get|list|describe|head|query|scan|search|lookup|filter|validate|ls|tail|wait|help|login|presign|update-kubeconfig)\b/;
+const aws: Matcher = ({ args, operands: [service, verb, ...paths] }) => {
   if (verb === undefined || service === 'configure' || args.includes('--dryrun')) return false;
   if (service === 's3' && among('cp sync', verb)) return paths[1]?.startsWith('s3://') ?? false;
-  return !/^(batch-)?(get|list|describe|head|query|scan|search|lookup|filter|validate|ls|tail|wait|help|login|presign|update-kubeconfig)\b/.test(
-    verb,
-  );
+  return !AWS_READS.test(verb);
 };
 
-const verbs =
-  (names: string, valued = '', within = 1): Test =>
-  (args) =>
-    new Options(args, valued).operands.slice(0, within).some((operand) => among(names, operand));
-
 const CLOUD_WRITES = 'create delete update deploy patch start stop restart reset resize import upload rm submit';
-const CLUSTER = '-n --namespace --context --kube-context --kubeconfig';
+const cloud: Matcher = ({ args, operands }) => {
+  if (args[0] === 'rest') return !isRead(new Options(args, '-m --method').value('-m --method') ?? 'GET');
+  return !among('config components', args[0]) && operands.slice(0, 4).some((word) => among(CLOUD_WRITES, word));
+};
 
-const CLIENTS = byName<Test>({
-  'curl curlie': curl,
-  'wget wget2': wget,
-  'http https xh xhs': httpie,
-  'gh glab': forge,
-  hub: (args) => (args[0] === 'api' ? forgeApi(args) : among('pull-request create fork delete', args[0])),
-  aws,
-  'gcloud az doctl': (args, command) =>
-    args[0] === 'rest'
-      ? !isRead(new Options(args, '-m --method').value('-m --method') ?? 'GET')
-      : args[0] !== 'config' && args[0] !== 'components' && verbs(CLOUD_WRITES, '', 4)(args, command),
-  'kubectl oc': (args, command) =>
-    args.includes('rollout')
-      ? !args.includes('status') && !args.includes('history')
-      : verbs('apply create delete patch replace edit scale set label annotate drain cordon taint run expose', CLUSTER)(
-          args,
-          command,
-        ),
-  helm: verbs('install upgrade uninstall delete rollback push', CLUSTER),
-  'terraform tofu pulumi': verbs('apply destroy up'),
-  'npm pnpm yarn bun cargo poetry uv': verbs('publish unpublish deprecate yank'),
-  'twine gem docker podman': verbs('upload push yank'),
-  'vercel netlify fly flyctl wrangler firebase': verbs('deploy publish'),
+const CLUSTER_VALUE_FLAGS = '-n --namespace --context --kube-context --kubeconfig';
+const kubectl: Matcher = ({ args, operands: [verb] }) => {
+  if (args.includes('rollout')) return !args.includes('status') && !args.includes('history');
+  return among('apply create delete patch replace edit scale set label annotate drain cordon taint run expose', verb);
+};
+
+const CLIENTS = byName<[Matcher, valueFlags?: string]>({
+  'curl curlie': [curl, CURL_VALUE_FLAGS],
+  'wget wget2': [wget, WGET_VALUE_FLAGS],
+  'http https xh xhs': [httpie, '-a -A -o -p --auth --auth-type --output --print --session --timeout --raw'],
+  'gh glab': [forge, '-R --repo'],
+  hub: [({ args }) => (args[0] === 'api' ? forgeApi(args) : among('pull-request create fork delete', args[0]))],
+  aws: [aws, '--profile --region --output --query --endpoint-url --exclude --include'],
+  'gcloud az doctl': [cloud],
+  'kubectl oc': [kubectl, CLUSTER_VALUE_FLAGS],
+  helm: [withOperand('install upgrade uninstall delete rollback push'), CLUSTER_VALUE_FLAGS],
+  'terraform tofu pulumi': [withOperand('apply destroy up')],
+  'npm pnpm yarn bun cargo poetry uv': [withOperand('publish unpublish deprecate yank')],
+  'twine gem docker podman': [withOperand('upload push yank')],
+  'vercel netlify fly flyctl wrangler firebase': [withOperand('deploy publish')],
 });
 
-/** How a command writes to a remote API, if it does. */
+/** Returns the reason if a command writes to a remote API. */
 export function writesToApi(command: ShellCommand): string | undefined {
   const { program, args } = command;
-  const rehearses = args.some((arg) => /^--(help|dry-run(=(client|server|true))?)$/.test(arg));
-  if (rehearses || !CLIENTS.get(program)?.(args, command)) return undefined;
+  const [matches, valueFlags] = CLIENTS.get(program) ?? [];
+  const isDryRun = args.some((arg) => /^--(help|dry-run(=(client|server|true))?)$/.test(arg));
+  if (isDryRun || !matches?.(new Options(args, valueFlags), command)) return undefined;
   return `${program} sends a request that is not known to be a read`;
 }

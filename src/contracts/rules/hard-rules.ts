@@ -6,7 +6,7 @@ export interface HardRule {
   rule: Rule;
 }
 
-/** Each rule that a contract's hard constraints ask for. Only under the text engine can one lack a rule of its own. */
+/** Lists the rules of a contract's hard constraints. Under the text engine, a constraint can have several or none. */
 export function hardRules({ constraints }: Contract): HardRule[] {
   return constraints.flatMap((constraint) =>
     constraint.hard ? rulesOf(constraint).map((rule) => ({ constraint, rule })) : [],

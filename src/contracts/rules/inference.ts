@@ -11,10 +11,10 @@ const DENIES = /^\W*(?:no|never|nothing)\b|\b(?:not|never|only)\b|n't/;
 const WRITE = '(?:writ(?:e|es|ing)|modif\\w+|chang\\w+|edit\\w*|alter\\w*|touch\\w*|mutat\\w+|updat\\w+|side effects?)';
 const CHANGES = any(WRITE, 'readonly|reads?|creat\\w+|delet\\w+|post\\w*|get');
 const REMOTE = any('apis?|https?|curl|wget|gh|graphql|endpoints?|webhooks?|(?:external|remote) (?:services?|systems?)');
-/** The interface of the code that is being worked on. */
+/** Matches "API" where it means the interface of the code being worked on, and not a remote service. */
 const OWN_API = any('(?:public|existing|exported) apis?|(?:chang|modif|alter)\\w+ the api|api (?:surface|signatures?)');
 const MCP = any('mcp');
-/** A limit on some files is not a limit on all of them. */
+/** Matches words for all files, but not for some of them, such as "files outside src". */
 const ALL_FILES =
   '(?:any |the |all |to |in )*(?:files?|workspace|repo|repository|code|codebase|source code|working tree|filesystem|file system|anything|nothing)' +
   '(?! (?:outside|under|inside|that|named|matching|other|unrelated|besides|else|style|owned|(?:in|of|from) (?!(?:the|this) (?:workspace|repo))))';
@@ -26,6 +26,7 @@ const WRITES_FILES = any(
   '(?:workspace|repo|repository|files|code) (?:\\w+ ){0,3}(?:unchanged|untouched|modified|changed|edited)',
   'only read',
 );
+const GENERAL_WORDS = /readonly|only read|no (?:writes|edits|changes|modifications)|anything|nothing/g;
 const NETWORK = any(
   'network\\w*|internet|offline|online|egress|outbound|air gapped|the web|external (?:hosts?|connections?|requests?)',
 );
@@ -37,17 +38,15 @@ const INSTALL = any(
   'install\\w*|package managers?|(?:add\\w*|new) (?:any |new )*(?:dependenc\\w+|packages?|librar\\w+)',
 );
 
-const MEANS: Record<Rule, (clause: string) => boolean> = {
+const ASKS_FOR: Record<Rule, (clause: string) => boolean> = {
   deny_network: (clause) => NETWORK.test(clause),
   deny_destructive_bash: (clause) => DESTRUCTIVE.test(clause) && !MCP.test(clause) && !REMOTE.test(clause),
   deny_install: (clause) => INSTALL.test(clause),
-  // "Read-only" said of a service is not said of the workspace.
-  read_only: (clause) =>
-    WRITES_FILES.test(
-      MCP.test(clause) || REMOTE.test(clause) || /\b(?:database|db)\b/.test(clause)
-        ? clause.replace(/readonly|only read|no (?:writes|edits|changes|modifications)|anything|nothing/g, '')
-        : clause,
-    ),
+  // In a clause about a service, general words such as "read-only" do not refer to the workspace.
+  read_only: (clause) => {
+    const aboutService = MCP.test(clause) || REMOTE.test(clause) || /\b(?:database|db)\b/.test(clause);
+    return WRITES_FILES.test(aboutService ? clause.replace(GENERAL_WORDS, '') : clause);
+  },
   deny_mcp_mutation: (clause) => MCP.test(clause) && CHANGES.test(clause),
   deny_api_mutation: (clause) =>
     (REMOTE.test(clause) && CHANGES.test(clause) && !OWN_API.test(clause)) ||
@@ -64,7 +63,7 @@ export function inferRules(description: string): Rule[] {
     .filter((clause) => FORBIDS.test(clause) && (!PERMITS.test(clause) || DENIES.test(clause)));
   // Each of "no MCP writes, no deletes" is a prohibition of its own.
   const prohibitions = clauses.flatMap((clause) => clause.split(/(?:,| and| or) (?=no |never |do not |don't )/));
-  return RULES.filter((rule) => prohibitions.some(MEANS[rule]));
+  return RULES.filter((rule) => prohibitions.some(ASKS_FOR[rule]));
 }
 
 /** A constraint's own rule, or else what its description asks for. */

@@ -1,88 +1,93 @@
+import { always, anyOf, type Matcher, withFlag, withNoVerb, withVerb } from './matchers.js';
 import { among, byName, Options } from './shell/options.js';
 import type { ShellCommand } from './shell/reader.js';
-import { UV_VALUED } from './shell/wrappers.js';
-import { bare, flagged, type Test, valuedFor, verbs } from './verbs.js';
+import { jsValueFlags, UV_VALUE_FLAGS } from './shell/wrappers.js';
 
-const either =
-  (...tests: Test[]): Test =>
-  (options, args) =>
-    tests.some((test) => test(options, args));
-
-/** A bare `npx tsc` runs what is there. These forms ask for a download. */
-const fetches: Test = (_, args) => {
-  const options = new Options(args, '-p --package', true);
+/** A plain `npx tsc` runs what is already installed. The forms that match here ask for a download. */
+function npxDownloads(args: string[]): boolean {
+  const options = new Options(args, '-p --package', { stopAtOperand: true });
   if (options.has('--no --no-install --offline')) return false;
   return options.has('-y --yes -p --package') || /.@[^/]*$|^create-/.test(options.operands[0] ?? '');
-};
-const JS = 'install i in add ci clean-install install-test it cit update up upgrade dlx create global/add';
-const javascript = either(
-  verbs(JS),
+}
+
+const JS_INSTALLS = 'install i in add ci clean-install install-test it cit update up upgrade dlx create global/add';
+const javascript = anyOf(
+  withVerb(JS_INSTALLS),
   ({ operands }) => operands[0] === 'init' && operands.length > 1,
-  (options, args) => among('exec x', args[0]) && fetches(options, args.slice(1)),
+  ({ args }) => among('exec x', args[0]) && npxDownloads(args.slice(1)),
 );
 
-const MANAGERS = byName<[Test, valued?: string]>({
-  'apt apt-get aptitude': [verbs('install reinstall upgrade dist-upgrade full-upgrade build-dep satisfy'), '-o -t -c'],
-  'yum dnf microdnf tdnf zypper': [
-    verbs('install in reinstall localinstall groupinstall group/install module/install update up upgrade builddep'),
+const dotnetAddsPackage: Matcher = ({ operands }) => operands[0] === 'add' && operands.includes('package');
+
+const MANAGERS = byName<[Matcher, valueFlags?: string]>({
+  'apt apt-get aptitude': [
+    withVerb('install reinstall upgrade dist-upgrade full-upgrade build-dep satisfy'),
+    '-o -t -c',
   ],
-  apk: [verbs('add upgrade'), '-X -p --repository'],
-  dpkg: [flagged('-i --install --unpack')],
+  'yum dnf microdnf tdnf zypper': [
+    withVerb('install in reinstall localinstall groupinstall group/install module/install update up upgrade builddep'),
+  ],
+  apk: [withVerb('add upgrade'), '-X -p --repository'],
+  dpkg: [withFlag('-i --install --unpack')],
   rpm: [(options) => !options.has('-q --query') && options.has('-i -U -F --install --upgrade')],
   'pacman yay paru': [
     (options) => options.has('-S -U --sync --upgrade') && !options.has('-s -i -l -p --search --info'),
   ],
-  'brew port snap flatpak pkg opkg choco winget scoop': [verbs('install reinstall upgrade refresh bundle')],
-  'nix-env': [flagged('-i -u --install --upgrade')],
-  'nix-shell': [flagged('-p --packages')],
-  nix: [verbs('profile/install profile/add shell')],
-  npm: [javascript, valuedFor('npm')],
-  'pnpm bun': [javascript, valuedFor('pnpm')],
-  yarn: [either(javascript, bare), valuedFor('yarn')],
-  'npx bunx': [fetches],
-  'uvx pnpx easy_install ensurepip cpanm cpan emerge gdebi pip-sync': [() => true],
-  'corepack deno': [verbs('install add prepare use')],
-  pip: [verbs('install'), '--python --proxy --cache-dir --log --timeout'],
-  pipx: [verbs('install reinstall inject upgrade upgrade-all run')],
+  'brew port snap flatpak pkg opkg choco winget scoop': [withVerb('install reinstall upgrade refresh bundle')],
+  'nix-env': [withFlag('-i -u --install --upgrade')],
+  'nix-shell': [withFlag('-p --packages')],
+  nix: [withVerb('profile/install profile/add shell')],
+  npm: [javascript, jsValueFlags('npm')],
+  'pnpm bun': [javascript, jsValueFlags('pnpm')],
+  yarn: [anyOf(javascript, withNoVerb), jsValueFlags('yarn')],
+  'npx bunx': [({ args }) => npxDownloads(args)],
+  'uvx pnpx easy_install ensurepip cpanm cpan emerge gdebi pip-sync': [always],
+  'corepack deno': [withVerb('install add prepare use')],
+  pip: [withVerb('install'), '--python --proxy --cache-dir --log --timeout'],
+  pipx: [withVerb('install reinstall inject upgrade upgrade-all run')],
   uv: [
-    either(
-      verbs('add sync pip/install pip/sync tool/install tool/run tool/upgrade python/install'),
-      flagged('--with --with-requirements'),
+    anyOf(
+      withVerb('add sync pip/install pip/sync tool/install tool/run tool/upgrade python/install'),
+      withFlag('--with --with-requirements'),
     ),
-    UV_VALUED,
+    UV_VALUE_FLAGS,
   ],
-  'poetry pipenv pdm rye pixi': [verbs('install add update sync self/add global/install'), '-C --directory'],
-  'conda mamba micromamba': [verbs('install create update upgrade env/create env/update')],
+  'poetry pipenv pdm rye pixi': [withVerb('install add update sync self/add global/install'), '-C --directory'],
+  'conda mamba micromamba': [withVerb('install create update upgrade env/create env/update')],
   python: [({ operands: [file, verb] }) => file?.endsWith('setup.py') === true && among('install develop', verb)],
-  'gem cabal stack opam luarocks pecl nimble vcpkg conan': [verbs('install')],
-  'bundle bundler': [either(verbs('install add update'), bare)],
-  cargo: [verbs('install binstall add')],
-  rustup: [verbs('install update toolchain/install component/add target/add')],
-  go: [verbs('install get mod/download'), '-C'],
-  composer: [verbs('install i require update create-project global/require'), '-d --working-dir'],
-  'dotnet nuget': [
-    either(verbs('install restore tool/install workload/install package/add'), ({ operands }) =>
-      operands[0] === 'add' ? operands.includes('package') : false,
-    ),
-  ],
-  'nvm fnm asdf mise pyenv rbenv rvm sdk volta pod playwright cypress': [verbs('install install-deps plugin/add')],
-  'dart flutter': [verbs('pub/get pub/add')],
-  spacy: [verbs('download')],
-  'R Rscript': [(_, args) => args[1] === 'INSTALL' || args.some((arg) => arg.startsWith('install.packages('))],
-  mix: [verbs('deps.get archive.install')],
-  'gh helm': [verbs('extension/install plugin/install')],
+  'gem cabal stack opam luarocks pecl nimble vcpkg conan': [withVerb('install')],
+  'bundle bundler': [anyOf(withVerb('install add update'), withNoVerb)],
+  cargo: [withVerb('install binstall add')],
+  rustup: [withVerb('install update toolchain/install component/add target/add')],
+  go: [withVerb('install get mod/download'), '-C'],
+  composer: [withVerb('install i require update create-project global/require'), '-d --working-dir'],
+  'dotnet nuget': [anyOf(withVerb('install restore tool/install workload/install package/add'), dotnetAddsPackage)],
+  'nvm fnm asdf mise pyenv rbenv rvm sdk volta pod playwright cypress': [withVerb('install install-deps plugin/add')],
+  'dart flutter': [withVerb('pub/get pub/add')],
+  spacy: [withVerb('download')],
+  'R Rscript': [({ args }) => args[1] === 'INSTALL' || args.some((arg) => arg.startsWith('install.packages('))],
+  mix: [withVerb('deps.get archive.install')],
+  'gh helm': [withVerb('extension/install plugin/install')],
   'make ninja': [({ operands }) => operands.includes('install'), '-C -f'],
-  cmake: [flagged('--install')],
+  cmake: [withFlag('--install')],
 });
 
-/** How a command installs software, if it does. */
-export function installs({ program, args, scriptFrom }: ShellCommand): string | undefined {
-  if (scriptFrom.some((maker) => among('curl wget', maker))) return `${program} runs a downloaded script`;
-  const [test, valued] = MANAGERS.get(program) ?? [];
-  if (!test) return undefined;
-  const options = new Options(args, valued);
-  // After a runner's first operand, the flags are those of what it runs.
-  const own = among('npx bunx uvx pnpx', program) ? new Options(args, valued, true) : options;
-  const inert = `${program === 'rpm' ? '' : '-h'} --help --version --dry-run${program.startsWith('apt') ? ' -s --simulate' : program === 'make' ? ' -n' : ''}`;
-  return !own.has(inert) && test(options, args) ? `${program} installs packages` : undefined;
+/** The flags with which a program installs nothing. */
+function dryRunFlags(program: string): string {
+  const usual = '--help --version --dry-run';
+  if (program.startsWith('apt')) return `${usual} -h -s --simulate`;
+  if (program === 'make') return `${usual} -h -n`;
+  // The -h of rpm shows progress.
+  return program === 'rpm' ? usual : `${usual} -h`;
+}
+
+/** Returns the reason if a command installs software. */
+export function installs(command: ShellCommand): string | undefined {
+  const { program, args, scriptFrom } = command;
+  if (scriptFrom.some((source) => among('curl wget', source))) return `${program} runs a downloaded script`;
+  const [matches, valueFlags] = MANAGERS.get(program) ?? [];
+  if (!matches) return undefined;
+  // After a runner's first operand, the flags belong to the program that it runs.
+  const options = new Options(args, valueFlags, { stopAtOperand: among('npx bunx uvx pnpx', program) });
+  return !options.has(dryRunFlags(program)) && matches(options, command) ? `${program} installs packages` : undefined;
 }

@@ -2,14 +2,16 @@ const words = (list: string): ReadonlySet<string> => new Set(list.trim().split(/
 
 const READS = words(`get list read search find fetch describe show view lookup retrieve count inspect browse grep glob
   preview explain compare whoami ping peek`);
-/** These name a read only at the end: `git_log` is one, and `log_message` is not. */
+/** These nouns mark a read only at the end of a name: `git_log` is a read, and `log_message` is not. */
 const READ_NOUNS = words('status info diff log logs history stats tree details schema blame screenshot docs version');
-/** These make a write wherever they stand. */
+/** These verbs mark a write anywhere in a name. */
 const WRITES =
   words(`create update delete remove add set put write edit modify replace insert upsert append drop destroy
   purge erase wipe clear reset rename move send push upload publish execute exec mark save submit cancel kill revoke grant
   approve reject assign unassign enable disable toggle apply truncate mutate flush prune pop overwrite restore`);
-/** These are also nouns, so they make a write only before the read: `merge_list`, but not `get_merge_request`. */
+/**
+ * These can be nouns too, so they mark a write only before the read verb: `merge_list`, but not `get_merge_request`.
+ */
 const MAYBE_WRITES = words(`post run commit merge deploy release start stop restart close open reopen resolve archive
   import export sync trigger install transfer pay refund charge invite share lock unlock pin reply comment fork copy
   clone make new change patch manage generate schedule subscribe unsubscribe dismiss record store increment rotate take

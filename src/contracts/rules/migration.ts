@@ -1,7 +1,7 @@
 import type { Rule, WrittenContract } from '../contract.js';
 import { inferRules } from './inference.js';
 
-const LONGEST_ID = 64;
+const MAX_ID_LENGTH = 64;
 
 export interface Migration {
   contract: WrittenContract;
@@ -11,17 +11,17 @@ export interface Migration {
   unmigrated: { id: string; reason: string }[];
 }
 
-/** Turns a valid contract's inferred rules into typed ones. Whatever cannot be kept as it was is named. */
+/** Turns a valid contract's inferred rules into typed ones, and reports whatever could not be kept as it was. */
 export function migrateRules(written: WrittenContract): Migration {
   const changed = written.constraint_engine === 'text';
   const result: Migration = { contract: written, changed, migrated: [], unmigrated: [] };
   if (!changed) return result;
 
   const taken = new Set(written.constraints?.map(({ id }) => id));
-  const freshId = (from: string, rule: Rule, attempt = 1): string => {
-    const ending = `.${rule}${attempt > 1 ? attempt : ''}`;
-    const id = from.slice(0, LONGEST_ID - ending.length) + ending;
-    if (taken.has(id)) return freshId(from, rule, attempt + 1);
+  const unusedId = (from: string, rule: Rule, attempt = 1): string => {
+    const suffix = `.${rule}${attempt > 1 ? attempt : ''}`;
+    const id = from.slice(0, MAX_ID_LENGTH - suffix.length) + suffix;
+    if (taken.has(id)) return unusedId(from, rule, attempt + 1);
     taken.add(id);
     return id;
   };
@@ -31,16 +31,16 @@ export function migrateRules(written: WrittenContract): Migration {
     const { allow_hosts, ...rest } = constraint;
     const { id: from, hard } = rest;
     const rules = hard ? inferRules(rest.description) : [];
-    const name = (reason: string): number => result.unmigrated.push({ id: from, reason });
+    const report = (reason: string): number => result.unmigrated.push({ id: from, reason });
     if (allow_hosts && !rules.includes('deny_network'))
-      name(`Its allow_hosts (${allow_hosts.join(', ')}) were left out, since it does not become deny_network.`);
+      report(`Its allow_hosts (${allow_hosts.join(', ')}) were left out, since it does not become deny_network.`);
     if (!hard) return [rest];
     if (rules.length === 0) {
-      name('No rule matches its description, so it is now soft: the agent is told, and nothing enforces it.');
+      report('No rule matches its description, so it is now soft: the agent is told, and nothing enforces it.');
       return [{ ...rest, hard: false }];
     }
     return rules.map((rule, index) => {
-      const id = index === 0 ? from : freshId(from, rule);
+      const id = index === 0 ? from : unusedId(from, rule);
       result.migrated.push({ id, from, rule });
       return { ...rest, id, rule, ...(rule === 'deny_network' && allow_hosts && { allow_hosts }) };
     });

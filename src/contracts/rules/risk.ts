@@ -1,26 +1,28 @@
 import type { ToolCall } from '../gate/hook-events.js';
 import { gitDiscards, gitWrites, readGit } from './git.js';
-import { readingOf } from './reading.js';
+import { scriptOf } from './shell-call.js';
 import { among } from './shell/options.js';
 import type { ShellCommand } from './shell/reader.js';
 import { WORKSPACE } from './shell/values.js';
 import { inWorkspace, workspaceWrites } from './writes.js';
 
 /** The verbs of git that can replace or remove files in the working tree. */
-const REPLACES = 'checkout restore reset switch stash rebase merge pull cherry-pick revert am apply rm clean';
+const REPLACING_VERBS =
+  'checkout restore reset switch stash rebase merge pull cherry-pick revert am apply rm clean filter-branch filter-repo';
 
 function commandRisk(command: ShellCommand): string | undefined {
   const git = readGit(command);
   if (git && !command.remote && inWorkspace(git.cwd, '.') && gitWrites(git).length > 0) {
-    const branches = among('checkout switch', git.verb) && git.options.has('-b -c') && !git.options.has('-f --force');
-    if (among(`${REPLACES} filter-branch filter-repo`, git.verb) && !branches)
+    const onlyMakesBranch =
+      among('checkout switch', git.verb) && git.options.has('-b -c') && !git.options.has('-f --force');
+    if (among(REPLACING_VERBS, git.verb) && !onlyMakesBranch)
       return gitDiscards(git) ?? `git ${git.verb} changes files`;
   }
-  const { by } = workspaceWrites(command).find(({ overwrites }) => overwrites) ?? {};
-  return by && `${by} ${among('rm unlink rimraf shred find', by) ? 'deletes' : 'may overwrite'} files`;
+  const write = workspaceWrites(command).find(({ effect }) => effect !== 'other');
+  return write && `${write.by} ${write.effect === 'deletes' ? 'deletes' : 'may overwrite'} files`;
 }
 
-/** A few words on why a tool call puts the workspace's files at risk, if it does. They quote none of its arguments. */
+/** Returns the reason if a tool call could lose files of the workspace. The reason quotes none of its arguments. */
 export function riskOf(call: ToolCall): string | undefined {
   const { cwd = WORKSPACE } = call;
   if (call.kind === 'edit') {
@@ -28,7 +30,7 @@ export function riskOf(call: ToolCall): string | undefined {
     return call.deletes && inside ? 'an edit deletes a file' : undefined;
   }
   if (call.kind !== 'shell') return undefined;
-  const { commands, unreadable } = readingOf(call);
+  const { commands, unreadable } = scriptOf(call);
   for (const command of commands) {
     const risk = commandRisk(command);
     if (risk) return risk;

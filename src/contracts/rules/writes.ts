@@ -1,20 +1,21 @@
 import { patchedFiles } from '../gate/hook-events.js';
 import { gitWrites, readGit } from './git.js';
 import { projectWrites } from './project-writes.js';
-import { CURL_VALUED, downloadsOf, WGET_VALUED } from './shell/downloads.js';
+import { CURL_VALUE_FLAGS, downloadsOf, WGET_VALUE_FLAGS } from './shell/downloads.js';
 import { among, byName, Options } from './shell/options.js';
 import type { ShellCommand } from './shell/reader.js';
 import { findRoots, HOME, locate, outputOf, UNKNOWN, WORKSPACE } from './shell/values.js';
 
-export interface Write {
-  /** The program, or the redirection. It quotes no argument. */
+interface Write {
+  /** Names the writer in messages. It quotes no argument, since one could be a secret. */
   by: string;
-  /** Absolute, or UNKNOWN. */
+  /** An absolute path, or UNKNOWN. */
   path: string;
-  /** What was there may be lost. */
-  overwrites: boolean;
+  /** The first two call for a checkpoint. Git's writes are all `other`, because riskOf judges those itself. */
+  effect: 'overwrites' | 'deletes' | 'other';
 }
 
+/** Returns the paths that a command writes to, as they are written in it. */
 type Targets = (args: string[], command: ShellCommand) => string[];
 
 /** Whether a path is in the workspace, or cannot be shown not to be. */
@@ -24,21 +25,21 @@ export function inWorkspace(cwd: string, path: string): boolean {
   return `/${top}` === WORKSPACE || located === UNKNOWN || /[*?]/.test(top);
 }
 
-const operands =
-  (valued = '', skip = 0): Targets =>
-  (args) =>
-    new Options(args, valued).operands.slice(skip);
-const valuesOf =
-  (flags: string, valued = ''): Targets =>
-  (args) =>
-    new Options(args, `${flags} ${valued}`).values(flags);
+function operands(valueFlags = '', skip = 0): Targets {
+  return (args) => new Options(args, valueFlags).operands.slice(skip);
+}
+
+function valuesOf(flags: string, otherValueFlags = ''): Targets {
+  return (args) => new Options(args, `${flags} ${otherValueFlags}`).values(flags);
+}
 
 const destination: Targets = (args, { program }) => {
   const options = new Options(args, '-t --target-directory -m -o -g -S --mode --owner --group --suffix');
   const all = options.operands;
   if (program === 'mv' || (program === 'install' && options.has('-d'))) return [...all, ...options.values('-t')];
-  const alone = program === 'ln' && all.length === 1;
-  return [options.value('-t --target-directory') ?? (alone ? '.' : (all.at(-1) ?? '.'))];
+  const linksHere = program === 'ln' && all.length === 1;
+  const last = linksHere ? undefined : all.at(-1);
+  return [options.value('-t --target-directory') ?? last ?? '.'];
 };
 
 const transfer: Targets = (args, { program }) => {
@@ -47,15 +48,13 @@ const transfer: Targets = (args, { program }) => {
   return options.has('-n --dry-run') ? [] : written.filter((path) => !/^[^/]+:/.test(path));
 };
 
-/** For sed, perl and ruby, whose first operand is the script unless a flag gives it. */
+/** For sed, perl and ruby, whose first operand is the script unlessFlag a flag gives it. */
 const inPlace =
   (script: string, valued = ''): Targets =>
   (args) => {
     // Whatever follows -i in the same word is a suffix for the backup.
-    const options = new Options(
-      args.map((arg) => arg.replace(/^(-[0a-dg-hj-zE]{0,8}i).+/s, '$1')),
-      `${script} ${valued}`,
-    );
+    const withoutSuffix = args.map((arg) => arg.replace(/^(-[0a-dg-hj-zE]{0,8}i).+/s, '$1'));
+    const options = new Options(withoutSuffix, `${script} ${valued}`);
     return options.has('-i --in-place') ? options.operands.filter(Boolean).slice(options.has(script) ? 0 : 1) : [];
   };
 
@@ -65,14 +64,16 @@ const tar: Targets = ([first = '', ...rest]) => {
   return options.has('-c -r -u --create --append --delete') ? options.values('-f --file') : [];
 };
 
-const unless =
-  (flags: string, targets: Targets): Targets =>
-  (args, command) =>
-    new Options(args).has(flags) ? [] : targets(args, command);
-const orHere =
-  (targets: Targets): Targets =>
-  (args, command) => [targets(args, command).at(-1) ?? '.'];
+function unlessFlag(flags: string, targets: Targets): Targets {
+  return (args, command) => (new Options(args).has(flags) ? [] : targets(args, command));
+}
 
+/** The value of an output flag, or else the working directory. */
+function outputFlag(flag: string): Targets {
+  return (args) => [new Options(args, flag).value(flag) ?? '.'];
+}
+
+const CURL_SIDE_FILES = '-D --dump-header -c --cookie-jar';
 const OVERWRITERS = byName<Targets>({
   'rm unlink rimraf sponge dos2unix unix2dos': operands(),
   'shred truncate': operands('-s -n -r --size'),
@@ -86,13 +87,13 @@ const OVERWRITERS = byName<Targets>({
   'perl ruby': inPlace('-e -E', '-M -I -m -r'),
   yq: (args) => (new Options(args).has('-i --inplace --in-place') ? args.slice(-1) : []),
   'awk gawk': (args) => (args.includes('inplace') ? args.slice(-1) : []),
-  sd: unless('-p --preview', operands('', 2)),
+  sd: unlessFlag('-p --preview', operands('', 2)),
   sort: valuesOf('-o --output', '-k -t'),
   find: (args) => [
     ...(args.includes('-delete') ? findRoots(args) : []),
     ...args.filter((_, at) => among('-fprint -fprint0 -fprintf -fls', args[at - 1])),
   ],
-  patch: unless('--dry-run', (args) => {
+  patch: unlessFlag('--dry-run', (args) => {
     const options = new Options(args, '-d -i -o -p --directory --input --output');
     return [options.value('-o --output') ?? options.operands[0] ?? options.value('-d --directory') ?? '.'];
   }),
@@ -101,13 +102,10 @@ const OVERWRITERS = byName<Targets>({
     return paths.length > 0 ? paths : ['.'];
   },
   tar,
-  unzip: unless('-l -p -t -v -Z', orHere(valuesOf('-d'))),
-  'gzip gunzip bzip2 bunzip2 xz unxz zstd': unless('-c -l -t --stdout --list --test', operands()),
-  curl: (args) => [
-    ...downloadsOf('curl', args),
-    ...new Options(args, CURL_VALUED).values('-D --dump-header -c --cookie-jar'),
-  ],
-  wget: (args) => [...downloadsOf('wget', args), ...new Options(args, WGET_VALUED).values('-o --output-file')],
+  unzip: unlessFlag('-l -p -t -v -Z', outputFlag('-d')),
+  'gzip gunzip bzip2 bunzip2 xz unxz zstd': unlessFlag('-c -l -t --stdout --list --test', operands()),
+  curl: (args) => [...downloadsOf('curl', args), ...new Options(args, CURL_VALUE_FLAGS).values(CURL_SIDE_FILES)],
+  wget: (args) => [...downloadsOf('wget', args), ...new Options(args, WGET_VALUE_FLAGS).values('-o --output-file')],
   openssl: valuesOf('-out -keyout'),
 });
 
@@ -120,39 +118,45 @@ const OTHER_WRITERS = byName<Targets>({
   go: valuesOf('-o -coverprofile'),
   mktemp: (args, { cwd }) => [outputOf('mktemp', args, cwd, undefined) ?? '/tmp'],
   'split csplit': (args) => [new Options(args, '-a -b -l -n -C').operands[1] ?? '.'],
-  'gcc g++ cc c++ clang clang++ rustc': unless('-E -M --version', (args, command) =>
-    args.includes('-fsyntax-only') || args.length < 2 ? [] : orHere(valuesOf('-o'))(args, command),
+  'gcc g++ cc c++ clang clang++ rustc': unlessFlag('-E -M --version', (args, command) =>
+    args.includes('-fsyntax-only') || args.length < 2 ? [] : outputFlag('-o')(args, command),
   ),
-  gh: ([group, verb, , folder]) =>
-    among('checkout co', verb)
-      ? ['.']
-      : group === 'repo' && verb === 'clone'
-        ? [folder?.replace(/^-.*/, '.') ?? '.']
-        : [],
+  gh: ([group, verb, , folder = '.']) => {
+    if (among('checkout co', verb)) return ['.'];
+    return group === 'repo' && verb === 'clone' ? [folder.replace(/^-.*/, '.')] : [];
+  },
 });
 
-/** What a command is known to write in the workspace. What a program of the project's own does cannot be known. */
-export function workspaceWrites(command: ShellCommand): Write[] {
-  const { program, args, cwd, redirects, remote } = command;
-  if (remote) return [];
+function writesTo(paths: string[], cwd: string, by: string, effect: Write['effect']): Write[] {
+  return paths.filter((path) => path !== '-').map((path) => ({ by, effect, path: locate(cwd, path) }));
+}
+
+function programWrites(command: ShellCommand): Write[] {
+  const { program, args, cwd } = command;
+  if (args.length === 1 && among('--help --version', args[0])) return [];
   const git = readGit(command);
-  const write = (by: string, overwrites: boolean, paths: string[] = [], from = cwd): Write[] =>
-    paths.filter((path) => path !== '-').map((path) => ({ by, overwrites, path: locate(from, path) }));
-  const asks = args.length === 1 && among('--help --version', args[0]);
-  const own = (): Write[] => [
-    ...write(
-      program,
-      !(program === 'tee' && new Options(args).has('-a --append')),
-      OVERWRITERS.get(program)?.(args, command),
-    ),
-    ...write(program, false, OTHER_WRITERS.get(program)?.(args, command)),
-    ...projectWrites(command).flatMap(({ paths, overwrites }) => write(program, overwrites, paths)),
-    ...(git ? write(`git ${git.verb}`, false, gitWrites(git), git.cwd) : []),
+  if (git) return writesTo(gitWrites(git), git.cwd, `git ${git.verb}`, 'other');
+  let effect: Write['effect'] = among('rm unlink rimraf shred find', program) ? 'deletes' : 'overwrites';
+  if (program === 'tee' && new Options(args).has('-a --append')) effect = 'other';
+  const project = projectWrites(command);
+  return [
+    ...writesTo(OVERWRITERS.get(program)?.(args, command) ?? [], cwd, program, effect),
+    ...writesTo(OTHER_WRITERS.get(program)?.(args, command) ?? [], cwd, program, 'other'),
+    ...writesTo(project?.paths ?? [], cwd, program, project?.overwrites ? 'overwrites' : 'other'),
   ];
-  const all = [
-    ...redirects.flatMap(({ path, appends }) => write('a redirection', !appends, [path])),
-    ...(asks ? [] : own()),
-  ];
+}
+
+/** What a command is known to write in the workspace. The writes of the project's own programs cannot be known. */
+export function workspaceWrites(command: ShellCommand): Write[] {
+  const { program, cwd, redirects, remote } = command;
+  if (remote) return [];
+  const redirected = redirects.flatMap(({ path, appends }) =>
+    writesTo([path], cwd, 'a redirection', appends ? 'other' : 'overwrites'),
+  );
   // Removing the root takes the workspace with it.
-  return all.filter(({ path, by }) => inWorkspace(cwd, path) || (path === '/' && among('rm find', by)));
+  const removesRoot = ({ path, effect }: Write): boolean =>
+    path === '/' && effect === 'deletes' && among('rm find', program);
+  return [...redirected, ...programWrites(command)].filter(
+    (write) => inWorkspace(cwd, write.path) || removesRoot(write),
+  );
 }

@@ -15,14 +15,13 @@ const PARTS = Object.keys(LABELS) as Part[];
 const ANY_LABEL = PARTS.map((part) => `(?<${part}>${LABELS[part]})`).join('|');
 const LABEL = new RegExp(`(?<![\\p{L}\\d])(?:${ANY_LABEL}) ?(?::|：| [-–—] )`, 'giu');
 const HEADING = new RegExp(`^(?:${ANY_LABEL})$`, 'i');
-/** What is written to fill a place without saying anything. */
+/** Matches filler that says nothing. */
 const PLACEHOLDER = /^(n\/?a|none|tbd|todo|unknown|not sure|blocked|failed|(see|as) (above|below)|<.*>)$/is;
 
 /**
- * "Above" with nothing after it to be above, or a reference to an earlier message. Only the word's place in the
- * sentence is judged, so "above 200 ms" and "version 5 and above" are fine.
+ * Matches "see above" and references to an earlier message. It does not match "above 200 ms" or "version 5 and above".
  */
-const POINTER =
+const REFERS_ELSEWHERE =
   /\b(?:see|the|as|per|my) above\b|(?<!\b(?:and|or) )\babove(?=\s*(?:[.,;:!)]|$| for\b))|\b(?:my|the) (?:previous|earlier|prior|last|preceding) (?:message|response|reply)\b/i;
 
 const segmenter = new Intl.Segmenter(undefined, { granularity: 'word' });
@@ -45,9 +44,10 @@ function labelledParts(blocks: Block[]): Record<Part, string> {
     let from = 0;
     for (const match of prose.matchAll(LABEL)) {
       if (current) parts[current] += text.slice(from, match.index);
-      [current, from] = [partOf(match), match.index + match[0].length];
+      current = partOf(match);
+      from = match.index + match[0].length;
     }
-    if (current) parts[current] += text.slice(from).trim() && `${text.slice(from)}\n`;
+    if (current && text.slice(from).trim()) parts[current] += `${text.slice(from)}\n`;
   }
   return parts;
 }
@@ -82,22 +82,21 @@ export function summaryFaults({ status, summary, source }: Handoff, { child, doc
   if (status === 'failure') return failureFaults(blocks);
 
   const faults: string[] = [];
-  // What Warp shows for a root is not always the agent's own words, so its form is not held against the agent.
-  const ownWords = source === 'finish_task';
-  if (!blocks.some(({ text }) => hasWords(text, 1)) && (child || ownWords)) {
-    faults.push(
-      child
-        ? 'The summary is empty. It is all that the parent run gets, so put the whole answer in it.'
-        : 'The summary is empty. Say what the outcome is.',
-    );
+  // For a run with no parent, the summary may be Warp's own text, whose form is not the agent's fault.
+  const writtenByAgent = source === 'finish_task';
+  if (!blocks.some(({ text }) => hasWords(text, 1)) && (child || writtenByAgent)) {
+    const advice = child
+      ? 'It is all that the parent run gets, so put the whole answer in it.'
+      : 'Say what the outcome is.';
+    faults.push(`The summary is empty. ${advice}`);
   }
-  // In a later block, "above" can be the summary's own earlier part.
-  if (child && POINTER.test(blocks.find(({ heading }) => !heading)?.prose ?? '')) {
+  // Only the first block is judged. In a later one, "above" can mean an earlier part of the summary.
+  if (child && REFERS_ELSEWHERE.test(blocks.find(({ heading }) => !heading)?.prose ?? '')) {
     faults.push(
       'The summary points to something outside it. It is all that the parent run gets, so put the answer itself in it.',
     );
   }
-  if (!child && ownWords && summary.length - links.join('').length > BRIEF) {
+  if (!child && writtenByAgent && summary.length - links.join('').length > BRIEF) {
     faults.push(
       `The summary must be a brief outcome, of at most ${BRIEF} characters. Save the details with oz-document, and link them.`,
     );

@@ -1,26 +1,31 @@
+// The rules write a list of words as one string with spaces, such as `-o --output`, to keep their tables short.
+// No list comes from a command, so this cache is bounded.
 const sets = new Map<string, ReadonlySet<string>>();
 
-/** Lists are written in the source, and never come from a command, so there are only so many to keep. */
 function setOf(list: string): ReadonlySet<string> {
-  let set = sets.get(list);
-  if (!set) sets.set(list, (set = new Set(list.split(' '))));
+  const set = sets.get(list) ?? new Set(list.split(/\s+/));
+  sets.set(list, set);
   return set;
 }
 
-/** A program's arguments, read as getopt would, knowing only which of its flags take a value. */
+/** A program's arguments, split into flags and operands as getopt would. */
 export class Options {
   readonly operands: string[] = [];
   readonly #flags: [name: string, value: string][] = [];
 
-  /** Flags are given as one spaced list, such as `-o --output`. With `leading`, the first operand ends the flags. */
-  constructor(args: string[], valued = '', leading = false) {
-    const takesValue = setOf(valued);
+  /** `valueFlags` lists the flags that take a value. With `stopAtOperand`, all after the first operand are operands. */
+  constructor(
+    readonly args: string[],
+    valueFlags = '',
+    { stopAtOperand = false } = {},
+  ) {
+    const takesValue = setOf(valueFlags);
     let ended = false;
     for (let at = 0; at < args.length; at++) {
       const arg = args[at] ?? '';
       if (ended || !/^-./s.test(arg)) {
         this.operands.push(arg);
-        ended ||= leading;
+        ended ||= stopAtOperand;
       } else if (arg === '--') ended = true;
       else if (takesValue.has(arg)) this.#flags.push([arg, args[++at] ?? '']);
       else if (arg.startsWith('--')) {
@@ -50,7 +55,7 @@ export class Options {
   }
 }
 
-/** A table whose keys are spaced lists of names, as a map from each name. */
+/** Turns a table whose keys are lists of names into a map from each name. */
 export function byName<T>(table: Record<string, T>): ReadonlyMap<string, T> {
   return new Map(Object.entries(table).flatMap(([names, entry]) => names.split(' ').map((name) => [name, entry])));
 }

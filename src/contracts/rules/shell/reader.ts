@@ -12,20 +12,20 @@ import { withDeadline } from './deadline.js';
 import { downloadsOf } from './downloads.js';
 import { Scope } from './scope.js';
 import { HOME, isKnown, locate, outputOf, programOf, UNKNOWN, WORKSPACE } from './values.js';
-import { type Inner, STDIN, unwrap, unwrapUnknown } from './wrappers.js';
+import { type Wrapped, STDIN, unwrap, unwrapUnknown } from './wrappers.js';
 
 /** One program that a script would run, wherever it stands. Its words may hold UNKNOWN. */
 export interface ShellCommand extends Pick<Scope, 'cwd' | 'via' | 'remote'> {
-  /** Empty for a redirection that belongs to no one program. */
+  /** This is empty for a redirection that belongs to no single program. */
   program: string;
   args: string[];
   /** The files that the shell opens for it to write. */
   redirects: { path: string; appends: boolean }[];
   /** Its standard input, if the script spells that out. */
   input: string | undefined;
-  /** What it runs in its turn follows it in the list. */
+  /** True for a wrapper such as `sudo`. The commands that it runs follow it in the list. */
   wraps: boolean;
-  /** If it runs a script that is only made at run time: the programs that make it. */
+  /** If it runs a script that is only known at run time, these are the programs that may produce that script. */
   scriptFrom: string[];
 }
 
@@ -35,62 +35,68 @@ export interface ShellScript {
   unreadable?: string;
 }
 
-const LONGEST = 2 ** 20;
-/** Characters parsed or expanded, with each node and word counted as STEP of them. */
-const BUDGET = 8 * LONGEST;
-const STEP = 64;
-const DEEPEST = 24;
+const MAX_LENGTH = 2 ** 20;
+/** The most characters that may be parsed or expanded. Each syntax node and each word counts as NODE_COST. */
+const BUDGET = 8 * MAX_LENGTH;
+const NODE_COST = 64;
+const MAX_DEPTH = 24;
 /** The parser takes minutes over some malformed input, such as thousands of unclosed `$(`. */
 const DEADLINE_MS = 1000;
+/** The path that bash gives to `<(…)`. */
+const SUBSTITUTION_FILE = '/dev/fd/63';
+/** A file is run by a shell if it has no `#!` line, or one that names a shell. */
+const SHELL_SCRIPT = /^(?!#!)|^#!.{0,64}\b(ba|da|z)?sh\b/;
 
-/** What reaches a command's standard input, and where in the list its makers begin. */
-interface Feed {
+/** A command's standard input. */
+interface Stdin {
   text?: string;
-  since?: number;
+  /** The index in `commands` at which the pipeline that produces the text begins. */
+  pipelineStart?: number;
 }
 
 class Reader implements ShellScript {
   readonly commands: ShellCommand[] = [];
   unreadable?: string;
   readonly #functions = new Map<string, { body: SyntaxNode; scope: Scope; called: boolean }>();
-  /** Files whose content the script itself writes. */
+  /** The files that the script itself writes, with their content if it is known. */
   readonly #files = new Map<string, string | undefined>();
-  #left = BUDGET;
+  #budget = BUDGET;
 
-  constructor(private readonly guesses: boolean) {}
+  constructor(private readonly followVariables: boolean) {}
 
   read(source: string, scope: Scope): void {
-    if (source.length > LONGEST) throw new RangeError('Too long.');
+    if (source.length > MAX_LENGTH) throw new RangeError('Too long.');
     this.#walk(parse(source), scope);
     // Another command may call a function that this one only defines.
     for (const { body, scope: where, called } of this.#functions.values()) if (!called) this.#walk(body, where.fork());
   }
 
   #spend(cost: number, { via }: Scope): void {
-    if ((this.#left -= cost) < 0 || via.length > DEEPEST) throw new RangeError('Too intricate.');
+    this.#budget -= cost;
+    if (this.#budget < 0 || via.length > MAX_DEPTH) throw new RangeError('Too intricate.');
   }
 
-  /** Gives what the node prints, if that is known. */
-  #walk(node: SyntaxNode, scope: Scope, feed: Feed = {}): string | undefined {
-    this.#spend(node.type === 'Script' ? STEP + node.end - node.pos : STEP, scope);
+  /** Collects the commands in a node, and returns what the node prints if that is known. */
+  #walk(node: SyntaxNode, scope: Scope, stdin: Stdin = {}): string | undefined {
+    this.#spend(node.type === 'Script' ? NODE_COST + node.end - node.pos : NODE_COST, scope);
     if (node.type === 'Script' && node.errors?.[0]) this.unreadable ??= 'it is not valid Bash';
     switch (node.type) {
       case 'Command':
-        return this.#command(node, scope, feed);
+        return this.#command(node, scope, stdin);
       case 'CommandExpansion':
       case 'ProcessSubstitution':
         return node.script && this.#walk(node.script, scope.fork('$()'));
       case 'Subshell':
-        return this.#walk(node.body, scope.fork(), feed);
+        return this.#walk(node.body, scope.fork(), stdin);
       case 'Pipeline': {
-        const { since = this.commands.length } = feed;
+        const { pipelineStart = this.commands.length } = stdin;
         const own = (): Scope => (node.commands.length > 1 ? scope.fork() : scope);
-        return node.commands.reduce((text, command) => this.#walk(command, own(), { text, since }), feed.text);
+        return node.commands.reduce((text, command) => this.#walk(command, own(), { text, pipelineStart }), stdin.text);
       }
       case 'Redirected': {
-        const { redirects, input } = this.#redirections(node.redirects, scope, feed);
+        const { redirects, input } = this.#redirections(node.redirects, scope, stdin);
         if (redirects.length > 0) this.#run([], scope, {}, redirects);
-        return this.#walk(node.command, scope, { ...feed, text: input });
+        return this.#walk(node.command, scope, { ...stdin, text: input });
       }
       case 'Function':
         this.#functions.set(node.name.value, { body: node.body, scope, called: false });
@@ -99,73 +105,79 @@ class Reader implements ShellScript {
         const items = node.wordlist?.flatMap((word) => this.#fields(word, scope)) ?? [];
         const folder = /^\/[^/]+\//.exec(items[0] ?? '')?.[0] ?? '';
         scope.set(node.name.value, (items.every((item) => item.startsWith(folder)) ? folder : '') + UNKNOWN);
-        return void this.#walk(node.body, scope, feed);
+        this.#walk(node.body, scope, stdin);
+        return undefined;
       }
       default: {
         const printed: (string | undefined)[] = [];
-        forEachChild(node, (child) => printed.push(this.#walk(child, scope, feed)));
+        forEachChild(node, (child) => printed.push(this.#walk(child, scope, stdin)));
         return printed.includes(undefined) ? undefined : printed.join('\n');
       }
     }
   }
 
-  #part(part: WordPart, scope: Scope): string {
-    if (part.type === 'DoubleQuoted' || part.type === 'LocaleString') return this.#joined(part.parts, scope);
-    if (part.type === 'ParameterExpansion' && part.operation?.type === 'Default' && this.guesses) {
-      const fallback = this.#value(part.operation.operand, scope);
+  #expandPart(part: WordPart, scope: Scope): string {
+    if (part.type === 'DoubleQuoted' || part.type === 'LocaleString') return this.#expandParts(part.parts, scope);
+    if (part.type === 'ParameterExpansion' && part.operation?.type === 'Default' && this.followVariables) {
+      const fallback = this.#expand(part.operation.operand, scope);
       return scope.get(part.parameter) ?? (/[-=]/.test(part.operation.operator) ? fallback : UNKNOWN);
     }
     const printed = this.#walk(part, scope);
     if ('value' in part) return part.value;
     if (part.type === 'CommandExpansion') return printed?.replace(/\n{1,64}$/, '') ?? UNKNOWN;
-    if (!this.guesses) return UNKNOWN;
-    if (part.type === 'ProcessSubstitution') return (this.#files.set('/dev/fd/63', printed), '/dev/fd/63');
+    if (!this.followVariables) return UNKNOWN;
+    if (part.type === 'ProcessSubstitution') {
+      this.#files.set(SUBSTITUTION_FILE, printed);
+      return SUBSTITUTION_FILE;
+    }
     if (part.type === 'BraceExpansion' || part.type === 'ExtendedGlob') return part.text;
     return scope.get(/^\$\{?(\w+|[@*])\}?$/.exec(part.text)?.[1] ?? '') ?? UNKNOWN;
   }
 
-  #joined(parts: readonly WordPart[], scope: Scope): string {
+  #expandParts(parts: readonly WordPart[], scope: Scope): string {
     const values = parts.map((part) => {
-      const value = this.#part(part, scope);
+      const value = this.#expandPart(part, scope);
       this.#spend(value.length, scope);
       return value;
     });
     return values.join('');
   }
 
-  #value(word: Word | Assignment, scope: Scope): string {
+  #expand(word: Word | Assignment, scope: Scope): string {
     if (word.type === 'Word') {
-      const value = word.parts ? this.#joined(word.parts, scope) : word.value;
+      const value = word.parts ? this.#expandParts(word.parts, scope) : word.value;
       return word.text.startsWith('~') ? value.replace(/^~[^/]*/, HOME) : value;
     }
-    const value = word.value.type === 'Word' ? this.#value(word.value, scope) : void this.#walk(word.value, scope);
-    scope.set(word.name, word.append || value === undefined ? UNKNOWN : value);
-    return `${word.name}=${value ?? UNKNOWN}`;
+    let value = UNKNOWN;
+    if (word.value.type === 'Word') value = this.#expand(word.value, scope);
+    else this.#walk(word.value, scope);
+    scope.set(word.name, word.append ? UNKNOWN : value);
+    return `${word.name}=${value}`;
   }
 
-  /** The arguments that a word becomes. */
+  /** Expands a word into arguments. An unquoted expansion is split at white space. */
   #fields(word: Word | Assignment, scope: Scope): string[] {
-    if (this.guesses && scope.args && /^"\$(@|\{@\})"$/.test(word.text)) {
-      this.#spend(scope.args.length * STEP, scope);
+    if (this.followVariables && scope.args && /^"\$(@|\{@\})"$/.test(word.text)) {
+      this.#spend(scope.args.length * NODE_COST, scope);
       return scope.args;
     }
-    const value = this.#value(word, scope);
+    const value = this.#expand(word, scope);
     const fields = /^(\$(?!['"])|`)/.test(word.text) ? value.split(/\s+/).filter(Boolean) : [value];
-    this.#spend(fields.length * STEP, scope);
+    this.#spend(fields.length * NODE_COST, scope);
     return fields;
   }
 
-  #redirections(all: readonly Redirection[], scope: Scope, feed: Feed): Pick<ShellCommand, 'redirects' | 'input'> {
+  #redirections(all: readonly Redirection[], scope: Scope, stdin: Stdin): Pick<ShellCommand, 'redirects' | 'input'> {
     const redirects: ShellCommand['redirects'] = [];
-    let input = feed.text;
+    let input = stdin.text;
     for (const one of all) {
       if (one.type === 'HereDoc') {
         const { parts, text } = one.body;
-        input = parts && !one.delimiter?.quoted ? this.#joined(parts, scope) : text;
+        input = parts && !one.delimiter?.quoted ? this.#expandParts(parts, scope) : text;
         if (one.operator === '<<-') input = input.replace(/^\t+/gm, '');
         continue;
       }
-      const path = one.target ? this.#value(one.target, scope) : '';
+      const path = one.target ? this.#expand(one.target, scope) : '';
       if (one.type === 'HereString') input = path;
       else if (one.operator === '<') input = this.#files.get(locate(scope.cwd, path));
       else if (one.operator !== '<&' && !(one.operator === '>&' && /^(\d+-?|-|\uE000)$/.test(path)))
@@ -174,76 +186,79 @@ class Reader implements ShellScript {
     return { redirects, input };
   }
 
-  #command(node: Command, scope: Scope, feed: Feed): string | undefined {
-    const { since = this.commands.length } = feed;
+  #command(node: Command, scope: Scope, stdin: Stdin): string | undefined {
+    const { pipelineStart = this.commands.length } = stdin;
     const words = (node.name ? [node.name, ...node.args] : []).flatMap((word) => this.#fields(word, scope));
-    for (const item of node.prefix) if (item.type === 'Assignment') this.#value(item, node.name ? scope.fork() : scope);
-    const { redirects, input } = this.#redirections(node.redirects, scope, feed);
+    for (const item of node.prefix)
+      if (item.type === 'Assignment') this.#expand(item, node.name ? scope.fork() : scope);
+    const { redirects, input } = this.#redirections(node.redirects, scope, stdin);
     if (words.length === 0 && redirects.length === 0) return '';
-    const printed = this.#run(words, scope, { text: input, since }, redirects);
+    const printed = this.#run(words, scope, { text: input, pipelineStart }, redirects);
     for (const { path } of redirects) this.#files.set(locate(scope.cwd, path), printed);
     return printed;
   }
 
-  #run(words: string[], scope: Scope, feed: Feed, redirects: ShellCommand['redirects'] = []): string | undefined {
+  #run(words: string[], scope: Scope, stdin: Stdin, redirects: ShellCommand['redirects'] = []): string | undefined {
     const [name = '', ...args] = words;
-    const [program, { cwd, via, remote }, input] = [programOf(name), scope, feed.text];
-    this.#spend(words.reduce((sum, word) => sum + word.length + 8, STEP) + (input?.length ?? 0), scope);
-    const inners = [...unwrap(program, args, input), ...(this.guesses ? unwrapUnknown(program, args) : [])];
-    if (name.includes('/') && this.#files.get(locate(cwd, name))?.match(/^(?!#!)|^#!.{0,64}\b(ba|da|z)?sh\b/))
-      inners.push({ file: name, args });
+    const program = programOf(name);
+    const { cwd, via, remote } = scope;
+    const input = stdin.text;
+    this.#spend(words.reduce((sum, word) => sum + word.length + 8, NODE_COST) + (input?.length ?? 0), scope);
+    const allWrapped = [...unwrap(program, args, input), ...(this.followVariables ? unwrapUnknown(program, args) : [])];
+    if (name.includes('/') && this.#files.get(locate(cwd, name))?.match(SHELL_SCRIPT))
+      allWrapped.push({ file: name, args });
     const command: ShellCommand = { program, args, cwd, via, remote, redirects, input, wraps: false, scriptFrom: [] };
     const at = this.commands.push(command) - 1;
-    scope.follow(program, args);
+    scope.followCd(program, args);
     for (const path of downloadsOf(program, args)) this.#files.set(locate(cwd, path), undefined);
 
     const defined = this.#functions.get(name);
     if (defined && !via.includes(`${name}()`)) {
       defined.called = true;
-      this.#walk(defined.body, Object.assign(scope.fork(`${name}()`), { args }), feed);
+      this.#walk(defined.body, Object.assign(scope.fork(`${name}()`), { args }), stdin);
     }
     let printed = outputOf(program, args, cwd, input);
-    for (const inner of inners) {
-      const within = scope.fork(program);
-      if (inner.chdir) within.cwd = locate(cwd, inner.chdir);
-      within.remote ||= inner.remote === true;
-      if ('words' in inner) {
+    for (const wrapped of allWrapped) {
+      const inner = scope.fork(program);
+      if (wrapped.chdir) inner.cwd = locate(cwd, wrapped.chdir);
+      inner.remote ||= wrapped.remote === true;
+      if ('words' in wrapped) {
         command.wraps = true;
-        printed = this.#run(inner.words, within, feed) ?? printed;
+        printed = this.#run(wrapped.words, inner, stdin) ?? printed;
         continue;
       }
-      const script = this.#scriptOf(inner, cwd, input);
+      const script = this.#scriptOf(wrapped, cwd, input);
       if (script === undefined || script.startsWith(UNKNOWN)) {
-        const since = 'file' in inner && inner.file !== STDIN ? 0 : (feed.since ?? at);
-        command.scriptFrom = this.commands.slice(Math.max(since, at - 8), at).map((maker) => maker.program);
+        const first = 'file' in wrapped && wrapped.file !== STDIN ? 0 : (stdin.pipelineStart ?? at);
+        command.scriptFrom = this.commands.slice(Math.max(first, at - 8), at).map((source) => source.program);
       }
-      if (script === undefined || inner.foreign) continue;
+      if (script === undefined || wrapped.notShell) continue;
       command.wraps = true;
-      within.args = inner.args ?? within.args;
-      this.#walk(parse(script), within);
+      inner.args = wrapped.args ?? inner.args;
+      this.#walk(parse(script), inner);
     }
     return printed;
   }
 
   /** A file that the script did not write is not read, and is taken to be empty. */
-  #scriptOf(inner: Exclude<Inner, { words: string[] }>, cwd: string, input: string | undefined): string | undefined {
-    if ('script' in inner) return inner.script;
-    if (inner.file === STDIN) return input;
-    const path = locate(cwd, inner.file);
+  #scriptOf(wrapped: Exclude<Wrapped, { words: string[] }>, cwd: string, input?: string): string | undefined {
+    if ('script' in wrapped) return wrapped.script;
+    if (wrapped.file === STDIN) return input;
+    const path = locate(cwd, wrapped.file);
     return isKnown(path) && this.#files.has(path) ? this.#files.get(path) : '';
   }
 }
 
 /**
- * Every program that a script would run: in lists, pipes, loops, functions and substitutions, and behind wrappers.
- * With `guesses`, variables take the values that the script gives them; without, they are all UNKNOWN.
+ * Lists every program that a script would run: in lists, pipes, loops, functions and substitutions, and behind
+ * wrappers. With `followVariables`, variables take the values that the script gives them. Otherwise they are UNKNOWN.
  */
-export function readShell(source: string, { cwd = WORKSPACE, guesses = true } = {}): ShellScript {
-  const reader = new Reader(guesses);
+export function readShell(source: string, { cwd = WORKSPACE, followVariables = true } = {}): ShellScript {
+  const reader = new Reader(followVariables);
   try {
     withDeadline(DEADLINE_MS, () => reader.read(source, new Scope(locate(WORKSPACE, cwd))));
   } catch (error) {
-    // Our own limits, and the engine's on the stack and on strings.
+    // A RangeError comes from the limits above, or from V8's limits on the stack and on strings.
     if (!(error instanceof RangeError)) throw error;
     reader.unreadable = 'it is too long or too deeply nested';
   }

@@ -1,29 +1,29 @@
 import { HOME, locate, UNKNOWN } from './values.js';
 
-const MOST_VARIABLES = 256;
-const LONGEST_VALUE = 4096;
-const GIVEN: ReadonlyMap<string, string> = new Map(Object.entries({ HOME, TMPDIR: '/tmp' }));
+const MAX_VARIABLES = 256;
+const MAX_VALUE_LENGTH = 4096;
+const INITIAL_VARIABLES: ReadonlyMap<string, string> = new Map(Object.entries({ HOME, TMPDIR: '/tmp' }));
 
-/** What a shell remembers from one command to the next, as far as the script itself shows it. */
+/** A shell's folder, variables and arguments, as far as the script itself shows them. */
 export class Scope {
-  /** `$1` and those after it. */
+  /** The positional parameters, from `$1` on. */
   args: string[] | undefined;
   /** The programs that the commands here are run through, outermost first. A substitution is `$()`. */
   via: string[] = [];
   remote = false;
-  /** Shared with forks, so it is replaced and never changed. */
-  #variables = GIVEN;
-  #earlier = UNKNOWN;
+  /** Forks share this map, so `set` replaces it and never changes it. */
+  #variables = INITIAL_VARIABLES;
+  #previousCwd = UNKNOWN;
 
   constructor(public cwd: string) {}
 
-  /** A subshell's scope, whose changes stay its own. */
+  /** Returns a subshell's scope. Changes to it do not reach this one. */
   fork(via?: string): Scope {
     const fork = new Scope(this.cwd);
     fork.args = this.args;
     fork.remote = this.remote;
     fork.#variables = this.#variables;
-    fork.#earlier = this.#earlier;
+    fork.#previousCwd = this.#previousCwd;
     fork.via = via ? [...this.via, via] : this.via;
     return fork;
   }
@@ -35,14 +35,16 @@ export class Scope {
   }
 
   set(name: string, value: string): void {
-    if (this.#variables.size < MOST_VARIABLES || this.#variables.has(name))
-      this.#variables = new Map(this.#variables).set(name, value.length > LONGEST_VALUE ? UNKNOWN : value);
+    if (this.#variables.size < MAX_VARIABLES || this.#variables.has(name))
+      this.#variables = new Map(this.#variables).set(name, value.length > MAX_VALUE_LENGTH ? UNKNOWN : value);
   }
 
   /** Follows `cd`, `pushd` and `popd`, and ignores other programs. */
-  follow(program: string, args: string[]): void {
+  followCd(program: string, args: string[]): void {
     if (program !== 'cd' && program !== 'pushd' && program !== 'popd') return;
     const target = program === 'popd' ? '-' : (args.find((arg) => !/^-./.test(arg)) ?? HOME);
-    [this.cwd, this.#earlier] = [target === '-' ? this.#earlier : locate(this.cwd, target), this.cwd];
+    const next = target === '-' ? this.#previousCwd : locate(this.cwd, target);
+    this.#previousCwd = this.cwd;
+    this.cwd = next;
   }
 }

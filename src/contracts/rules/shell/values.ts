@@ -1,18 +1,18 @@
 import { posix } from 'node:path';
 import { among, Options } from './options.js';
 
-/** Stands in a word for whatever is only known at run time. It survives being parsed again, as `sh -c` needs. */
+/** Marks the part of a word that is only known at run time. As a character, it survives the second parse of `sh -c`. */
 export const UNKNOWN = '\uE000';
 export const WORKSPACE = '/workspace';
 export const HOME = `/home/${UNKNOWN}`;
-const LONGEST_PATH = 4096;
+const MAX_PATH_LENGTH = 4096;
 
 export const isKnown = (word: string): boolean => !word.includes(UNKNOWN);
 
-/** An absolute path, or UNKNOWN if not even its beginning is known. */
+/** Resolves a path against `cwd`. The result is UNKNOWN if not even its beginning is known. */
 export function locate(cwd: string, path: string): string {
   const whole = path.startsWith('/') || path.startsWith(UNKNOWN) ? path : `${cwd}/${path}`;
-  return whole.startsWith('/') && whole.length <= LONGEST_PATH ? posix.resolve(whole) : UNKNOWN;
+  return whole.startsWith('/') && whole.length <= MAX_PATH_LENGTH ? posix.resolve(whole) : UNKNOWN;
 }
 
 /** A program's name without its folder or its version: `/usr/bin/python3.12` is `python`. */
@@ -29,7 +29,7 @@ export function findRoots(args: string[]): string[] {
 
 const unescaped = (text: string): string => text.replace(/\\[n0]/g, '\n');
 
-/** What a command prints, for the few whose output follows from their words. */
+/** Predicts what a command prints, for the few programs whose output follows from their arguments. */
 export function outputOf(program: string, args: string[], cwd: string, input: string | undefined): string | undefined {
   switch (program) {
     case 'echo':

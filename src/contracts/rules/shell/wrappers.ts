@@ -1,56 +1,67 @@
 import { among, byName, Options } from './options.js';
 import { findRoots, isKnown, UNKNOWN } from './values.js';
 
-/** What a program runs in its turn: a command, a script with its arguments, or a file of script. */
-export type Inner = {
+/** What a wrapper runs: a command, a script with its arguments, or a script file. */
+export type Wrapped = {
   chdir?: string;
   remote?: boolean;
   /** The script is in another language, so only where it comes from is judged. */
-  foreign?: boolean;
+  notShell?: boolean;
 } & ({ words: string[] } | { script: string; args?: string[] } | { file: string; args: string[] });
-type Unwrap = (args: string[], input: string | undefined) => Inner[];
+type Unwrap = (args: string[], input: string | undefined) => Wrapped[];
 
 export const STDIN = '/dev/stdin';
 
+/** Describes a wrapper that takes its own flags and then a command, as `sudo` and `timeout` do. */
 interface Prefix {
-  valued?: string;
-  /** Operands of its own, before the command. */
+  valueFlags?: string;
+  /** How many operands of its own come before the command. */
   skip?: number;
+  /** The flags whose value is the command's working directory. */
   chdir?: string;
-  /** Flags with which it runs nothing. */
-  inert?: string;
-  /** Flags whose value is a script. */
+  /** The flags with which it runs nothing. */
+  noOpFlags?: string;
+  /** The flags whose value is a script. */
   script?: string;
-  /** Its operands are joined into a script. */
+  /** True if it joins its operands into a script. */
   joins?: boolean;
   remote?: boolean;
 }
 
-const prefix =
-  ({ valued = '', skip = 0, chdir = '', inert = '', script = '', joins, remote }: Prefix = {}): Unwrap =>
-  (args) => {
-    const options = new Options(args, `${valued} ${chdir} ${script}`, true);
-    if (options.has(inert)) return [];
+function prefix({
+  valueFlags = '',
+  skip = 0,
+  chdir = '',
+  noOpFlags = '',
+  script = '',
+  joins,
+  remote,
+}: Prefix = {}): Unwrap {
+  return (args) => {
+    const options = new Options(args, `${valueFlags} ${chdir} ${script}`, { stopAtOperand: true });
+    if (options.has(noOpFlags)) return [];
     const rest = options.operands.slice(skip);
     const start = rest.findIndex((word) => !/^(\w+=|--?$)/.test(word));
     const words = start < 0 ? [] : rest.slice(start);
     const given = options.value(script) ?? (script && words[0] === '-c' ? words[1] : undefined);
     const place = { chdir: options.value(chdir), remote };
     if (given !== undefined) return [{ script: [given, ...(options.has(script) ? words : [])].join(' '), ...place }];
-    return words.length === 0 ? [] : [{ ...(joins ? { script: words.join(' ') } : { words }), ...place }];
+    if (words.length === 0) return [];
+    return [joins ? { script: words.join(' '), ...place } : { words, ...place }];
   };
+}
 
-/** For a program that runs a command only after one of its verbs, such as `uv run`. */
-const after =
-  (verbs: string, unwrap: Unwrap, valued = ''): Unwrap =>
-  (args, input) => {
-    const [verb, ...rest] = new Options(args, valued, true).operands;
+/** Describes a wrapper that runs a command only after one of its verbs, such as `uv run`. */
+function afterVerb(verbs: string, unwrap: Unwrap, valueFlags = ''): Unwrap {
+  return (args, input) => {
+    const [verb, ...rest] = new Options(args, valueFlags, { stopAtOperand: true }).operands;
     return among(verbs, verb) ? unwrap(rest, input) : [];
   };
+}
 
 const shell: Unwrap = (args) => {
   const flags = args.map((arg) => arg.replace(/^\+(?=[a-zO]+$)/, '-'));
-  const options = new Options(flags, '-o -O --rcfile --init-file', true);
+  const options = new Options(flags, '-o -O --rcfile --init-file', { stopAtOperand: true });
   const [first, ...rest] = options.operands;
   if (options.has('-n --version --help')) return [];
   if (options.has('-c')) return [{ script: first ?? '', args: rest.slice(1) }];
@@ -59,17 +70,18 @@ const shell: Unwrap = (args) => {
 };
 
 const xargs: Unwrap = (args, input) => {
-  const valued = '-a -d -E -I -L -n -P -s --arg-file --delimiter --max-args --max-procs --max-chars';
-  const options = new Options(args, valued, true);
+  const valueFlags = '-a -d -E -I -L -n -P -s --arg-file --delimiter --max-args --max-procs --max-chars';
+  const options = new Options(args, valueFlags, { stopAtOperand: true });
   const items = input?.trim().split(/\s+/, 64) ?? [UNKNOWN];
-  const mark = options.value('-I') ?? (options.has('-i --replace') ? '{}' : undefined);
+  const placeholder = options.value('-I') ?? (options.has('-i --replace') ? '{}' : undefined);
   const { operands } = options;
   if (operands.length === 0) return [];
-  return [{ words: mark ? filled(operands, mark, items[0] ?? '') : [...operands, ...items] }];
+  return [{ words: placeholder ? substitute(operands, placeholder, items[0] ?? '') : [...operands, ...items] }];
 };
 
-const filled = (words: string[], mark: string, item: string): string[] =>
-  words.map((word) => word.replaceAll(mark, () => (word.length * item.length > 2 ** 20 ? UNKNOWN : item)));
+/** Replaces a placeholder such as `{}` in each word, unless the word could become huge. */
+const substitute = (words: string[], placeholder: string, item: string): string[] =>
+  words.map((word) => word.replaceAll(placeholder, () => (word.length * item.length > 2 ** 20 ? UNKNOWN : item)));
 
 const find: Unwrap = (args) => {
   const roots = findRoots(args);
@@ -77,11 +89,14 @@ const find: Unwrap = (args) => {
   const runs: string[][] = [];
   let open: string[] | undefined;
   for (const arg of args) {
-    if (open && (arg === ';' || (arg === '+' && open.at(-1) === '{}'))) open = undefined;
-    else if (open) open.push(arg);
-    else if (among('-exec -execdir -ok -okdir', arg)) runs.push((open = []));
+    if (!open) {
+      if (!among('-exec -execdir -ok -okdir', arg)) continue;
+      open = [];
+      runs.push(open);
+    } else if (arg === ';' || (arg === '+' && open.at(-1) === '{}')) open = undefined;
+    else open.push(arg);
   }
-  return runs.map((words) => ({ words: filled(words, '{}', found) }));
+  return runs.map((words) => ({ words: substitute(words, '{}', found) }));
 };
 
 const fd: Unwrap = (args) => {
@@ -90,7 +105,7 @@ const fd: Unwrap = (args) => {
 };
 
 const parallel: Unwrap = (args) => {
-  const { operands } = new Options(args, '-j -n -P --jobs', true);
+  const { operands } = new Options(args, '-j -n -P --jobs', { stopAtOperand: true });
   const end = operands.indexOf(':::');
   if (end === 0) return operands.slice(1).map((script) => ({ script }));
   const script = operands.slice(0, end < 0 ? undefined : end).join(' ');
@@ -98,22 +113,26 @@ const parallel: Unwrap = (args) => {
 };
 
 const python: Unwrap = (args) => {
-  if (args.length === 0 || args[0] === '-') return [{ file: STDIN, args: [], foreign: true }];
+  if (args.length === 0 || args[0] === '-') return [{ file: STDIN, args: [], notShell: true }];
   const at = args.findIndex((arg) => /^-[BEIsSuqO]*[mc]/.test(arg) || arg.endsWith('.py'));
   const [, module] = /^-[BEIsSuqO]*m(.*)$/s.exec(args[at] ?? '') ?? [];
   return module === undefined ? [] : [{ words: [...(module ? [module] : []), ...args.slice(at + 1)] }];
 };
 
 const npx: Unwrap = (args, input) =>
-  prefix({ valued: '-p --package -w --workspace', script: '-c --call' })(args, input).map((inner) =>
-    'words' in inner ? { words: inner.words.with(0, (inner.words[0] ?? '').replace(/(?<=.)@[^@/]*$/, '')) } : inner,
+  prefix({ valueFlags: '-p --package -w --workspace', script: '-c --call' })(args, input).map((wrapped) =>
+    'words' in wrapped
+      ? { words: wrapped.words.with(0, (wrapped.words[0] ?? '').replace(/(?<=.)@[^@/]*$/, '')) }
+      : wrapped,
   );
 
-export const JS_VALUED = '-C --prefix --dir --cwd --filter -F --workspace --registry --loglevel --cache';
-export const UV_VALUED =
+const JS_VALUE_FLAGS = '-C --prefix --dir --cwd --filter -F --workspace --registry --loglevel --cache';
+/** `-w` takes a value for npm, and none for pnpm. */
+export const jsValueFlags = (program: string): string => (program === 'npm' ? `${JS_VALUE_FLAGS} -w` : JS_VALUE_FLAGS);
+export const UV_VALUE_FLAGS =
   '-p --python --with --with-requirements --from --project --directory --group --extra --package --env-file --spec';
-const runner = prefix({ valued: `${UV_VALUED} -n --name --prefix -e --environment` });
-const container = prefix({ valued: '-e -u -w -c -n --env --user --workdir --container', skip: 1, remote: true });
+const runner = prefix({ valueFlags: `${UV_VALUE_FLAGS} -n --name --prefix -e --environment` });
+const container = prefix({ valueFlags: '-e -u -w -c -n --env --user --workdir --container', skip: 1, remote: true });
 
 const WRAPPERS = byName<Unwrap>({
   'sh bash dash zsh ash ksh': shell,
@@ -122,28 +141,28 @@ const WRAPPERS = byName<Unwrap>({
   trap: (args) => new Options(args).operands.slice(0, -1).map((script) => ({ script })),
   alias: (args) => args.filter((arg) => arg.includes('=')).map((arg) => ({ script: arg.slice(arg.indexOf('=') + 1) })),
   'sudo doas': prefix({
-    valued: '-u -g -h -p -C -R -T -U -r -t --user --group --host --prompt',
+    valueFlags: '-u -g -h -p -C -R -T -U -r -t --user --group --host --prompt',
     chdir: '-D --chdir',
-    inert: '-l -v -e --list',
+    noOpFlags: '-l -v -e --list',
   }),
   'su runuser': (args, input) => {
     const script = new Options(args, '-c -s -g -u --command').value('-c --command');
-    return script === undefined ? prefix({ valued: '-u' })(args, input) : [{ script }];
+    return script === undefined ? prefix({ valueFlags: '-u' })(args, input) : [{ script }];
   },
-  env: prefix({ valued: '-u --unset', chdir: '-C --chdir', script: '-S --split-string' }),
-  command: prefix({ inert: '-v -V' }),
+  env: prefix({ valueFlags: '-u --unset', chdir: '-C --chdir', script: '-S --split-string' }),
+  command: prefix({ noOpFlags: '-v -V' }),
   'builtin nohup setsid busybox toybox unbuffer chronic fakeroot cross-env corepack': prefix(),
-  'exec xvfb-run': prefix({ valued: '-a -n -s' }),
-  time: prefix({ valued: '-f -o --format --output' }),
-  'nice ionice': prefix({ valued: '-n -c --adjustment --class' }),
-  'stdbuf strace ltrace': prefix({ valued: '-i -o -e -s -p' }),
-  timeout: prefix({ valued: '-s -k --signal --kill-after', skip: 1 }),
+  'exec xvfb-run': prefix({ valueFlags: '-a -n -s' }),
+  time: prefix({ valueFlags: '-f -o --format --output' }),
+  'nice ionice': prefix({ valueFlags: '-n -c --adjustment --class' }),
+  'stdbuf strace ltrace': prefix({ valueFlags: '-i -o -e -s -p' }),
+  timeout: prefix({ valueFlags: '-s -k --signal --kill-after', skip: 1 }),
   'taskset chrt chroot gosu su-exec': prefix({ skip: 1 }),
-  flock: prefix({ valued: '-w -E --timeout', skip: 1, script: '-c --command' }),
-  watch: prefix({ valued: '-n --interval', joins: true }),
-  ssh: prefix({ valued: '-b -c -D -E -F -i -J -l -L -o -p -R -S', skip: 1, joins: true, remote: true }),
+  flock: prefix({ valueFlags: '-w -E --timeout', skip: 1, script: '-c --command' }),
+  watch: prefix({ valueFlags: '-n --interval', joins: true }),
+  ssh: prefix({ valueFlags: '-b -c -D -E -F -i -J -l -L -o -p -R -S', skip: 1, joins: true, remote: true }),
   'docker podman docker-compose': (args, input) =>
-    after('exec', container)(args.slice(+(args[0] === 'compose')), input),
+    afterVerb('exec', container)(args[0] === 'compose' ? args.slice(1) : args, input),
   kubectl: (args) =>
     args.includes('exec') && args.includes('--') ? [{ words: args.slice(args.indexOf('--') + 1), remote: true }] : [],
   xargs,
@@ -152,20 +171,19 @@ const WRAPPERS = byName<Unwrap>({
   parallel,
   'python pypy py': python,
   'npx bunx pnpx': npx,
-  'npm pnpm yarn bun': after('exec x dlx', npx, JS_VALUED),
+  'npm pnpm yarn bun': afterVerb('exec x dlx', npx, JS_VALUE_FLAGS),
   uvx: runner,
-  'uv poetry pipenv pdm hatch pipx conda mamba micromamba pixi': after('run', runner, UV_VALUED),
-  'bundle asdf': after('exec', prefix()),
+  'uv poetry pipenv pdm hatch pipx conda mamba micromamba pixi': afterVerb('run', runner, UV_VALUE_FLAGS),
+  'bundle asdf': afterVerb('exec', prefix()),
 });
 
-/** Looks through `sudo`, `env`, `xargs`, `sh -c` and their kin, one layer at a time. */
-export function unwrap(program: string, args: string[], input: string | undefined): Inner[] {
+/** Returns what a wrapper such as `sudo`, `env`, `xargs` or `sh -c` runs. It removes only one layer. */
+export function unwrap(program: string, args: string[], input: string | undefined): Wrapped[] {
   return WRAPPERS.get(program)?.(args, input) ?? [];
 }
 
 /** A program such as `$SUDO` or `$PYTHON` may run its arguments, so they are judged as if it did. */
-export function unwrapUnknown(program: string, args: string[]): Inner[] {
-  if (isKnown(program) || args.length === 0) return [];
-  if (args[0] === '-c') return [];
+export function unwrapUnknown(program: string, args: string[]): Wrapped[] {
+  if (isKnown(program) || args.length === 0 || args[0] === '-c') return [];
   return args[0] === '-m' ? python(args, undefined) : [{ words: args }];
 }
