@@ -1,16 +1,17 @@
 const MASK = '***';
-const LONGEST_ANCHOR = 8;
-const SPREAD = 0x9e3779b1;
+const MAX_PREFIX_LENGTH = 8;
+const HASH_MULTIPLIER = 0x9e3779b1;
+/** A secret that repeats itself is compared again only this close to the end of its last match. */
 const SELF_OVERLAP = 256;
-/** A line longer than this is let out in pieces. */
-const LONGEST_HOLD = 64 * 1024;
+/** A line longer than this is released in pieces. */
+const MAX_HELD_BYTES = 64 * 1024;
 
 type Span = [start: number, end: number];
 
-/** Secrets as strings of bytes, found by a hash of their first few, so that a scan costs the same however many there are. */
-class Finder {
-  readonly #byAnchor = new Map<string, string[]>();
-  readonly #anchorLength: number;
+/** Finds secrets by a hash of their first bytes, so that a scan costs the same however many there are. */
+class SecretFinder {
+  readonly #byPrefix = new Map<string, string[]>();
+  readonly #prefixLength: number;
   readonly #windowLength: number;
   /** Has a 1 at the hash of each secret's first bytes. */
   readonly #filter: Uint8Array;
@@ -18,26 +19,29 @@ class Finder {
 
   constructor(secrets: readonly string[]) {
     const all = secrets.map((secret) => Buffer.from(secret).toString('latin1')).sort((a, b) => b.length - a.length);
-    this.#anchorLength = Math.min(LONGEST_ANCHOR, all.at(-1)?.length ?? LONGEST_ANCHOR);
-    this.#windowLength = Math.min(this.#anchorLength, 4);
+    this.#prefixLength = Math.min(MAX_PREFIX_LENGTH, all.at(-1)?.length ?? MAX_PREFIX_LENGTH);
+    this.#windowLength = Math.min(this.#prefixLength, 4);
     this.#shift = Math.max(Math.clz32(all.length) - 8, 12);
     this.#filter = new Uint8Array(2 ** (32 - this.#shift));
     for (const secret of all) {
-      const anchor = secret.slice(0, this.#anchorLength);
-      const group = this.#byAnchor.get(anchor) ?? [];
-      if (group.push(secret) === 1) this.#byAnchor.set(anchor, group);
-      this.#filter[Math.imul(Buffer.from(anchor, 'latin1').readUIntBE(0, this.#windowLength), SPREAD) >>> this.#shift] =
-        1;
+      const prefix = secret.slice(0, this.#prefixLength);
+      const group = this.#byPrefix.get(prefix) ?? [];
+      this.#byPrefix.set(prefix, group);
+      group.push(secret);
+      const window = Buffer.from(prefix, 'latin1').readUIntBE(0, this.#windowLength);
+      this.#filter[Math.imul(window, HASH_MULTIPLIER) >>> this.#shift] = 1;
     }
   }
 
-  /** Where secrets are, with overlaps joined, and where one may have begun that the text ends in the middle of. */
+  /** Returns the spans of secrets, with overlaps joined. From `unfinished` on, the text may be the start of one. */
   scan(bytes: Buffer, text: string): { spans: Span[]; unfinished: number } {
     const spans: Span[] = [];
-    let [unfinished, previous] = [text.length, ''];
+    let unfinished = text.length;
+    let previous: string | undefined;
     for (let start = this.#next(bytes, 0); start >= 0; start = this.#next(bytes, start + 1)) {
-      for (const secret of this.#byAnchor.get(text.slice(start, start + this.#anchorLength)) ?? []) {
-        const [end, last] = [start + secret.length, spans.at(-1)];
+      for (const secret of this.#byPrefix.get(text.slice(start, start + this.#prefixLength)) ?? []) {
+        const end = start + secret.length;
+        const last = spans.at(-1);
         // A long secret that repeats itself would otherwise be compared in full at every byte.
         if (last && secret === previous && start < last[1] - SELF_OVERLAP) continue;
         if (end > text.length && start < unfinished && secret.startsWith(text.slice(start))) unfinished = start;
@@ -48,29 +52,31 @@ class Finder {
         break;
       }
     }
-    for (let start = Math.max(text.length - this.#anchorLength + 1, 0); start < unfinished; start++) {
+    for (let start = Math.max(text.length - this.#prefixLength + 1, 0); start < unfinished; start++) {
       const tail = text.slice(start);
-      for (const anchor of this.#byAnchor.keys()) if (anchor.startsWith(tail)) unfinished = start;
+      for (const prefix of this.#byPrefix.keys()) if (prefix.startsWith(tail)) unfinished = start;
     }
     return { spans, unfinished };
   }
 
-  /** The next place from `from` on at which a secret may start, or -1. */
+  /** Returns the next offset at which a secret may start, or -1. */
   #next(bytes: Buffer, from: number): number {
-    const [filter, shift, length] = [this.#filter, this.#shift, this.#windowLength];
+    const filter = this.#filter;
+    const shift = this.#shift;
+    const length = this.#windowLength;
     const kept = -1 >>> (32 - 8 * length);
     for (let at = from, window = 0; at < bytes.length; at++) {
       window = ((window << 8) | (bytes[at] ?? 0)) & kept;
-      if (filter[Math.imul(window, SPREAD) >>> shift] === 1 && at - length + 1 >= from) return at - length + 1;
+      if (filter[Math.imul(window, HASH_MULTIPLIER) >>> shift] === 1 && at - length + 1 >= from) return at - length + 1;
     }
     return -1;
   }
 }
 
-/** The start of the line at `at` or, in a very long line, of the character. */
+/** Returns the start of the line that holds `at` or, in a very long line, the start of a character just before it. */
 function boundary(text: string, at: number): number {
   const lineStart = at === 0 ? 0 : text.lastIndexOf('\n', at - 1) + 1;
-  if (at - lineStart <= LONGEST_HOLD) return lineStart;
+  if (at - lineStart <= MAX_HELD_BYTES) return lineStart;
   let start = at - 1;
   while (start > at - 4 && (text.charCodeAt(start) & 0xc0) === 0x80) start--;
   return start;
@@ -78,7 +84,7 @@ function boundary(text: string, at: number): number {
 
 /** Replaces secrets with `***`. It works on bytes, so that output which is not UTF-8 passes unchanged. */
 export class Masker {
-  #finder: Finder | undefined;
+  #finder: SecretFinder | undefined;
 
   constructor(private readonly secrets: readonly string[]) {}
 
@@ -96,15 +102,19 @@ export class Masker {
    */
   split(bytes: Buffer, end: boolean): { masked: Buffer; held: Buffer } {
     const text = bytes.toString('latin1');
-    const { spans, unfinished } = (this.#finder ??= new Finder(this.secrets)).scan(bytes, text);
+    this.#finder ??= new SecretFinder(this.secrets);
+    const { spans, unfinished } = this.#finder.scan(bytes, text);
     let cut = end ? text.length : boundary(text, unfinished);
-    for (let last; (last = spans.at(-1)) && last[1] > cut; spans.pop()) {
+    // The cut must not fall inside a secret, so it moves back before any that crosses it.
+    for (const [start, stop] of spans.toReversed()) {
+      if (stop <= cut) break;
       // Only a secret that overlaps itself again and again can be this long, and holding it would have no bound.
-      if (last[0] < cut && last[1] - last[0] > 4 * LONGEST_HOLD) {
-        cut = last[1];
+      if (start < cut && stop - start > 4 * MAX_HELD_BYTES) {
+        cut = stop;
         break;
       }
-      if (last[0] < cut) cut = boundary(text, last[0]);
+      if (start < cut) cut = boundary(text, start);
+      spans.pop();
     }
 
     const held = Buffer.from(bytes.subarray(cut));

@@ -9,20 +9,20 @@ export interface Secrets {
   operator?: [name: string, value: string][];
 }
 
-/** Shorter values would match ordinary words, so they count only under a name that says they are secret. */
-const SHORTEST = 8;
-const SHORTEST_NAMED = 4;
+/** Shorter values would match common words, so they count only under a name that says they are secret. */
+const MIN_LENGTH = 8;
+const MIN_LENGTH_IF_NAMED = 4;
 const MAX_DEPTH = 32;
 
 const SECRET_NAME = /secret|token|passw|passphrase|credential|auth|cookie|(^|[-_])(key|pass|pwd|pin|pat)$|apikey/i;
 const PUBLIC_NAME =
   /^(WARP_METADATA_.*|TASK_ID|(OZ|WARP)_(PARENT_)?(RUN|EXECUTION)_ID|WARP_SANDBOX_DEADLINE|PATH|HOME|SHELL|USER|TERM|TZ|LANG|LC_[A-Z]+|NODE_ENV|no_proxy|NO_PROXY|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS)$/;
-/** Names whose URL says where something is. Any other URL may be a webhook, which is a secret as a whole. */
+/** These variables hold plain addresses. A URL under any other name may be a webhook, which is a secret as a whole. */
 const ADDRESS_NAME = /^(WARP_\w*URL|(https?|all)_proxy)$/i;
 const PUBLIC_KEY = /^(type|command|name|description|transport|cwd|working_directory)$/;
-/** Has no parts, and is the same in JSON and in a URL. */
+/** A value that matches has no parts, and is written the same way in JSON and in a URL. */
 const ONE_WORD = /^[\w.-]*$/;
-const ORDINARY =
+const COMMON_VALUE =
   /^(true|false|null|none|undefined|enabled|disabled|required|optional|production|development|application\/json)$/i;
 
 function decoded(text: string): string {
@@ -44,17 +44,17 @@ function parsedJson(text: string): unknown {
 class Collector {
   readonly found = new Set<string>();
 
-  constructor(private readonly ordinary: string[]) {}
+  constructor(private readonly publicValues: string[]) {}
 
-  /** A value, and each part of it that could be printed alone. */
+  /** Adds a value, and each part of it that could be printed alone. */
   value(name: string, text: string, depth = 0): void {
     const value = text.trim();
-    if (ONE_WORD.test(value)) return this.#add(value, value.length < SHORTEST && SECRET_NAME.test(name));
-    if (this.ordinary.includes(value)) return;
-    const named = SECRET_NAME.test(name);
+    if (ONE_WORD.test(value)) return this.#add(value, value.length < MIN_LENGTH && SECRET_NAME.test(name));
+    if (this.publicValues.includes(value)) return;
+    const namedSecret = SECRET_NAME.test(name);
     const url = value.includes('://') && !/\s/.test(value) ? URL.parse(value) : null;
-    const isAddress = url && (ADDRESS_NAME.test(name) || (url.pathname.length <= 1 && !named));
-    if (!isAddress) this.#add(value, named);
+    const isAddress = url && (ADDRESS_NAME.test(name) || (url.pathname.length <= 1 && !namedSecret));
+    if (!isAddress) this.#add(value, namedSecret);
 
     const json = parsedJson(value);
     if (json) this.tree(json, name, depth + 1);
@@ -62,7 +62,7 @@ class Collector {
     else this.#line(value);
   }
 
-  /** Each string in parsed JSON, under its own key. */
+  /** Adds each string in parsed JSON, with its key as its name. */
   tree(node: unknown, key: string, depth = 0): void {
     if (typeof node === 'string') {
       if (!PUBLIC_KEY.test(key)) this.value(key, node, depth);
@@ -91,9 +91,9 @@ class Collector {
     for (const [name, value] of searchParams) this.#add(value, SECRET_NAME.test(name));
   }
 
-  #add(value: string, named: boolean): void {
-    if (value.length < (named ? SHORTEST_NAMED : SHORTEST) || ORDINARY.test(value)) return;
-    if (this.ordinary.includes(value.endsWith('/') ? value.slice(0, -1) : value)) return;
+  #add(value: string, namedSecret: boolean): void {
+    if (value.length < (namedSecret ? MIN_LENGTH_IF_NAMED : MIN_LENGTH) || COMMON_VALUE.test(value)) return;
+    if (this.publicValues.includes(value.endsWith('/') ? value.slice(0, -1) : value)) return;
     this.found.add(value);
     if (ONE_WORD.test(value)) return;
     this.found.add(JSON.stringify(value).slice(1, -1));
@@ -101,9 +101,9 @@ class Collector {
   }
 }
 
-/** The strings that must never be shown. `ordinary` are values known to be public, such as the run's id. */
-export function secretValues({ args, env, mcp, operator = [] }: Secrets, ordinary: string[]): string[] {
-  const collector = new Collector(ordinary);
+/** Lists the strings that must never be shown. `publicValues`, such as the run's id, are never among them. */
+export function secretValues({ args, env, mcp, operator = [] }: Secrets, publicValues: string[]): string[] {
+  const collector = new Collector(publicValues);
   for (const [name, value] of [...env, ...operator]) if (!PUBLIC_NAME.test(name)) collector.value(name, value);
   for (const value of flagValues(args, '--mcp')) {
     const json = parsedJson(value);

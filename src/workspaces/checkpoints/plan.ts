@@ -1,17 +1,17 @@
 import { ancestorsOf, eachOf, isSame, type Omission, parentOf, type Tree } from './tree.js';
 
-/** What turns a workspace into a checkpoint of it, in the order that it is done. */
-export interface Plan {
+/** The changes that turn a workspace back into a checkpoint, in the order in which they are made. */
+export class RestorePlan {
   /** Folders that must be made writable first. */
-  unlock: string[];
-  /** Files and links, those that are to be replaced too. */
-  remove: string[];
-  removeFolders: string[];
-  makeFolders: string[];
-  write: string[];
-  folderModes: Map<string, number>;
-  /** What stays different from the checkpoint, because no checkpoint could bring it back. */
-  left: { path: string; why: Omission }[];
+  readonly unlock: string[] = [];
+  /** Files and links, including those that will be written again. */
+  readonly remove: string[] = [];
+  readonly removeFolders: string[] = [];
+  readonly makeFolders: string[] = [];
+  readonly write: string[] = [];
+  readonly folderModes = new Map<string, number>();
+  /** Paths that stay as they are, because no checkpoint could bring them back. */
+  readonly left: { path: string; why: Omission }[] = [];
 }
 
 export function isOmitted(tree: Tree, path: string): boolean {
@@ -20,27 +20,20 @@ export function isOmitted(tree: Tree, path: string): boolean {
   return false;
 }
 
-/** Whatever either tree omits is never touched: one cannot say what it was, and the other could not undo it. */
-export async function planRestore(current: Tree, wanted: Tree): Promise<Plan> {
-  const plan: Plan = {
-    unlock: [],
-    remove: [],
-    removeFolders: [],
-    makeFolders: [],
-    write: [],
-    folderModes: new Map(),
-    left: [],
-  };
-  const [staying, touched] = [new Set<string>(), new Set<string>()];
+/** A path that either tree omits is left alone: `wanted` cannot say what it was, and `current` could not undo it. */
+export async function planRestore(current: Tree, wanted: Tree): Promise<RestorePlan> {
+  const plan = new RestorePlan();
+  const keptFolders = new Set<string>();
+  const changedFolders = new Set<string>();
   const change = (list: string[], path: string): void => {
     list.push(path);
-    touched.add(parentOf(path));
+    changedFolders.add(parentOf(path));
   };
 
   await eachOf(current, ([path, entry]) => {
     if (entry.kind !== 'omitted' || isOmitted(wanted, path)) return;
     plan.left.push({ path, why: entry.why });
-    for (const folder of ancestorsOf(path)) staying.add(folder);
+    for (const folder of ancestorsOf(path)) keptFolders.add(folder);
   });
 
   await eachOf(current, ([path, entry]) => {
@@ -48,7 +41,7 @@ export async function planRestore(current: Tree, wanted: Tree): Promise<Plan> {
     const goal = wanted.get(path);
     if (entry.kind !== 'folder') {
       if (!isSame(entry, goal)) change(plan.remove, path);
-    } else if (goal?.kind !== 'folder' && !staying.has(path)) change(plan.removeFolders, path);
+    } else if (goal?.kind !== 'folder' && !keptFolders.has(path)) change(plan.removeFolders, path);
   });
 
   await eachOf(wanted, ([path, goal]) => {
@@ -57,14 +50,14 @@ export async function planRestore(current: Tree, wanted: Tree): Promise<Plan> {
     if (goal.kind === 'folder') {
       if (entry?.kind !== 'folder') change(plan.makeFolders, path);
       plan.folderModes.set(path, goal.mode);
-    } else if (!staying.has(path)) change(plan.write, path);
+    } else if (!keptFolders.has(path)) change(plan.write, path);
   });
 
-  await eachOf(touched, (path) => {
+  await eachOf(changedFolders, (path) => {
     const entry = current.get(path);
     if (entry?.kind !== 'folder' || (entry.mode & 0o700) === 0o700) return;
     plan.unlock.push(path);
-    const stays = wanted.get(path)?.kind === 'folder' || staying.has(path);
+    const stays = wanted.get(path)?.kind === 'folder' || keptFolders.has(path);
     if (stays && !plan.folderModes.has(path)) plan.folderModes.set(path, entry.mode);
   });
   return plan;

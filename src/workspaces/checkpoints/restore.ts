@@ -1,97 +1,98 @@
 import { batchesOf } from './batches.js';
 import type { Chunks } from './chunks.js';
 import { type Coverage, listWorkspace } from './listing.js';
-import { isOmitted, type Plan } from './plan.js';
+import { isOmitted, type RestorePlan } from './plan.js';
 import { call, type Session } from './session.js';
-import { eachOf, parentOf, type Tree } from './tree.js';
+import { groupBy, parentOf, type Tree } from './tree.js';
 
 const REQUEST_BYTES = 256 * 1024;
 const REQUEST_CALLS = 1000;
 
-/** Each folder with the names in it, as `./name`. Parents come before their children. */
-async function byFolder(paths: Iterable<string>): Promise<[string, string[]][]> {
-  const folders = new Map<string, string[]>();
-  await eachOf(paths, (path) => {
-    const folder = parentOf(path);
-    const names = folders.get(folder) ?? [];
-    folders.set(folder, names);
-    names.push(folder ? `.${path.slice(folder.length)}` : '.');
-  });
-  return [...folders].sort(([a], [b]) => a.length - b.length).map(([folder, names]) => [folder || '.', names]);
+type Folder = [path: string, children: string[]];
+
+/** Groups paths by their folder. Parents come before their children. */
+async function byFolder(paths: Iterable<string>): Promise<Folder[]> {
+  const folders = [...(await groupBy(paths, parentOf))].sort(([a], [b]) => a.length - b.length);
+  return folders.map(([folder, children]) => [folder || '.', children]);
 }
 
-function* onEach(folders: [string, string[]][], name: string, ...words: string[]): Generator<string> {
-  for (const [folder, names] of folders)
-    for (const batch of batchesOf(names)) yield call('enter', folder) + call(name, ...words, ...batch);
+/** A path as `./name`, for use from inside its folder. */
+const localName = (path: string): string => (path === '.' ? path : `.${path.slice(path.lastIndexOf('/'))}`);
+
+function* callInEach(folders: Folder[], name: string, ...words: string[]): Generator<string> {
+  for (const [folder, children] of folders)
+    for (const batch of batchesOf(children.map(localName)))
+      yield call('enter', folder) + call(name, ...words, ...batch);
 }
 
-function* setModes(folder: string, names: string[], modeOf: (path: string) => number | undefined): Generator<string> {
-  const byMode = new Map<number, string[]>();
-  for (const name of names) {
-    const mode = modeOf(folder + name.slice(1));
-    if (mode !== undefined) (byMode.get(mode) ?? byMode.set(mode, []).get(mode))?.push(name);
+async function* setModes(
+  [folder, children]: Folder,
+  modeOf: (path: string) => number | undefined,
+): AsyncGenerator<string> {
+  for (const [mode, paths] of await groupBy(children, modeOf)) {
+    // With fewer than five digits, coreutils leaves a folder's setgid bit as it is.
+    if (mode !== undefined) yield* callInEach([[folder, paths]], 'set_mode', mode.toString(8).padStart(5, '0'));
   }
-  // With fewer than five digits, coreutils leaves a folder's setgid bit as it is.
-  for (const [mode, some] of byMode) yield* onEach([[folder, some]], 'set_mode', mode.toString(8).padStart(5, '0'));
 }
 
-async function* callsFor(plan: Plan, wanted: Tree, chunks: Chunks): AsyncGenerator<string> {
-  yield* onEach(await byFolder(plan.unlock), 'set_mode', 'u+rwx');
-  yield* onEach(await byFolder(plan.remove), 'remove');
-  yield* onEach((await byFolder(plan.removeFolders)).reverse(), 'remove_folders');
-  yield* onEach(await byFolder(plan.makeFolders), 'make_folders');
-  for (const [folder, names] of await byFolder(plan.write)) {
+async function* callsFor(plan: RestorePlan, wanted: Tree, chunks: Chunks): AsyncGenerator<string> {
+  yield* callInEach(await byFolder(plan.unlock), 'set_mode', 'u+rwx');
+  yield* callInEach(await byFolder(plan.remove), 'remove');
+  yield* callInEach((await byFolder(plan.removeFolders)).reverse(), 'remove_folders');
+  yield* callInEach(await byFolder(plan.makeFolders), 'make_folders');
+  for (const [folder, paths] of await byFolder(plan.write)) {
     yield call('enter', folder);
-    for (const name of names) {
-      const entry = wanted.get(folder + name.slice(1));
-      if (entry?.kind === 'link') yield call('make_link', name, entry.target);
+    for (const path of paths) {
+      const entry = wanted.get(path);
+      if (entry?.kind === 'link') yield call('make_link', localName(path), entry.target);
       if (entry?.kind !== 'file') continue;
-      yield call('begin', name);
+      yield call('begin', localName(path));
       for (const id of entry.chunks) {
-        // Text costs no process, which matters for thousands of small files.
+        // Text is written without starting a process, which matters for thousands of small files.
         const content = chunks.get(id);
-        yield content.includes(0)
-          ? call('binary', content.toString('base64'))
-          : call('text', content.toString('latin1'));
+        if (content.includes(0)) yield call('binary', content.toString('base64'));
+        else yield call('text', content.toString('latin1'));
       }
     }
-    yield* setModes(folder, names, (path) => {
+    yield* setModes([folder, paths], (path) => {
       const entry = wanted.get(path);
       return entry?.kind === 'file' ? entry.mode : undefined;
     });
   }
-  for (const [folder, names] of (await byFolder(plan.folderModes.keys())).reverse())
-    yield* setModes(folder, names, (path) => plan.folderModes.get(path));
+  for (const folder of (await byFolder(plan.folderModes.keys())).reverse())
+    yield* setModes(folder, (path) => plan.folderModes.get(path));
 }
 
-/** Gives the paths that could not be changed. To stop half way helps nobody, so only each step has a time limit. */
-export async function carryOut(
-  plan: Plan,
+/** Returns the paths that could not be changed. The timeout is for each request, so that a long restore can finish. */
+export async function applyPlan(
+  plan: RestorePlan,
   wanted: Tree,
-  { session, chunks, patience }: { session: Session; chunks: Chunks; patience: number },
+  { session, chunks, timeout }: { session: Session; chunks: Chunks; timeout: number },
 ): Promise<string[]> {
   const failed = new Set<string>();
-  let [request, calls] = ['', 0];
+  const calls: string[] = [];
+  let bytes = 0;
   const send = async (): Promise<void> => {
-    session.deadline = Date.now() + patience;
-    for (const path of await session.parts(`${request}:`)) failed.add(path);
-    [request, calls] = ['', 0];
+    for (const path of await session.parts(`${calls.splice(0).join('')}:`, Date.now() + timeout)) failed.add(path);
+    bytes = 0;
   };
   for await (const next of callsFor(plan, wanted, chunks)) {
-    request += next;
-    if (request.length >= REQUEST_BYTES || ++calls >= REQUEST_CALLS) await send();
+    calls.push(next);
+    bytes += next.length;
+    if (bytes >= REQUEST_BYTES || calls.length >= REQUEST_CALLS) await send();
   }
   await send();
   return [...failed];
 }
 
-/** Lists a workspace that is about to be restored, first opening up what has been made unreadable since. */
+/** Lists a workspace that is about to be restored. Paths that have become unreadable are made readable first. */
 export async function listForRestore(session: Session, coverage: Coverage, wanted: Tree): Promise<Tree> {
-  for (const tried = new Set<string>(); ;) {
+  const tried = new Set<string>();
+  for (;;) {
     const { tree, closed } = await listWorkspace(session, coverage);
-    const fresh = closed.filter((path) => !tried.has(path) && !isOmitted(wanted, path));
-    if (fresh.length === 0) return tree;
-    for (const path of fresh) tried.add(path);
-    for (const request of onEach(await byFolder(fresh), 'set_mode', 'u+rX')) await session.parts(`${request}:`);
+    const untried = closed.filter((path) => !tried.has(path) && !isOmitted(wanted, path));
+    if (untried.length === 0) return tree;
+    for (const path of untried) tried.add(path);
+    for (const request of callInEach(await byFolder(untried), 'set_mode', 'u+rX')) await session.parts(`${request}:`);
   }
 }

@@ -7,13 +7,7 @@ import { CheckpointFailed } from './tree.js';
 
 const SESSION = shellCommand('checkpoints/session.sh');
 
-/** An answer is made of parts, and comes in pieces. */
-export interface Piece {
-  bytes: Buffer;
-  endsPart: boolean;
-}
-
-/** A call to one of the functions of docker/checkpoints/session.sh. Its words are bytes, held as Latin-1 text. */
+/** Formats a call to a function of docker/checkpoints/session.sh. The words are bytes, held as Latin-1 text. */
 export function call(name: string, ...words: string[]): string {
   return `${[name, ...words.map(quote)].join(' ')};`;
 }
@@ -25,8 +19,7 @@ export class Session {
   private constructor(
     private readonly channel: Channel,
     private readonly mark: string,
-    /** The time after which no answer is waited for. */
-    public deadline: number,
+    private readonly deadline: number,
   ) {
     this.#output = (channel.output as AsyncIterable<Buffer, undefined>)[Symbol.asyncIterator]();
   }
@@ -50,33 +43,38 @@ export class Session {
     }
   }
 
-  /** The answer must be read to its end. Nothing more is read from the sandbox while a piece is being dealt with. */
-  async *ask(request: string): AsyncGenerator<Piece> {
+  /**
+   * Sends a request and yields its answer in pieces, all of which must be read before the next request. The shell ends
+   * each part of an answer with `MARK+`, and the whole answer with `MARK. STATUS`.
+   */
+  async *ask(request: string, deadline = this.deadline): AsyncGenerator<{ bytes: Buffer; endsPart: boolean }> {
     const { mark } = this;
     this.channel.input.write(Buffer.from(`${request}\n`, 'latin1'));
-    for (let held = await this.#more(); ; held = Buffer.concat([held, await this.#more()])) {
-      let at = held.indexOf(mark);
-      for (; at >= 0 && held.toString('latin1', at + mark.length, at + mark.length + 1) === '+';) {
+    let held = await this.#read(deadline);
+    for (;;) {
+      const at = held.indexOf(mark);
+      const afterMark = at < 0 ? '' : held.toString('latin1', at + mark.length, at + 2 * mark.length + 1);
+      if (afterMark.startsWith('+')) {
         yield { bytes: held.subarray(0, at), endsPart: true };
         held = held.subarray(at + mark.length + 1);
-        at = held.indexOf(mark);
+        continue;
       }
+      // The last bytes are held back, since they may be the start of a mark.
       const end = at >= 0 ? at : Math.max(held.length - mark.length, 0);
       if (end > 0) yield { bytes: held.subarray(0, end), endsPart: false };
-      held = held.subarray(end);
-      if (at < 0) continue;
-      const [, status] = /^\. (\d+)\n/.exec(held.toString('latin1', mark.length)) ?? [];
+      const status = /^\. (\d+)\n/.exec(afterMark)?.[1];
       if (status === '0') return;
-      if (status || held.length > 2 * mark.length)
+      if (status || afterMark.length > mark.length)
         throw new CheckpointFailed(`A command failed in the sandbox, with status ${status ?? 'unknown'}.`);
+      held = Buffer.concat([held.subarray(end), await this.#read(deadline)]);
     }
   }
 
-  /** For answers whose parts are paths. */
-  async parts(request: string): Promise<string[]> {
+  /** Sends a request whose answer is a list of paths. */
+  async parts(request: string, deadline = this.deadline): Promise<string[]> {
     const parts: string[] = [];
     let part = '';
-    for await (const { bytes, endsPart } of this.ask(request)) {
+    for await (const { bytes, endsPart } of this.ask(request, deadline)) {
       part += bytes.toString('latin1');
       if (part.length > 2 ** 16 || parts.length > request.length)
         throw new CheckpointFailed('The sandbox answered with more than it was asked for.');
@@ -87,8 +85,8 @@ export class Session {
     return parts;
   }
 
-  async #more(): Promise<Buffer> {
-    const left = this.deadline - Date.now();
+  async #read(deadline: number): Promise<Buffer> {
+    const left = deadline - Date.now();
     const next = left > 0 ? await within(left, this.#output.next()) : undefined;
     if (!next) throw new CheckpointFailed('It took longer than checkpoint_timeout.');
     if (next.done) throw new SandboxInterrupted('The sandbox stopped, or its shell could not go on.');

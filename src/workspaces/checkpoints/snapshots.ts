@@ -1,16 +1,16 @@
 import { formatSize } from '../../config/quantities.js';
 import type { Settings } from '../../config/settings.js';
-import { carryOver, readInto } from './capture.js';
+import { readFiles, readLinks, reuseUnchanged } from './capture.js';
 import { type Coverage, listWorkspace } from './listing.js';
 import { planRestore } from './plan.js';
-import { carryOut, listForRestore } from './restore.js';
+import { applyPlan, listForRestore } from './restore.js';
 import type { Session } from './session.js';
 import type { Checkpoint, CheckpointStore } from './store.js';
 import { compare, MAX_LISTED_PATHS, type Occasion } from './summary.js';
 import { CheckpointFailed, eachOf, type Omission, shownPath, type Tree } from './tree.js';
 
 export interface Restored {
-  /** The checkpoint that was taken first. */
+  /** The checkpoint that was taken just before the restore. */
   undo: Checkpoint;
   written: number;
   removed: number;
@@ -25,17 +25,17 @@ interface Dependencies {
   store: CheckpointStore;
   settings: Coverage & Pick<Settings, 'checkpoint_limit' | 'checkpoint_timeout'>;
   mask: (text: string) => string;
-  /** Is told of each new checkpoint, which is on disk once this has resolved. */
+  /** Called with each new checkpoint. It must resolve only once the checkpoint is on disk. */
   taken: (checkpoint: Checkpoint) => Promise<void>;
 }
 
-/** Takes and restores the checkpoints of one workspace, over an open session and in its execution's turn. */
+/** Takes and restores the checkpoints of one workspace. The caller must hold the execution's lock in the store. */
 export class Snapshots {
-  readonly #began = performance.now();
+  readonly #startedAt = performance.now();
 
   constructor(private readonly deps: Dependencies) {}
 
-  /** Before a risky operation, the latest checkpoint serves again if nothing has changed. */
+  /** For the `risk` trigger, this returns the latest checkpoint if nothing has changed since. */
   async take(occasion: Occasion): Promise<Checkpoint> {
     const { session, settings } = this.deps;
     return this.#save((await listWorkspace(session, settings)).tree, occasion);
@@ -47,8 +47,8 @@ export class Snapshots {
     const current = await listForRestore(session, settings, wanted);
     const undo = await this.#save(current, { trigger: 'restore', reason: `Before restoring ${checkpoint.id}`, by });
     const plan = await planRestore(current, wanted);
-    const means = { session, chunks: store.chunks(key), patience: settings.checkpoint_timeout };
-    const failed = await carryOut(plan, wanted, means).catch((error: unknown) => {
+    const options = { session, chunks: store.chunks(key), timeout: settings.checkpoint_timeout };
+    const failed = await applyPlan(plan, wanted, options).catch((error: unknown) => {
       throw new CheckpointFailed(
         `It stopped part of the way. ${(error as Error).message} Restore again, or go back to checkpoint ${undo.id}.`,
       );
@@ -66,32 +66,36 @@ export class Snapshots {
   async #save(tree: Tree, occasion: Occasion): Promise<Checkpoint> {
     const { key, mask, session, store, taken } = this.deps;
     await this.#checkSize(tree);
-    const checkRoom = (): Promise<void> => store.checkRoom(key);
-    await checkRoom();
-    const [chunks, latest] = [store.chunks(key), store.latest(key)];
+    const checkSpace = (): Promise<void> => store.checkSpace(key);
+    await checkSpace();
+    const chunks = store.chunks(key);
+    const latest = store.latest(key);
     const earlier: Tree = latest ? await store.tree(latest) : new Map<never, never>();
-    const before = chunks.bytes;
-    await readInto(tree, await carryOver(tree, earlier), { session, chunks, checkRoom });
-    const [pages, found] = [await chunks.putTree(tree), await compare(tree, earlier, mask)];
+    const bytesBefore = chunks.bytes;
+    const { files, links } = await reuseUnchanged(tree, earlier);
+    await readLinks(tree, links, session);
+    await readFiles(tree, files, { session, chunks, checkSpace });
+    const pages = await chunks.putTree(tree);
+    const comparison = await compare(tree, earlier, mask);
 
-    const unchanged = found.changes.length === 0 && found.omitted === latest?.summary.omitted;
+    const unchanged = comparison.changes.length === 0 && comparison.omitted === latest?.summary.omitted;
     if (latest && unchanged && occasion.trigger === 'risk') {
-      store.refresh(latest, pages);
+      store.replacePages(latest, pages);
       return latest;
     }
     const checkpoint = store.add(key, pages, {
       ...occasion,
-      ...found,
+      ...comparison,
       reason: occasion.reason && mask(occasion.reason).slice(0, 500),
-      stored_bytes: chunks.bytes - before,
-      duration_ms: Math.round(performance.now() - this.#began),
+      stored_bytes: chunks.bytes - bytesBefore,
+      duration_ms: Math.round(performance.now() - this.#startedAt),
     });
     await taken(checkpoint);
-    await store.fit(key);
+    await store.enforceLimit(key);
     return checkpoint;
   }
 
-  /** Refuses before anything is read, and names where the bulk is. */
+  /** Refuses a workspace that is too large before any content is read, and names its largest part. */
   async #checkSize(tree: Tree): Promise<void> {
     const { mask, settings } = this.deps;
     let total = 0;
@@ -102,8 +106,9 @@ export class Snapshots {
     let largest = '.';
     await eachOf(tree, ([path, entry]) => {
       const top = path.split('/', 3).join('/');
-      sizes.set(top, (sizes.get(top) ?? 0) + (entry.kind === 'file' ? entry.size : 0));
-      if ((sizes.get(top) ?? 0) > (sizes.get(largest) ?? 0)) largest = top;
+      const size = (sizes.get(top) ?? 0) + (entry.kind === 'file' ? entry.size : 0);
+      sizes.set(top, size);
+      if (size > (sizes.get(largest) ?? 0)) largest = top;
     });
     throw new CheckpointFailed(
       `The workspace holds ${formatSize(total)}, over the limit of ${formatSize(settings.checkpoint_limit)} ` +

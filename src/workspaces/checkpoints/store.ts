@@ -1,5 +1,5 @@
 import { statfs } from 'node:fs/promises';
-import pLimit, { type LimitFunction } from 'p-limit';
+import { KeyedLock } from '../../async/keyed-lock.js';
 import { formatSize } from '../../config/quantities.js';
 import type { Settings } from '../../config/settings.js';
 import type { Cipher } from '../../db/cipher.js';
@@ -21,9 +21,12 @@ type Limits = Pick<
 >;
 type Row = Omit<Checkpoint, 'summary'> & { summary: string };
 
+const SELECT = 'SELECT id, key, at, summary FROM checkpoints WHERE sealed_by = ?';
+const fromRow = (row: Row): Checkpoint => ({ ...row, summary: JSON.parse(row.summary) as Summary });
+
 /** Checkpoints on disk, and the limits that they are kept within. */
 export class CheckpointStore {
-  readonly #turns = new Map<number, LimitFunction>();
+  readonly #lock = new KeyedLock<number>();
   /** The ids of checkpoints that are being read, once for each reader. */
   readonly #inUse: number[] = [];
 
@@ -37,42 +40,36 @@ export class CheckpointStore {
     return new Chunks(this.db, this.cipher, key);
   }
 
-  /** Oldest first. Those under a sealing key that has been lost are not among them. */
+  /** An execution's checkpoints, oldest first. Those that were encrypted with a key that is now lost are left out. */
   of(key: number): Checkpoint[] {
-    return this.#select('key = ? ORDER BY id', key);
+    return this.db.sql<Row>(`${SELECT} AND key = ? ORDER BY id`).all(this.cipher.fingerprint, key).map(fromRow);
   }
 
   latest(key: number): Checkpoint | undefined {
-    return this.#select('key = ? ORDER BY id DESC LIMIT 1', key)[0];
+    const row = this.db.sql<Row>(`${SELECT} AND key = ? ORDER BY id DESC LIMIT 1`).get(this.cipher.fingerprint, key);
+    return row && fromRow(row);
   }
 
   find(id: number): Checkpoint | undefined {
-    return this.#select('id = ?', id)[0];
+    const row = this.db.sql<Row>(`${SELECT} AND id = ?`).get(this.cipher.fingerprint, id);
+    return row && fromRow(row);
   }
 
   async tree({ id, key }: Checkpoint): Promise<Tree> {
-    const [pages] = this.#pages('id = ?', id);
-    if (!pages) throw new CheckpointFailed('The checkpoint has been removed.');
-    return this.chunks(key).getTree(pages);
+    const row = this.db.sql<{ pages: string }>('SELECT pages FROM checkpoints WHERE id = ?').get(id);
+    if (!row) throw new CheckpointFailed('The checkpoint has been removed.');
+    return this.chunks(key).getTree(JSON.parse(row.pages) as number[]);
   }
 
-  /** Keeps the limits from removing a checkpoint, until what is returned has been called. */
+  /** Keeps the limits from removing a checkpoint until the returned function is called. */
   use({ id }: Checkpoint): () => void {
     this.#inUse.push(id);
     return () => void this.#inUse.splice(this.#inUse.indexOf(id), 1);
   }
 
-  /** All that adds or removes an execution's content takes turns. */
-  async inTurn<T>(key: number, work: () => Promise<T>): Promise<T> {
-    const turns = this.#turns.get(key) ?? pLimit(1);
-    this.#turns.set(key, turns);
-    return turns(async () => {
-      try {
-        return await work();
-      } finally {
-        if (turns.pendingCount === 0) this.#turns.delete(key);
-      }
-    });
+  /** Runs `work` under the execution's lock, which anything that adds or removes its content must hold. */
+  inTurn<T>(key: number, work: () => Promise<T>): Promise<T> {
+    return this.#lock.run(key, work);
   }
 
   add(key: number, pages: number[], summary: Summary): Checkpoint {
@@ -80,91 +77,82 @@ export class CheckpointStore {
     const { lastInsertRowid } = this.db
       .sql('INSERT INTO checkpoints (key, at, sealed_by, pages, summary) VALUES (?, ?, ?, ?, ?)')
       .run(key, at, this.cipher.fingerprint, JSON.stringify(pages), JSON.stringify(summary));
-    while (this.#ids(key).length > this.limits.checkpoints_kept && this.#dropOldest(key));
+    while (this.#ids(key).length > this.limits.checkpoints_kept) if (!this.#dropOldest(key)) break;
     return { id: Number(lastInsertRowid), key, at, summary };
   }
 
-  /** Gives a checkpoint the newer metadata of the same content, which spares the next one from reading it. */
-  refresh({ id }: Checkpoint, pages: number[]): void {
+  /**
+   * Gives a checkpoint a tree with the same content and newer stamps, so that the next one need not read those files.
+   */
+  replacePages({ id }: Checkpoint, pages: number[]): void {
     this.db.sql('UPDATE checkpoints SET pages = ? WHERE id = ?').run(JSON.stringify(pages), id);
   }
 
-  /** Throws if the execution may store no more. Checkpoints of finished executions give way to it. */
-  async checkRoom(key: number): Promise<void> {
+  /** Throws if the execution may store no more. Checkpoints of finished executions are removed to make space. */
+  async checkSpace(key: number): Promise<void> {
     const { checkpoint_total_limit, data_dir, min_free_space } = this.limits;
     const { bavail, bsize } = await statfs(data_dir);
     if (bavail * bsize < min_free_space)
       throw new CheckpointFailed(
         `The runtime's disk has less than ${formatSize(min_free_space)} free (min_free_space).`,
       );
-    if (await this.#fitTotal(key)) return;
+    if (await this.#enforceTotalLimit(key)) return;
     throw new CheckpointFailed(
       `The checkpoints of unfinished runs fill ${formatSize(checkpoint_total_limit)} (checkpoint_total_limit).`,
     );
   }
 
-  /** In the execution's turn: drops its oldest checkpoints until it is within its limit, but never the newest. */
-  async fit(key: number): Promise<void> {
+  /** Drops an execution's oldest checkpoints, but never its newest, until it is within its limit. Needs its lock. */
+  async enforceLimit(key: number): Promise<void> {
     const isOver = (): boolean => this.chunks(key).bytes > this.limits.checkpoint_limit;
     if (isOver()) await this.tidy(key);
     while (isOver() && this.#dropOldest(key)) await this.tidy(key);
   }
 
-  /** In the execution's turn: removes the content that none of its checkpoints has. */
+  /** Removes the content that none of an execution's checkpoints refers to. Needs its lock. */
   tidy(key: number): Promise<void> {
     this.db.sql('DELETE FROM checkpoints WHERE key = ? AND sealed_by != ?').run(key, this.cipher.fingerprint);
-    return this.chunks(key).keepOnly(this.#pages('key = ?', key).flat());
+    const rows = this.db.sql<{ pages: string }>('SELECT pages FROM checkpoints WHERE key = ?').all(key);
+    return this.chunks(key).keepOnly(rows.flatMap(({ pages }) => JSON.parse(pages) as number[]));
   }
 
   /** Removes what retention, the limits and interrupted checkpoints have left behind. */
   async sweep(): Promise<void> {
-    await this.#tidyIdle();
-    await this.#fitTotal();
+    await this.#tidyUnlocked();
+    await this.#enforceTotalLimit();
   }
 
-  async #tidyIdle(): Promise<void> {
+  async #tidyUnlocked(): Promise<void> {
     for (const { key } of this.db.sql<{ key: number }>('SELECT key FROM checkpoint_usage WHERE untidy').all())
-      if (!this.#turns.has(key)) await this.inTurn(key, () => this.tidy(key));
+      if (!this.#lock.isHeld(key)) await this.#lock.run(key, () => this.tidy(key));
   }
 
-  async #fitTotal(sparing?: number): Promise<boolean> {
+  async #enforceTotalLimit(exceptKey?: number): Promise<boolean> {
     const total = this.db.sql<{ bytes: number }>('SELECT total(bytes) AS bytes FROM checkpoint_usage');
     const fits = (): boolean => (total.get()?.bytes ?? 0) <= this.limits.checkpoint_total_limit;
-    if (!fits()) await this.#tidyIdle();
+    if (!fits()) await this.#tidyUnlocked();
     if (fits()) return true;
     const finished = this.db.sql<{ key: number }>(
       "SELECT key FROM checkpoint_usage LEFT JOIN executions USING (key) WHERE coalesce(state, 'finished') = 'finished' ORDER BY key",
     );
     for (const { key } of finished.all()) {
-      if (key === sparing || this.#turns.has(key) || this.#ids(key).some((id) => this.#inUse.includes(id))) continue;
+      if (key === exceptKey || this.#lock.isHeld(key) || this.#ids(key).some((id) => this.#inUse.includes(id)))
+        continue;
       this.db.sql('DELETE FROM checkpoints WHERE key = ?').run(key);
-      await this.inTurn(key, () => this.tidy(key));
+      await this.#lock.run(key, () => this.tidy(key));
       if (fits()) return true;
     }
     return false;
   }
 
   #dropOldest(key: number): boolean {
-    const oldest = this.#ids(key)
-      .slice(0, -1)
-      .find((id) => !this.#inUse.includes(id));
+    const allButNewest = this.#ids(key).slice(0, -1);
+    const oldest = allButNewest.find((id) => !this.#inUse.includes(id));
     return oldest !== undefined && this.db.sql('DELETE FROM checkpoints WHERE id = ?').run(oldest).changes > 0;
   }
 
   #ids(key: number): number[] {
     const rows = this.db.sql<{ id: number }>('SELECT id FROM checkpoints WHERE key = ? ORDER BY id').all(key);
     return rows.map(({ id }) => id);
-  }
-
-  #pages(clause: string, value: number): number[][] {
-    const rows = this.db.sql<{ pages: string }>(`SELECT pages FROM checkpoints WHERE ${clause}`).all(value);
-    return rows.map(({ pages }) => JSON.parse(pages) as number[]);
-  }
-
-  #select(clause: string, value: number): Checkpoint[] {
-    return this.db
-      .sql<Row>(`SELECT id, key, at, summary FROM checkpoints WHERE sealed_by = ? AND ${clause}`)
-      .all(this.cipher.fingerprint, value)
-      .map((row) => ({ ...row, summary: JSON.parse(row.summary) as Summary }));
   }
 }

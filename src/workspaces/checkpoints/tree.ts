@@ -1,33 +1,33 @@
 import { isUtf8 } from 'node:buffer';
-import { setImmediate as nextTurn } from 'node:timers/promises';
+import { setImmediate } from 'node:timers/promises';
 
 export const OMISSIONS = ['excluded', 'too_large', 'unreadable', 'special', 'mount'] as const;
 export type Omission = (typeof OMISSIONS)[number];
 
-/** `stamp` changes whenever the content may have. It is empty if that cannot be relied on. */
+/** A `stamp` is the inode and change time. It is empty if the entry is so new that a write might not change it. */
 export type Entry =
   | { kind: 'folder'; mode: number }
   | { kind: 'file'; mode: number; size: number; stamp: string; chunks: number[] }
   | { kind: 'link'; stamp: string; target: string }
-  /** Neither it nor anything under it is covered. */
+  /** The checkpoint covers neither this path nor anything under it. */
   | { kind: 'omitted'; why: Omission };
 
 /** A workspace, by paths such as `.` and `./src/a.c`. Paths and targets are bytes, held as Latin-1 text. */
 export type Tree = Map<string, Entry>;
 
-/** The message is for people, and says why there is no checkpoint or no restore. */
+/** Its message tells the user why a checkpoint was not taken or restored. */
 export class CheckpointFailed extends Error {}
 
 export function parentOf(path: string): string {
   return path.slice(0, Math.max(path.lastIndexOf('/'), 0));
 }
 
-/** From the nearest to the workspace itself. */
+/** Yields a path's folders, from the nearest up to the workspace itself. */
 export function* ancestorsOf(path: string): Generator<string> {
   for (let parent = parentOf(path); parent; parent = parentOf(parent)) yield parent;
 }
 
-/** Bytes as text. If they are not UTF-8, those outside ASCII are written as %XX. */
+/** Decodes a raw name. If it is not UTF-8, the bytes outside ASCII are written as %XX. */
 export function readable(raw: string): string {
   const bytes = Buffer.from(raw, 'latin1');
   if (isUtf8(bytes)) return bytes.toString();
@@ -46,11 +46,22 @@ export function isSame(a: Entry | undefined, b: Entry | undefined): boolean {
   return a?.kind === 'omitted' && b?.kind === 'omitted';
 }
 
-/** A loop that lets other work in every few milliseconds. */
+/** Visits each item, and yields to the event loop every few milliseconds, since a tree can have millions. */
 export async function eachOf<T>(items: Iterable<T>, visit: (item: T) => unknown): Promise<void> {
   let done = 0;
   for (const item of items) {
     visit(item);
-    if (++done % 4096 === 0) await nextTurn();
+    if (++done % 4096 === 0) await setImmediate();
   }
+}
+
+export async function groupBy<T, Key>(items: Iterable<T>, keyOf: (item: T) => Key): Promise<Map<Key, T[]>> {
+  const groups = new Map<Key, T[]>();
+  await eachOf(items, (item) => {
+    const key = keyOf(item);
+    const group = groups.get(key) ?? [];
+    groups.set(key, group);
+    group.push(item);
+  });
+  return groups;
 }
