@@ -2,9 +2,8 @@ import { hash } from 'node:crypto';
 import MarkdownIt from 'markdown-it';
 import type { WrittenContract } from '../contracts/contract.js';
 import type { Bundle, BundleEntry } from '../contracts/library/bundle.js';
-import { PRESET_KINDS, type PresetKind } from '../contracts/library/presets.js';
+import { ownChecks, PRESET_KINDS, type PresetKind } from '../contracts/library/presets.js';
 import { visible } from '../text/visible.js';
-import { ownChecks } from './schemas/library.js';
 
 const STYLE = `
 :root { color-scheme: light dark; background: Canvas; font: 15px/1.5 system-ui, sans-serif; --line: #8885; --tint: #8882 }

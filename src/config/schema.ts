@@ -1,6 +1,4 @@
 import { type StaticDecode, type TArray, type TObject, type TProperties, Type } from 'typebox';
-import { CheckpointSettings } from './checkpoint-settings.js';
-import { KubernetesSettings } from './kubernetes-settings.js';
 import {
   Address,
   Choice,
@@ -12,14 +10,13 @@ import {
   Matching,
   Ranges,
   Size,
+  StrictObject,
   Text,
 } from './values.js';
 
 const { Optional } = Type;
 const MiB = 2 ** 20;
 
-const StrictObject = <P extends TProperties>(properties: P): TObject<P> =>
-  Type.Object(properties, { additionalProperties: false });
 const List = <P extends TProperties>(properties: P, description: string): TArray<TObject<P>> =>
   Type.Array(StrictObject(properties), { default: [], description });
 const Token = (description?: string): ReturnType<typeof Matching> =>
@@ -187,8 +184,67 @@ export const SettingsSchema = StrictObject({
     description: "Any image with Node 20 or later, for `deny_network`'s proxy. Compose uses the runtime's own.",
   }),
 
-  ...CheckpointSettings,
-  ...KubernetesSettings,
+  checkpoint_before_risk: Choice(['try', 'require', 'never'], {
+    default: 'try',
+    description:
+      'Whether to take a [checkpoint](checkpoints.md) before a risky operation: `try`, `require` (refuse the operation without one) or `never`.',
+  }),
+  checkpoint_exclude: Type.Array(Matching(/^(?!\.\.?$)[^/*?[\\\0]+$/, "a folder's name, with no slash or wildcard"), {
+    default: ['node_modules', '.venv', '__pycache__', '.tox', '.mypy_cache', '.gradle'],
+    description: 'Names of folders that checkpoints leave out and restores leave alone, at any depth.',
+  }),
+  checkpoint_timeout: Duration(100, { default: '2m', description: 'The longest that one checkpoint may take.' }),
+  checkpoint_file_limit: Size(1, { default: '256MiB', description: 'A larger file is left out of checkpoints.' }),
+  checkpoint_max_files: Count(1, 2_000_000, {
+    default: '200000',
+    description: 'A workspace with more files, folders and links gets no checkpoint.',
+  }),
+  checkpoints_kept: Count(2, 1000, { default: '50', description: 'For each execution. Past it, the oldest go.' }),
+  checkpoint_limit: Size(4096, {
+    default: '2GiB',
+    description: "Each execution's checkpoints together. Past it, the oldest go.",
+  }),
+  checkpoint_total_limit: Size(4096, {
+    default: '20GiB',
+    description: 'All checkpoints. Past it, those of the oldest finished executions go.',
+  }),
+
+  kubernetes_namespace: Optional(
+    Matching(/^[a-z\d]([a-z\d-]{0,61}[a-z\d])?$/, 'the name of a namespace, in lower case', {
+      description: "Where [Kubernetes](kubernetes.md) runs the pods. Unset, the kubeconfig's namespace.",
+    }),
+  ),
+  kubernetes_pod_template: Optional(
+    Text({ description: 'A YAML file with the `metadata` and `spec` that every pod starts from.' }),
+  ),
+  kubernetes_request_percent: Count(1, 100, {
+    default: '25',
+    description: "How much of a run's `memory` and `cpus` its pod reserves.",
+  }),
+  kubernetes_schedule_timeout: Duration(1000, {
+    default: '10m',
+    description: 'How long a pod may wait for a node, a volume or room in a quota.',
+  }),
+  kubernetes_node_timeout: Duration(0, {
+    default: '5m',
+    description: 'How long a node may be unreachable before its runs count as lost.',
+  }),
+  kubernetes_storage_class: Optional(
+    Text({ description: "For the workspaces of runs under a contract. Unset, the cluster's default." }),
+  ),
+  kubernetes_workspace_size: Size(2 ** 20, { default: '20GiB', description: 'The claim for each such workspace.' }),
+  kubernetes_helper_image: ImageReference('busybox:musl', {
+    default: 'busybox:1.37-musl',
+    description: 'An image with a static `/bin/busybox`, which copies sidecars.',
+  }),
+  kubernetes_image_volumes: Choice(['auto', 'off'], {
+    default: 'auto',
+    description: '`auto` mounts sidecars as image volumes if a probe shows that those work; `off` always copies.',
+  }),
+  kubernetes_http_registries: Type.Array(Text(), {
+    default: [],
+    description: 'Registries, as `HOST:PORT`, that have no TLS. One on loopback needs no entry.',
+  }),
 
   warp_poll_interval: Duration(100, {
     default: '1m',

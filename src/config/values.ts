@@ -1,5 +1,5 @@
 import { isIPv4 } from 'node:net';
-import { type TCodec, type TString, type TStringOptions, Type } from 'typebox';
+import { type TCodec, type TObject, type TProperties, type TString, type TStringOptions, Type } from 'typebox';
 import { parseReference } from '../image-names/reference.js';
 import { formatSize, parseDuration, parseSize } from './quantities.js';
 
@@ -14,6 +14,11 @@ export function parsed<T>(parse: (text: string) => T | undefined, expected: stri
     () => `must be ${expected}`,
   );
   return Type.Decode(checked, (text: string) => parse(text.trim())) as Value<T>;
+}
+
+/** An object whose unknown fields are refused, so that a misspelt one is never silently ignored. */
+export function StrictObject<P extends TProperties>(properties: P, description?: string): TObject<P> {
+  return Type.Object(properties, { additionalProperties: false, ...(description && { description }) });
 }
 
 function inRange(value: number | undefined, min: number, max = Infinity): number | undefined {
@@ -52,11 +57,8 @@ export const Size = (min: number, options: TStringOptions = {}): Value<number> =
 
 export function Choice<const T extends string>(choices: readonly T[], options: TStringOptions = {}): Value<T> {
   const normalize = (text: string): string => text.toLowerCase().replace(/[-_ ]/g, '');
-  return parsed(
-    (text) => choices.find((choice) => normalize(choice) === normalize(text)),
-    `one of ${choices.join(', ')}`,
-    options,
-  );
+  const parse = (text: string): T | undefined => choices.find((choice) => normalize(choice) === normalize(text));
+  return parsed(parse, `one of ${choices.join(', ')}`, options);
 }
 
 function parseFlag(text: string): boolean | undefined {

@@ -1,6 +1,7 @@
 import { hash } from 'node:crypto';
-import { type Static, type TArray, type TObject, type TProperties, type TSchema, Type } from 'typebox';
+import { type Static, type TArray, type TSchema, Type } from 'typebox';
 import { parseDuration } from '../config/quantities.js';
+import { StrictObject } from '../config/values.js';
 import { type Faults, hasMoreValuesThan, InvalidContract, PATTERNS, schemaFaults, throwFirst } from './faults.js';
 
 export { InvalidContract, under } from './faults.js';
@@ -22,9 +23,6 @@ const DEFAULT_TIMEOUT = '10m';
 const MAX_TIMEOUT_MS = 12 * 3_600_000;
 
 const { Optional } = Type;
-// Unknown fields are refused, since a misspelt rule must not vanish.
-const StrictObject = <P extends TProperties>(properties: P, description?: string): TObject<P> =>
-  Type.Object(properties, { additionalProperties: false, ...(description && { description }) });
 const List = <T extends TSchema>(item: T, description: string): TArray<T> =>
   Type.Array(item, { maxItems: 64, description });
 const Text = (maxLength: number, description: string): ReturnType<typeof Type.String> =>
@@ -179,24 +177,12 @@ export function* contractFaults(value: unknown, lookUp: VerifierLookup): Faults 
   yield* constraintFaults(written);
 }
 
-function withDefaults({ checks }: WrittenVerifier): Contract['verifier'] {
-  return {
-    checks: checks.map(({ id, command, timeout = DEFAULT_TIMEOUT, required = true }) => ({
-      id,
-      // A carriage return would become part of each line's last word.
-      command: command.replaceAll('\r\n', '\n'),
-      timeout,
-      required,
-    })),
-  };
+function withDefaults({ id, command, timeout = DEFAULT_TIMEOUT, required = true }: Static<typeof CheckSchema>): Check {
+  // A carriage return would become part of each line's last word.
+  return { id, command: command.replaceAll('\r\n', '\n'), timeout, required };
 }
 
-export function readVerifier(value: unknown): Contract['verifier'] {
-  throwFirst(verifierFaults(value));
-  return withDefaults(value as WrittenVerifier);
-}
-
-/** Checks a contract as it was written, and fills in its defaults. */
+/** Validates a contract as it was written, and fills in its defaults. */
 export function readContract(value: unknown, lookUp: VerifierLookup): Contract {
   throwFirst(contractFaults(value, lookUp));
   const written = value as WrittenContract;
@@ -207,7 +193,7 @@ export function readContract(value: unknown, lookUp: VerifierLookup): Contract {
     criteria,
     constraint_engine,
     constraints: (written.constraints ?? []).map((one) => ({ ...one, hard: one.hard ?? one.rule !== undefined })),
-    verifier: withDefaults(verifierOf(written, lookUp) as WrittenVerifier),
+    verifier: { checks: (verifierOf(written, lookUp) as WrittenVerifier).checks.map(withDefaults) },
     require_handoff,
     ...(budget_usd && { budget_usd }),
   };

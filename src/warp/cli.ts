@@ -23,12 +23,10 @@ export interface ShutdownError {
 
 /** Every value given to a flag, as `--flag value` or `--flag=value`. */
 export function flagValues(args: readonly string[], flag: string): string[] {
-  const values: string[] = [];
-  args.forEach((arg, index) => {
-    if (arg === flag) values.push(args[index + 1] ?? '');
-    else if (arg[flag.length] === '=' && arg.startsWith(flag)) values.push(arg.slice(flag.length + 1));
+  return args.flatMap((arg, index) => {
+    if (arg === flag) return args[index + 1] ?? '';
+    return arg.startsWith(`${flag}=`) ? arg.slice(flag.length + 1) : [];
   });
-  return values;
 }
 
 /** How long the CLI may need after SIGTERM to upload its snapshot: its two timeouts and a margin, 200 s at least. */

@@ -1,15 +1,10 @@
 import { type Static, Type } from 'typebox';
-import {
-  ContractSchema,
-  VerifierSchema,
-  type WrittenContract,
-  type WrittenVerifier,
-} from '../../contracts/contract.js';
+import { ContractSchema, VerifierSchema, type WrittenContract } from '../../contracts/contract.js';
 import { BundleSchema } from '../../contracts/library/bundle.js';
 import type { ImportPlan } from '../../contracts/library/importer.js';
-import { type Preset, PRESET_KINDS, type PresetKind } from '../../contracts/library/presets.js';
+import { ownChecks, type Preset, PRESET_KINDS } from '../../contracts/library/presets.js';
 import type { Share } from '../../contracts/library/shares.js';
-import { unpinnedUses, type PresetUse } from '../../contracts/library/uses.js';
+import { type PresetUse, unpinnedUses } from '../../contracts/library/uses.js';
 import { OneOf } from './run.js';
 
 export const LIBRARY_SCHEMAS = [
@@ -90,12 +85,6 @@ export const ShareView = Type.Object({
 });
 export type ShareView = Static<typeof ShareView>;
 
-/** The checks that are written in a preset itself. */
-export function ownChecks(kind: PresetKind, content: unknown): WrittenVerifier['checks'] {
-  const verifier = kind === 'verifiers' ? (content as WrittenVerifier) : (content as WrittenContract).verifier;
-  return typeof verifier === 'object' ? verifier.checks : [];
-}
-
 function versionView({ version, digest, saved_at, saved_by }: Preset): Static<typeof PresetVersion> {
   return { version, digest, saved_at: new Date(saved_at).toISOString(), saved_by };
 }
@@ -135,11 +124,6 @@ export function importView({ placements, effects, digest }: ImportPlan, applied:
 }
 
 export function shareView({ id, shared_at, shared_by, contents }: Share, origin: string): ShareView {
-  return {
-    id,
-    url: new URL(`/s/${id}`, origin).href,
-    shared_at: new Date(shared_at).toISOString(),
-    shared_by,
-    ...contents,
-  };
+  const url = new URL(`/s/${id}`, origin).href;
+  return { id, url, shared_at: new Date(shared_at).toISOString(), shared_by, ...contents };
 }

@@ -1,7 +1,6 @@
 import { among, Options } from '../rules/shell/options.js';
 import { readShell, type ShellCommand } from '../rules/shell/reader.js';
-import { isKnown } from '../rules/shell/values.js';
-import { inWorkspace } from '../rules/writes.js';
+import { inWorkspace, isKnown } from '../rules/shell/values.js';
 
 export const FINISH_TASK = '"$OZ_CLI" harness-support finish-task';
 

@@ -1,14 +1,7 @@
 import { Type } from 'typebox';
-import {
-  InvalidContract,
-  PRESET_NAME,
-  readContract,
-  readVerifier,
-  under,
-  type WrittenContract,
-  type WrittenVerifier,
-} from '../contract.js';
-import { schemaFaults, throwFirst } from '../faults.js';
+import { StrictObject } from '../../config/values.js';
+import { PRESET_NAME, readContract, verifierFaults, type WrittenContract, type WrittenVerifier } from '../contract.js';
+import { InvalidContract, schemaFaults, throwFirst, under } from '../faults.js';
 import { Conflict } from '../verification/verdicts.js';
 import { type Preset, PRESET_KINDS, type PresetKind, type Presets, verifierNamedBy } from './presets.js';
 
@@ -32,22 +25,19 @@ export interface Bundle {
 /** The presets to export, as `name` or `name@2`. With neither list, the whole library is exported. */
 export type Choice = Partial<Record<PresetKind, string[]>>;
 
-const STRICT = { additionalProperties: false };
 const Name = Type.String({ pattern: `^${PRESET_NAME}$` });
 const Version = Type.Integer({ minimum: 1, maximum: 1_000_000 });
 const Entries = (description: string): ReturnType<typeof Type.Optional> =>
-  Type.Optional(
-    Type.Array(Type.Object({ name: Name, version: Version, content: Type.Unknown({ description }) }, STRICT)),
-  );
+  Type.Optional(Type.Array(StrictObject({ name: Name, version: Version, content: Type.Unknown({ description }) })));
 
-export const BundleSchema = Type.Object(
+export const BundleSchema = StrictObject(
   {
     format: Type.Enum([FORMAT]),
     format_version: Type.Integer({ minimum: 1, maximum: FORMAT_VERSION }),
     contracts: Entries('A `Contract`. A verifier that it names is in the bundle.'),
     verifiers: Entries('A `Verifier`.'),
   },
-  { ...STRICT, description: `Presets, to carry elsewhere: at most ${BUNDLE_LIMITS.versions} versions and 8 MiB.` },
+  `Presets, to carry elsewhere: at most ${BUNDLE_LIMITS.versions} versions and 8 MiB.`,
 );
 
 /**
@@ -93,7 +83,9 @@ export function readBundle(value: unknown): Bundle {
       seen.add(`${name}@${version}`);
     }
   }
-  verifiers.forEach(({ content }, index) => under(`verifiers[${index}].content`, () => readVerifier(content)));
+  verifiers.forEach(({ content }, index) =>
+    under(`verifiers[${index}].content`, () => throwFirst(verifierFaults(content))),
+  );
   for (const [index, { content }] of contracts.entries()) {
     const checksOnly = (): WrittenVerifier => {
       const found = verifierFor(bundle, content);

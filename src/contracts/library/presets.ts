@@ -1,6 +1,7 @@
 import type { Database } from '../../db/database.js';
-import { type Contract, contractFaults, digestOf, InvalidContract, readContract, verifierFaults } from '../contract.js';
-import { throwFirst } from '../faults.js';
+import type { Contract, WrittenContract, WrittenVerifier } from '../contract.js';
+import { contractFaults, digestOf, readContract, verifierFaults } from '../contract.js';
+import { InvalidContract, throwFirst } from '../faults.js';
 
 export const PRESET_KINDS = ['contracts', 'verifiers'] as const;
 export type PresetKind = (typeof PRESET_KINDS)[number];
@@ -35,6 +36,12 @@ export function parseReference(text: string): Reference {
 export function verifierNamedBy(content: unknown): Reference | undefined {
   const { verifier } = (content ?? {}) as { verifier?: unknown };
   return typeof verifier === 'string' ? parseReference(verifier) : undefined;
+}
+
+/** The checks that are written in a preset itself. */
+export function ownChecks(kind: PresetKind, content: unknown): WrittenVerifier['checks'] {
+  const verifier = kind === 'verifiers' ? (content as WrittenVerifier) : (content as WrittenContract).verifier;
+  return typeof verifier === 'object' ? verifier.checks : [];
 }
 
 /** Named contracts and verifiers. Each save is a new version, and no version ever changes. */

@@ -16,7 +16,7 @@ const curl: Matcher = (options) => {
 const wget: Matcher = (options) =>
   options.has('--post-data --post-file') || !isRead(options.value('--method') ?? 'GET');
 
-const httpie: Matcher = (options, { input }) => {
+const httpie = (options: Options, { input }: ShellCommand): boolean => {
   const [first = '', ...items] = options.operands;
   if (options.has('--offline')) return false;
   if (items.length > 0 && /^([A-Z]+|get|head|options|post|put|patch|delete)$/.test(first)) return !isRead(first);
@@ -63,7 +63,7 @@ const kubectl: Matcher = ({ args, operands: [verb] }) => {
   return among('apply create delete patch replace edit scale set label annotate drain cordon taint run expose', verb);
 };
 
-const CLIENTS = byName<[Matcher, valueFlags?: string]>({
+const CLIENTS = byName<[(options: Options, command: ShellCommand) => boolean, valueFlags?: string]>({
   'curl curlie': [curl, CURL_VALUE_FLAGS],
   'wget wget2': [wget, WGET_VALUE_FLAGS],
   'http https xh xhs': [httpie, '-a -A -o -p --auth --auth-type --output --print --session --timeout --raw'],

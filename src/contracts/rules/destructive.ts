@@ -1,5 +1,5 @@
 import { gitDiscards, readGit } from './git.js';
-import { always, anyOf, type Matcher, withFlag, withOperand } from './matchers.js';
+import { allOf, always, anyOf, type Matcher, withArg, withFlag, withOperand, withoutFlag } from './matchers.js';
 import { among, byName, Options } from './shell/options.js';
 import type { ShellCommand } from './shell/reader.js';
 import { locate } from './shell/values.js';
@@ -7,9 +7,9 @@ import { locate } from './shell/values.js';
 const DISK = /^\/dev\/(?:[shv]d[a-z]|xvd|nvme|mmcblk|loop\d|md\d|dm-|mapper\/|disk)/;
 const DROPS = /(?:^|;)[ \t]{0,64}(?:drop\s+(?:database|schema|table)|truncate|flush(?:all|db))\b/im;
 
-const inBulk: Matcher = (_, { via }) => via.some((program) => among('find fd fdfind xargs parallel', program));
+const inBulk = ({ via }: ShellCommand): boolean => via.some((name) => among('find fd fdfind xargs parallel', name));
 // GNU rm accepts any prefix of --recursive and --force.
-const rm = anyOf(withFlag('-r -R -f'), ({ args }) => args.some((arg) => /^--(r|f)[a-z]*$/.test(arg)), inBulk);
+const recursiveOrForced = anyOf(withFlag('-r -R -f'), withArg(/^--(r|f)[a-z]*$/));
 
 const docker: Matcher = (options) => {
   const [first, second] = options.operands;
@@ -17,24 +17,18 @@ const docker: Matcher = (options) => {
   return second === 'prune' || (first === 'volume' && among('rm remove', second));
 };
 
-const PROGRAMS = byName<[effect: string, Matcher]>({
-  rm: ['deletes recursively, in bulk or by force', rm],
-  unlink: ['deletes in bulk', inBulk],
+const PROGRAMS = byName<[effect: string, (options: Options, command: ShellCommand) => boolean]>({
+  rm: ['deletes recursively, in bulk or by force', (options, command) => recursiveOrForced(options) || inBulk(command)],
+  unlink: ['deletes in bulk', (_, command) => inBulk(command)],
   'rimraf del-cli': ['deletes recursively', always],
   find: ['deletes in bulk', ({ args }) => args.some((arg, at) => arg === '-delete' && args[at - 1] !== '-name')],
-  rsync: [
-    'deletes in bulk',
-    (options) => options.args.some((arg) => /^--(del|remove-source)/.test(arg)) && !options.has('-n --dry-run'),
-  ],
+  rsync: ['deletes in bulk', allOf(withArg(/^--(del|remove-source)/), withoutFlag('-n --dry-run'))],
   'shred srm wipe': ['destroys files', always],
   truncate: [
     "discards a file's content",
     ({ args }) => /^0/.test(new Options(args, '-s --size').value('-s --size') ?? ''),
   ],
-  dd: [
-    'overwrites a file or a disk',
-    ({ args }) => args.some((arg) => /^of=(?!\/dev\/(null|stdout|stderr)$|\/tmp\/(?!.*\.\.))/.test(arg)),
-  ],
+  dd: ['overwrites a file or a disk', withArg(/^of=(?!\/dev\/(null|stdout|stderr)$|\/tmp\/(?!.*\.\.))/)],
   'mkfs mke2fs mkswap mkdosfs blkdiscard wipefs lvremove vgremove pvremove': ['erases a disk', always],
   'fdisk sfdisk cfdisk gdisk sgdisk parted': [
     'changes partitions',
@@ -59,13 +53,9 @@ const PROGRAMS = byName<[effect: string, Matcher]>({
   ],
   kubectl: [
     'deletes from a cluster',
-    (options) =>
-      options.operands.slice(0, 3).includes('delete') && options.operands[0] !== 'auth' && !options.has('--dry-run'),
+    allOf(withOperand('delete', 3), withoutFlag('--dry-run'), ({ operands }) => operands[0] !== 'auth'),
   ],
-  'aws gsutil': [
-    'deletes recursively or by force',
-    (options) => options.args.some((arg) => among('rm rb', arg)) && options.has('-r --recursive --force'),
-  ],
+  'aws gsutil': ['deletes recursively or by force', allOf(withArg(/^(rm|rb)$/), withFlag('-r --recursive --force'))],
   dropdb: ['drops a database', always],
   'psql mysql mariadb sqlite3 redis-cli': [
     'drops stored data',

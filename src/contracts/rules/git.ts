@@ -1,4 +1,4 @@
-import { always, type Matcher, withFlag, withOperand, withoutFlag } from './matchers.js';
+import { allOf, always, type Matcher, withFlag, withOperand, withoutFlag } from './matchers.js';
 import { among, byName, Options } from './shell/options.js';
 import type { ShellCommand } from './shell/reader.js';
 import { locate } from './shell/values.js';
@@ -6,7 +6,6 @@ import { locate } from './shell/values.js';
 interface GitCall {
   verb: string;
   options: Options;
-  command: ShellCommand;
   /** The folder that git works in, after `-C` and `--work-tree`. */
   cwd: string;
 }
@@ -24,8 +23,7 @@ const VALUE_FLAGS = byName({
   config: '-f --file --type',
 });
 
-export function readGit(command: ShellCommand): GitCall | undefined {
-  const { program, args, cwd } = command;
+export function readGit({ program, args, cwd }: ShellCommand): GitCall | undefined {
   if (program !== 'git') return undefined;
   const globalOptions = new Options(args, '-C -c --git-dir --work-tree --namespace', { stopAtOperand: true });
   const [verb = '', ...rest] = globalOptions.operands;
@@ -33,7 +31,7 @@ export function readGit(command: ShellCommand): GitCall | undefined {
   if (options.has('-h --help')) return undefined;
   // A `--` marks what follows as paths, which tells a checkout of files from one of a branch.
   if (verb === 'checkout' && rest.includes('--')) options.operands.unshift('--');
-  return { verb, options, command, cwd: globalOptions.values('-C --work-tree').reduce(locate, cwd) };
+  return { verb, options, cwd: globalOptions.values('-C --work-tree').reduce(locate, cwd) };
 }
 
 /** With no `--`, an operand of checkout is taken for a path if it looks like one, and otherwise for a branch. */
@@ -54,10 +52,7 @@ const DISCARDS = byName<[effect: string, Matcher]>({
     (options) => !options.has('--ours --theirs') && (!options.has('-S --staged') || options.has('-W --worktree')),
   ],
   switch: ['discards uncommitted work', withFlag('-f --force --discard-changes')],
-  rm: [
-    'deletes recursively or by force',
-    (options) => options.has('-r -f --force') && !options.has('--cached -n --dry-run'),
-  ],
+  rm: ['deletes recursively or by force', allOf(withFlag('-r -f --force'), withoutFlag('--cached -n --dry-run'))],
   push: [
     'overwrites or deletes remote history',
     (options) =>
@@ -77,14 +72,14 @@ const DISCARDS = byName<[effect: string, Matcher]>({
   'update-ref': ['deletes a ref', withFlag('-d')],
   'worktree submodule': [
     'deletes a working tree by force',
-    (options) => among('remove deinit', options.operands[0]) && options.has('-f --force'),
+    allOf(withOperand('remove deinit'), withFlag('-f --force')),
   ],
 });
 
 /** Returns the reason if a git command destroys work or history. */
-export function gitDiscards({ verb, options, command }: GitCall): string | undefined {
+export function gitDiscards({ verb, options }: GitCall): string | undefined {
   const [effect, matches] = DISCARDS.get(verb) ?? [];
-  return matches?.(options, command) ? `git ${verb} ${effect}` : undefined;
+  return matches?.(options) ? `git ${verb} ${effect}` : undefined;
 }
 
 const WRITES = byName<Matcher>({
@@ -109,11 +104,11 @@ const WRITES = byName<Matcher>({
 });
 
 /** The paths that a git command writes to, relative to its folder. A fetch changes no file and no branch. */
-export function gitWrites({ verb, options, command }: GitCall): string[] {
+export function gitWrites({ verb, options }: GitCall): string[] {
   const [first, second] = options.operands;
   if (verb === 'clone') return [second ?? '.'];
   if (verb === 'init') return [first ?? '.'];
   if (verb === 'format-patch') return options.has('--stdout') ? [] : [options.value('-o --output-directory') ?? '.'];
   if (verb === 'archive') return options.values('-o --output');
-  return WRITES.get(verb)?.(options, command) ? ['.'] : options.values('--output');
+  return WRITES.get(verb)?.(options) ? ['.'] : options.values('--output');
 }

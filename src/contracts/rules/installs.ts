@@ -1,4 +1,4 @@
-import { always, anyOf, type Matcher, withFlag, withNoVerb, withVerb } from './matchers.js';
+import { allOf, always, anyOf, type Matcher, withFlag, withNoVerb, withoutFlag, withVerb } from './matchers.js';
 import { among, byName, Options } from './shell/options.js';
 import type { ShellCommand } from './shell/reader.js';
 import { jsValueFlags, UV_VALUE_FLAGS } from './shell/wrappers.js';
@@ -29,10 +29,8 @@ const MANAGERS = byName<[Matcher, valueFlags?: string]>({
   ],
   apk: [withVerb('add upgrade'), '-X -p --repository'],
   dpkg: [withFlag('-i --install --unpack')],
-  rpm: [(options) => !options.has('-q --query') && options.has('-i -U -F --install --upgrade')],
-  'pacman yay paru': [
-    (options) => options.has('-S -U --sync --upgrade') && !options.has('-s -i -l -p --search --info'),
-  ],
+  rpm: [allOf(withFlag('-i -U -F --install --upgrade'), withoutFlag('-q --query'))],
+  'pacman yay paru': [allOf(withFlag('-S -U --sync --upgrade'), withoutFlag('-s -i -l -p --search --info'))],
   'brew port snap flatpak pkg opkg choco winget scoop': [withVerb('install reinstall upgrade refresh bundle')],
   'nix-env': [withFlag('-i -u --install --upgrade')],
   'nix-shell': [withFlag('-p --packages')],
@@ -82,12 +80,11 @@ function dryRunFlags(program: string): string {
 }
 
 /** Returns the reason if a command installs software. */
-export function installs(command: ShellCommand): string | undefined {
-  const { program, args, scriptFrom } = command;
+export function installs({ program, args, scriptFrom }: ShellCommand): string | undefined {
   if (scriptFrom.some((source) => among('curl wget', source))) return `${program} runs a downloaded script`;
   const [matches, valueFlags] = MANAGERS.get(program) ?? [];
   if (!matches) return undefined;
   // After a runner's first operand, the flags belong to the program that it runs.
   const options = new Options(args, valueFlags, { stopAtOperand: among('npx bunx uvx pnpx', program) });
-  return !options.has(dryRunFlags(program)) && matches(options, command) ? `${program} installs packages` : undefined;
+  return !options.has(dryRunFlags(program)) && matches(options) ? `${program} installs packages` : undefined;
 }

@@ -7,8 +7,8 @@ import { isMcpRead } from './mcp.js';
 import { scriptOf, type ShellCall } from './shell-call.js';
 import { among } from './shell/options.js';
 import type { ShellCommand } from './shell/reader.js';
-import { UNKNOWN, WORKSPACE } from './shell/values.js';
-import { inWorkspace, workspaceWrites } from './writes.js';
+import { inWorkspace, UNKNOWN, WORKSPACE } from './shell/values.js';
+import { workspaceWrites } from './writes.js';
 
 interface Violation {
   rule: Rule;

@@ -1,13 +1,16 @@
 import { among, type Options } from './shell/options.js';
-import type { ShellCommand } from './shell/reader.js';
 
-/** Tests one command, whose arguments have been parsed. The rules' tables hold one for each program. */
-export type Matcher = (options: Options, command: ShellCommand) => boolean;
+/** Tests a command's arguments. The rules' tables hold one for each program. */
+export type Matcher = (options: Options) => boolean;
 
-export const always = (): boolean => true;
+export const always: Matcher = () => true;
 
 export function anyOf(...matchers: Matcher[]): Matcher {
-  return (options, command) => matchers.some((matches) => matches(options, command));
+  return (options) => matchers.some((matches) => matches(options));
+}
+
+export function allOf(...matchers: Matcher[]): Matcher {
+  return (options) => matchers.every((matches) => matches(options));
 }
 
 export function withFlag(flags: string): Matcher {
@@ -16,6 +19,10 @@ export function withFlag(flags: string): Matcher {
 
 export function withoutFlag(flags: string): Matcher {
   return (options) => !options.has(flags);
+}
+
+export function withArg(pattern: RegExp): Matcher {
+  return ({ args }) => args.some((arg) => pattern.test(arg));
 }
 
 /** Matches if one of the first `count` operands is in the list. */

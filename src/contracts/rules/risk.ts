@@ -3,8 +3,8 @@ import { gitDiscards, gitWrites, readGit } from './git.js';
 import { scriptOf } from './shell-call.js';
 import { among } from './shell/options.js';
 import type { ShellCommand } from './shell/reader.js';
-import { WORKSPACE } from './shell/values.js';
-import { inWorkspace, workspaceWrites } from './writes.js';
+import { inWorkspace, WORKSPACE } from './shell/values.js';
+import { workspaceWrites } from './writes.js';
 
 /** The verbs of git that can replace or remove files in the working tree. */
 const REPLACING_VERBS =

@@ -4,7 +4,7 @@ import { projectWrites } from './project-writes.js';
 import { CURL_VALUE_FLAGS, downloadsOf, WGET_VALUE_FLAGS } from './shell/downloads.js';
 import { among, byName, Options } from './shell/options.js';
 import type { ShellCommand } from './shell/reader.js';
-import { findRoots, HOME, locate, outputOf, UNKNOWN, WORKSPACE } from './shell/values.js';
+import { findRoots, inWorkspace, locate, outputOf } from './shell/values.js';
 
 interface Write {
   /** Names the writer in messages. It quotes no argument, since one could be a secret. */
@@ -17,13 +17,6 @@ interface Write {
 
 /** Returns the paths that a command writes to, as they are written in it. */
 type Targets = (args: string[], command: ShellCommand) => string[];
-
-/** Whether a path is in the workspace, or cannot be shown not to be. */
-export function inWorkspace(cwd: string, path: string): boolean {
-  const located = locate(cwd, path.replace(/^~(?=\/)/, HOME));
-  const [, top = ''] = located.split('/');
-  return `/${top}` === WORKSPACE || located === UNKNOWN || /[*?]/.test(top);
-}
 
 function operands(valueFlags = '', skip = 0): Targets {
   return (args) => new Options(args, valueFlags).operands.slice(skip);

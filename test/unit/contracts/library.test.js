@@ -1,5 +1,5 @@
 import t from 'tap';
-import { parse } from 'yaml';
+import { hardRules } from '#src/contracts/rules/hard-rules.js';
 import { offlineApp } from '../../support/offline-app.js';
 import { bundleOf, checks, contract, libraryOf } from '../../support/library-fixtures.js';
 
@@ -105,7 +105,60 @@ await t.test("a share's page shows text as text, and allows nothing", async (t) 
 });
 
 await t.test("the spec has the contract's own schema", async (t) => {
-  const { components, paths } = parse(app.swagger({ yaml: true }));
+  const { components, paths } = app.swagger();
   t.same(components.schemas.Contract.required, ['title', 'objective']);
   t.match(paths['/v1/presets/contracts/{name}'].post.requestBody.content['application/json'].schema.$ref, /Contract$/);
+});
+
+const TEXT = {
+  title: 'Careful',
+  objective: 'Nothing breaks',
+  constraint_engine: 'text',
+  constraints: [
+    { id: 'a', description: 'No network and no installs', hard: true, allow_hosts: ['example.com'] },
+    { id: 'a.deny_install', description: 'Be kind', hard: true, allow_hosts: ['example.org'] },
+    { id: 'soft', description: 'Delete nothing' },
+    { id: 'typed', description: 'Delete nothing', rule: 'read_only' },
+  ],
+};
+const enforced = (written) => hardRules(contracts.presets.readContract(written)).map(({ rule }) => rule);
+
+await t.test('a reader sees the inferred rules, and which description matches nothing', async (t) => {
+  const { body } = await post('/v1/rules/infer', { contract: TEXT }, 'reader');
+  t.hasStrict(body.constraints, [
+    { rules: ['deny_network', 'deny_install'], hard: true, inferred: true, unmatched: false },
+    { unmatched: true },
+    { rules: ['deny_destructive_bash'], hard: false },
+    { rules: ['read_only'], hard: true, inferred: false },
+  ]);
+  t.strictSame((await post('/v1/rules/infer', { constraints: TEXT.constraints })).body, body);
+  t.equal((await post('/v1/rules/infer', {})).status, 400);
+  t.hasStrict((await post('/v1/rules/infer', { contract: { ...TEXT, title: '' } })).body, { field: 'contract.title' });
+});
+
+await t.test('a migration keeps every rule, names what it could not keep, and is counted once', async (t) => {
+  await contracts.presets.save('contracts', 'careful', TEXT, 'admin');
+  t.equal((await post('/v1/rules/migrate', { contract: 'careful' }, 'reader')).status, 403);
+  const { body } = await post('/v1/rules/migrate', { contract: 'careful' });
+  t.strictSame(body.saved, { name: 'careful', version: 2 });
+  t.strictSame(contracts.presets.find('contracts', 'careful').content, body.contract);
+  t.strictSame(enforced(body.contract), ['deny_network', 'deny_install', 'read_only']);
+  t.strictSame(enforced(TEXT), enforced(body.contract));
+  t.strictSame(
+    body.contract.constraints.map(({ id }) => id),
+    ['a', 'a.deny_install2', 'a.deny_install', 'soft', 'typed'],
+  );
+  t.strictSame(body.contract.constraints[0].allow_hosts, ['example.com']);
+  t.match(body.unmigrated, [{ reason: /example\.org/ }, { id: 'a.deny_install', reason: /now soft/ }]);
+
+  t.hasStrict((await post('/v1/rules/migrate', { contract: 'careful' })).body, { changed: false, saved: null });
+  t.equal(contracts.telemetry.overall().migrations, 1);
+  t.hasStrict((await post('/v1/rules/migrate', { contract: TEXT })).body, { contract: body.contract, saved: null });
+  t.hasStrict((await post('/v1/rules/migrate', { contract: 'missing' })).body, { status: 400, field: 'contract' });
+
+  const many = Array.from({ length: 40 }, (_, index) => ({ ...TEXT.constraints[0], id: `c${index}` }));
+  t.match(
+    (await post('/v1/rules/migrate', { contract: { ...TEXT, constraints: many } })).body.detail,
+    /64.*own constraint/,
+  );
 });

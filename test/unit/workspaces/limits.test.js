@@ -1,3 +1,4 @@
+import { randomBytes } from 'node:crypto';
 import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
@@ -7,7 +8,11 @@ import { describe, LocalWorkspace } from '../../support/local-workspace.js';
 
 const ids = (w, key = w.key) => w.store.of(key).map(({ id }) => id);
 const stored = (w) => w.db.sql('SELECT total(length(sealed)) AS bytes FROM checkpoint_chunks').get().bytes;
-const rewritten = (w) => (w.sh('head -c 40000 /dev/urandom >file'), w.take());
+
+function rewritten(w) {
+  writeFileSync(join(w.path, 'file'), randomBytes(40_000));
+  return w.take();
+}
 
 for (const limit of [{ checkpoints_kept: 2 }, { checkpoint_limit: 100_000 }]) {
   await t.test(`past ${Object.keys(limit)} the oldest go, but not the one being restored`, async (t) => {
@@ -63,7 +68,7 @@ await t.test('each refusal names its setting, and a restore that cannot be undon
 });
 
 await t.test('a sandbox that hangs is given up on', async (t) => {
-  const w = new LocalWorkspace(t, undefined, { checkpoint_timeout: 300 });
+  const w = new LocalWorkspace(t, undefined, { checkpoint_timeout: 150 });
   rmSync(join(w.bin, 'find'));
   // It ends when the runtime stops listening.
   writeFileSync(join(w.bin, 'find'), '#!/bin/sh\nwhile printf x; do /bin/sleep 0.05; done\n', { mode: 0o755 });

@@ -1,18 +1,10 @@
-import {
-  type Assignment,
-  type Command,
-  forEachChild,
-  parse,
-  type Redirection,
-  type SyntaxNode,
-  type Word,
-  type WordPart,
-} from 'unbash';
+import type * as Bash from 'unbash';
+import { forEachChild, parse } from 'unbash';
 import { withDeadline } from './deadline.js';
 import { downloadsOf } from './downloads.js';
 import { Scope } from './scope.js';
 import { HOME, isKnown, locate, outputOf, programOf, UNKNOWN, WORKSPACE } from './values.js';
-import { type Wrapped, STDIN, unwrap, unwrapUnknown } from './wrappers.js';
+import { STDIN, unwrap, unwrapUnknown, type Wrapped } from './wrappers.js';
 
 /** One program that a script would run, wherever it stands. Its words may hold UNKNOWN. */
 export interface ShellCommand extends Pick<Scope, 'cwd' | 'via' | 'remote'> {
@@ -57,7 +49,7 @@ interface Stdin {
 class Reader implements ShellScript {
   readonly commands: ShellCommand[] = [];
   unreadable?: string;
-  readonly #functions = new Map<string, { body: SyntaxNode; scope: Scope; called: boolean }>();
+  readonly #functions = new Map<string, { body: Bash.SyntaxNode; scope: Scope; called: boolean }>();
   /** The files that the script itself writes, with their content if it is known. */
   readonly #files = new Map<string, string | undefined>();
   #budget = BUDGET;
@@ -77,7 +69,7 @@ class Reader implements ShellScript {
   }
 
   /** Collects the commands in a node, and returns what the node prints if that is known. */
-  #walk(node: SyntaxNode, scope: Scope, stdin: Stdin = {}): string | undefined {
+  #walk(node: Bash.SyntaxNode, scope: Scope, stdin: Stdin = {}): string | undefined {
     this.#spend(node.type === 'Script' ? NODE_COST + node.end - node.pos : NODE_COST, scope);
     if (node.type === 'Script' && node.errors?.[0]) this.unreadable ??= 'it is not valid Bash';
     switch (node.type) {
@@ -94,7 +86,7 @@ class Reader implements ShellScript {
         return node.commands.reduce((text, command) => this.#walk(command, own(), { text, pipelineStart }), stdin.text);
       }
       case 'Redirected': {
-        const { redirects, input } = this.#redirections(node.redirects, scope, stdin);
+        const { redirects, input } = this.#redirects(node.redirects, scope, stdin);
         if (redirects.length > 0) this.#run([], scope, {}, redirects);
         return this.#walk(node.command, scope, { ...stdin, text: input });
       }
@@ -103,6 +95,7 @@ class Reader implements ShellScript {
         return undefined;
       case 'For': {
         const items = node.wordlist?.flatMap((word) => this.#fields(word, scope)) ?? [];
+        // The body is read once. Of the loop's variable, only a top folder that all its values share is known.
         const folder = /^\/[^/]+\//.exec(items[0] ?? '')?.[0] ?? '';
         scope.set(node.name.value, (items.every((item) => item.startsWith(folder)) ? folder : '') + UNKNOWN);
         this.#walk(node.body, scope, stdin);
@@ -116,7 +109,7 @@ class Reader implements ShellScript {
     }
   }
 
-  #expandPart(part: WordPart, scope: Scope): string {
+  #expandPart(part: Bash.WordPart, scope: Scope): string {
     if (part.type === 'DoubleQuoted' || part.type === 'LocaleString') return this.#expandParts(part.parts, scope);
     if (part.type === 'ParameterExpansion' && part.operation?.type === 'Default' && this.followVariables) {
       const fallback = this.#expand(part.operation.operand, scope);
@@ -134,7 +127,7 @@ class Reader implements ShellScript {
     return scope.get(/^\$\{?(\w+|[@*])\}?$/.exec(part.text)?.[1] ?? '') ?? UNKNOWN;
   }
 
-  #expandParts(parts: readonly WordPart[], scope: Scope): string {
+  #expandParts(parts: readonly Bash.WordPart[], scope: Scope): string {
     const values = parts.map((part) => {
       const value = this.#expandPart(part, scope);
       this.#spend(value.length, scope);
@@ -143,7 +136,7 @@ class Reader implements ShellScript {
     return values.join('');
   }
 
-  #expand(word: Word | Assignment, scope: Scope): string {
+  #expand(word: Bash.Word | Bash.Assignment, scope: Scope): string {
     if (word.type === 'Word') {
       const value = word.parts ? this.#expandParts(word.parts, scope) : word.value;
       return word.text.startsWith('~') ? value.replace(/^~[^/]*/, HOME) : value;
@@ -156,7 +149,7 @@ class Reader implements ShellScript {
   }
 
   /** Expands a word into arguments. An unquoted expansion is split at white space. */
-  #fields(word: Word | Assignment, scope: Scope): string[] {
+  #fields(word: Bash.Word | Bash.Assignment, scope: Scope): string[] {
     if (this.followVariables && scope.args && /^"\$(@|\{@\})"$/.test(word.text)) {
       this.#spend(scope.args.length * NODE_COST, scope);
       return scope.args;
@@ -167,7 +160,7 @@ class Reader implements ShellScript {
     return fields;
   }
 
-  #redirections(all: readonly Redirection[], scope: Scope, stdin: Stdin): Pick<ShellCommand, 'redirects' | 'input'> {
+  #redirects(all: readonly Bash.Redirection[], scope: Scope, stdin: Stdin): Pick<ShellCommand, 'redirects' | 'input'> {
     const redirects: ShellCommand['redirects'] = [];
     let input = stdin.text;
     for (const one of all) {
@@ -186,18 +179,19 @@ class Reader implements ShellScript {
     return { redirects, input };
   }
 
-  #command(node: Command, scope: Scope, stdin: Stdin): string | undefined {
+  #command(node: Bash.Command, scope: Scope, stdin: Stdin): string | undefined {
     const { pipelineStart = this.commands.length } = stdin;
     const words = (node.name ? [node.name, ...node.args] : []).flatMap((word) => this.#fields(word, scope));
     for (const item of node.prefix)
       if (item.type === 'Assignment') this.#expand(item, node.name ? scope.fork() : scope);
-    const { redirects, input } = this.#redirections(node.redirects, scope, stdin);
+    const { redirects, input } = this.#redirects(node.redirects, scope, stdin);
     if (words.length === 0 && redirects.length === 0) return '';
     const printed = this.#run(words, scope, { text: input, pipelineStart }, redirects);
     for (const { path } of redirects) this.#files.set(locate(scope.cwd, path), printed);
     return printed;
   }
 
+  /** Records one command, and then the commands that it runs as a function or a wrapper. Returns what it prints. */
   #run(words: string[], scope: Scope, stdin: Stdin, redirects: ShellCommand['redirects'] = []): string | undefined {
     const [name = '', ...args] = words;
     const program = programOf(name);
@@ -259,7 +253,8 @@ export function readShell(source: string, { cwd = WORKSPACE, followVariables = t
     withDeadline(DEADLINE_MS, () => reader.read(source, new Scope(locate(WORKSPACE, cwd))));
   } catch (error) {
     // A RangeError comes from the limits above, or from V8's limits on the stack and on strings.
-    if (!(error instanceof RangeError)) throw error;
+    const timedOut = (error as NodeJS.ErrnoException).code === 'ERR_SCRIPT_EXECUTION_TIMEOUT';
+    if (!timedOut && !(error instanceof RangeError)) throw error;
     reader.unreadable = 'it is too long or too deeply nested';
   }
   return { commands: reader.commands, unreadable: reader.unreadable };

@@ -61,3 +61,10 @@ export function outputOf(program: string, args: string[], cwd: string, input: st
       return undefined;
   }
 }
+
+/** Whether a path is in the workspace, or cannot be shown not to be. */
+export function inWorkspace(cwd: string, path: string): boolean {
+  const located = locate(cwd, path.replace(/^~(?=\/)/, HOME));
+  const [, top = ''] = located.split('/');
+  return `/${top}` === WORKSPACE || located === UNKNOWN || /[*?]/.test(top);
+}

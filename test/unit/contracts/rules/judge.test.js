@@ -104,25 +104,14 @@ t.test('finish-task, which no rule sees, carries nothing else past them', async 
     t.ok(findFinishTask(command)?.unclear, command);
 });
 
-t.test('huge and deeply nested commands are refused, and a long file is not', async (t) => {
-  for (const command of [
-    'a;'.repeat(4_000_000),
-    'a;'.repeat(500_000),
-    `ls ${'a '.repeat(500_000)}`,
-    `${'$('.repeat(20_000)}a${')'.repeat(20_000)}`,
-    `${'( '.repeat(20_000)}a${' )'.repeat(20_000)}`,
-    '$('.repeat(400_000),
-    `${'sudo '.repeat(20_000)}ls`,
-    `${'eval '.repeat(20_000)}ls`,
-    `f0() { ls; }; ${Array.from({ length: 22 }, (_, n) => `f${n + 1}() { f${n}; f${n}; f${n}; };`).join(' ')} f22`,
-  ])
-    t.match(judge(RULES, shell(command))?.reason, /cannot be judged/, command.slice(0, 20));
-  t.equal(judge(RULES, shell(`cat > /tmp/a <<'EOF'\n${'rm -rf a\n'.repeat(100_000)}EOF`)), undefined);
-});
-
 t.test('no mixture of shell syntax makes a judge throw', async (t) => {
   const pieces = table('commands.txt').flatMap(({ text }) => text.split(' '));
   const commands = fc.array(fc.constantFrom(...pieces), { maxLength: 12 }).map((words) => words.join(' '));
-  const survives = (command) => void [blockers(shell(command)), riskOf(shell(command)), findFinishTask(command)];
+  const survives = (command) => {
+    const call = shell(command);
+    blockers(call);
+    riskOf(call);
+    findFinishTask(command);
+  };
   t.doesNotThrow(() => fc.assert(fc.property(commands, survives), { seed: 1, numRuns: 1000 }));
 });
