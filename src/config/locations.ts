@@ -18,7 +18,7 @@ export const TOKEN_FILE = 'token';
 /** Holds the URL of the server that is using the folder, for the command line to find. */
 export const URL_FILE = 'url';
 
-/** The few settings that say where a server on this machine is, and how to get in. */
+/** The settings that a command needs to find a server on this machine and to authenticate with it. */
 export interface LocalServer {
   data_dir: string;
   key_file: string;

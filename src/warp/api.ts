@@ -118,12 +118,8 @@ export class WarpApi {
     return this.#dispatcher.destroy();
   }
 
-  #send(
-    { serverUrl, runId, env }: RunCredentials,
-    path: string,
-    timeout: number,
-    body?: object,
-  ): Promise<Dispatcher.ResponseData> {
+  #send(credentials: RunCredentials, path: string, timeout: number, body?: object): Promise<Dispatcher.ResponseData> {
+    const { serverUrl, runId, env } = credentials;
     const workloadToken = env.get('WARP_WORKLOAD_TOKEN');
     return request(`${serverUrl}/api/v1/${path}`, {
       dispatcher: this.#dispatcher,

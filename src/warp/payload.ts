@@ -1,8 +1,6 @@
 import { type Static, type TOptional, type TSchema, type TUnsafe, Type } from 'typebox';
 
-/**
- * An optional field that may also be null: Go writes an empty list, map or pointer so, and dispatch.py passes it on.
- */
+/** A field that may be missing or null. Go writes null for an empty list, map or pointer, and Python passes it on. */
 function Maybe<T extends TSchema>(schema: T): TOptional<TUnsafe<Static<T> | null>> {
   const { type } = schema as { type?: string };
   return Type.Optional(Type.Unsafe<Static<T> | null>({ ...schema, type: [type, 'null'] }));

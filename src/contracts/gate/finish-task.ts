@@ -23,7 +23,7 @@ function isHarmless({ program, args, input, via, wraps }: ShellCommand, before: 
   return before && (program === 'cd' || isHereDocument || (wraps && !among(REPEATING_WRAPPERS, program)));
 }
 
-/** Finds a call of finish-task in a shell command. It must be plain enough that the gate judges what Warp will get. */
+/** Finds a call of finish-task. It is `unclear` unless the gate can be sure of the arguments that Warp will get. */
 export function findFinishTask(source: string): FinishTask | undefined {
   if (!source.includes('finish-task')) return undefined;
   const { commands, unreadable } = readShell(source, { followVariables: false });

@@ -5,11 +5,11 @@ type Call =
   | { kind: 'shell'; command: string; typed?: boolean }
   /** `paths` are as the tool was given them, and may be relative to `cwd`. */
   | { kind: 'edit'; tool: string; paths: string[]; deletes?: boolean }
-  | { kind: 'mcp'; server: string; tool: string }
+  | { kind: 'mcp'; tool: string }
   | { kind: 'other'; tool: string };
 export type ToolCall = Call & { cwd?: string };
 
-/** What Claude Code, Codex or Warp's own hooks send, in one form. */
+/** A hook event from Claude Code, Codex or Warp, in one form. */
 export type HookEvent =
   | { is: 'session_start' | 'prompt' | 'other' }
   /** `waiting` says that work which the agent started in the background is still running. */
@@ -47,8 +47,8 @@ export function patchedFiles(patch: string): { paths: string[]; deletes: boolean
 }
 
 function toolCall(tool: string, input: Fields): ToolCall {
-  const [, server, name] = /^mcp__(.+?)__(.+)$/s.exec(tool) ?? /^MCP:()(.+)$/s.exec(tool) ?? [];
-  if (name) return { kind: 'mcp', server: server ?? '', tool: name };
+  const mcpTool = /^(?:mcp__.+?__|MCP:)(.+)$/s.exec(tool)?.[1];
+  if (mcpTool) return { kind: 'mcp', tool: mcpTool };
   if (SHELL_TOOLS.test(tool)) return { kind: 'shell', command: commandOf(input) };
   // Control characters such as Enter and Ctrl-C end a line.
   if (tool === 'ShellWrite')
@@ -92,8 +92,7 @@ export function readHookEvent(json: string): HookEvent {
 
   if (name === 'pretooluse') return before(toolCall(text(event.tool_name), input));
   if (name === 'beforeshellexecution') return before({ kind: 'shell', command: text(event.command) });
-  if (name === 'beforemcpexecution')
-    return before({ kind: 'mcp', server: text(event.server ?? event.url), tool: text(event.tool_name) });
+  if (name === 'beforemcpexecution') return before({ kind: 'mcp', tool: text(event.tool_name) });
   if (name !== 'posttooluse' && name !== 'posttoolusefailure') return sessionEvent(name, event);
 
   // Claude Code answers with an object only for exit 0. Codex gives the output alone, whatever the status.

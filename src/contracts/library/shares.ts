@@ -45,12 +45,12 @@ export class Shares {
     return share;
   }
 
-  /** The bundle's JSON. */
+  /** Returns a share's bundle as JSON text. */
   read(id: string): string | undefined {
     return this.db.sql<{ bundle: string }>('SELECT bundle FROM shares WHERE id = ?').get(id)?.bundle;
   }
 
-  /** Says whether there was such a share. */
+  /** Returns false if there was no such share. */
   revoke(id: string): Promise<boolean> {
     return this.db.commit(() => this.db.sql('DELETE FROM shares WHERE id = ?').run(id).changes > 0);
   }

@@ -13,7 +13,7 @@ class SecretFinder {
   readonly #byPrefix = new Map<string, string[]>();
   readonly #prefixLength: number;
   readonly #windowLength: number;
-  /** Has a 1 at the hash of each secret's first bytes. */
+  /** This table has a 1 at the hash of the first bytes of each secret. */
   readonly #filter: Uint8Array;
   readonly #shift: number;
 

@@ -1,15 +1,17 @@
 /** These are well within every system's limits on a command's arguments. */
-const MAX_PATHS = 256;
-const MAX_BYTES = 64 * 1024;
+const ONE_COMMAND = { count: 256, bytes: 64 * 1024 };
 
-/** Splits paths into lists that each fit one command. */
-export function* batchesOf(paths: Iterable<string>): Generator<string[]> {
+/** Splits items into lists, each of which ends when it reaches a limit. By default each list fits one command. */
+export async function* batchesOf(
+  items: string[] | AsyncIterable<string>,
+  limit = ONE_COMMAND,
+): AsyncGenerator<string[]> {
   let batch: string[] = [];
   let bytes = 0;
-  for (const path of paths) {
-    batch.push(path);
-    bytes += path.length;
-    if (batch.length < MAX_PATHS && bytes < MAX_BYTES) continue;
+  for await (const item of items) {
+    batch.push(item);
+    bytes += item.length;
+    if (batch.length < limit.count && bytes < limit.bytes) continue;
     yield batch;
     batch = [];
     bytes = 0;

@@ -25,7 +25,7 @@ export async function reuseUnchanged(tree: Tree, earlier: Tree): Promise<{ files
 }
 
 export async function readLinks(tree: Tree, paths: string[], session: Session): Promise<void> {
-  for (const batch of batchesOf(paths)) {
+  for await (const batch of batchesOf(paths)) {
     const targets = await session.parts(call('targets', ...batch));
     batch.forEach((path, index) => {
       const [entry, target] = [tree.get(path), targets[index]];
@@ -52,7 +52,7 @@ export async function readFiles(
     await checkSpace();
   };
 
-  for (const batch of batchesOf(paths)) {
+  for await (const batch of batchesOf(paths)) {
     let index = 0;
     let read = 0;
     let chunk: Buffer | undefined;

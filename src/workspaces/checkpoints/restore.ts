@@ -5,8 +5,7 @@ import { isOmitted, type RestorePlan } from './plan.js';
 import { call, type Session } from './session.js';
 import { groupBy, parentOf, type Tree } from './tree.js';
 
-const REQUEST_BYTES = 256 * 1024;
-const REQUEST_CALLS = 1000;
+const ONE_REQUEST = { count: 1000, bytes: 256 * 1024 };
 
 type Folder = [path: string, children: string[]];
 
@@ -19,9 +18,9 @@ async function byFolder(paths: Iterable<string>): Promise<Folder[]> {
 /** A path as `./name`, for use from inside its folder. */
 const localName = (path: string): string => (path === '.' ? path : `.${path.slice(path.lastIndexOf('/'))}`);
 
-function* callInEach(folders: Folder[], name: string, ...words: string[]): Generator<string> {
+async function* callInEach(folders: Folder[], name: string, ...words: string[]): AsyncGenerator<string> {
   for (const [folder, children] of folders)
-    for (const batch of batchesOf(children.map(localName)))
+    for await (const batch of batchesOf(children.map(localName)))
       yield call('enter', folder) + call(name, ...words, ...batch);
 }
 
@@ -70,18 +69,10 @@ export async function applyPlan(
   { session, chunks, timeout }: { session: Session; chunks: Chunks; timeout: number },
 ): Promise<string[]> {
   const failed = new Set<string>();
-  const calls: string[] = [];
-  let bytes = 0;
-  const send = async (): Promise<void> => {
-    for (const path of await session.parts(`${calls.splice(0).join('')}:`, Date.now() + timeout)) failed.add(path);
-    bytes = 0;
-  };
-  for await (const next of callsFor(plan, wanted, chunks)) {
-    calls.push(next);
-    bytes += next.length;
-    if (bytes >= REQUEST_BYTES || calls.length >= REQUEST_CALLS) await send();
+  for await (const calls of batchesOf(callsFor(plan, wanted, chunks), ONE_REQUEST)) {
+    // The closing `:` makes the request succeed, since each call reports its own failures.
+    for (const path of await session.parts(`${calls.join('')}:`, Date.now() + timeout)) failed.add(path);
   }
-  await send();
   return [...failed];
 }
 
@@ -93,6 +84,7 @@ export async function listForRestore(session: Session, coverage: Coverage, wante
     const untried = closed.filter((path) => !tried.has(path) && !isOmitted(wanted, path));
     if (untried.length === 0) return tree;
     for (const path of untried) tried.add(path);
-    for (const request of callInEach(await byFolder(untried), 'set_mode', 'u+rX')) await session.parts(`${request}:`);
+    for await (const request of callInEach(await byFolder(untried), 'set_mode', 'u+rX'))
+      await session.parts(`${request}:`);
   }
 }
