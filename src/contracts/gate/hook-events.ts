@@ -5,11 +5,11 @@ type Call =
   | { kind: 'shell'; command: string; typed?: boolean }
   /** `paths` are as the tool was given them, and may be relative to `cwd`. */
   | { kind: 'edit'; tool: string; paths: string[]; deletes?: boolean }
-  | { kind: 'mcp'; server: string; tool: string }
+  | { kind: 'mcp'; tool: string }
   | { kind: 'other'; tool: string };
 export type ToolCall = Call & { cwd?: string };
 
-/** What Claude Code, Codex or Warp's own hooks send, in one form. */
+/** A hook event from Claude Code, Codex or Warp, in one form. */
 export type HookEvent =
   | { is: 'session_start' | 'prompt' | 'other' }
   /** `waiting` says that work which the agent started in the background is still running. */
@@ -47,10 +47,10 @@ export function patchedFiles(patch: string): { paths: string[]; deletes: boolean
 }
 
 function toolCall(tool: string, input: Fields): ToolCall {
-  const [, server, name] = /^mcp__(.+?)__(.+)$/s.exec(tool) ?? /^MCP:()(.+)$/s.exec(tool) ?? [];
-  if (name) return { kind: 'mcp', server: server ?? '', tool: name };
+  const mcpTool = /^(?:mcp__.+?__|MCP:)(.+)$/s.exec(tool)?.[1];
+  if (mcpTool) return { kind: 'mcp', tool: mcpTool };
   if (SHELL_TOOLS.test(tool)) return { kind: 'shell', command: commandOf(input) };
-  // Enter, Ctrl-C and their kin end a line.
+  // Control characters such as Enter and Ctrl-C end a line.
   if (tool === 'ShellWrite')
     return { kind: 'shell', command: text(input.input).replace(/(?!\t)\p{Cc}/gu, '\n'), typed: true };
   if (!EDIT_TOOLS.test(tool)) return { kind: 'other', tool };
@@ -68,7 +68,7 @@ function toolCall(tool: string, input: Fields): ToolCall {
 }
 
 function sessionEvent(name: string, event: Fields): HookEvent {
-  // Codex names a session in a side thread that keeps no transcript. Its prompt and its stop are not the agent's.
+  // Codex writes a session's title in a side thread that has no transcript. Its events are not the agent's.
   if ('permission_mode' in event && event.transcript_path === null) return { is: 'other' };
   if (name === 'sessionstart') return { is: 'session_start' };
   if (name === 'userpromptsubmit') return { is: 'prompt' };
@@ -92,15 +92,14 @@ export function readHookEvent(json: string): HookEvent {
 
   if (name === 'pretooluse') return before(toolCall(text(event.tool_name), input));
   if (name === 'beforeshellexecution') return before({ kind: 'shell', command: text(event.command) });
-  if (name === 'beforemcpexecution')
-    return before({ kind: 'mcp', server: text(event.server ?? event.url), tool: text(event.tool_name) });
+  if (name === 'beforemcpexecution') return before({ kind: 'mcp', tool: text(event.tool_name) });
   if (name !== 'posttooluse' && name !== 'posttoolusefailure') return sessionEvent(name, event);
 
   // Claude Code answers with an object only for exit 0. Codex gives the output alone, whatever the status.
   const response = event.tool_response;
   const { stdout, interrupted } = fields(response);
   const ran = typeof stdout === 'string' && interrupted !== true && input.run_in_background !== true;
-  const succeeded =
-    name === 'posttoolusefailure' || text(response).startsWith('Error: Exit code') ? false : ran || undefined;
+  const failed = name === 'posttoolusefailure' || text(response).startsWith('Error: Exit code');
+  const succeeded = ran || failed ? !failed : undefined;
   return { is: 'after_shell', command: commandOf(input), succeeded, output: text(stdout ?? response) };
 }
