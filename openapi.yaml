@@ -1903,7 +1903,7 @@ paths:
     get:
       operationId: health
       summary: Is the server alive?
-      tags: &a1
+      tags:
         - Server
       security: []
       responses:
@@ -1925,7 +1925,8 @@ paths:
     get:
       operationId: readiness
       summary: Can the server launch agents?
-      tags: *a1
+      tags:
+        - Server
       description: Dispatches are accepted either way.
       security: []
       responses:
@@ -1954,7 +1955,8 @@ paths:
     get:
       operationId: status
       summary: Show the server's state
-      tags: *a1
+      tags:
+        - Server
       security:
         - token: []
       responses:
@@ -2065,7 +2067,8 @@ paths:
     put:
       operationId: drain
       summary: Stop launching; dispatches still queue
-      tags: *a1
+      tags:
+        - Server
       security:
         - token: []
       responses:
@@ -2175,7 +2178,8 @@ paths:
     delete:
       operationId: resume
       summary: Launch again after a drain
-      tags: *a1
+      tags:
+        - Server
       security:
         - token: []
       responses:
@@ -2460,7 +2464,7 @@ paths:
     get:
       operationId: getContract
       summary: Show a run's contract, verdict and handoff
-      tags: &a2
+      tags:
         - Contracts
       parameters:
         - schema:
@@ -2684,7 +2688,8 @@ paths:
     get:
       operationId: listVerifications
       summary: Show a run's history of verifications and waivers
-      tags: *a2
+      tags:
+        - Contracts
       parameters:
         - schema:
             type: string
@@ -2741,7 +2746,8 @@ paths:
     post:
       operationId: verify
       summary: Check a run again
-      tags: *a2
+      tags:
+        - Contracts
       description: Answers when the checks have run. With `regrade` it runs nothing,
         and adds a diagnostic.
       requestBody:
@@ -2819,7 +2825,8 @@ paths:
     post:
       operationId: waive
       summary: Let a blocked run through
-      tags: *a2
+      tags:
+        - Contracts
       description: The waiver holds for the work that was blocked, and not for later
         changes.
       requestBody:
@@ -3054,7 +3061,7 @@ paths:
     get:
       operationId: listCheckpoints
       summary: List a run's checkpoints
-      tags: &a3
+      tags:
         - Contracts
       parameters:
         - schema:
@@ -3182,7 +3189,8 @@ paths:
     post:
       operationId: takeCheckpoint
       summary: Take a checkpoint of a run's workspace
-      tags: *a3
+      tags:
+        - Contracts
       requestBody:
         required: true
         content:
@@ -3358,7 +3366,8 @@ paths:
     get:
       operationId: getCheckpoint
       summary: Show what changed in a checkpoint, and what it leaves out
-      tags: *a3
+      tags:
+        - Contracts
       parameters:
         - schema:
             type: string
@@ -3511,7 +3520,8 @@ paths:
     get:
       operationId: downloadCheckpoint
       summary: Download a checkpoint
-      tags: *a3
+      tags:
+        - Contracts
       description: Only an admin may, since the files are not masked and can hold the
         run's secrets.
       parameters:
@@ -3564,7 +3574,8 @@ paths:
     post:
       operationId: restoreCheckpoint
       summary: Put the workspace back as it was at a checkpoint
-      tags: *a3
+      tags:
+        - Contracts
       description: It takes a checkpoint first. A running agent is not paused, and not told.
       parameters:
         - schema:
@@ -3670,7 +3681,7 @@ paths:
     post:
       operationId: inferRules
       summary: Show the rules that constraints' descriptions ask for
-      tags: &a4
+      tags:
         - Contracts
       description: Takes `contract` or `constraints`, and changes nothing.
       requestBody:
@@ -3781,7 +3792,8 @@ paths:
     post:
       operationId: migrateRules
       summary: Turn a contract's inferred rules into typed ones
-      tags: *a4
+      tags:
+        - Contracts
       description: Given a preset's name, it saves the result as that preset's next version.
       requestBody:
         required: true
@@ -3881,11 +3893,137 @@ paths:
             application/problem+json:
               schema:
                 $ref: "#/components/schemas/Problem"
+  /v1/telemetry:
+    get:
+      operationId: telemetry
+      summary: Count passes, failures, waivers and blocks
+      tags:
+        - Contracts
+      parameters:
+        - schema:
+            type: string
+          in: query
+          name: run_id
+          required: false
+        - schema:
+            type: integer
+            minimum: 1
+            maximum: 366
+            default: 30
+          in: query
+          name: days
+          required: false
+        - schema:
+            type: integer
+            minimum: 1
+            maximum: 1000
+            default: 50
+          in: query
+          name: limit
+          required: false
+          description: How many runs.
+      security:
+        - token: []
+      responses:
+        "200":
+          description: Overall and daily counts outlive the runs that they count.
+          content:
+            application/json:
+              schema:
+                type: object
+                required:
+                  - overall
+                  - days
+                  - runs
+                properties:
+                  overall:
+                    type: object
+                    additionalProperties:
+                      type: integer
+                    description: Always `passes`, `failures`, `waivers` and `refusals`; and, once
+                      there are any, `checkpoints`, `restores`, `migrations` and
+                      `blocks.RULE`.
+                  days:
+                    type: array
+                    items:
+                      type: object
+                      required:
+                        - day
+                        - counts
+                      properties:
+                        day:
+                          type: string
+                          format: date
+                        counts:
+                          type: object
+                          additionalProperties:
+                            type: integer
+                          description: Always `passes`, `failures`, `waivers` and `refusals`; and, once
+                            there are any, `checkpoints`, `restores`,
+                            `migrations` and `blocks.RULE`.
+                    description: In UTC, oldest first.
+                  runs:
+                    type: array
+                    items:
+                      type: object
+                      required:
+                        - run_id
+                        - title
+                        - verdict
+                        - counts
+                      properties:
+                        run_id:
+                          type: string
+                        title:
+                          type: string
+                        verdict:
+                          type:
+                            - string
+                            - "null"
+                          enum:
+                            - pending
+                            - passed
+                            - blocked
+                            - waived
+                            - null
+                        counts:
+                          type: object
+                          additionalProperties:
+                            type: integer
+                          description: Always `passes`, `failures`, `waivers` and `refusals`; and, once
+                            there are any, `checkpoints`, `restores`,
+                            `migrations` and `blocks.RULE`.
+                    description: The newest runs that have counts, or the one asked for.
+                description: Overall and daily counts outlive the runs that they count.
+        "400":
+          description: A parameter is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "401":
+          description: The token is missing or unknown.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "403":
+          description: The token does not grant `read`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "404":
+          description: There is no such run or execution.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
   /v1/library:
     get:
       operationId: exportLibrary
       summary: Export the library as one bundle
-      tags: &a5
+      tags:
         - Library
       description: Every version of every preset, or the chosen ones with the
         verifiers that they name.
@@ -3938,7 +4076,8 @@ paths:
     post:
       operationId: importLibrary
       summary: Import a bundle, or preview that
-      tags: *a5
+      tags:
+        - Library
       description: All or nothing, and harmless to repeat. A preset that would change
         what a name here means comes in as `NAME-imported`, and the contracts
         that name it are pointed there.
@@ -4074,7 +4213,8 @@ paths:
     get:
       operationId: examplePresets
       summary: Get a bundle of example presets
-      tags: *a5
+      tags:
+        - Library
       security:
         - token: []
       responses:
@@ -4100,7 +4240,7 @@ paths:
     get:
       operationId: listContractPresets
       summary: List the saved contracts
-      tags: &a6
+      tags:
         - Library
       security:
         - token: []
@@ -4170,7 +4310,8 @@ paths:
     get:
       operationId: getContractPreset
       summary: Load a contract, and list its versions
-      tags: *a6
+      tags:
+        - Library
       description: The latest version, unless `version` or a name such as `name@2`
         asks for another.
       parameters:
@@ -4282,7 +4423,8 @@ paths:
     post:
       operationId: saveContractPreset
       summary: Save a contract's next version
-      tags: *a6
+      tags:
+        - Library
       requestBody:
         required: true
         content:
@@ -4406,7 +4548,8 @@ paths:
     post:
       operationId: validateContract
       summary: Say what is wrong with a contract
-      tags: *a6
+      tags:
+        - Library
       requestBody:
         required: true
         content:
@@ -4476,7 +4619,8 @@ paths:
     get:
       operationId: listVerifierPresets
       summary: List the saved verifiers
-      tags: *a6
+      tags:
+        - Library
       security:
         - token: []
       responses:
@@ -4545,7 +4689,8 @@ paths:
     get:
       operationId: getVerifierPreset
       summary: Load a verifier, and list its versions
-      tags: *a6
+      tags:
+        - Library
       description: The latest version, unless `version` or a name such as `name@2`
         asks for another.
       parameters:
@@ -4657,7 +4802,8 @@ paths:
     post:
       operationId: saveVerifierPreset
       summary: Save a verifier's next version
-      tags: *a6
+      tags:
+        - Library
       requestBody:
         required: true
         content:
@@ -4781,7 +4927,8 @@ paths:
     post:
       operationId: validateVerifier
       summary: Say what is wrong with a verifier
-      tags: *a6
+      tags:
+        - Library
       requestBody:
         required: true
         content:
@@ -4851,7 +4998,7 @@ paths:
     post:
       operationId: share
       summary: Share presets by a link
-      tags: &a7
+      tags:
         - Library
       description: Stores a copy of the chosen presets and the verifiers that they
         name, or of the whole library.
@@ -4940,7 +5087,8 @@ paths:
     get:
       operationId: listShares
       summary: List the shares
-      tags: *a7
+      tags:
+        - Library
       security:
         - token: []
       responses:
@@ -5002,7 +5150,8 @@ paths:
     delete:
       operationId: revokeShare
       summary: Revoke a share
-      tags: *a7
+      tags:
+        - Library
       parameters:
         - schema:
             type: string
@@ -5036,7 +5185,8 @@ paths:
     get:
       operationId: readShare
       summary: Read a share
-      tags: *a7
+      tags:
+        - Library
       description: The bundle, or a page that shows it to a client that accepts HTML.
         A trailing slash is ignored.
       parameters:
@@ -5066,137 +5216,11 @@ paths:
             application/problem+json:
               schema:
                 $ref: "#/components/schemas/Problem"
-  /v1/telemetry:
-    get:
-      operationId: telemetry
-      summary: Count passes, failures, waivers and blocks
-      tags:
-        - Contracts
-      parameters:
-        - schema:
-            type: string
-          in: query
-          name: run_id
-          required: false
-        - schema:
-            type: integer
-            minimum: 1
-            maximum: 366
-            default: 30
-          in: query
-          name: days
-          required: false
-        - schema:
-            type: integer
-            minimum: 1
-            maximum: 1000
-            default: 50
-          in: query
-          name: limit
-          required: false
-          description: How many runs.
-      security:
-        - token: []
-      responses:
-        "200":
-          description: Overall and daily counts outlive the runs that they count.
-          content:
-            application/json:
-              schema:
-                type: object
-                required:
-                  - overall
-                  - days
-                  - runs
-                properties:
-                  overall:
-                    type: object
-                    additionalProperties:
-                      type: integer
-                    description: Always `passes`, `failures`, `waivers` and `refusals`; and, once
-                      there are any, `checkpoints`, `restores`, `migrations` and
-                      `blocks.RULE`.
-                  days:
-                    type: array
-                    items:
-                      type: object
-                      required:
-                        - day
-                        - counts
-                      properties:
-                        day:
-                          type: string
-                          format: date
-                        counts:
-                          type: object
-                          additionalProperties:
-                            type: integer
-                          description: Always `passes`, `failures`, `waivers` and `refusals`; and, once
-                            there are any, `checkpoints`, `restores`,
-                            `migrations` and `blocks.RULE`.
-                    description: In UTC, oldest first.
-                  runs:
-                    type: array
-                    items:
-                      type: object
-                      required:
-                        - run_id
-                        - title
-                        - verdict
-                        - counts
-                      properties:
-                        run_id:
-                          type: string
-                        title:
-                          type: string
-                        verdict:
-                          type:
-                            - string
-                            - "null"
-                          enum:
-                            - pending
-                            - passed
-                            - blocked
-                            - waived
-                            - null
-                        counts:
-                          type: object
-                          additionalProperties:
-                            type: integer
-                          description: Always `passes`, `failures`, `waivers` and `refusals`; and, once
-                            there are any, `checkpoints`, `restores`,
-                            `migrations` and `blocks.RULE`.
-                    description: The newest runs that have counts, or the one asked for.
-                description: Overall and daily counts outlive the runs that they count.
-        "400":
-          description: A parameter is not valid.
-          content:
-            application/problem+json:
-              schema:
-                $ref: "#/components/schemas/Problem"
-        "401":
-          description: The token is missing or unknown.
-          content:
-            application/problem+json:
-              schema:
-                $ref: "#/components/schemas/Problem"
-        "403":
-          description: The token does not grant `read`.
-          content:
-            application/problem+json:
-              schema:
-                $ref: "#/components/schemas/Problem"
-        "404":
-          description: There is no such run or execution.
-          content:
-            application/problem+json:
-              schema:
-                $ref: "#/components/schemas/Problem"
   /v1/session:
     post:
       operationId: signIn
       summary: Exchange a token for a session cookie
-      tags: &a8
+      tags:
         - Console
       description: For seven days the cookie stands for the token, on every route. A
         write with it must come from the server's own origin and carry an
@@ -5232,7 +5256,8 @@ paths:
     delete:
       operationId: signOut
       summary: End the cookie's session
-      tags: *a8
+      tags:
+        - Console
       security: []
       responses:
         "204":

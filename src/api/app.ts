@@ -7,9 +7,8 @@ import Fastify, {
   LogController,
 } from 'fastify';
 import { LIMITS } from '../warp/dispatch.js';
-import type { Sessions } from './auth/sessions.js';
 import type { Tokens } from './auth/tokens.js';
-import type { Context } from './context.js';
+import type { Context, Routes } from './context.js';
 import { describeRoutes } from './openapi.js';
 import { Problem, ProblemDetails, sendProblem } from './problem.js';
 import { checkpointRoutes } from './routes/checkpoints.js';
@@ -21,26 +20,38 @@ import { libraryRoutes } from './routes/library.js';
 import { logRoutes } from './routes/logs.js';
 import { metricsRoutes } from './routes/metrics.js';
 import { ozRoutes } from './routes/oz.js';
+import { presetRoutes } from './routes/presets.js';
 import { ruleRoutes } from './routes/rules.js';
 import { runRoutes } from './routes/runs.js';
 import { serverRoutes } from './routes/server.js';
 import { sessionRoutes } from './routes/session.js';
+import { shareRoutes } from './routes/shares.js';
 import { statisticsRoutes } from './routes/statistics.js';
 import { telemetryRoutes } from './routes/telemetry.js';
 import { VerificationView } from './schemas/contract.js';
+import { LIBRARY_SCHEMAS } from './schemas/library.js';
 import { Event, Run } from './schemas/run.js';
 import { compileValidator, parseJson } from './validation.js';
 
 /** How long requests under way get to finish when the server stops. */
 const CLOSE_MS = 2000;
 
+/** Every group of routes, with its heading in the API's reference. */
+const ROUTES: [tag: string, routes: Routes[]][] = [
+  ['Worker', [ozRoutes]],
+  ['Runs', [runRoutes, logRoutes, eventRoutes]],
+  ['Server', [serverRoutes, statisticsRoutes, metricsRoutes]],
+  ['Contracts', [contractRoutes, documentRoutes, checkpointRoutes, ruleRoutes, telemetryRoutes]],
+  ['Library', [libraryRoutes, presetRoutes, shareRoutes]],
+  ['Console', [sessionRoutes]],
+];
+
 export interface AppOptions extends Omit<Context, 'stopping'> {
-  sessions: Sessions;
   tokens: Tokens;
   log: FastifyBaseLogger;
 }
 
-export async function buildApp({ sessions, tokens, log, ...services }: AppOptions): Promise<FastifyInstance> {
+export async function buildApp({ tokens, log, ...services }: AppOptions): Promise<FastifyInstance> {
   const { tls_cert, tls_key } = services.settings;
   const app = Fastify({
     ...(tls_cert && tls_key && { https: { cert: readFileSync(tls_cert), key: readFileSync(tls_key) } }),
@@ -85,15 +96,19 @@ export async function buildApp({ sessions, tokens, log, ...services }: AppOption
   app.setNotFoundHandler(() => {
     throw new Problem(404, 'There is no such route. /docs lists them.');
   });
-  for (const schema of [ProblemDetails, Run, Event, VerificationView]) app.addSchema(schema);
+  for (const schema of [ProblemDetails, Run, Event, VerificationView, ...LIBRARY_SCHEMAS]) app.addSchema(schema);
 
   await describeRoutes(app);
   const context: Context = { ...services, stopping: stop.signal };
-  for (const routes of [ozRoutes, runRoutes, logRoutes, eventRoutes, serverRoutes, statisticsRoutes, metricsRoutes])
-    await app.register(routes, context);
-  for (const routes of [contractRoutes, documentRoutes, checkpointRoutes, ruleRoutes, libraryRoutes, telemetryRoutes])
-    await app.register(routes, context);
-  await app.register(sessionRoutes, { sessions });
+  for (const [tag, groups] of ROUTES) {
+    await app.register((scope, _options, done) => {
+      scope.addHook('onRoute', (route) => {
+        route.schema = { ...route.schema, tags: [tag] };
+      });
+      for (const addRoutes of groups) addRoutes(scope, context);
+      done();
+    });
+  }
   await app.register(consoleRoutes);
   return app;
 }

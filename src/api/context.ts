@@ -1,65 +1,42 @@
 import type { FastifyPluginCallbackTypebox } from '@fastify/type-provider-typebox';
 import { Type } from 'typebox';
-import type { Settings } from '../config/settings.js';
 import type { Checkpoints } from '../contracts/checkpoints.js';
-import type { Documents } from '../contracts/documents.js';
-import type { ExecutionContracts } from '../contracts/execution-contracts.js';
 import type { GateTasks } from '../contracts/gate/gate-tasks.js';
 import type { Importer } from '../contracts/library/importer.js';
-import type { Presets } from '../contracts/library/presets.js';
 import type { Shares } from '../contracts/library/shares.js';
-import type { Telemetry } from '../contracts/telemetry.js';
+import type { ContractStores } from '../contracts/stores.js';
 import type { Verdicts } from '../contracts/verification/verdicts.js';
-import type { Verifications } from '../contracts/verification/verifications.js';
-import type { Database } from '../db/database.js';
+import type { Core } from '../runs/core.js';
 import type { LaunchLedger } from '../runs/lifecycle/launch-ledger.js';
-import type { LogStore } from '../runs/logs/log-store.js';
-import type { Images } from '../runs/sandboxes/images.js';
 import type { Standbys } from '../runs/sandboxes/standbys.js';
 import type { Workspaces } from '../runs/sandboxes/workspaces.js';
-import type { EngineHealth } from '../runs/scheduling/engine-health.js';
 import type { Intake } from '../runs/scheduling/intake.js';
 import type { Queue } from '../runs/scheduling/queue.js';
-import type { SecretStore } from '../runs/secrets/secret-store.js';
-import type { EventLog } from '../runs/store/event-log.js';
 import type { Execution } from '../runs/store/execution.js';
 import type { Executions } from '../runs/store/executions.js';
-import type { History } from '../runs/store/history.js';
-import type { Prompts } from '../runs/store/prompts.js';
 import type { CheckpointStore } from '../workspaces/checkpoints/store.js';
+import type { Sessions } from './auth/sessions.js';
 import type { Metrics } from './metrics.js';
 import { Problem, problems } from './problem.js';
+import { Strict } from './schemas/builders.js';
 
 /** What the routes are given. Each group of routes takes the few parts that it uses. */
-export interface Context {
-  db: Database;
-  settings: Settings;
+export interface Context
+  extends
+    Omit<Core, 'engine' | 'warp' | 'hooks' | 'log'>,
+    Pick<ContractStores, 'presets' | 'executionContracts' | 'documents' | 'verifications' | 'telemetry'> {
   publicUrl: () => string;
+  sessions: Sessions;
   metrics: Metrics;
-
   intake: Intake;
   queue: Queue;
-  executions: Executions;
-  events: EventLog;
-  history: History;
-  prompts: Prompts;
-  logs: LogStore;
-  secretStore: SecretStore;
-  engineHealth: EngineHealth;
-  images: Images;
   standbys: Standbys;
   ledger: LaunchLedger;
   workspaces: Workspaces;
-
-  executionContracts: ExecutionContracts;
   gateTasks: GateTasks;
-  verifications: Verifications;
   verdicts: Verdicts;
-  documents: Documents;
-  telemetry: Telemetry;
   checkpoints: Checkpoints;
   checkpointStore: CheckpointStore;
-  presets: Presets;
   importer: Importer;
   shares: Shares;
 
@@ -67,16 +44,15 @@ export interface Context {
   stopping: AbortSignal;
 }
 
-export type Routes = FastifyPluginCallbackTypebox<Context>;
+/** Adds a group of routes to the app. */
+export type Routes = (app: Parameters<FastifyPluginCallbackTypebox>[0], context: Context) => void;
 
-export const STRICT = { additionalProperties: false };
 export const RunParams = Type.Object({ run_id: Type.String() });
 export const ExecutionIdQuery = Type.Optional(Type.String({ description: 'Which execution. By default, the latest.' }));
-export const OneExecutionQuery = Type.Object({ execution_id: ExecutionIdQuery }, STRICT);
-export const AllExecutionsQuery = Type.Object(
-  { execution_id: Type.Optional(Type.String({ description: 'Which execution. By default, all.' })) },
-  STRICT,
-);
+export const OneExecutionQuery = Strict({ execution_id: ExecutionIdQuery });
+export const AllExecutionsQuery = Strict({
+  execution_id: Type.Optional(Type.String({ description: 'Which execution. By default, all.' })),
+});
 export const RUN_PROBLEMS = problems({ 400: 'A parameter is not valid.', 404: 'There is no such run or execution.' });
 
 export function findExecution(executions: Executions, runId: string, executionId?: string): Execution {

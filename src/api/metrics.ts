@@ -4,14 +4,11 @@ import { PrometheusExporter, PrometheusSerializer } from '@opentelemetry/exporte
 import { resourceFromAttributes } from '@opentelemetry/resources';
 import { type IMetricReader, MeterProvider, PeriodicExportingMetricReader } from '@opentelemetry/sdk-metrics';
 import { VERSION } from '../config/version.js';
-import type { LogStore } from '../runs/logs/log-store.js';
+import type { Core } from '../runs/core.js';
 import type { Standbys } from '../runs/sandboxes/standbys.js';
-import type { EngineHealth } from '../runs/scheduling/engine-health.js';
 import type { Queue } from '../runs/scheduling/queue.js';
-import type { EventLog } from '../runs/store/event-log.js';
 import type { RunEvent } from '../runs/store/events.js';
 import { type Execution, FAILURE_REASONS, OUTCOMES, REPORT_STATES, type State } from '../runs/store/execution.js';
-import type { Executions } from '../runs/store/executions.js';
 
 const SECONDS = [0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60, 300, 900, 3600, 14_400];
 
@@ -36,11 +33,7 @@ function otlpReaders(env: NodeJS.ProcessEnv): IMetricReader[] {
   return [new PeriodicExportingMetricReader({ exporter: new OTLPMetricExporter(), exportIntervalMillis })];
 }
 
-interface Dependencies {
-  executions: Executions;
-  events: EventLog;
-  engineHealth: EngineHealth;
-  logs: LogStore;
+interface Dependencies extends Pick<Core, 'executions' | 'events' | 'engineHealth' | 'logs'> {
   queue: Queue;
   standbys: Standbys;
 }

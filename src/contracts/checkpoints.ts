@@ -1,10 +1,7 @@
-import type { Logger } from 'pino';
 import { within } from '../async/timers.js';
-import type { Settings } from '../config/settings.js';
-import { type Database, isStorageFailure } from '../db/database.js';
-import type { Engine } from '../engine/engine.js';
+import { isStorageFailure } from '../db/database.js';
 import { EngineUnavailable, LaunchError } from '../engine/errors.js';
-import type { Feature, RunServices } from '../runs/feature.js';
+import type { Feature } from '../runs/feature.js';
 import { WorkspaceGone } from '../runs/sandboxes/workspaces.js';
 import { PeriodicTasks } from '../runs/scheduling/periodic-tasks.js';
 import type { NewEvent } from '../runs/store/events.js';
@@ -15,11 +12,11 @@ import type { Checkpoint, CheckpointStore } from '../workspaces/checkpoints/stor
 import type { Occasion } from '../workspaces/checkpoints/summary.js';
 import { CheckpointFailed } from '../workspaces/checkpoints/tree.js';
 import type { Enforcer } from './enforcer.js';
-import type { ExecutionContract, ExecutionContracts } from './execution-contracts.js';
+import type { ExecutionContract } from './execution-contracts.js';
 import type { GateStore } from './gate/gate-store.js';
 import type { ToolCall } from './gate/hook-events.js';
 import { riskOf } from './rules/risk.js';
-import type { Telemetry } from './telemetry.js';
+import type { ContractStores } from './stores.js';
 import { Conflict } from './verification/verdicts.js';
 
 const TOO_SLOW = 'It took longer than checkpoint_timeout.';
@@ -30,16 +27,12 @@ function causeOf(error: unknown): string | undefined {
   return explained.some((kind) => error instanceof kind) ? (error as Error).message : undefined;
 }
 
-interface Dependencies {
-  db: Database;
-  runs: Pick<RunServices, 'executions' | 'secretStore' | 'workspaces'>;
-  engine: Engine;
+interface Dependencies extends Pick<
+  ContractStores,
+  'db' | 'runs' | 'engine' | 'executionContracts' | 'telemetry' | 'settings' | 'log'
+> {
   checkpointStore: CheckpointStore;
-  executionContracts: ExecutionContracts;
   gateStore: GateStore;
-  telemetry: Telemetry;
-  settings: Settings;
-  log: Logger;
 }
 
 /** Decides when checkpoints are taken and restored, and records that in the run's events, counts and verdict. */

@@ -1,6 +1,6 @@
 import { parseDuration } from '../config/quantities.js';
 import type { Settings } from '../config/settings.js';
-import type { Feature, RunServices } from '../runs/feature.js';
+import type { Feature } from '../runs/feature.js';
 import type { AddedFile, Launch, OnAccept, ShapeAdditions } from '../runs/lifecycle/hooks.js';
 import type { Execution } from '../runs/store/execution.js';
 import type { WarpRun } from '../warp/api.js';
@@ -8,7 +8,6 @@ import { flagValues, idleWindowOf, skipsInitialTurn, withIdleWindow } from '../w
 import type { Dispatch } from '../warp/dispatch.js';
 import type { Contract } from './contract.js';
 import type { Enforcer } from './enforcer.js';
-import type { ExecutionContracts } from './execution-contracts.js';
 import { gateFiles, WARP_HOOK_FOLDER } from './gate/files.js';
 import type { GateStore } from './gate/gate-store.js';
 import type { GateTasks } from './gate/gate-tasks.js';
@@ -16,11 +15,10 @@ import { idleSince } from './gate/machine/idle.js';
 import { initialState } from './gate/machine/state.js';
 import { networkRules } from './network/allow-list.js';
 import type { Selection } from './selection.js';
+import type { ContractStores } from './stores.js';
 
-interface Dependencies {
-  runs: Pick<RunServices, 'executions' | 'events' | 'workspaces'>;
+interface Dependencies extends Pick<ContractStores, 'runs' | 'executionContracts'> {
   selection: Selection;
-  executionContracts: ExecutionContracts;
   gateStore: GateStore;
   gateTasks: GateTasks;
   enforcers: Enforcer[];

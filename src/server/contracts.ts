@@ -20,9 +20,9 @@ import { Telemetry } from '../contracts/telemetry.js';
 import { Verdicts } from '../contracts/verification/verdicts.js';
 import { Verifications } from '../contracts/verification/verifications.js';
 import { Verifier } from '../contracts/verification/verifier.js';
+import type { Foundation } from '../runs/core.js';
 import type { RunServices } from '../runs/feature.js';
 import { CheckpointStore } from '../workspaces/checkpoints/store.js';
-import type { Foundation } from './runs.js';
 
 /** Builds the parts of src/contracts. They reach the core only through `runs`. */
 // eslint-disable-next-line @typescript-eslint/explicit-function-return-type -- The type is the list of parts below.

@@ -1,9 +1,4 @@
-import type { Logger } from 'pino';
-import type { Settings } from '../config/settings.js';
-import type { Cipher } from '../db/cipher.js';
-import type { Database } from '../db/database.js';
-import type { Meta } from '../db/meta.js';
-import type { Engine } from '../engine/engine.js';
+import type { Core, Foundation } from '../runs/core.js';
 import { Finisher } from '../runs/lifecycle/finisher.js';
 import type { LifecycleHooks } from '../runs/lifecycle/hooks.js';
 import { LaunchLedger } from '../runs/lifecycle/launch-ledger.js';
@@ -33,20 +28,6 @@ import { EventLog } from '../runs/store/event-log.js';
 import { Executions } from '../runs/store/executions.js';
 import { History } from '../runs/store/history.js';
 import { Prompts } from '../runs/store/prompts.js';
-import type { WarpApi } from '../warp/api.js';
-
-/** What the server opens or loads before it builds anything else. */
-export interface Foundation {
-  /** The name that marks this runtime's resources on the engine. */
-  instance: string;
-  db: Database;
-  meta: Meta;
-  cipher: Cipher;
-  engine: Engine;
-  warp: WarpApi;
-  settings: Settings;
-  log: Logger;
-}
 
 export type Runs = ReturnType<typeof buildRuns>;
 
@@ -58,7 +39,7 @@ export type Runs = ReturnType<typeof buildRuns>;
 export function buildRuns(foundation: Foundation, hooks: LifecycleHooks) {
   const { cipher, db, engine, log, settings } = foundation;
   const events = new EventLog(db, log);
-  const stores = {
+  const core: Core = {
     ...foundation,
     hooks,
     events,
@@ -70,17 +51,17 @@ export function buildRuns(foundation: Foundation, hooks: LifecycleHooks) {
     images: new Images(foundation),
     engineHealth: new EngineHealth(engine, log),
   };
-  const withSandboxes = { ...stores, sandboxes: new Sandboxes(stores) };
+  const withSandboxes = { ...core, sandboxes: new Sandboxes(core) };
   const resources = {
     ...withSandboxes,
-    shapes: new Shapes({ ...stores, mergedFiles: new MergedFiles(withSandboxes) }),
+    shapes: new Shapes({ ...core, mergedFiles: new MergedFiles(withSandboxes) }),
     standbys: new Standbys(withSandboxes),
     reporters: new Reporters(withSandboxes),
-    intake: new Intake(stores),
-    queue: new Queue(stores),
-    ledger: new LaunchLedger(stores),
-    capture: new LogCapture(stores),
-    capacityWaiters: new CapacityWaiters(stores),
+    intake: new Intake(core),
+    queue: new Queue(core),
+    ledger: new LaunchLedger(core),
+    capture: new LogCapture(core),
+    capacityWaiters: new CapacityWaiters(core),
   };
   const services = {
     ...resources,

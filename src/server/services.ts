@@ -4,10 +4,11 @@ import { Sessions } from '../api/auth/sessions.js';
 import { Tokens } from '../api/auth/tokens.js';
 import { Metrics } from '../api/metrics.js';
 import type { NamedToken } from '../config/settings.js';
+import type { Foundation } from '../runs/core.js';
 import type { Feature } from '../runs/feature.js';
 import { HookList } from '../runs/lifecycle/hooks.js';
 import { buildContracts } from './contracts.js';
-import { buildRuns, type Foundation, type Runs } from './runs.js';
+import { buildRuns, type Runs } from './runs.js';
 
 export interface Services {
   runs: Runs;

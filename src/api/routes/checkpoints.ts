@@ -10,13 +10,11 @@ import {
   type Routes,
   RUN_PROBLEMS,
   RunParams,
-  STRICT,
 } from '../context.js';
 import { Problem, problems } from '../problem.js';
+import { Strict } from '../schemas/builders.js';
 import { CheckpointDetail, CheckpointList, checkpointView, Restore } from '../schemas/checkpoint.js';
 import { bodyIsOptional } from '../validation.js';
-
-const tags = ['Contracts'];
 const Params = Type.Object({ ...RunParams.properties, id: Type.Integer({ minimum: 1 }) });
 const PROBLEMS = { ...RUN_PROBLEMS, ...problems({ 404: 'There is no such run or checkpoint.' }) };
 const WORKSPACE_PROBLEMS = problems({
@@ -24,7 +22,7 @@ const WORKSPACE_PROBLEMS = problems({
   503: 'The engine is down, or the agent exited meanwhile.',
 });
 
-export const checkpointRoutes: Routes = (app, { checkpoints, checkpointStore: store, executions }, done) => {
+export const checkpointRoutes: Routes = (app, { checkpoints, checkpointStore: store, executions }) => {
   const find = ({ run_id, id }: { run_id: string; id: number }): [Stored, Execution] => {
     findExecution(executions, run_id);
     const checkpoint = store.find(id);
@@ -35,20 +33,18 @@ export const checkpointRoutes: Routes = (app, { checkpoints, checkpointStore: st
   const view = (checkpoint: Stored, execution: Execution): CheckpointDetail =>
     checkpointView(checkpoint, execution, checkpoints.obstacle(execution.key) === undefined);
 
-  app.get(
-    '/v1/runs/:run_id/checkpoints',
-    {
-      config: { access: 'read' },
-      schema: {
-        operationId: 'listCheckpoints',
-        tags,
-        summary: "List a run's checkpoints",
-        params: RunParams,
-        querystring: AllExecutionsQuery,
-        response: { 200: CheckpointList, ...RUN_PROBLEMS },
-      },
+  app.route({
+    method: 'GET',
+    url: '/v1/runs/:run_id/checkpoints',
+    config: { access: 'read' },
+    schema: {
+      operationId: 'listCheckpoints',
+      summary: "List a run's checkpoints",
+      params: RunParams,
+      querystring: AllExecutionsQuery,
+      response: { 200: CheckpointList, ...RUN_PROBLEMS },
     },
-    ({ params, query }) => {
+    handler: ({ params, query }) => {
       const one = findExecution(executions, params.run_id, query.execution_id);
       const chosen = query.execution_id === undefined ? executions.ofRun(params.run_id) : [one];
       return {
@@ -58,64 +54,58 @@ export const checkpointRoutes: Routes = (app, { checkpoints, checkpointStore: st
         obstacle: one.verdict === null ? 'The run has no contract.' : (checkpoints.obstacle(one.key) ?? null),
       };
     },
-  );
+  });
 
-  app.post(
-    '/v1/runs/:run_id/checkpoints',
-    {
-      preValidation: bodyIsOptional,
-      schema: {
-        operationId: 'takeCheckpoint',
-        tags,
-        summary: "Take a checkpoint of a run's workspace",
-        params: RunParams,
-        querystring: OneExecutionQuery,
-        body: Type.Object({ reason: Type.Optional(Type.String({ maxLength: 500 })) }, STRICT),
-        response: { 201: CheckpointDetail, ...RUN_PROBLEMS, ...WORKSPACE_PROBLEMS },
-      },
+  app.route({
+    method: 'POST',
+    url: '/v1/runs/:run_id/checkpoints',
+    preValidation: bodyIsOptional,
+    schema: {
+      operationId: 'takeCheckpoint',
+      summary: "Take a checkpoint of a run's workspace",
+      params: RunParams,
+      querystring: OneExecutionQuery,
+      body: Strict({ reason: Type.Optional(Type.String({ maxLength: 500 })) }),
+      response: { 201: CheckpointDetail, ...RUN_PROBLEMS, ...WORKSPACE_PROBLEMS },
     },
-    async ({ params, query, body, caller }, reply) => {
+    handler: async ({ params, query, body, caller }, reply) => {
       const execution = findUnderContract(executions, params.run_id, query.execution_id, 409);
       const occasion = { trigger: 'request', reason: body.reason?.trim() || null, by: caller.name } as const;
       return reply.code(201).send(view(await checkpoints.take(execution.key, occasion), execution));
     },
-  );
+  });
 
-  app.get(
-    '/v1/runs/:run_id/checkpoints/:id',
-    {
-      config: { access: 'read' },
-      schema: {
-        operationId: 'getCheckpoint',
-        tags,
-        summary: 'Show what changed in a checkpoint, and what it leaves out',
-        params: Params,
-        response: { 200: CheckpointDetail, ...PROBLEMS },
-      },
+  app.route({
+    method: 'GET',
+    url: '/v1/runs/:run_id/checkpoints/:id',
+    config: { access: 'read' },
+    schema: {
+      operationId: 'getCheckpoint',
+      summary: 'Show what changed in a checkpoint, and what it leaves out',
+      params: Params,
+      response: { 200: CheckpointDetail, ...PROBLEMS },
     },
-    ({ params }) => view(...find(params)),
-  );
+    handler: ({ params }) => view(...find(params)),
+  });
 
-  app.get(
-    '/v1/runs/:run_id/checkpoints/:id/archive',
-    {
-      config: { access: 'admin' },
-      schema: {
-        operationId: 'downloadCheckpoint',
-        tags,
-        summary: 'Download a checkpoint',
-        description: "Only an admin may, since the files are not masked and can hold the run's secrets.",
-        params: Params,
-        response: {
-          200: {
-            description: 'All that the checkpoint covers.',
-            content: { 'application/x-tar': { schema: Type.Unknown({ type: 'string', format: 'binary' }) } },
-          },
-          ...PROBLEMS,
+  app.route({
+    method: 'GET',
+    url: '/v1/runs/:run_id/checkpoints/:id/archive',
+    config: { access: 'admin' },
+    schema: {
+      operationId: 'downloadCheckpoint',
+      summary: 'Download a checkpoint',
+      description: "Only an admin may, since the files are not masked and can hold the run's secrets.",
+      params: Params,
+      response: {
+        200: {
+          description: 'All that the checkpoint covers.',
+          content: { 'application/x-tar': { schema: Type.Unknown({ type: 'string', format: 'binary' }) } },
         },
+        ...PROBLEMS,
       },
     },
-    ({ params, caller }, reply) => {
+    handler: ({ params, caller }, reply) => {
       const [checkpoint, { key }] = find(params);
       executions.addEvent(key, { type: 'checkpoint_downloaded', checkpoint: checkpoint.id, by: caller.name });
       return reply
@@ -123,24 +113,21 @@ export const checkpointRoutes: Routes = (app, { checkpoints, checkpointStore: st
         .header('content-disposition', `attachment; filename="checkpoint-${checkpoint.id}.tar"`)
         .send(archiveOf(store, checkpoint));
     },
-  );
+  });
 
-  app.post(
-    '/v1/runs/:run_id/checkpoints/:id/restore',
-    {
-      schema: {
-        operationId: 'restoreCheckpoint',
-        tags,
-        summary: 'Put the workspace back as it was at a checkpoint',
-        description: 'It takes a checkpoint first. A running agent is not paused, and not told.',
-        params: Params,
-        response: { 200: Restore, ...PROBLEMS, ...WORKSPACE_PROBLEMS },
-      },
+  app.route({
+    method: 'POST',
+    url: '/v1/runs/:run_id/checkpoints/:id/restore',
+    schema: {
+      operationId: 'restoreCheckpoint',
+      summary: 'Put the workspace back as it was at a checkpoint',
+      description: 'It takes a checkpoint first. A running agent is not paused, and not told.',
+      params: Params,
+      response: { 200: Restore, ...PROBLEMS, ...WORKSPACE_PROBLEMS },
     },
-    async ({ params, caller }) => {
+    handler: async ({ params, caller }) => {
       const { undo, ...counts } = await checkpoints.restore(find(params)[0], caller.name);
       return { restored: params.id, undo: undo.id, ...counts };
     },
-  );
-  done();
+  });
 };

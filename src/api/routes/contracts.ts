@@ -8,58 +8,51 @@ import {
   type Routes,
   RUN_PROBLEMS,
   RunParams,
-  STRICT,
 } from '../context.js';
 import { Problem, problems } from '../problem.js';
+import { Described, Shared, Strict } from '../schemas/builders.js';
 import { RunContract, runContractView, verificationView, VerificationView } from '../schemas/contract.js';
-import { Shared } from '../schemas/run.js';
 import { bodyIsOptional } from '../validation.js';
-
-const tags = ['Contracts'];
 const Added = { ...Shared(VerificationView), description: 'The new entry.' } as ReturnType<
   typeof Shared<typeof VerificationView>
 >;
 
-export const contractRoutes: Routes = (app, context, done) => {
+export const contractRoutes: Routes = (app, context) => {
   const { executionContracts, executions, gateTasks, presets, secretStore, verdicts, verifications } = context;
-  app.get(
-    '/v1/runs/:run_id/contract',
-    {
-      config: { access: 'read' },
-      schema: {
-        operationId: 'getContract',
-        tags,
-        summary: "Show a run's contract, verdict and handoff",
-        params: RunParams,
-        querystring: OneExecutionQuery,
-        response: {
-          200: RunContract,
-          ...RUN_PROBLEMS,
-          ...problems({ 404: 'There is no such run, or it has no contract.' }),
-        },
+  app.route({
+    method: 'GET',
+    url: '/v1/runs/:run_id/contract',
+    config: { access: 'read' },
+    schema: {
+      operationId: 'getContract',
+      summary: "Show a run's contract, verdict and handoff",
+      params: RunParams,
+      querystring: OneExecutionQuery,
+      response: {
+        200: RunContract,
+        ...RUN_PROBLEMS,
+        ...problems({ 404: 'There is no such run, or it has no contract.' }),
       },
     },
-    ({ params, query }) =>
+    handler: ({ params, query }) =>
       runContractView(findUnderContract(executions, params.run_id, query.execution_id, 404), context),
-  );
+  });
 
-  app.get(
-    '/v1/runs/:run_id/verifications',
-    {
-      config: { access: 'read' },
-      schema: {
-        operationId: 'listVerifications',
-        tags,
-        summary: "Show a run's history of verifications and waivers",
-        params: RunParams,
-        querystring: AllExecutionsQuery,
-        response: {
-          200: Type.Object({ verifications: Type.Array(Shared(VerificationView)) }, { description: 'Oldest first.' }),
-          ...RUN_PROBLEMS,
-        },
+  app.route({
+    method: 'GET',
+    url: '/v1/runs/:run_id/verifications',
+    config: { access: 'read' },
+    schema: {
+      operationId: 'listVerifications',
+      summary: "Show a run's history of verifications and waivers",
+      params: RunParams,
+      querystring: AllExecutionsQuery,
+      response: {
+        200: Described('Oldest first.', { verifications: Type.Array(Shared(VerificationView)) }),
+        ...RUN_PROBLEMS,
       },
     },
-    ({ params, query }) => {
+    handler: ({ params, query }) => {
       const one = findExecution(executions, params.run_id, query.execution_id);
       const chosen = query.execution_id === undefined ? executions.ofRun(params.run_id) : [one];
       return {
@@ -68,41 +61,36 @@ export const contractRoutes: Routes = (app, context, done) => {
         ),
       };
     },
-  );
+  });
 
-  app.post(
-    '/v1/runs/:run_id/verifications',
-    {
-      preValidation: bodyIsOptional,
-      schema: {
-        operationId: 'verify',
-        tags,
-        summary: 'Check a run again',
-        description: 'Answers when the checks have run. With `regrade` it runs nothing, and adds a diagnostic.',
-        params: RunParams,
-        querystring: OneExecutionQuery,
-        body: Type.Object(
-          {
-            regrade: Type.Optional(
-              Type.Integer({ description: "The id of an entry whose evidence is graded by today's grader." }),
-            ),
-            contract: Type.Optional(
-              Type.Unknown({ description: "With `regrade`: another contract, or a preset's name, to grade under." }),
-            ),
-          },
-          STRICT,
+  app.route({
+    method: 'POST',
+    url: '/v1/runs/:run_id/verifications',
+    preValidation: bodyIsOptional,
+    schema: {
+      operationId: 'verify',
+      summary: 'Check a run again',
+      description: 'Answers when the checks have run. With `regrade` it runs nothing, and adds a diagnostic.',
+      params: RunParams,
+      querystring: OneExecutionQuery,
+      body: Strict({
+        regrade: Type.Optional(
+          Type.Integer({ description: "The id of an entry whose evidence is graded by today's grader." }),
         ),
-        response: {
-          201: Added,
-          ...RUN_PROBLEMS,
-          ...problems({
-            409: 'The run has no contract, or no workspace.',
-            503: 'The engine is down, or the agent exited meanwhile.',
-          }),
-        },
+        contract: Type.Optional(
+          Type.Unknown({ description: "With `regrade`: another contract, or a preset's name, to grade under." }),
+        ),
+      }),
+      response: {
+        201: Added,
+        ...RUN_PROBLEMS,
+        ...problems({
+          409: 'The run has no contract, or no workspace.',
+          503: 'The engine is down, or the agent exited meanwhile.',
+        }),
       },
     },
-    async ({ params, query, body: { regrade, contract }, caller }, reply) => {
+    handler: async ({ params, query, body: { regrade, contract }, caller }, reply) => {
       const execution = findUnderContract(executions, params.run_id, query.execution_id, 409);
       const { key } = execution;
       if (regrade === undefined) {
@@ -120,23 +108,21 @@ export const contractRoutes: Routes = (app, context, done) => {
           : under('contract', () => presets.contractFrom(contract).contract);
       return reply.code(201).send(verificationView(await verdicts.regrade(old, rules, caller.name), execution));
     },
-  );
+  });
 
-  app.post(
-    '/v1/runs/:run_id/waiver',
-    {
-      schema: {
-        operationId: 'waive',
-        tags,
-        summary: 'Let a blocked run through',
-        description: 'The waiver holds for the work that was blocked, and not for later changes.',
-        params: RunParams,
-        querystring: OneExecutionQuery,
-        body: Type.Object({ reason: Type.String({ maxLength: 4000 }) }, STRICT),
-        response: { 201: Added, ...RUN_PROBLEMS, ...problems({ 409: 'The run is not blocked.' }) },
-      },
+  app.route({
+    method: 'POST',
+    url: '/v1/runs/:run_id/waiver',
+    schema: {
+      operationId: 'waive',
+      summary: 'Let a blocked run through',
+      description: 'The waiver holds for the work that was blocked, and not for later changes.',
+      params: RunParams,
+      querystring: OneExecutionQuery,
+      body: Strict({ reason: Type.String({ maxLength: 4000 }) }),
+      response: { 201: Added, ...RUN_PROBLEMS, ...problems({ 409: 'The run is not blocked.' }) },
     },
-    async ({ params, query, body, caller }, reply) => {
+    handler: async ({ params, query, body, caller }, reply) => {
       const execution = findUnderContract(executions, params.run_id, query.execution_id, 409);
       const reason = body.reason.trim();
       if (!reason) throw Problem.inField('reason', 'must say why the work is accepted as it is');
@@ -147,6 +133,5 @@ export const contractRoutes: Routes = (app, context, done) => {
       );
       return reply.code(201).send(verificationView(waiver, execution));
     },
-  );
-  done();
+  });
 };

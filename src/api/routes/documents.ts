@@ -1,56 +1,48 @@
 import { Type } from 'typebox';
-import { findExecution, type Routes, RUN_PROBLEMS, RunParams, STRICT } from '../context.js';
+import { findExecution, type Routes, RUN_PROBLEMS, RunParams } from '../context.js';
 import { Problem } from '../problem.js';
+import { Described, Strict } from '../schemas/builders.js';
 import { Document, documentView } from '../schemas/contract.js';
 
-export const documentRoutes: Routes = (app, { documents, executions }, done) => {
-  app.get(
-    '/v1/runs/:run_id/documents',
-    {
-      config: { access: 'read' },
-      schema: {
-        operationId: 'listDocuments',
-        tags: ['Contracts'],
-        summary: "List a run's documents",
-        params: RunParams,
-        response: {
-          200: Type.Object({ documents: Type.Array(Document) }, { description: 'The current revision of each.' }),
-          ...RUN_PROBLEMS,
-        },
+export const documentRoutes: Routes = (app, { documents, executions }) => {
+  app.route({
+    method: 'GET',
+    url: '/v1/runs/:run_id/documents',
+    config: { access: 'read' },
+    schema: {
+      operationId: 'listDocuments',
+      summary: "List a run's documents",
+      params: RunParams,
+      response: {
+        200: Described('The current revision of each.', { documents: Type.Array(Document) }),
+        ...RUN_PROBLEMS,
       },
     },
-    ({ params }) => ({
+    handler: ({ params }) => ({
       documents: documents.current(findExecution(executions, params.run_id).run_id).map(documentView),
     }),
-  );
+  });
 
-  app.get(
-    '/v1/runs/:run_id/documents/:key',
-    {
-      config: { access: 'read' },
-      schema: {
-        operationId: 'getDocument',
-        tags: ['Contracts'],
-        summary: 'Read a document',
-        params: Type.Object({ ...RunParams.properties, key: Type.String() }),
-        querystring: Type.Object(
-          { revision: Type.Optional(Type.Integer({ minimum: 1, description: 'By default, the current one.' })) },
-          STRICT,
-        ),
-        response: {
-          200: Type.Object(
-            { ...Document.properties, content: Type.String() },
-            { description: 'Markdown, with secrets masked.' },
-          ),
-          ...RUN_PROBLEMS,
-        },
+  app.route({
+    method: 'GET',
+    url: '/v1/runs/:run_id/documents/:key',
+    config: { access: 'read' },
+    schema: {
+      operationId: 'getDocument',
+      summary: 'Read a document',
+      params: Type.Object({ ...RunParams.properties, key: Type.String() }),
+      querystring: Strict({
+        revision: Type.Optional(Type.Integer({ minimum: 1, description: 'By default, the current one.' })),
+      }),
+      response: {
+        200: Described('Markdown, with secrets masked.', { ...Document.properties, content: Type.String() }),
+        ...RUN_PROBLEMS,
       },
     },
-    ({ params, query }) => {
+    handler: ({ params, query }) => {
       const found = documents.read(findExecution(executions, params.run_id).run_id, params.key, query.revision);
       if (!found) throw new Problem(404, 'The run has no such document or revision.', 'key');
       return documentView(found);
     },
-  );
-  done();
+  });
 };

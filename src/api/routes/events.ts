@@ -1,9 +1,10 @@
 import { Type } from 'typebox';
 import { Notifier } from '../../async/notifier.js';
 import type { EventLog } from '../../runs/store/event-log.js';
-import { AllExecutionsQuery, findExecution, type Routes, RUN_PROBLEMS, RunParams, STRICT } from '../context.js';
+import { AllExecutionsQuery, findExecution, type Routes, RUN_PROBLEMS, RunParams } from '../context.js';
 import { Problem, problems } from '../problem.js';
-import { Event, eventView, Shared } from '../schemas/run.js';
+import { Described, Shared, Strict } from '../schemas/builders.js';
+import { Event, eventView } from '../schemas/run.js';
 import { EVENT_STREAM, sendStream, serverSentEvent, untilGone } from '../streaming.js';
 
 /** Reads from the database at the client's pace, so nothing piles up behind a slow one. */
@@ -25,51 +26,44 @@ async function* followEvents(events: EventLog, after: number, signal: AbortSigna
   }
 }
 
-export const eventRoutes: Routes = (app, { events, executions, stopping }, done) => {
-  app.get(
-    '/v1/runs/:run_id/events',
-    {
-      config: { access: 'read' },
-      schema: {
-        operationId: 'getRunEvents',
-        tags: ['Runs'],
-        summary: "Show a run's timeline",
-        params: RunParams,
-        querystring: AllExecutionsQuery,
-        response: {
-          200: Type.Object({ events: Type.Array(Shared(Event)) }, { description: 'Oldest first.' }),
-          ...RUN_PROBLEMS,
-        },
+export const eventRoutes: Routes = (app, { events, executions, stopping }) => {
+  app.route({
+    method: 'GET',
+    url: '/v1/runs/:run_id/events',
+    config: { access: 'read' },
+    schema: {
+      operationId: 'getRunEvents',
+      summary: "Show a run's timeline",
+      params: RunParams,
+      querystring: AllExecutionsQuery,
+      response: {
+        200: Described('Oldest first.', { events: Type.Array(Shared(Event)) }),
+        ...RUN_PROBLEMS,
       },
     },
-    ({ params, query }) => {
+    handler: ({ params, query }) => {
       const { key } = findExecution(executions, params.run_id, query.execution_id);
       const all = events.ofRun(params.run_id);
       return { events: all.filter((event) => query.execution_id === undefined || event.key === key).map(eventView) };
     },
-  );
+  });
 
-  app.get(
-    '/v1/events',
-    {
-      config: { access: 'read' },
-      schema: {
-        operationId: 'followEvents',
-        tags: ['Runs'],
-        summary: 'Follow the events of all runs',
-        description:
-          'Server-sent events, each with an Event as its data. They start now, or after `Last-Event-ID` or `after`.',
-        querystring: Type.Object(
-          { after: Type.Optional(Type.Integer({ minimum: 0, description: "An event's id." })) },
-          STRICT,
-        ),
-        response: {
-          200: { description: 'A stream with no end.', content: { [EVENT_STREAM]: { schema: Type.String() } } },
-          ...problems({ 400: 'A parameter is not valid.' }),
-        },
+  app.route({
+    method: 'GET',
+    url: '/v1/events',
+    config: { access: 'read' },
+    schema: {
+      operationId: 'followEvents',
+      summary: 'Follow the events of all runs',
+      description:
+        'Server-sent events, each with an Event as its data. They start now, or after `Last-Event-ID` or `after`.',
+      querystring: Strict({ after: Type.Optional(Type.Integer({ minimum: 0, description: "An event's id." })) }),
+      response: {
+        200: { description: 'A stream with no end.', content: { [EVENT_STREAM]: { schema: Type.String() } } },
+        ...problems({ 400: 'A parameter is not valid.' }),
       },
     },
-    async ({ query, headers }, reply) => {
+    handler: async ({ query, headers }, reply) => {
       const newest = events.lastId();
       const after = Number(headers['last-event-id'] ?? query.after ?? newest);
       if (!Number.isInteger(after)) throw Problem.inField('Last-Event-ID', "must be an event's id");
@@ -77,6 +71,5 @@ export const eventRoutes: Routes = (app, { events, executions, stopping }, done)
       // An id from the future belongs to a database that has since been restored.
       await sendStream(reply, EVENT_STREAM, followEvents(events, Math.min(after, newest), signal), signal);
     },
-  );
-  done();
+  });
 };

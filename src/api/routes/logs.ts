@@ -1,8 +1,9 @@
 import { Type } from 'typebox';
 import { readLog } from '../../runs/logs/log-reader.js';
 import type { Chunk } from '../../runs/logs/log-store.js';
-import { ExecutionIdQuery, findExecution, type Routes, RUN_PROBLEMS, RunParams, STRICT } from '../context.js';
+import { ExecutionIdQuery, findExecution, type Routes, RUN_PROBLEMS, RunParams } from '../context.js';
 import { Problem } from '../problem.js';
+import { Strict } from '../schemas/builders.js';
 import { EVENT_STREAM, sendStream, serverSentEvent, untilGone } from '../streaming.js';
 
 /** Readers who follow one log are given the same chunks, so each is encoded once. */
@@ -27,38 +28,33 @@ async function* asText(chunks: AsyncIterable<Chunk>): AsyncIterable<Buffer> {
   for await (const { bytes } of chunks) yield bytes;
 }
 
-export const logRoutes: Routes = (app, context, done) => {
+export const logRoutes: Routes = (app, context) => {
   const { executions, logs, stopping } = context;
-  app.get(
-    '/v1/runs/:run_id/logs',
-    {
-      config: { access: 'read' },
-      schema: {
-        operationId: 'getLogs',
-        tags: ['Runs'],
-        summary: "Read a run's log",
-        description:
-          'Standard output and error together, with secrets masked. With `Accept: text/event-stream`, each event has ' +
-          '`{"text"}` as its data, `Last-Event-ID` resumes the same execution, and an `end` event closes the log.',
-        params: RunParams,
-        querystring: Type.Object(
-          {
-            execution_id: ExecutionIdQuery,
-            follow: Type.Optional(Type.Boolean({ description: 'Go on until it is finished. The default for events.' })),
-            tail: Type.Optional(Type.Integer({ minimum: 0, description: 'Start this many lines from the end.' })),
-          },
-          STRICT,
-        ),
-        response: {
-          200: {
-            description: 'The log.',
-            content: { 'text/plain': { schema: Type.String() }, [EVENT_STREAM]: { schema: Type.String() } },
-          },
-          ...RUN_PROBLEMS,
+  app.route({
+    method: 'GET',
+    url: '/v1/runs/:run_id/logs',
+    config: { access: 'read' },
+    schema: {
+      operationId: 'getLogs',
+      summary: "Read a run's log",
+      description:
+        'Standard output and error together, with secrets masked. With `Accept: text/event-stream`, each event has ' +
+        '`{"text"}` as its data, `Last-Event-ID` resumes the same execution, and an `end` event closes the log.',
+      params: RunParams,
+      querystring: Strict({
+        execution_id: ExecutionIdQuery,
+        follow: Type.Optional(Type.Boolean({ description: 'Go on until it is finished. The default for events.' })),
+        tail: Type.Optional(Type.Integer({ minimum: 0, description: 'Start this many lines from the end.' })),
+      }),
+      response: {
+        200: {
+          description: 'The log.',
+          content: { 'text/plain': { schema: Type.String() }, [EVENT_STREAM]: { schema: Type.String() } },
         },
+        ...RUN_PROBLEMS,
       },
     },
-    async ({ params, query, headers }, reply) => {
+    handler: async ({ params, query, headers }, reply) => {
       let { key } = findExecution(executions, params.run_id, query.execution_id);
       let offset = query.tail === undefined ? 0 : logs.tailOffset(key, query.tail);
       if (headers['last-event-id']) {
@@ -77,6 +73,5 @@ export const logRoutes: Routes = (app, context, done) => {
         signal,
       );
     },
-  );
-  done();
+  });
 };

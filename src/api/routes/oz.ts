@@ -5,42 +5,40 @@ import { readDispatch } from '../../warp/dispatch.js';
 import { CancelPayload, meansStock, RawPayload, StockPayload } from '../../warp/payload.js';
 import type { Routes } from '../context.js';
 import { Problem, problems } from '../problem.js';
-import { Nullable, OneOf } from '../schemas/run.js';
+import { Described, Nullable, OneOf } from '../schemas/builders.js';
 import { validatorFor } from '../validation.js';
 
 const ids = { run_id: Type.String(), execution_id: Type.String() };
 const Receipt = (description: string): ReturnType<typeof Type.Object> =>
-  Type.Object({ ...ids, state: OneOf(STATES) }, { description });
+  Described(description, { ...ids, state: OneOf(STATES) });
 const NOT_RECORDED = { 400: 'The body is not valid.', 507: 'The disk refused the write, and nothing was recorded.' };
 
-export const ozRoutes: Routes = (app, { intake, settings }, done) => {
+export const ozRoutes: Routes = (app, { intake, settings }) => {
   const [validateRaw, validateStock] = [validatorFor(RawPayload), validatorFor(StockPayload)];
   const matchers = settings.allowed_images.map(imageMatcher);
   const allowed = (image: string): boolean =>
     matchers.length === 0 ||
     matchers.some((matches) => matches(image) || matches(mapImage(image, settings.image_mappings)));
 
-  app.post(
-    '/oz/dispatch',
-    {
-      config: { access: 'dispatch' },
-      // The body is validated against the one format that it seems to be in, which gives a clearer error.
-      validatorCompiler: () => (body) => (meansStock(body) ? validateStock : validateRaw)(body),
-      schema: {
-        operationId: 'dispatch',
-        tags: ['Worker'],
-        summary: 'Hand a run over',
-        description:
-          'A 2xx means that the run is on disk, and that the runtime answers for it. Unknown fields are ignored.',
-        body: Type.Union([RawPayload, StockPayload]),
-        response: {
-          200: Receipt('A repeat. The first body stands.'),
-          202: Receipt('Accepted.'),
-          ...problems({ ...NOT_RECORDED, 413: 'The body is over 8 MiB.', 503: '100,000 executions are queued.' }),
-        },
+  app.route({
+    method: 'POST',
+    url: '/oz/dispatch',
+    config: { access: 'dispatch' },
+    // The body is validated against the one format that it seems to be in, which gives a clearer error.
+    validatorCompiler: () => (body) => (meansStock(body) ? validateStock : validateRaw)(body),
+    schema: {
+      operationId: 'dispatch',
+      summary: 'Hand a run over',
+      description:
+        'A 2xx means that the run is on disk, and that the runtime answers for it. Unknown fields are ignored.',
+      body: Type.Union([RawPayload, StockPayload]),
+      response: {
+        200: Receipt('A repeat. The first body stands.'),
+        202: Receipt('Accepted.'),
+        ...problems({ ...NOT_RECORDED, 413: 'The body is over 8 MiB.', 503: '100,000 executions are queued.' }),
       },
     },
-    async (request, reply) => {
+    handler: async (request, reply) => {
       const dispatch = readDispatch(request.body, allowed);
       const acceptance = await intake.accept(dispatch, request.caller.name);
       if (acceptance.result === 'queue_full') {
@@ -49,32 +47,27 @@ export const ozRoutes: Routes = (app, { intake, settings }, done) => {
       reply.code(acceptance.result === 'repeat' ? 200 : 202);
       return { run_id: dispatch.runId, execution_id: dispatch.executionId, state: acceptance.state };
     },
-  );
+  });
 
-  app.post(
-    '/oz/cancel',
-    {
-      config: { access: 'dispatch' },
-      schema: {
-        operationId: 'cancel',
-        tags: ['Worker'],
-        summary: 'Cancel an execution',
-        description:
-          'Answers at once, also for a finished or unknown run. An empty `execution_id` means the current one.',
-        body: CancelPayload,
-        response: {
-          202: Type.Object(
-            {
-              ...ids,
-              state: Nullable(OneOf(STATES), 'Null if the cancel is kept for a dispatch that has not come yet.'),
-            },
-            { description: 'Recorded.' },
-          ),
-          ...problems(NOT_RECORDED),
-        },
+  app.route({
+    method: 'POST',
+    url: '/oz/cancel',
+    config: { access: 'dispatch' },
+    schema: {
+      operationId: 'cancel',
+      summary: 'Cancel an execution',
+      description:
+        'Answers at once, also for a finished or unknown run. An empty `execution_id` means the current one.',
+      body: CancelPayload,
+      response: {
+        202: Described('Recorded.', {
+          ...ids,
+          state: Nullable(OneOf(STATES), 'Null if the cancel is kept for a dispatch that has not come yet.'),
+        }),
+        ...problems(NOT_RECORDED),
       },
     },
-    async ({ body, caller }, reply) => {
+    handler: async ({ body, caller }, reply) => {
       const asked = body.execution_id ?? '';
       const execution = await intake.cancel(body.run_id, asked, {
         force: body.force ?? false,
@@ -83,6 +76,5 @@ export const ozRoutes: Routes = (app, { intake, settings }, done) => {
       reply.code(202);
       return { run_id: body.run_id, execution_id: execution?.execution_id ?? asked, state: execution?.state ?? null };
     },
-  );
-  done();
+  });
 };

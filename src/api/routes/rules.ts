@@ -2,25 +2,22 @@ import { Type } from 'typebox';
 import { InvalidContract, RULES, under, type WrittenContract } from '../../contracts/contract.js';
 import { rulesOf } from '../../contracts/rules/inference.js';
 import { migrateRules } from '../../contracts/rules/migration.js';
-import { type Routes, STRICT } from '../context.js';
+import type { Routes } from '../context.js';
 import { Problem, problems } from '../problem.js';
+import { Described, Strict } from '../schemas/builders.js';
 
 const { Optional } = Type;
-const tags = ['Contracts'];
 const Rule = Type.Enum(RULES);
 const Given = Type.Unknown({ description: "A contract, or a preset's name." });
 const INVALID = problems({ 400: 'The contract is not valid, or there is no such preset.' });
 
-const Draft = Type.Object(
-  {
-    id: Optional(Type.String({ maxLength: 64 })),
-    description: Type.String({ maxLength: 1000 }),
-    hard: Optional(Type.Boolean()),
-    rule: Optional(Rule),
-    allow_hosts: Optional(Type.Array(Type.String())),
-  },
-  STRICT,
-);
+const Draft = Strict({
+  id: Optional(Type.String({ maxLength: 64 })),
+  description: Type.String({ maxLength: 1000 }),
+  hard: Optional(Type.Boolean()),
+  rule: Optional(Rule),
+  allow_hosts: Optional(Type.Array(Type.String())),
+});
 
 const Inferred = Type.Object({
   id: Optional(Type.String()),
@@ -31,38 +28,30 @@ const Inferred = Type.Object({
   unmatched: Type.Boolean({ description: 'No rule matches. If it is hard, it blocks every verdict.' }),
 });
 
-const Migrated = Type.Object(
-  {
-    contract: Type.Unknown({ description: 'The contract with typed rules.' }),
-    changed: Type.Boolean({ description: 'False if it was typed already, in which case nothing is saved or counted.' }),
-    migrated: Type.Array(Type.Object({ id: Type.String(), from: Type.String(), rule: Rule })),
-    unmigrated: Type.Array(Type.Object({ id: Type.String(), reason: Type.String() })),
-    saved: Type.Union([Type.Object({ name: Type.String(), version: Type.Integer() }), Type.Null()]),
-  },
-  { description: 'The typed contract, and what became of each constraint.' },
-);
+const Migrated = Described('The typed contract, and what became of each constraint.', {
+  contract: Type.Unknown({ description: 'The contract with typed rules.' }),
+  changed: Type.Boolean({ description: 'False if it was typed already, in which case nothing is saved or counted.' }),
+  migrated: Type.Array(Type.Object({ id: Type.String(), from: Type.String(), rule: Rule })),
+  unmigrated: Type.Array(Type.Object({ id: Type.String(), reason: Type.String() })),
+  saved: Type.Union([Type.Object({ name: Type.String(), version: Type.Integer() }), Type.Null()]),
+});
 
-export const ruleRoutes: Routes = (app, { db, presets, telemetry }, done) => {
-  app.post(
-    '/v1/rules/infer',
-    {
-      config: { access: 'read' },
-      schema: {
-        operationId: 'inferRules',
-        tags,
-        summary: "Show the rules that constraints' descriptions ask for",
-        description: 'Takes `contract` or `constraints`, and changes nothing.',
-        body: Type.Object(
-          { contract: Optional(Given), constraints: Optional(Type.Array(Draft, { maxItems: 64 })) },
-          STRICT,
-        ),
-        response: {
-          200: Type.Object({ constraints: Type.Array(Inferred) }, { description: 'In the order given.' }),
-          ...INVALID,
-        },
+export const ruleRoutes: Routes = (app, { db, presets, telemetry }) => {
+  app.route({
+    method: 'POST',
+    url: '/v1/rules/infer',
+    config: { access: 'read' },
+    schema: {
+      operationId: 'inferRules',
+      summary: "Show the rules that constraints' descriptions ask for",
+      description: 'Takes `contract` or `constraints`, and changes nothing.',
+      body: Strict({ contract: Optional(Given), constraints: Optional(Type.Array(Draft, { maxItems: 64 })) }),
+      response: {
+        200: Described('In the order given.', { constraints: Type.Array(Inferred) }),
+        ...INVALID,
       },
     },
-    ({ body: { contract, constraints } }) => {
+    handler: ({ body: { contract, constraints } }) => {
       if ((contract === undefined) === (constraints === undefined))
         throw Problem.inField('', 'must have either contract or constraints');
       const given = constraints ?? under('contract', () => presets.contractFrom(contract)).contract.constraints;
@@ -73,21 +62,19 @@ export const ruleRoutes: Routes = (app, { db, presets, telemetry }, done) => {
         }),
       };
     },
-  );
+  });
 
-  app.post(
-    '/v1/rules/migrate',
-    {
-      schema: {
-        operationId: 'migrateRules',
-        tags,
-        summary: "Turn a contract's inferred rules into typed ones",
-        description: "Given a preset's name, it saves the result as that preset's next version.",
-        body: Type.Object({ contract: Given }, STRICT),
-        response: { 200: Migrated, ...INVALID },
-      },
+  app.route({
+    method: 'POST',
+    url: '/v1/rules/migrate',
+    schema: {
+      operationId: 'migrateRules',
+      summary: "Turn a contract's inferred rules into typed ones",
+      description: "Given a preset's name, it saves the result as that preset's next version.",
+      body: Strict({ contract: Given }),
+      response: { 200: Migrated, ...INVALID },
     },
-    async ({ body, caller }) => {
+    handler: async ({ body, caller }) => {
       const { preset } = under('contract', () => presets.contractFrom(body.contract));
       const migration = migrateRules((preset?.content ?? body.contract) as WrittenContract);
       if (!migration.changed) return { ...migration, saved: null };
@@ -105,6 +92,5 @@ export const ruleRoutes: Routes = (app, { db, presets, telemetry }, done) => {
       await db.durable();
       return { ...migration, saved: saved ? { name: saved.name, version: saved.version } : null };
     },
-  );
-  done();
+  });
 };

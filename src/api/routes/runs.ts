@@ -10,37 +10,34 @@ import {
   type Routes,
   RUN_PROBLEMS,
   RunParams,
-  STRICT,
 } from '../context.js';
 import { Problem, problems } from '../problem.js';
-import { Nullable, OneOf, Run, runViews, Shared } from '../schemas/run.js';
+import { Described, Nullable, OneOf, Shared, Strict } from '../schemas/builders.js';
+import { Run, runViews } from '../schemas/run.js';
 import { untilGone } from '../streaming.js';
 
 const { Optional } = Type;
 const LONGEST_WAIT_MS = 3_600_000;
 
-const ListQuery = Type.Object(
-  {
-    state: Optional(OneOf(STATES)),
-    outcome: Optional(OneOf(OUTCOMES)),
-    verdict: Optional(OneOf(VERDICTS)),
-    worker_id: Optional(Type.String()),
-    owner: Optional(Type.String({ description: 'Such as `team:7`.' })),
-    q: Optional(
-      Type.String({
-        maxLength: 256,
-        pattern: '^[^\\x00]*$',
-        description: "The start of a run's id, or any part of its title.",
-      }),
-    ),
-    since: Optional(
-      Type.String({ description: 'Queued since this RFC 3339 time, or within this duration, such as `2h`.' }),
-    ),
-    limit: Optional(Type.Integer({ minimum: 1, maximum: 1000, default: 50 })),
-    cursor: Optional(Type.String({ description: 'The `next_cursor` of the page before.' })),
-  },
-  STRICT,
-);
+const ListQuery = Strict({
+  state: Optional(OneOf(STATES)),
+  outcome: Optional(OneOf(OUTCOMES)),
+  verdict: Optional(OneOf(VERDICTS)),
+  worker_id: Optional(Type.String()),
+  owner: Optional(Type.String({ description: 'Such as `team:7`.' })),
+  q: Optional(
+    Type.String({
+      maxLength: 256,
+      pattern: '^[^\\x00]*$',
+      description: "The start of a run's id, or any part of its title.",
+    }),
+  ),
+  since: Optional(
+    Type.String({ description: 'Queued since this RFC 3339 time, or within this duration, such as `2h`.' }),
+  ),
+  limit: Optional(Type.Integer({ minimum: 1, maximum: 1000, default: 50 })),
+  cursor: Optional(Type.String({ description: 'The `next_cursor` of the page before.' })),
+});
 
 function readSince(text: string | undefined): number | undefined {
   if (text === undefined) return undefined;
@@ -90,28 +87,23 @@ async function untilSettled(
   }
 }
 
-export const runRoutes: Routes = (app, context, done) => {
+export const runRoutes: Routes = (app, context) => {
   const { executions, history, prompts, stopping } = context;
-  app.get(
-    '/v1/runs',
-    {
-      config: { access: 'read' },
-      schema: {
-        operationId: 'listRuns',
-        tags: ['Runs'],
-        summary: 'List runs, newest first',
-        description: 'Each run appears once, as its latest execution.',
-        querystring: ListQuery,
-        response: {
-          200: Type.Object(
-            { runs: Type.Array(Shared(Run)), next_cursor: Nullable(Type.String()) },
-            { description: 'A page.' },
-          ),
-          ...problems({ 400: 'A parameter is not valid.' }),
-        },
+  app.route({
+    method: 'GET',
+    url: '/v1/runs',
+    config: { access: 'read' },
+    schema: {
+      operationId: 'listRuns',
+      summary: 'List runs, newest first',
+      description: 'Each run appears once, as its latest execution.',
+      querystring: ListQuery,
+      response: {
+        200: Described('A page.', { runs: Type.Array(Shared(Run)), next_cursor: Nullable(Type.String()) }),
+        ...problems({ 400: 'A parameter is not valid.' }),
       },
     },
-    ({ query: { since, cursor, limit = 50, ...filter } }) => {
+    handler: ({ query: { since, cursor, limit = 50, ...filter } }) => {
       const found = history.runs({
         ...filter,
         since: readSince(since),
@@ -121,43 +113,34 @@ export const runRoutes: Routes = (app, context, done) => {
       const page = found.slice(0, limit);
       return { runs: runViews(page, context), next_cursor: found.length > limit ? String(page.at(-1)?.key) : null };
     },
-  );
+  });
 
-  app.get(
-    '/v1/runs/:run_id',
-    {
-      config: { access: 'read' },
-      schema: {
-        operationId: 'getRun',
-        tags: ['Runs'],
-        summary: 'Show a run',
-        params: RunParams,
-        querystring: Type.Object(
-          {
-            execution_id: ExecutionIdQuery,
-            wait: Optional(
-              Type.String({
-                description:
-                  'Holds the reply until it is finished and its verdict is settled, for up to this duration.',
-              }),
-            ),
-          },
-          STRICT,
+  app.route({
+    method: 'GET',
+    url: '/v1/runs/:run_id',
+    config: { access: 'read' },
+    schema: {
+      operationId: 'getRun',
+      summary: 'Show a run',
+      params: RunParams,
+      querystring: Strict({
+        execution_id: ExecutionIdQuery,
+        wait: Optional(
+          Type.String({
+            description: 'Holds the reply until it is finished and its verdict is settled, for up to this duration.',
+          }),
         ),
-        response: {
-          200: Type.Object(
-            {
-              ...Run.properties,
-              executions: Type.Array(Shared(Run), { description: 'All of them, oldest first.' }),
-              children: Type.Array(Type.String(), { description: 'The ids of the runs that this one started.' }),
-            },
-            { description: 'The execution, finished or not.' },
-          ),
-          ...RUN_PROBLEMS,
-        },
+      }),
+      response: {
+        200: Described('The execution, finished or not.', {
+          ...Run.properties,
+          executions: Type.Array(Shared(Run), { description: 'All of them, oldest first.' }),
+          children: Type.Array(Type.String(), { description: 'The ids of the runs that this one started.' }),
+        }),
+        ...RUN_PROBLEMS,
       },
     },
-    async ({ params, query }, reply) => {
+    handler: async ({ params, query }, reply) => {
       const wait = readWait(query.wait);
       const { key } = findExecution(executions, params.run_id, query.execution_id);
       if (wait > 0) await untilSettled(context, key, wait, untilGone(reply, stopping));
@@ -167,27 +150,24 @@ export const runRoutes: Routes = (app, context, done) => {
       if (!chosen) throw new Problem(404, 'Retention has removed the execution.');
       return { ...chosen, executions: views, children: history.childrenOf(params.run_id) };
     },
-  );
+  });
 
-  app.get(
-    '/v1/runs/:run_id/prompt',
-    {
-      config: { access: 'read' },
-      schema: {
-        operationId: 'getPrompt',
-        tags: ['Runs'],
-        summary: "Show a run's prompt",
-        params: RunParams,
-        querystring: OneExecutionQuery,
-        response: {
-          200: Type.Object({ prompt: Type.String() }, { description: 'With secrets masked.' }),
-          ...RUN_PROBLEMS,
-        },
+  app.route({
+    method: 'GET',
+    url: '/v1/runs/:run_id/prompt',
+    config: { access: 'read' },
+    schema: {
+      operationId: 'getPrompt',
+      summary: "Show a run's prompt",
+      params: RunParams,
+      querystring: OneExecutionQuery,
+      response: {
+        200: Described('With secrets masked.', { prompt: Type.String() }),
+        ...RUN_PROBLEMS,
       },
     },
-    ({ params, query }) => ({
+    handler: ({ params, query }) => ({
       prompt: prompts.get(findExecution(executions, params.run_id, query.execution_id).key),
     }),
-  );
-  done();
+  });
 };

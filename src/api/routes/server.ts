@@ -3,36 +3,33 @@ import { SCOPES } from '../../config/schema.js';
 import { VERSION } from '../../config/version.js';
 import type { Routes } from '../context.js';
 import { Problem, problems } from '../problem.js';
-import { Nullable, OneOf } from '../schemas/run.js';
+import { Described, Nullable, OneOf } from '../schemas/builders.js';
 
-const Ok = Type.Object({ status: OneOf(['ok']) }, { description: 'It is.' });
+const Ok = Described('It is.', { status: OneOf(['ok']) });
 
-const Status = Type.Object(
-  {
-    version: Type.String(),
-    caller: Type.Object({ name: Type.String(), scope: OneOf(SCOPES) }, { description: 'The token that asked.' }),
-    engine: Type.Object({
-      name: Type.String(),
-      up: Type.Boolean(),
-      description: Nullable(Type.String()),
-      warnings: Type.Array(Type.String()),
-    }),
-    obstacles: Type.Array(Type.String(), { description: 'Why nothing can be launched. Empty when ready.' }),
-    draining: Type.Boolean(),
-    capacity: Nullable(Type.Integer(), 'How many agents may run at once. Null until the engine has been reached.'),
-    queued: Type.Integer(),
-    starting: Type.Integer(),
-    running: Type.Integer(),
-    reporting: Type.Integer({ description: 'Ended, with the report to Warp or the last of the log still owed.' }),
-    finished: Type.Integer(),
-    standbys: Type.Integer(),
-    strays: Type.Array(Type.String(), { description: 'Launched sandboxes that the database does not know.' }),
-  },
-  { description: "The server's state." },
-);
+const Status = Described("The server's state.", {
+  version: Type.String(),
+  caller: Described('The token that asked.', { name: Type.String(), scope: OneOf(SCOPES) }),
+  engine: Type.Object({
+    name: Type.String(),
+    up: Type.Boolean(),
+    description: Nullable(Type.String()),
+    warnings: Type.Array(Type.String()),
+  }),
+  obstacles: Type.Array(Type.String(), { description: 'Why nothing can be launched. Empty when ready.' }),
+  draining: Type.Boolean(),
+  capacity: Nullable(Type.Integer(), 'How many agents may run at once. Null until the engine has been reached.'),
+  queued: Type.Integer(),
+  starting: Type.Integer(),
+  running: Type.Integer(),
+  reporting: Type.Integer({ description: 'Ended, with the report to Warp or the last of the log still owed.' }),
+  finished: Type.Integer(),
+  standbys: Type.Integer(),
+  strays: Type.Array(Type.String(), { description: 'Launched sandboxes that the database does not know.' }),
+});
 export type Status = Static<typeof Status>;
 
-export const serverRoutes: Routes = (app, { engineHealth, executions, ledger, queue, settings, standbys }, done) => {
+export const serverRoutes: Routes = (app, { engineHealth, executions, ledger, queue, settings, standbys }) => {
   const status = (caller: Status['caller']): Status => ({
     version: VERSION,
     caller,
@@ -53,49 +50,44 @@ export const serverRoutes: Routes = (app, { engineHealth, executions, ledger, qu
     standbys: standbys.count,
     strays: [...ledger.strays.keys()],
   });
-  const tags = ['Server'];
 
-  app.get(
-    '/healthz',
-    {
-      config: { access: 'public' },
-      schema: { operationId: 'health', tags, summary: 'Is the server alive?', response: { 200: Ok } },
-    },
-    () => ({ status: 'ok' as const }),
-  );
+  app.route({
+    method: 'GET',
+    url: '/healthz',
+    config: { access: 'public' },
+    schema: { operationId: 'health', summary: 'Is the server alive?', response: { 200: Ok } },
+    handler: () => ({ status: 'ok' as const }),
+  });
 
-  app.get(
-    '/readyz',
-    {
-      config: { access: 'public' },
-      schema: {
-        operationId: 'readiness',
-        tags,
-        summary: 'Can the server launch agents?',
-        description: 'Dispatches are accepted either way.',
-        response: {
-          200: Ok,
-          ...problems({
-            503: 'The engine is down, its firewall rule is not in place, or the disk is low; `detail` says which.',
-          }),
-        },
+  app.route({
+    method: 'GET',
+    url: '/readyz',
+    config: { access: 'public' },
+    schema: {
+      operationId: 'readiness',
+      summary: 'Can the server launch agents?',
+      description: 'Dispatches are accepted either way.',
+      response: {
+        200: Ok,
+        ...problems({
+          503: 'The engine is down, its firewall rule is not in place, or the disk is low; `detail` says which.',
+        }),
       },
     },
-    () => {
+    handler: () => {
       const obstacles = queue.obstacles();
       if (obstacles.length > 0) throw new Problem(503, obstacles.join(' '));
       return { status: 'ok' as const };
     },
-  );
+  });
 
-  app.get(
-    '/v1/status',
-    {
-      config: { access: 'read' },
-      schema: { operationId: 'status', tags, summary: "Show the server's state", response: { 200: Status } },
-    },
-    ({ caller }) => status(caller),
-  );
+  app.route({
+    method: 'GET',
+    url: '/v1/status',
+    config: { access: 'read' },
+    schema: { operationId: 'status', summary: "Show the server's state", response: { 200: Status } },
+    handler: ({ caller }) => status(caller),
+  });
 
   for (const [method, operationId, summary] of [
     ['PUT', 'drain', 'Stop launching; dispatches still queue'],
@@ -104,7 +96,7 @@ export const serverRoutes: Routes = (app, { engineHealth, executions, ledger, qu
     app.route({
       method,
       url: '/v1/drain',
-      schema: { operationId, tags, summary, response: { 200: Status } },
+      schema: { operationId, summary, response: { 200: Status } },
       handler: async ({ caller, log }) => {
         await queue.setDraining(method === 'PUT', caller.name);
         log.info({ by: caller.name }, operationId);
@@ -112,5 +104,4 @@ export const serverRoutes: Routes = (app, { engineHealth, executions, ledger, qu
       },
     });
   }
-  done();
 };

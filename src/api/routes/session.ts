@@ -1,29 +1,25 @@
-import type { FastifyPluginCallbackTypebox } from '@fastify/type-provider-typebox';
 import { Type } from 'typebox';
-import type { Sessions } from '../auth/sessions.js';
 import { bearerOf } from '../auth/tokens.js';
+import type { Routes } from '../context.js';
 import { Problem, problems } from '../problem.js';
+import { Described, Time } from '../schemas/builders.js';
 
-const tags = ['Console'];
-
-export const sessionRoutes: FastifyPluginCallbackTypebox<{ sessions: Sessions }> = (app, { sessions }, done) => {
-  app.post(
-    '/v1/session',
-    {
-      config: { access: 'read' },
-      schema: {
-        operationId: 'signIn',
-        tags,
-        summary: 'Exchange a token for a session cookie',
-        description:
-          "For seven days the cookie stands for the token, on every route. A write with it must come from the server's " +
-          'own origin and carry an `X-Oz-Console` header.',
-        response: {
-          201: Type.Object({ expires_at: Type.String({ format: 'date-time' }) }, { description: 'The cookie is set.' }),
-        },
+export const sessionRoutes: Routes = (app, { sessions }) => {
+  app.route({
+    method: 'POST',
+    url: '/v1/session',
+    config: { access: 'read' },
+    schema: {
+      operationId: 'signIn',
+      summary: 'Exchange a token for a session cookie',
+      description:
+        "For seven days the cookie stands for the token, on every route. A write with it must come from the server's " +
+        'own origin and carry an `X-Oz-Console` header.',
+      response: {
+        201: Described('The cookie is set.', { expires_at: Time }),
       },
     },
-    async (request, reply) => {
+    handler: async (request, reply) => {
       const token = bearerOf(request);
       if (!token) throw new Problem(401, 'A session cannot renew itself. Send a token.');
       const expiresAt = await sessions.open(request, reply, token);
@@ -31,26 +27,23 @@ export const sessionRoutes: FastifyPluginCallbackTypebox<{ sessions: Sessions }>
       reply.code(201);
       return { expires_at: new Date(expiresAt).toISOString() };
     },
-  );
+  });
 
-  app.delete(
-    '/v1/session',
-    {
-      config: { access: 'public' },
-      schema: {
-        operationId: 'signOut',
-        tags,
-        summary: "End the cookie's session",
-        response: {
-          204: Type.Null({ description: 'It has ended, or there was none.' }),
-          ...problems({ 403: 'The request came from another origin, or has no `X-Oz-Console` header.' }),
-        },
+  app.route({
+    method: 'DELETE',
+    url: '/v1/session',
+    config: { access: 'public' },
+    schema: {
+      operationId: 'signOut',
+      summary: "End the cookie's session",
+      response: {
+        204: Type.Null({ description: 'It has ended, or there was none.' }),
+        ...problems({ 403: 'The request came from another origin, or has no `X-Oz-Console` header.' }),
       },
     },
-    async (request, reply) => {
+    handler: async (request, reply) => {
       await sessions.close(request, reply);
       return reply.code(204).send(null);
     },
-  );
-  done();
+  });
 };

@@ -1,7 +1,7 @@
 import { type Static, Type } from 'typebox';
 import { VERDICTS } from '../../runs/store/execution.js';
-import { findExecution, type Routes, RUN_PROBLEMS, STRICT } from '../context.js';
-import { Nullable, OneOf } from '../schemas/run.js';
+import { findExecution, type Routes, RUN_PROBLEMS } from '../context.js';
+import { Described, Nullable, OneOf, Strict } from '../schemas/builders.js';
 
 const Counts = Type.Unsafe<Record<string, number>>({
   type: 'object',
@@ -11,46 +11,36 @@ const Counts = Type.Unsafe<Record<string, number>>({
     '`migrations` and `blocks.RULE`.',
 });
 
-const TelemetryView = Type.Object(
-  {
-    overall: Counts,
-    days: Type.Array(Type.Object({ day: Type.String({ format: 'date' }), counts: Counts }), {
-      description: 'In UTC, oldest first.',
-    }),
-    runs: Type.Array(
-      Type.Object({ run_id: Type.String(), title: Type.String(), verdict: Nullable(OneOf(VERDICTS)), counts: Counts }),
-      {
-        description: 'The newest runs that have counts, or the one asked for.',
-      },
-    ),
-  },
-  { description: 'Overall and daily counts outlive the runs that they count.' },
-);
+const TelemetryView = Described('Overall and daily counts outlive the runs that they count.', {
+  overall: Counts,
+  days: Type.Array(Type.Object({ day: Type.String({ format: 'date' }), counts: Counts }), {
+    description: 'In UTC, oldest first.',
+  }),
+  runs: Type.Array(
+    Type.Object({ run_id: Type.String(), title: Type.String(), verdict: Nullable(OneOf(VERDICTS)), counts: Counts }),
+    {
+      description: 'The newest runs that have counts, or the one asked for.',
+    },
+  ),
+});
 export type TelemetryView = Static<typeof TelemetryView>;
 
-export const telemetryRoutes: Routes = (app, { executions, telemetry }, done) => {
-  app.get(
-    '/v1/telemetry',
-    {
-      config: { access: 'read' },
-      schema: {
-        operationId: 'telemetry',
-        tags: ['Contracts'],
-        summary: 'Count passes, failures, waivers and blocks',
-        querystring: Type.Object(
-          {
-            run_id: Type.Optional(Type.String()),
-            days: Type.Optional(Type.Integer({ minimum: 1, maximum: 366, default: 30 })),
-            limit: Type.Optional(
-              Type.Integer({ minimum: 1, maximum: 1000, default: 50, description: 'How many runs.' }),
-            ),
-          },
-          STRICT,
-        ),
-        response: { 200: TelemetryView, ...RUN_PROBLEMS },
-      },
+export const telemetryRoutes: Routes = (app, { executions, telemetry }) => {
+  app.route({
+    method: 'GET',
+    url: '/v1/telemetry',
+    config: { access: 'read' },
+    schema: {
+      operationId: 'telemetry',
+      summary: 'Count passes, failures, waivers and blocks',
+      querystring: Strict({
+        run_id: Type.Optional(Type.String()),
+        days: Type.Optional(Type.Integer({ minimum: 1, maximum: 366, default: 30 })),
+        limit: Type.Optional(Type.Integer({ minimum: 1, maximum: 1000, default: 50, description: 'How many runs.' })),
+      }),
+      response: { 200: TelemetryView, ...RUN_PROBLEMS },
     },
-    ({ query: { run_id, days = 30, limit = 50 } }) => ({
+    handler: ({ query: { run_id, days = 30, limit = 50 } }) => ({
       overall: telemetry.overall(),
       days: telemetry.byDay(days),
       runs: (run_id === undefined ? telemetry.recentRuns(limit) : [run_id]).map((id) => {
@@ -58,6 +48,5 @@ export const telemetryRoutes: Routes = (app, { executions, telemetry }, done) =>
         return { run_id: id, title, verdict, counts: telemetry.ofRun(id) };
       }),
     }),
-  );
-  done();
+  });
 };

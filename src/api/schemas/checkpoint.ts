@@ -3,7 +3,7 @@ import type { Execution } from '../../runs/store/execution.js';
 import type { Checkpoint as Stored } from '../../workspaces/checkpoints/store.js';
 import { CHANGES, MAX_LISTED_PATHS, TRIGGERS } from '../../workspaces/checkpoints/summary.js';
 import { OMISSIONS } from '../../workspaces/checkpoints/tree.js';
-import { Nullable, OneOf } from './run.js';
+import { Described, Nullable, OneOf, Time } from './builders.js';
 
 const Count = (description: string): ReturnType<typeof Type.Integer> => Type.Integer({ description });
 const TRUNCATED = { description: `The first ${MAX_LISTED_PATHS}, with secrets masked.` };
@@ -11,7 +11,7 @@ const TRUNCATED = { description: `The first ${MAX_LISTED_PATHS}, with secrets ma
 const Checkpoint = Type.Object({
   id: Type.Integer(),
   execution_id: Type.String(),
-  at: Type.String({ format: 'date-time' }),
+  at: Time,
   trigger: OneOf(TRIGGERS),
   reason: Nullable(Type.String()),
   by: Nullable(Type.String()),
@@ -26,34 +26,25 @@ const Checkpoint = Type.Object({
   restorable: Type.Boolean({ description: 'Whether its workspace can be reached now.' }),
 });
 
-export const CheckpointList = Type.Object(
-  {
-    checkpoints: Type.Array(Checkpoint),
-    obstacle: Nullable(Type.String({ description: 'Why no checkpoint can be taken now.' })),
-  },
-  { description: 'Oldest first.' },
-);
+export const CheckpointList = Described('Oldest first.', {
+  checkpoints: Type.Array(Checkpoint),
+  obstacle: Nullable(Type.String({ description: 'Why no checkpoint can be taken now.' })),
+});
 
-export const CheckpointDetail = Type.Object(
-  {
-    ...Checkpoint.properties,
-    changes: Type.Array(Type.Object({ path: Type.String(), change: OneOf(CHANGES) }), TRUNCATED),
-    omissions: Type.Array(Type.Object({ path: Type.String(), why: OneOf(OMISSIONS) }), TRUNCATED),
-  },
-  { description: 'The checkpoint.' },
-);
+export const CheckpointDetail = Described('The checkpoint.', {
+  ...Checkpoint.properties,
+  changes: Type.Array(Type.Object({ path: Type.String(), change: OneOf(CHANGES) }), TRUNCATED),
+  omissions: Type.Array(Type.Object({ path: Type.String(), why: OneOf(OMISSIONS) }), TRUNCATED),
+});
 
-export const Restore = Type.Object(
-  {
-    restored: Type.Integer(),
-    undo: Count('The checkpoint that was taken first. Restore it to undo this.'),
-    written: Count('Files, links and folders to put back.'),
-    removed: Count('Those made since, to remove.'),
-    left_count: Count('Paths that still differ from the checkpoint.'),
-    left: Type.Array(Type.Object({ path: Type.String(), why: OneOf([...OMISSIONS, 'failed']) }), TRUNCATED),
-  },
-  { description: 'What was done.' },
-);
+export const Restore = Described('What was done.', {
+  restored: Type.Integer(),
+  undo: Count('The checkpoint that was taken first. Restore it to undo this.'),
+  written: Count('Files, links and folders to put back.'),
+  removed: Count('Those made since, to remove.'),
+  left_count: Count('Paths that still differ from the checkpoint.'),
+  left: Type.Array(Type.Object({ path: Type.String(), why: OneOf([...OMISSIONS, 'failed']) }), TRUNCATED),
+});
 
 export type Checkpoint = Static<typeof Checkpoint>;
 export type CheckpointList = Static<typeof CheckpointList>;

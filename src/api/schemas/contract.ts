@@ -5,9 +5,7 @@ import { REASON_CODES } from '../../contracts/verification/grader.js';
 import { ENTRY_KINDS, TRIGGERS, type Verification } from '../../contracts/verification/verifications.js';
 import { type Execution, VERDICTS } from '../../runs/store/execution.js';
 import type { Context } from '../context.js';
-import { Nullable, OneOf } from './run.js';
-
-const Time = Type.String({ format: 'date-time' });
+import { Described, Nullable, OneOf, Time } from './builders.js';
 
 const Handoff = Type.Object({
   status: OneOf(['success', 'failure']),
@@ -73,7 +71,8 @@ export const VerificationView = Type.Object(
 );
 export type VerificationView = Static<typeof VerificationView>;
 
-export const RunContract = Type.Object(
+export const RunContract = Described(
+  'The contract, and how the execution stands against it at its last verification.',
   {
     contract: Type.Unsafe<Contract>({
       type: 'object',
@@ -101,7 +100,6 @@ export const RunContract = Type.Object(
     cost_usd: Nullable(Type.Number()),
     workspace_kept_until: Nullable(Time, 'After the exit, until when a blocked run can be checked again.'),
   },
-  { description: 'The contract, and how the execution stands against it at its last verification.' },
 );
 export type RunContract = Static<typeof RunContract>;
 

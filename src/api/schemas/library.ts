@@ -5,7 +5,7 @@ import type { ImportPlan } from '../../contracts/library/importer.js';
 import { ownChecks, type Preset, PRESET_KINDS } from '../../contracts/library/presets.js';
 import type { Share } from '../../contracts/library/shares.js';
 import { type PresetUse, unpinnedUses } from '../../contracts/library/uses.js';
-import { OneOf } from './run.js';
+import { Described, OneOf, Time } from './builders.js';
 
 export const LIBRARY_SCHEMAS = [
   { ...ContractSchema, $id: 'Contract' },
@@ -13,7 +13,6 @@ export const LIBRARY_SCHEMAS = [
   { ...BundleSchema, $id: 'Bundle' },
 ];
 
-const Time = Type.String({ format: 'date-time' });
 const Strings = (description: string): ReturnType<typeof Type.Array<Type.TString>> =>
   Type.Array(Type.String(), { description });
 
@@ -42,37 +41,31 @@ export type PresetView = Static<typeof PresetView>;
 
 export const Warnings = Strings('What would stop working with this as the latest version.');
 
-export const Validation = Type.Object(
-  {
-    valid: Type.Boolean(),
-    faults: Type.Array(Type.Object({ field: Type.String(), message: Type.String() })),
-    warnings: Warnings,
-  },
-  { description: 'Nothing was saved.' },
-);
+export const Validation = Described('Nothing was saved.', {
+  valid: Type.Boolean(),
+  faults: Type.Array(Type.Object({ field: Type.String(), message: Type.String() })),
+  warnings: Warnings,
+});
 export type Validation = Static<typeof Validation>;
 
-export const ImportView = Type.Object(
-  {
-    applied: Type.Boolean({ description: 'False for a preview.' }),
-    plan: Type.String({ description: 'Send it back as `plan` to import exactly what was previewed.' }),
-    added: Type.Integer({ description: 'How many versions are new here.' }),
-    effects: Strings('Each name or setting that means something else afterwards.'),
-    presets: Type.Array(
-      Type.Object({
-        kind: OneOf(PRESET_KINDS),
-        from: Type.String({ description: 'Its name and version in the bundle.' }),
-        name: Type.String(),
-        version: Type.Integer(),
-        added: Type.Boolean({ description: 'False if it is here already.' }),
-        renamed: Type.Boolean({ description: 'Whether its own name means something else here.' }),
-        verifier: Type.Optional(Type.String({ description: 'The verifier that it names here, which is listed too.' })),
-        commands: Type.Array(Type.Object({ id: Type.String(), command: Type.String() })),
-      }),
-    ),
-  },
-  { description: 'What the import does, with every command in the bundle.' },
-);
+export const ImportView = Described('What the import does, with every command in the bundle.', {
+  applied: Type.Boolean({ description: 'False for a preview.' }),
+  plan: Type.String({ description: 'Send it back as `plan` to import exactly what was previewed.' }),
+  added: Type.Integer({ description: 'How many versions are new here.' }),
+  effects: Strings('Each name or setting that means something else afterwards.'),
+  presets: Type.Array(
+    Type.Object({
+      kind: OneOf(PRESET_KINDS),
+      from: Type.String({ description: 'Its name and version in the bundle.' }),
+      name: Type.String(),
+      version: Type.Integer(),
+      added: Type.Boolean({ description: 'False if it is here already.' }),
+      renamed: Type.Boolean({ description: 'Whether its own name means something else here.' }),
+      verifier: Type.Optional(Type.String({ description: 'The verifier that it names here, which is listed too.' })),
+      commands: Type.Array(Type.Object({ id: Type.String(), command: Type.String() })),
+    }),
+  ),
+});
 export type ImportView = Static<typeof ImportView>;
 
 export const ShareView = Type.Object({

@@ -1,6 +1,6 @@
-import { type Static, type TSchema, type TUnsafe, Type } from 'typebox';
+import { type Static, Type } from 'typebox';
 import type { Images } from '../../runs/sandboxes/images.js';
-import type { RunEvent } from '../../runs/store/events.js';
+import type { EventType, RunEvent } from '../../runs/store/events.js';
 import {
   type Execution,
   FAILURE_REASONS,
@@ -11,28 +11,7 @@ import {
   VERDICTS,
 } from '../../runs/store/execution.js';
 import type { Context } from '../context.js';
-
-/** A schema that also allows null. It is a list of types and not a union, because that is quicker to serialise. */
-export function Nullable<T extends TSchema>(schema: T, description?: string): TUnsafe<Static<T> | null> {
-  const { type, enum: values } = schema as { type?: string; enum?: string[] };
-  return Type.Unsafe<Static<T> | null>({
-    ...schema,
-    type: [type, 'null'],
-    ...(values && { enum: [...values, null] }),
-    ...(description && { description }),
-  });
-}
-
-export function OneOf<const T extends string>(values: readonly T[], description?: string): TUnsafe<T> {
-  return Type.Unsafe<T>({ type: 'string', enum: values, ...(description && { description }) });
-}
-
-/** A reference to a schema that has been added to the app, typed as that schema. */
-export function Shared<T extends TSchema>(schema: T): TUnsafe<Static<T>> {
-  return Type.Unsafe<Static<T>>({ $ref: `${(schema as { $id?: string }).$id}#` });
-}
-
-const Time = Type.String({ format: 'date-time' });
+import { Described, Nullable, OneOf, Time } from './builders.js';
 
 export const Run = Type.Object(
   {
@@ -73,10 +52,10 @@ export const Run = Type.Object(
     ),
     env_names: Type.Array(Type.String()),
     sandbox: Nullable(Type.String(), "The sandbox's name on the engine, until it is removed."),
-    warp: Type.Object(
-      { state: Nullable(Type.String()), link: Nullable(Type.String()) },
-      { description: 'What Warp showed when it was last asked.' },
-    ),
+    warp: Described('What Warp showed when it was last asked.', {
+      state: Nullable(Type.String()),
+      link: Nullable(Type.String()),
+    }),
     log_bytes: Type.Integer({ description: 'All output so far, including any that was dropped.' }),
     last_output_at: Nullable(Time),
     deadline_at: Nullable(Time),
@@ -96,7 +75,7 @@ export const Event = Type.Object(
     at: Time,
     run_id: Type.String(),
     execution_id: Type.String(),
-    type: Type.String(),
+    type: Type.Unsafe<EventType>(Type.String()),
     state: OneOf(STATES, "The execution's state after the event."),
     detail: Type.Object({}, { additionalProperties: true }),
   },

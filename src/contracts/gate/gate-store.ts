@@ -1,18 +1,11 @@
 import type { Settings } from '../../config/settings.js';
-import type { Database } from '../../db/database.js';
-import type { RunServices } from '../../runs/feature.js';
 import type { Execution } from '../../runs/store/execution.js';
-import type { ExecutionContracts } from '../execution-contracts.js';
-import type { Telemetry } from '../telemetry.js';
+import type { ContractStores } from '../stores.js';
 import type { Task, Write } from './machine/decision.js';
 import type { GateEvent } from './machine/events.js';
 import { transition } from './machine/transition.js';
 
-interface Dependencies {
-  db: Database;
-  runs: Pick<RunServices, 'executions' | 'secretStore' | 'workspaces'>;
-  executionContracts: ExecutionContracts;
-  telemetry: Telemetry;
+interface Dependencies extends Pick<ContractStores, 'db' | 'runs' | 'executionContracts' | 'telemetry'> {
   settings: Pick<Settings, 'keep_blocked' | 'pause_limit' | 'warp_poll_interval'>;
 }
 

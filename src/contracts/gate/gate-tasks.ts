@@ -1,14 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Logger } from 'pino';
 import { backOff } from '../../async/timers.js';
 import type { Settings } from '../../config/settings.js';
-import type { Engine } from '../../engine/engine.js';
 import { EngineUnavailable } from '../../engine/errors.js';
-import type { RunServices } from '../../runs/feature.js';
 import { SandboxInterrupted } from '../../runs/sandboxes/command.js';
 import { type Execution, idsOf } from '../../runs/store/execution.js';
 import type { WarpRun } from '../../warp/api.js';
-import type { ExecutionContracts } from '../execution-contracts.js';
+import type { ContractStores } from '../stores.js';
 import type { Verified, Verifier } from '../verification/verifier.js';
 import type { Gate } from './gate.js';
 import type { HookHandler } from './hook-handler.js';
@@ -17,15 +14,11 @@ import { serveRelay } from './relay.js';
 const EXIT_TRIES = 3;
 const LONGEST_BACK_OFF_MS = 10_000;
 
-interface Dependencies {
-  runs: Pick<RunServices, 'executions' | 'engineHealth' | 'workspaces'>;
-  engine: Engine;
-  executionContracts: ExecutionContracts;
+interface Dependencies extends Pick<ContractStores, 'runs' | 'engine' | 'executionContracts' | 'log'> {
   verifier: Verifier;
   gate: Gate;
   hookHandler: HookHandler;
   settings: Pick<Settings, 'hook_deadline'>;
-  log: Logger;
 }
 
 /** Runs the gate's background work, with retries: the relay while an agent runs, and the verification after its exit. */

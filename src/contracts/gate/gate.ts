@@ -2,12 +2,11 @@ import { hash } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { within } from '../../async/timers.js';
 import type { Settings } from '../../config/settings.js';
-import type { RunServices } from '../../runs/feature.js';
 import { LONG_WARP_TIMEOUT_MS, SHORT_WARP_TIMEOUT_MS } from '../../runs/scheduling/warp-poller.js';
 import type { Execution } from '../../runs/store/execution.js';
-import { isFinishedAtWarp, type WarpApi, type WarpRun } from '../../warp/api.js';
+import { isFinishedAtWarp, type WarpRun } from '../../warp/api.js';
 import type { Enforcer } from '../enforcer.js';
-import type { ExecutionContracts } from '../execution-contracts.js';
+import type { ContractStores } from '../stores.js';
 import type { Verified, Verifier } from '../verification/verifier.js';
 import type { GateStore } from './gate-store.js';
 import type { ToolCall } from './hook-events.js';
@@ -19,11 +18,8 @@ import { WARP_HOOK_TIMEOUT_MS } from './warp-answers.js';
 
 const LAST_HANDOFF_TRIES = 3;
 
-interface Dependencies {
-  runs: Pick<RunServices, 'executions' | 'secretStore' | 'warpPoller' | 'reports'>;
-  warp: WarpApi;
+interface Dependencies extends Pick<ContractStores, 'runs' | 'warp' | 'executionContracts'> {
   gateStore: GateStore;
-  executionContracts: ExecutionContracts;
   summaries: Summaries;
   verifier: Verifier;
   enforcers: Enforcer[];

@@ -1,11 +1,10 @@
 import { isUtf8 } from 'node:buffer';
 import { hash } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
-import type { RunServices } from '../../runs/feature.js';
 import type { Execution } from '../../runs/store/execution.js';
-import { DocumentRefused, type Documents } from '../documents.js';
+import { DocumentRefused } from '../documents.js';
 import type { Enforcer } from '../enforcer.js';
-import type { ExecutionContracts } from '../execution-contracts.js';
+import type { ContractStores } from '../stores.js';
 import { findFinishTask } from './finish-task.js';
 import type { Gate } from './gate.js';
 import { type HookEvent, readHookEvent } from './hook-events.js';
@@ -19,11 +18,8 @@ const HOOK_KINDS = new Set(['claude', 'codex', 'warp']);
 /** What Warp's CLI prints when finish-task has succeeded, as text and as JSON. */
 const FINISHED = /^(Task finished\.|\{\})\r?$/m;
 
-interface Dependencies {
-  runs: Pick<RunServices, 'executions' | 'secretStore'>;
+interface Dependencies extends Pick<ContractStores, 'runs' | 'executionContracts' | 'documents'> {
   gate: Gate;
-  executionContracts: ExecutionContracts;
-  documents: Documents;
   summaries: Summaries;
   enforcers: Enforcer[];
 }

@@ -1,14 +1,12 @@
 import pLimit from 'p-limit';
-import type { Logger } from 'pino';
 import type { Settings } from '../../config/settings.js';
-import type { Meta } from '../../db/meta.js';
-import type { Engine } from '../../engine/engine.js';
 import { EngineUnavailable, LaunchError, NoCapacity } from '../../engine/errors.js';
 import type { IsolationState, NetworkIsolation } from '../../engine/isolation.js';
 import type { Shape } from '../../engine/sandboxes.js';
 import { type Grant, type Order, PROXY_PORT, type Upstream } from '../../proxy/protocol.js';
-import type { Feature, RunServices } from '../../runs/feature.js';
+import type { Feature } from '../../runs/feature.js';
 import { type PeriodicTask, PeriodicTasks } from '../../runs/scheduling/periodic-tasks.js';
+import type { ContractStores } from '../stores.js';
 import { upstreamFault, upstreamOf } from './allow-list.js';
 import type { NetworkRecord } from './network-record.js';
 import { probeFault, type ProbeFault } from './probe-result.js';
@@ -39,14 +37,10 @@ export class Unenforceable extends LaunchError {
   }
 }
 
-interface Dependencies {
-  runs: Pick<RunServices, 'executions' | 'engineHealth' | 'images'>;
-  engine: Engine;
+interface Dependencies extends Pick<ContractStores, 'runs' | 'engine' | 'meta' | 'log'> {
   isolation: NetworkIsolation;
-  meta: Meta;
   networkRecord: NetworkRecord;
   settings: Pick<Settings, 'environment' | 'sweep_interval' | 'standby_ttl' | 'blocked_ranges' | 'proxy_image'>;
-  log: Logger;
 }
 
 /** Keeps the network isolation in place and probed, and tells the proxy which sandbox may reach which hosts. */

@@ -1,17 +1,11 @@
-import type { Database } from '../../db/database.js';
 import type { Blocks } from '../../proxy/protocol.js';
-import type { RunServices } from '../../runs/feature.js';
-import type { Telemetry } from '../telemetry.js';
+import type { ContractStores } from '../stores.js';
 
 const COUNT = 'blocks.deny_network';
 /** Each execution's timeline names this many targets, once each. The rest are only counted. */
 const TARGETS_SHOWN = 20;
 
-interface Dependencies {
-  db: Database;
-  runs: Pick<RunServices, 'executions' | 'events' | 'secretStore'>;
-  telemetry: Telemetry;
-}
+type Dependencies = Pick<ContractStores, 'db' | 'runs' | 'telemetry'>;
 
 /** Records what each execution's network allowed and blocked. The record is kept in the execution's events. */
 export class NetworkRecord {

@@ -1,10 +1,8 @@
-import type { Database } from '../../db/database.js';
-import type { RunServices } from '../../runs/feature.js';
 import type { Rule } from '../contract.js';
 import type { Enforcer } from '../enforcer.js';
 import type { ExecutionContract } from '../execution-contracts.js';
 import type { HookEvent, ToolCall } from '../gate/hook-events.js';
-import type { Telemetry } from '../telemetry.js';
+import type { ContractStores } from '../stores.js';
 import type { RuleFinding } from '../verification/grader.js';
 import type { Baseline, Baselines } from './baselines.js';
 import { hardRules } from './hard-rules.js';
@@ -19,11 +17,8 @@ const ADVICE: Partial<Record<Rule, string>> = {
 
 type Enforcement = Pick<RuleFinding, 'enforced_by' | 'violated' | 'detail'>;
 
-interface Dependencies {
-  db: Database;
-  runs: Pick<RunServices, 'executions' | 'secretStore'>;
+interface Dependencies extends Pick<ContractStores, 'db' | 'runs' | 'telemetry'> {
   baselines: Baselines;
-  telemetry: Telemetry;
 }
 
 const isReadOnly = ({ contract }: ExecutionContract): boolean =>

@@ -1,21 +1,15 @@
-import type { Database } from '../../db/database.js';
-import type { RunServices } from '../../runs/feature.js';
 import { type Contract, digestOf } from '../contract.js';
 import type { GateStore } from '../gate/gate-store.js';
 import type { ReachedVerdict } from '../gate/machine/state.js';
-import type { Telemetry } from '../telemetry.js';
+import type { ContractStores } from '../stores.js';
 import { grade } from './grader.js';
-import type { NewVerification, Verification, Verifications } from './verifications.js';
+import type { NewVerification, Verification } from './verifications.js';
 
 /** What was asked does not fit the state that the run is in. The message is for the caller. */
 export class Conflict extends Error {}
 
-interface Dependencies {
-  db: Database;
-  runs: Pick<RunServices, 'executions'>;
+interface Dependencies extends Pick<ContractStores, 'db' | 'runs' | 'verifications' | 'telemetry'> {
   gateStore: GateStore;
-  verifications: Verifications;
-  telemetry: Telemetry;
 }
 
 /** Adds verifications, waivers and diagnostics to the history, and tells the gate of those that give a verdict. */

@@ -1,20 +1,17 @@
 import { KeyedLock } from '../../async/keyed-lock.js';
-import type { Database } from '../../db/database.js';
-import type { Engine } from '../../engine/engine.js';
 import { LaunchError, NoCapacity } from '../../engine/errors.js';
-import type { RunServices } from '../../runs/feature.js';
 import { SandboxInterrupted } from '../../runs/sandboxes/command.js';
 import { WorkspaceGone } from '../../runs/sandboxes/workspaces.js';
 import { takeFingerprint } from '../../workspaces/fingerprint.js';
-import type { Documents } from '../documents.js';
 import { type Enforcer, joinFindings } from '../enforcer.js';
-import type { ExecutionContract, ExecutionContracts } from '../execution-contracts.js';
+import type { ExecutionContract } from '../execution-contracts.js';
 import type { GateStore } from '../gate/gate-store.js';
 import type { GateState, Handoff, ReachedVerdict } from '../gate/machine/state.js';
+import type { ContractStores } from '../stores.js';
 import { notRun, runCheck } from './checks.js';
 import { type CheckResult, type Evidence, grade, type RuleFinding } from './grader.js';
 import { Conflict, type Verdicts } from './verdicts.js';
-import type { Trigger, Verification, Verifications } from './verifications.js';
+import type { Trigger, Verification } from './verifications.js';
 
 export interface VerifyRequest {
   trigger: Trigger;
@@ -44,14 +41,11 @@ interface Inspection {
   reused?: Verification;
 }
 
-interface Dependencies {
-  db: Database;
-  runs: Pick<RunServices, 'secretStore' | 'workspaces' | 'capacityWaiters' | 'engineHealth'>;
-  engine: Engine;
-  executionContracts: ExecutionContracts;
+interface Dependencies extends Pick<
+  ContractStores,
+  'db' | 'runs' | 'engine' | 'executionContracts' | 'documents' | 'verifications'
+> {
   gateStore: GateStore;
-  documents: Documents;
-  verifications: Verifications;
   verdicts: Verdicts;
   enforcers: Enforcer[];
 }

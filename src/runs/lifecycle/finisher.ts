@@ -1,24 +1,16 @@
 import type { Notifier } from '../../async/notifier.js';
 import type { Settings } from '../../config/settings.js';
-import { type Database, isStorageFailure } from '../../db/database.js';
-import type { Engine } from '../../engine/engine.js';
+import { isStorageFailure } from '../../db/database.js';
 import { EngineUnavailable } from '../../engine/errors.js';
+import type { Core } from '../core.js';
 import type { LogCapture } from '../logs/log-capture.js';
 import type { Workspaces } from '../sandboxes/workspaces.js';
-import type { EngineHealth } from '../scheduling/engine-health.js';
 import type { WarpPoller } from '../scheduling/warp-poller.js';
-import type { SecretStore } from '../secrets/secret-store.js';
 import type { Execution } from '../store/execution.js';
-import type { Executions } from '../store/executions.js';
 import type { LaunchLedger } from './launch-ledger.js';
 import type { Reports } from './reports.js';
 
-interface Dependencies {
-  db: Database;
-  engine: Engine;
-  engineHealth: EngineHealth;
-  executions: Executions;
-  secretStore: SecretStore;
+interface Dependencies extends Pick<Core, 'db' | 'engine' | 'engineHealth' | 'executions' | 'secretStore'> {
   capture: LogCapture;
   reports: Reports;
   ledger: LaunchLedger;

@@ -1,10 +1,7 @@
-import type { Logger } from 'pino';
 import type { Settings } from '../../config/settings.js';
-import type { Database } from '../../db/database.js';
-import type { Meta } from '../../db/meta.js';
-import type { Engine, Ledger } from '../../engine/engine.js';
+import type { Ledger } from '../../engine/engine.js';
+import type { Core } from '../core.js';
 import { type Execution, tagOf } from '../store/execution.js';
-import type { Executions } from '../store/executions.js';
 import { failed } from './ending.js';
 
 /** Set in a backup, to the time at which it was made. */
@@ -16,13 +13,8 @@ const MAYBE_RAN = failed(
   'An agent is never started twice. Check the run at Warp, and start it again if it did not run.',
 );
 
-interface Dependencies {
-  db: Database;
-  meta: Meta;
-  engine: Engine;
-  executions: Executions;
+interface Dependencies extends Pick<Core, 'db' | 'meta' | 'engine' | 'executions' | 'log'> {
   settings: Pick<Settings, 'run_timeout'>;
-  log: Logger;
 }
 
 /**

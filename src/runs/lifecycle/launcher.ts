@@ -2,12 +2,12 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Notifier } from '../../async/notifier.js';
 import { within } from '../../async/timers.js';
 import type { Settings } from '../../config/settings.js';
-import type { Database } from '../../db/database.js';
-import type { Engine, EngineFacts } from '../../engine/engine.js';
+import type { EngineFacts } from '../../engine/engine.js';
 import { EngineUnavailable, LaunchError, NoCapacity } from '../../engine/errors.js';
 import type { Shape } from '../../engine/sandboxes.js';
 import { AGENT_ENTRYPOINT, AGENT_MOUNT, skipsInitialTurn, withIdleWindow } from '../../warp/cli.js';
-import type { Images, Resolved } from '../sandboxes/images.js';
+import type { Core } from '../core.js';
+import type { Resolved } from '../sandboxes/images.js';
 import { type Mark, probe, readMark } from '../sandboxes/probe.js';
 import type { Sandboxes } from '../sandboxes/sandboxes.js';
 import { isExportable, launchScript } from '../sandboxes/script.js';
@@ -15,14 +15,11 @@ import type { Shapes } from '../sandboxes/shapes.js';
 import type { Standby } from '../sandboxes/standby.js';
 import type { NamedShape, Standbys } from '../sandboxes/standbys.js';
 import type { CapacityWaiters } from '../scheduling/capacity-waiters.js';
-import type { EngineHealth } from '../scheduling/engine-health.js';
 import { SHORT_WARP_TIMEOUT_MS, type WarpPoller } from '../scheduling/warp-poller.js';
-import type { SecretStore } from '../secrets/secret-store.js';
 import type { Secrets } from '../secrets/secret-values.js';
 import { type Execution, type Failure, tagOf } from '../store/execution.js';
-import type { Executions } from '../store/executions.js';
 import { CANCELLED, failed, LOST } from './ending.js';
-import type { Launch, LifecycleHooks } from './hooks.js';
+import type { Launch } from './hooks.js';
 import type { LaunchLedger } from './launch-ledger.js';
 
 const ATTEMPTS = 3;
@@ -31,20 +28,16 @@ const MARK_TIMEOUT_MS = 30_000;
 const LONG_QUEUE_WAIT_MS = 200;
 const LONG_IMAGE_WAIT_MS = 2000;
 
-interface Dependencies {
-  db: Database;
-  engine: Engine;
-  engineHealth: EngineHealth;
-  executions: Executions;
-  secretStore: SecretStore;
-  images: Images;
+interface Dependencies extends Pick<
+  Core,
+  'db' | 'engine' | 'engineHealth' | 'executions' | 'secretStore' | 'images' | 'hooks'
+> {
   shapes: Shapes;
   sandboxes: Sandboxes;
   standbys: Standbys;
   capacityWaiters: CapacityWaiters;
   ledger: LaunchLedger;
   warpPoller: WarpPoller;
-  hooks: LifecycleHooks;
   settings: Pick<Settings, 'run_timeout' | 'image_entrypoint' | 'idle_on_complete'>;
 }
 

@@ -1,14 +1,12 @@
 import pLimit from 'p-limit';
-import type { Logger } from 'pino';
-import type { Engine } from '../../engine/engine.js';
 import { EngineUnavailable } from '../../engine/errors.js';
 import type { SandboxStatus, SandboxSummary } from '../../engine/sandboxes.js';
+import type { Core } from '../core.js';
 import { probe } from '../sandboxes/probe.js';
 import type { Reporters } from '../sandboxes/reporters.js';
 import type { Sandboxes } from '../sandboxes/sandboxes.js';
 import { EXIT_TERMINATED_UNFED } from '../sandboxes/script.js';
 import type { Standbys } from '../sandboxes/standbys.js';
-import type { Executions } from '../store/executions.js';
 import type { LaunchLedger } from './launch-ledger.js';
 import type { ExecutionRunners } from './runners.js';
 
@@ -17,15 +15,12 @@ const SHUTDOWN_MS = 300_000;
 /** After this many probes with no answer, an unknown sandbox is taken to be unreachable. */
 const MOST_MISSES = 5;
 
-interface Dependencies {
-  engine: Engine;
-  executions: Executions;
+interface Dependencies extends Pick<Core, 'engine' | 'executions' | 'log'> {
   runners: ExecutionRunners;
   sandboxes: Sandboxes;
   standbys: Standbys;
   reporters: Reporters;
   ledger: LaunchLedger;
-  log: Logger;
 }
 
 /** Compares the engine's sandboxes with the database, since no event can be relied on to arrive. */

@@ -2,16 +2,11 @@ import pLimit from 'p-limit';
 import type { Notifier } from '../../async/notifier.js';
 import { backOff, within } from '../../async/timers.js';
 import type { Settings } from '../../config/settings.js';
-import type { Database } from '../../db/database.js';
-import type { Engine } from '../../engine/engine.js';
-import type { Delivery, RunCredentials, WarpApi } from '../../warp/api.js';
+import type { Delivery, RunCredentials } from '../../warp/api.js';
 import { finishWithFailureArgs, neededToReport, reportShutdownArgs } from '../../warp/cli.js';
-import type { Images } from '../sandboxes/images.js';
+import type { Core } from '../core.js';
 import { cliImageOf, type Reporters } from '../sandboxes/reporters.js';
-import type { EngineHealth } from '../scheduling/engine-health.js';
-import type { SecretStore } from '../secrets/secret-store.js';
 import type { Execution } from '../store/execution.js';
-import type { Executions } from '../store/executions.js';
 import { shutdownErrorOf } from './ending.js';
 
 const AT_ONCE = 16;
@@ -19,15 +14,11 @@ const LONGEST_BACK_OFF_MS = 300_000;
 
 type ReportResult = Partial<Execution> & Pick<Execution, 'report_state'>;
 
-interface Dependencies {
-  db: Database;
-  engine: Engine;
-  engineHealth: EngineHealth;
-  executions: Executions;
-  secretStore: SecretStore;
-  images: Images;
+interface Dependencies extends Pick<
+  Core,
+  'db' | 'engine' | 'engineHealth' | 'executions' | 'secretStore' | 'images' | 'warp'
+> {
   reporters: Reporters;
-  warp: WarpApi;
   settings: Pick<Settings, 'report_timeout' | 'report_deadline' | 'environment'>;
 }
 

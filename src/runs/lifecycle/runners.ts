@@ -1,21 +1,16 @@
-import type { Logger } from 'pino';
 import { Notifier } from '../../async/notifier.js';
 import { backOff } from '../../async/timers.js';
 import { EngineUnavailable } from '../../engine/errors.js';
-import type { EngineHealth } from '../scheduling/engine-health.js';
+import type { Core } from '../core.js';
 import { idsOf } from '../store/execution.js';
-import type { Executions } from '../store/executions.js';
 import type { Finisher } from './finisher.js';
 import type { Launcher } from './launcher.js';
 import type { Supervisor } from './supervisor.js';
 
-interface Dependencies {
-  executions: Executions;
-  engineHealth: EngineHealth;
+interface Dependencies extends Pick<Core, 'executions' | 'engineHealth' | 'log'> {
   launcher: Launcher;
   supervisor: Supervisor;
   finisher: Finisher;
-  log: Logger;
 }
 
 /**

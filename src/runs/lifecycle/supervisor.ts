@@ -1,27 +1,18 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Logger } from 'pino';
 import type { Notifier } from '../../async/notifier.js';
 import { sleepUnlessAborted } from '../../async/timers.js';
 import type { Settings } from '../../config/settings.js';
-import type { Database } from '../../db/database.js';
-import type { Engine } from '../../engine/engine.js';
 import type { SandboxStatus } from '../../engine/sandboxes.js';
+import type { Core } from '../core.js';
 import type { LogCapture } from '../logs/log-capture.js';
-import type { EngineHealth } from '../scheduling/engine-health.js';
 import { LONG_WARP_TIMEOUT_MS, SHORT_WARP_TIMEOUT_MS, type WarpPoller } from '../scheduling/warp-poller.js';
 import { type Execution, idsOf } from '../store/execution.js';
-import type { Executions } from '../store/executions.js';
 import { endingOf } from './ending.js';
 
-interface Dependencies {
-  db: Database;
-  engine: Engine;
-  engineHealth: EngineHealth;
-  executions: Executions;
+interface Dependencies extends Pick<Core, 'db' | 'engine' | 'engineHealth' | 'executions' | 'log'> {
   capture: LogCapture;
   warpPoller: WarpPoller;
   settings: Pick<Settings, 'cancel_grace'>;
-  log: Logger;
 }
 
 /** Handles the `running` state: copies the log, enforces the deadline, sends stop signals and records the exit. */

@@ -1,11 +1,8 @@
-import type { Cipher } from '../../db/cipher.js';
-import type { Engine } from '../../engine/engine.js';
 import type { LogBatch } from '../../engine/sandboxes.js';
+import type { Core } from '../core.js';
 import { LAUNCH_MARK } from '../sandboxes/script.js';
 import type { Masker } from '../secrets/masker.js';
-import type { SecretStore } from '../secrets/secret-store.js';
 import type { Execution } from '../store/execution.js';
-import type { LogStore } from './log-store.js';
 
 const FLUSH_MS = 100;
 const FLUSH_BYTES = 2 ** 20;
@@ -22,12 +19,7 @@ interface ResumePoint {
   stderr: string;
 }
 
-interface Dependencies {
-  engine: Engine;
-  logs: LogStore;
-  secretStore: SecretStore;
-  cipher: Cipher;
-}
+type Dependencies = Pick<Core, 'engine' | 'logs' | 'secretStore' | 'cipher'>;
 
 /** Masks batches of output, and stores them together with the point from which to resume. */
 class Copy {

@@ -1,10 +1,9 @@
 import { LRUCache } from 'lru-cache';
-import type { Logger } from 'pino';
 import type { Settings } from '../../config/settings.js';
-import type { Engine } from '../../engine/engine.js';
 import { LaunchError } from '../../engine/errors.js';
 import type { Image } from '../../engine/images.js';
 import type { Shape } from '../../engine/sandboxes.js';
+import type { Core } from '../core.js';
 import type { AddedFile } from '../lifecycle/hooks.js';
 import { runCommand } from './command.js';
 import type { Sandboxes } from './sandboxes.js';
@@ -15,11 +14,9 @@ const LARGEST_FILE = 2 ** 19;
 const NO_SHELL = [126, 127];
 const PRINT_IF_THERE = ['/bin/sh', '-c', `[ ! -e "$0" ] || head -c ${LARGEST_FILE + 1} "$0"`];
 
-interface Dependencies {
-  engine: Engine;
+interface Dependencies extends Pick<Core, 'engine' | 'log'> {
   sandboxes: Sandboxes;
   settings: Pick<Settings, 'volumes'>;
-  log: Logger;
 }
 
 /** Combines the files that are added to a sandbox with those that its image already has at the same paths. */

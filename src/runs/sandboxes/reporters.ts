@@ -1,10 +1,9 @@
-import type { Logger } from 'pino';
 import { within } from '../../async/timers.js';
 import type { Settings } from '../../config/settings.js';
-import type { Engine } from '../../engine/engine.js';
 import { EngineUnavailable } from '../../engine/errors.js';
 import type { Image } from '../../engine/images.js';
 import { AGENT_MOUNT } from '../../warp/cli.js';
+import type { Core } from '../core.js';
 import type { Execution } from '../store/execution.js';
 import { type Command, Reporter } from './reporter.js';
 import type { Sandboxes } from './sandboxes.js';
@@ -29,11 +28,9 @@ interface Entry {
   usedAt: number;
 }
 
-interface Dependencies {
-  engine: Engine;
+interface Dependencies extends Pick<Core, 'engine' | 'log'> {
   sandboxes: Sandboxes;
   settings: Pick<Settings, 'standby_ttl' | 'report_timeout'>;
-  log: Logger;
 }
 
 /** Keeps one reporter for each image that has the Oz CLI. */

@@ -1,23 +1,15 @@
 import pLimit, { type LimitFunction } from 'p-limit';
-import type { Logger } from 'pino';
 import type { Settings } from '../../config/settings.js';
-import type { Engine } from '../../engine/engine.js';
 import { EngineUnavailable } from '../../engine/errors.js';
 import { sandboxName } from '../../engine/sandbox-name.js';
 import type { Shape } from '../../engine/sandboxes.js';
-import type { LifecycleHooks } from '../lifecycle/hooks.js';
-import type { EngineHealth } from '../scheduling/engine-health.js';
+import type { Core } from '../core.js';
 import { shellCommand } from './script.js';
 
 const WAIT = shellCommand('wait.sh');
 
-interface Dependencies {
-  engine: Engine;
-  engineHealth: EngineHealth;
-  instance: string;
-  hooks: LifecycleHooks;
+interface Dependencies extends Pick<Core, 'engine' | 'engineHealth' | 'instance' | 'hooks' | 'log'> {
   settings: Pick<Settings, 'max_launches'>;
-  log: Logger;
 }
 
 /**

@@ -1,8 +1,7 @@
-import type { Logger } from 'pino';
 import { backOff } from '../../async/timers.js';
 import type { Settings } from '../../config/settings.js';
-import type { Engine } from '../../engine/engine.js';
 import type { Shape } from '../../engine/sandboxes.js';
+import type { Core } from '../core.js';
 import type { Sandboxes } from './sandboxes.js';
 import { Standby } from './standby.js';
 
@@ -29,11 +28,9 @@ interface Pool {
   retryAt: number;
 }
 
-interface Dependencies {
-  engine: Engine;
+interface Dependencies extends Pick<Core, 'engine' | 'log'> {
   sandboxes: Sandboxes;
   settings: Pick<Settings, 'standbys' | 'max_standbys' | 'standby_ttl'>;
-  log: Logger;
 }
 
 /** Keeps sandboxes that are made ahead of need, a few for each shape in recent use. */

@@ -1,18 +1,12 @@
 import pLimit from 'p-limit';
 import type { Settings } from '../../config/settings.js';
-import type { Database } from '../../db/database.js';
-import type { Engine } from '../../engine/engine.js';
 import { EngineUnavailable } from '../../engine/errors.js';
 import type { Image } from '../../engine/images.js';
 import type { Shape } from '../../engine/sandboxes.js';
-import type { LifecycleHooks } from '../lifecycle/hooks.js';
+import type { Core } from '../core.js';
 import type { LaunchLedger } from '../lifecycle/launch-ledger.js';
 import type { CapacityWaiters } from '../scheduling/capacity-waiters.js';
-import type { EngineHealth } from '../scheduling/engine-health.js';
-import type { SecretStore } from '../secrets/secret-store.js';
 import type { Execution } from '../store/execution.js';
-import type { Executions } from '../store/executions.js';
-import type { Images } from './images.js';
 import type { Sandboxes } from './sandboxes.js';
 import { limitsFor } from './shapes.js';
 
@@ -22,17 +16,13 @@ const MOST_SANDBOXES = 4;
 /** The execution never had a workspace, or no longer has one. */
 export class WorkspaceGone extends Error {}
 
-interface Dependencies {
-  db: Database;
-  engine: Engine;
-  engineHealth: EngineHealth;
-  executions: Executions;
-  secretStore: SecretStore;
-  images: Images;
+interface Dependencies extends Pick<
+  Core,
+  'db' | 'engine' | 'engineHealth' | 'executions' | 'secretStore' | 'images' | 'hooks'
+> {
   capacityWaiters: CapacityWaiters;
   sandboxes: Sandboxes;
   ledger: LaunchLedger;
-  hooks: LifecycleHooks;
   settings: Pick<Settings, 'memory' | 'cpus' | 'sizes'>;
 }
 

@@ -1,10 +1,9 @@
 import type { Engine } from '../../engine/engine.js';
 import type { NoCapacity } from '../../engine/errors.js';
 import type { Shape } from '../../engine/sandboxes.js';
+import type { Core } from '../core.js';
 import { type Limits, limitsFor } from '../sandboxes/shapes.js';
 import type { Execution } from '../store/execution.js';
-import type { Executions } from '../store/executions.js';
-import type { EngineHealth } from './engine-health.js';
 
 /** How long an engine may take to give a stopped agent's capacity to a sandbox that waits. */
 const HANDOVER_MS = 15_000;
@@ -15,10 +14,8 @@ interface Waiter {
   stoppedAgent?: number;
 }
 
-interface Dependencies {
+interface Dependencies extends Pick<Core, 'engineHealth' | 'executions'> {
   engine: Pick<Engine, 'capacity'>;
-  engineHealth: EngineHealth;
-  executions: Executions;
   settings: Limits;
 }
 

@@ -1,14 +1,11 @@
 import type { Settings } from '../../config/settings.js';
-import type { Database } from '../../db/database.js';
 import { metadataOf, PARENT_VARIABLE, snapshotGrace } from '../../warp/cli.js';
 import type { Dispatch } from '../../warp/dispatch.js';
-import type { LifecycleHooks } from '../lifecycle/hooks.js';
+import type { Core } from '../core.js';
 import { Masker } from '../secrets/masker.js';
-import type { SecretStore } from '../secrets/secret-store.js';
 import { secretValues } from '../secrets/secret-values.js';
 import type { Execution, State } from '../store/execution.js';
-import type { Executions, NewExecution } from '../store/executions.js';
-import type { Prompts } from '../store/prompts.js';
+import type { NewExecution } from '../store/executions.js';
 
 export const QUEUE_LIMIT = 100_000;
 /** How long a cancel that names no execution waits for its dispatch. */
@@ -17,12 +14,7 @@ const TITLE_LENGTH = 1000;
 
 export type Acceptance = { result: 'accepted' | 'repeat'; key: number; state: State } | { result: 'queue_full' };
 
-interface Dependencies {
-  db: Database;
-  executions: Executions;
-  secretStore: SecretStore;
-  prompts: Prompts;
-  hooks: LifecycleHooks;
+interface Dependencies extends Pick<Core, 'db' | 'executions' | 'secretStore' | 'prompts' | 'hooks'> {
   settings: Pick<Settings, 'retention' | 'environment'>;
 }
 

@@ -1,19 +1,12 @@
 import { statfsSync } from 'node:fs';
 import { formatSize } from '../../config/quantities.js';
 import type { Settings } from '../../config/settings.js';
-import type { Database } from '../../db/database.js';
-import type { Meta } from '../../db/meta.js';
-import type { Executions } from '../store/executions.js';
-import type { EngineHealth } from './engine-health.js';
+import type { Core } from '../core.js';
 
 /** Docker's bridge takes about a thousand containers. */
 const MOST_RUNS = 900;
 
-interface Dependencies {
-  db: Database;
-  meta: Meta;
-  executions: Executions;
-  engineHealth: EngineHealth;
+interface Dependencies extends Pick<Core, 'db' | 'meta' | 'executions' | 'engineHealth'> {
   settings: Pick<Settings, 'max_runs' | 'min_free_space' | 'data_dir'>;
 }
 

@@ -1,24 +1,16 @@
 import { setImmediate } from 'node:timers/promises';
-import type { Logger } from 'pino';
 import { within } from '../../async/timers.js';
 import type { Settings } from '../../config/settings.js';
-import type { Database } from '../../db/database.js';
-import type { Engine } from '../../engine/engine.js';
+import type { Core } from '../core.js';
 import type { LaunchLedger } from '../lifecycle/launch-ledger.js';
 import type { Reconciler } from '../lifecycle/reconciler.js';
 import type { ExecutionRunners } from '../lifecycle/runners.js';
-import type { LogStore } from '../logs/log-store.js';
-import type { Images } from '../sandboxes/images.js';
 import type { Reporters } from '../sandboxes/reporters.js';
 import type { Standbys } from '../sandboxes/standbys.js';
 import type { Workspaces } from '../sandboxes/workspaces.js';
-import type { EventLog } from '../store/event-log.js';
 import type { EventType } from '../store/events.js';
-import type { Executions } from '../store/executions.js';
-import type { History } from '../store/history.js';
 import { applyRetention } from '../store/retention.js';
 import type { CapacityWaiters } from './capacity-waiters.js';
-import type { EngineHealth } from './engine-health.js';
 import { type PeriodicTask, PeriodicTasks } from './periodic-tasks.js';
 import type { Queue } from './queue.js';
 import type { Warmer } from './warmer.js';
@@ -29,27 +21,21 @@ const STOP_MS = 2000;
 /** The events after which an execution's runner has something new to do. */
 const WAKING_EVENTS = new Set<EventType>(['admitted', 'sandbox_adopted', 'stop_requested', 'superseded', 'ended']);
 
-interface Dependencies {
-  db: Database;
-  engine: Engine;
-  events: EventLog;
-  executions: Executions;
-  history: History;
-  logs: LogStore;
+interface Dependencies extends Pick<
+  Core,
+  'db' | 'engine' | 'events' | 'executions' | 'history' | 'logs' | 'engineHealth' | 'images' | 'log'
+> {
   queue: Queue;
-  engineHealth: EngineHealth;
   capacityWaiters: CapacityWaiters;
   warpPoller: WarpPoller;
   runners: ExecutionRunners;
   reconciler: Reconciler;
   ledger: LaunchLedger;
-  images: Images;
   standbys: Standbys;
   reporters: Reporters;
   warmer: Warmer;
   workspaces: Workspaces;
   settings: Pick<Settings, 'sweep_interval' | 'warp_poll_interval' | 'retention' | 'log_total_limit'>;
-  log: Logger;
 }
 
 /** Decides when each part of `runs` does its work: on a timer, after an event, or when the engine reports a change. */

@@ -1,25 +1,16 @@
-import type { Logger } from 'pino';
 import type { Settings } from '../../config/settings.js';
-import type { LifecycleHooks } from '../lifecycle/hooks.js';
-import type { Images } from '../sandboxes/images.js';
+import type { Core } from '../core.js';
 import { cliImageOf, type Reporters } from '../sandboxes/reporters.js';
 import type { Shapes } from '../sandboxes/shapes.js';
 import type { Standbys } from '../sandboxes/standbys.js';
-import type { Executions } from '../store/executions.js';
-import type { EngineHealth } from './engine-health.js';
 import type { Queue } from './queue.js';
 
-interface Dependencies {
-  executions: Executions;
-  engineHealth: EngineHealth;
+interface Dependencies extends Pick<Core, 'executions' | 'engineHealth' | 'images' | 'hooks' | 'log'> {
   queue: Queue;
-  images: Images;
   shapes: Shapes;
   standbys: Standbys;
   reporters: Reporters;
-  hooks: LifecycleHooks;
   settings: Pick<Settings, 'warm_shapes'>;
-  log: Logger;
 }
 
 /** Makes reporters and standbys before they are needed. */

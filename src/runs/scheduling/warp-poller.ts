@@ -1,10 +1,8 @@
 import pLimit from 'p-limit';
 import type { Settings } from '../../config/settings.js';
-import { isFinishedAtWarp, isInterrupted, type WarpApi, type WarpRun } from '../../warp/api.js';
-import type { LifecycleHooks } from '../lifecycle/hooks.js';
-import type { SecretStore } from '../secrets/secret-store.js';
+import { isFinishedAtWarp, isInterrupted, type WarpRun } from '../../warp/api.js';
+import type { Core } from '../core.js';
 import type { Execution } from '../store/execution.js';
-import type { Executions } from '../store/executions.js';
 import type { CapacityWaiters } from './capacity-waiters.js';
 import type { Queue } from './queue.js';
 
@@ -14,13 +12,9 @@ export const LONG_WARP_TIMEOUT_MS = 10_000;
 /** After this many requests with no answer, Warp is taken to be down until the next poll. */
 const MOST_UNANSWERED = 8;
 
-interface Dependencies {
-  executions: Executions;
-  secretStore: SecretStore;
+interface Dependencies extends Pick<Core, 'executions' | 'secretStore' | 'warp' | 'hooks'> {
   queue: Queue;
   capacityWaiters: CapacityWaiters;
-  warp: WarpApi;
-  hooks: LifecycleHooks;
   settings: Pick<Settings, 'warp_poll_interval'>;
 }
 

@@ -1,13 +1,10 @@
 import { setImmediate } from 'node:timers/promises';
 import type { Settings } from '../../config/settings.js';
-import type { Database } from '../../db/database.js';
-import type { LogStore } from '../logs/log-store.js';
+import type { Core } from '../core.js';
 
 const BATCH = 100;
 
-interface Dependencies {
-  db: Database;
-  logs: LogStore;
+interface Dependencies extends Pick<Core, 'db' | 'logs'> {
   settings: Pick<Settings, 'retention' | 'log_total_limit'>;
 }
 

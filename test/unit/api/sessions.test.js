@@ -6,7 +6,7 @@ import { buildServices } from '#src/server/services.js';
 import { offlineApp } from '../../support/offline-app.js';
 
 const tokens = [{ name: 'worker', scope: 'dispatch', token: 'worker' }];
-const { app, db, foundation, folder, request } = await offlineApp(t, { read_token: 'reader', tokens });
+const { app, db, foundation, request } = await offlineApp(t, { read_token: 'reader', tokens });
 const CONSOLE = { 'x-oz-console': '1', 'sec-fetch-site': 'same-origin' };
 
 const setCookie = async (options) => (await request('POST', '/v1/session', options)).headers['set-cookie'];
