@@ -2,7 +2,7 @@ import { STATUS_CODES } from 'node:http';
 import type { FastifyError, FastifyReply, FastifyRequest } from 'fastify';
 import { Type } from 'typebox';
 import { InvalidField } from '../config/fault.js';
-import { Conflict } from '../contracts/verification/verdicts.js';
+import { Conflict } from '../contracts/conflict.js';
 import { isStorageFailure } from '../db/database.js';
 import { EngineUnavailable } from '../engine/errors.js';
 

@@ -8,7 +8,7 @@ const MAX_BUFFERED_BYTES = 256 * 1024;
 export const EVENT_STREAM = 'text/event-stream';
 
 /** Aborts when the client goes away or the server stops. */
-export function untilGone(reply: FastifyReply, stopping: AbortSignal): AbortSignal {
+export function abortOnDisconnect(reply: FastifyReply, stopping: AbortSignal): AbortSignal {
   const abort = new AbortController();
   const stop = (): void => {
     stopping.removeEventListener('abort', stop);

@@ -6,18 +6,18 @@ import { WorkspaceGone } from '../runs/sandboxes/workspaces.js';
 import { PeriodicTasks } from '../runs/scheduling/periodic-tasks.js';
 import type { NewEvent } from '../runs/store/events.js';
 import { idsOf } from '../runs/store/execution.js';
-import { Session } from '../workspaces/checkpoints/session.js';
-import { type Restored, Snapshots } from '../workspaces/checkpoints/snapshots.js';
+import { Checkpointer, type Restored } from '../workspaces/checkpoints/checkpointer.js';
+import { ShellSession } from '../workspaces/checkpoints/shell-session.js';
 import type { Checkpoint, CheckpointStore } from '../workspaces/checkpoints/store.js';
-import type { Occasion } from '../workspaces/checkpoints/summary.js';
+import type { CheckpointCause } from '../workspaces/checkpoints/summary.js';
 import { CheckpointFailed } from '../workspaces/checkpoints/tree.js';
+import { Conflict } from './conflict.js';
 import type { Enforcer } from './enforcer.js';
 import type { ExecutionContract } from './execution-contracts.js';
 import type { GateStore } from './gate/gate-store.js';
 import type { ToolCall } from './gate/hook-events.js';
 import { riskOf } from './rules/risk.js';
 import type { ContractStores } from './stores.js';
-import { Conflict } from './verification/verdicts.js';
 
 const TOO_SLOW = 'It took longer than checkpoint_timeout.';
 
@@ -80,27 +80,27 @@ export class Checkpoints implements Enforcer, Feature {
     return kept ? undefined : "Its workspace is gone: only a blocked run's is kept, for keep_blocked.";
   }
 
-  take(key: number, occasion: Occasion): Promise<Checkpoint> {
-    const { trigger, by } = occasion;
+  take(key: number, cause: CheckpointCause): Promise<Checkpoint> {
+    const { trigger, by } = cause;
     const failure = (message: string): NewEvent => ({
       type: 'checkpoint_failed',
       trigger,
       by: by ?? undefined,
       message,
     });
-    return this.#inWorkspace(key, 'No checkpoint was taken.', failure, (snapshots) => snapshots.take(occasion));
+    return this.#inWorkspace(key, 'No checkpoint was taken.', failure, (checkpointer) => checkpointer.take(cause));
   }
 
   async restore(checkpoint: Checkpoint, by: string): Promise<Restored> {
     const { checkpointStore, db, gateStore, runs, telemetry } = this.deps;
     const { id, key } = checkpoint;
     const tellGate = (): unknown => gateStore.apply(key, { type: 'workspace_restored' });
-    const release = checkpointStore.use(checkpoint);
+    const release = checkpointStore.pin(checkpoint);
     const failure = (message: string): NewEvent => ({ type: 'restore_failed', checkpoint: id, by, message });
-    const restored = await this.#inWorkspace(key, 'The checkpoint was not restored.', failure, (snapshots) => {
+    const restored = await this.#inWorkspace(key, 'The checkpoint was not restored.', failure, (checkpointer) => {
       // The gate is told first, in case the runtime dies half way, and again in case a verification ended meanwhile.
       tellGate();
-      return snapshots.restore(checkpoint, by).finally(tellGate);
+      return checkpointer.restore(checkpoint, by).finally(tellGate);
     }).finally(release);
 
     const { undo, written, removed, left_count: left } = restored;
@@ -115,7 +115,7 @@ export class Checkpoints implements Enforcer, Feature {
     key: number,
     outcome: string,
     failureEvent: (message: string) => NewEvent,
-    task: (snapshots: Snapshots) => Promise<T>,
+    task: (checkpointer: Checkpointer) => Promise<T>,
   ): Promise<T> {
     const { checkpointStore: store, engine, log, runs, settings } = this.deps;
     const obstacle = this.obstacle(key);
@@ -126,19 +126,19 @@ export class Checkpoints implements Enforcer, Feature {
     const mask = (text: string): string => masker?.mask(text) ?? text;
     const taken = (checkpoint: Checkpoint): Promise<void> => this.#recordTaken(checkpoint);
 
-    return store.inTurn(key, async () => {
+    return store.withLock(key, async () => {
       try {
         if (Date.now() > deadline) throw new CheckpointFailed(TOO_SLOW);
         return await runs.workspaces.enter(key, (sandbox) =>
-          Session.during(engine, sandbox, deadline, (session) =>
-            task(new Snapshots({ key, session, store, settings, mask, taken })),
+          ShellSession.during(engine, sandbox, deadline, (session) =>
+            task(new Checkpointer({ key, session, store, settings, mask, taken })),
           ),
         );
       } catch (err) {
         const cause = causeOf(err);
         if (!cause) log.error({ ...idsOf(execution), err }, outcome);
         const message = mask(cause ?? "The server's log has the cause.");
-        await store.tidy(key);
+        await store.removeUnusedChunks(key);
         runs.executions.addEvent(key, failureEvent(message));
         throw cause && !(err instanceof EngineUnavailable) ? new Conflict(`${outcome} ${message}`) : err;
       }
@@ -148,11 +148,11 @@ export class Checkpoints implements Enforcer, Feature {
   #recordTaken({ id, key, summary }: Checkpoint): Promise<void> {
     const { db, runs, telemetry } = this.deps;
     const { trigger, reason, by, added, modified, deleted, omitted } = summary;
-    const occasion = { trigger, reason: reason ?? undefined, by: by ?? undefined };
+    const cause = { trigger, reason: reason ?? undefined, by: by ?? undefined };
     return db.commit(() => {
       telemetry.count('checkpoints', key);
       const changed = added + modified + deleted;
-      runs.executions.addEvent(key, { type: 'checkpoint_taken', checkpoint: id, ...occasion, changed, omitted });
+      runs.executions.addEvent(key, { type: 'checkpoint_taken', checkpoint: id, ...cause, changed, omitted });
     });
   }
 }

@@ -14,11 +14,11 @@ import type { GateTasks } from './gate/gate-tasks.js';
 import { idleSince } from './gate/machine/idle.js';
 import { initialState } from './gate/machine/state.js';
 import { networkRules } from './network/allow-list.js';
-import type { Selection } from './selection.js';
+import type { ContractSelector } from './selector.js';
 import type { ContractStores } from './stores.js';
 
 interface Dependencies extends Pick<ContractStores, 'runs' | 'executionContracts'> {
-  selection: Selection;
+  selector: ContractSelector;
   gateStore: GateStore;
   gateTasks: GateTasks;
   enforcers: Enforcer[];
@@ -48,12 +48,12 @@ export class ContractsFeature implements Feature {
   }
 
   beforeAccept(dispatch: Dispatch): OnAccept {
-    const { executionContracts, runs, selection } = this.deps;
-    const chosen = selection.select(dispatch);
+    const { executionContracts, runs, selector } = this.deps;
+    const chosen = selector.select(dispatch);
     return (key, previous) => {
       // A follow-up keeps its run's contract, unless something more specific than the default selects another.
       const inherited = previous?.verdict ? executionContracts.get(previous.key) : undefined;
-      const selected = chosen?.source.startsWith('default_contract') ? (inherited ?? chosen) : (chosen ?? inherited);
+      const selected = chosen?.isDefault ? (inherited ?? chosen) : (chosen ?? inherited);
       if (!selected) return;
       const harness = flagValues(dispatch.args, '--harness').at(-1)?.slice(0, 64) || 'oz';
       executionContracts.add(key, selected, harness, initialState(inherited?.gate));
@@ -63,8 +63,8 @@ export class ContractsFeature implements Feature {
   }
 
   addToShape(execution?: Execution): ShapeAdditions {
-    const { executionContracts, selection } = this.deps;
-    const selected = execution ? execution.verdict && executionContracts.get(execution.key) : selection.byDefault();
+    const { executionContracts, selector } = this.deps;
+    const selected = execution ? execution.verdict && executionContracts.get(execution.key) : selector.byDefault();
     if (!selected) return {};
     return { keepsWorkspace: true, files: this.#files, offline: networkRules(selected.contract).length > 0 };
   }

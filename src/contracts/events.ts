@@ -1,6 +1,6 @@
 import type { Verdict } from '../runs/store/execution.js';
 import type { Delivery } from '../warp/api.js';
-import type { Occasion } from '../workspaces/checkpoints/summary.js';
+import type { CheckpointCause } from '../workspaces/checkpoints/summary.js';
 import type { Rule } from './contract.js';
 import type { Handoff } from './gate/machine/state.js';
 import type { Trigger, Verification } from './verification/verifications.js';
@@ -24,13 +24,13 @@ declare module '../runs/store/events.js' {
     network_blocked: { target: string; cause: string; last_shown?: boolean };
     checkpoint_taken: {
       checkpoint: number;
-      trigger: Occasion['trigger'];
+      trigger: CheckpointCause['trigger'];
       reason?: string;
       by?: string;
       changed: number;
       omitted: number;
     };
-    checkpoint_failed: { trigger: Occasion['trigger']; by?: string; message: string };
+    checkpoint_failed: { trigger: CheckpointCause['trigger']; by?: string; message: string };
     checkpoint_downloaded: { checkpoint: number; by: string };
     restored: { checkpoint: number; undo: number; written: number; removed: number; left: number; by: string };
     restore_failed: { checkpoint: number; by: string; message: string };

@@ -16,7 +16,7 @@ export interface ServerProcess {
 }
 
 /** Runs `oz-runtime serve` on a free port with only these settings, and resolves once it is listening. */
-export async function startServer(settings: NodeJS.ProcessEnv, args: string[] = []): Promise<ServerProcess> {
+export async function spawnServer(settings: NodeJS.ProcessEnv, args: string[] = []): Promise<ServerProcess> {
   const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith('OZ_RUNTIME_'));
   const env = { ...Object.fromEntries(inherited), OZ_RUNTIME_LISTEN: '127.0.0.1:0', ...settings };
   const child = spawn(process.execPath, [MAIN, 'serve', ...args], { env, stdio: ['ignore', 'pipe', 'pipe'] });

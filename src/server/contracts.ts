@@ -15,7 +15,7 @@ import { NetworkRecord } from '../contracts/network/network-record.js';
 import { NetworkRule } from '../contracts/network/network-rule.js';
 import { Baselines } from '../contracts/rules/baselines.js';
 import { Rules } from '../contracts/rules/rules.js';
-import { Selection } from '../contracts/selection.js';
+import { ContractSelector } from '../contracts/selector.js';
 import { Telemetry } from '../contracts/telemetry.js';
 import { Verdicts } from '../contracts/verification/verdicts.js';
 import { Verifications } from '../contracts/verification/verifications.js';
@@ -35,7 +35,7 @@ export function buildContracts(foundation: Foundation, runs: RunServices, public
     presets,
     shares: new Shares(db),
     importer: new Importer(db, presets, settings),
-    selection: new Selection(presets, settings),
+    selector: new ContractSelector(presets, settings),
     executionContracts: new ExecutionContracts(db, runs.executions),
     documents: new Documents(db, publicUrl),
     verifications: new Verifications(db),
@@ -43,7 +43,7 @@ export function buildContracts(foundation: Foundation, runs: RunServices, public
     baselines: new Baselines(db, engine),
     checkpointStore: new CheckpointStore(db, cipher, settings),
   };
-  for (const { message, fatal } of stores.selection.faults()) {
+  for (const { message, fatal } of stores.selector.faults()) {
     if (fatal) throw new Error(message);
     log.warn(`${message} Runs that it applies to are refused until it is saved.`);
   }

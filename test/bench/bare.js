@@ -6,8 +6,6 @@ import Fastify from 'fastify';
 const app = Fastify({ bodyLimit: 2 ** 23 });
 const readers = new Set();
 
-app.post('/oz/dispatch', (request, reply) => reply.code(202).send({ run_id: request.body.run_id }));
-
 app.get('/follow', (_request, reply) => {
   reply.hijack().raw.writeHead(200).flushHeaders();
   readers.add(reply.raw);

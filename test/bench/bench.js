@@ -5,7 +5,7 @@ import { cpus, tmpdir, totalmem } from 'node:os';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { chart } from './chart.js';
-import { BENCHMARKS, VENUES } from './list.js';
+import { BENCHMARKS, GROUPS } from './list.js';
 
 const { values, positionals } = parseArgs({
   options: { chart: { type: 'string' }, small: { type: 'boolean' } },
@@ -18,7 +18,7 @@ if (unknown) throw new Error(`There is no benchmark "${unknown}". There are: ${a
 console.log(`${cpus().length} × ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GiB, Node ${process.version}`);
 
 const folder = mkdtempSync(join(tmpdir(), 'oz-bench-'));
-for (const [index, { command, benchmarks }] of VENUES.entries()) {
+for (const [index, { command, benchmarks }] of GROUPS.entries()) {
   const names = (positionals.length > 0 ? positionals : all).filter((name) => name in benchmarks);
   if (names.length === 0) continue;
   const BENCH = JSON.stringify({ names, small: values.small, headlines: join(folder, `${index}.json`) });

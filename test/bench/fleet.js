@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import { standInPayload } from '#src/demo/payload.js';
-import { startServer } from '#src/demo/server-process.js';
+import { spawnServer } from '#src/demo/server-process.js';
 import { StandInWarp } from '#src/demo/stand-in-warp.js';
 import { SimulatedApi } from '../support/simulated-kubernetes.js';
 import { eventually } from '../support/eventually.js';
@@ -32,7 +32,7 @@ export async function fleet(record) {
   const api = await simulatedApi(folder);
   const warp = await new StandInWarp().listen('127.0.0.1');
   const boot = () =>
-    startServer({
+    spawnServer({
       KUBECONFIG: join(folder, 'kubeconfig'),
       OZ_RUNTIME_ENGINE: 'kubernetes',
       OZ_RUNTIME_DATA_DIR: join(folder, 'data'),

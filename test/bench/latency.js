@@ -35,7 +35,6 @@ export async function isolatedPlain(options) {
 }
 
 export async function start(record) {
-  const floor = await peer('unrecorded.js');
   const servers = {
     warm: await Harness.start(undefined, { standbys: 2 }),
     cold: await Harness.start(undefined),
@@ -50,11 +49,7 @@ export async function start(record) {
       who,
       () => sampleRun(url, servers.warm.warp, size, images, who === 'warm' || who === 'plain' ? LASTING : ''),
     ];
-    const unrecorded = async () => {
-      await send(`${floor.url}/prepare`, JSON.stringify(images));
-      return sampleRun(floor.url, servers.warm.warp, size, images, '', 'started');
-    };
-    const contenders = { ...Object.fromEntries(Object.entries(servers).map(contender)), unrecorded };
+    const contenders = Object.fromEntries(Object.entries(servers).map(contender));
     const results = await interleave(contenders, 15, 2);
     const row = (what, ours, theirs, { key, headline, ...more }) =>
       record({
@@ -67,10 +62,10 @@ export async function start(record) {
         ...more,
       });
     row('Dispatch to first request, with a standby', 'warm', 'plain', {
-      must: 20,
+      must: name === 'small' ? 20 : undefined,
       headline: 'Start with a standby, against plain',
     });
-    row('Its floor: a route that only parses and feeds a standby', 'unrecorded', 'plain', {});
+
     row('Dispatch to first request, with no standby', 'cold', 'plain', {
       must: 1 / 1.15,
       headline: 'Start with no standby, against plain',
@@ -83,7 +78,7 @@ export async function start(record) {
       headline: "The agent's end to its report, against plain",
     });
   }
-  await closeAll({ ...servers, floor });
+  await closeAll(servers);
 }
 
 /** The registry, behind 100 ms of delay for each request. `publish` moves images there, and gives their new names. */

@@ -1,5 +1,5 @@
 /** Each benchmark's file and function, under the command that provides its engine. */
-export const VENUES = [
+export const GROUPS = [
   {
     command: ['scripts/with-docker.sh', process.execPath],
     benchmarks: {
@@ -7,7 +7,7 @@ export const VENUES = [
       checks: ['./latency.js', 'registryChecks'],
       'first-sight': ['./latency.js', 'firstSight'],
       burst: ['./throughput.js', 'burst'],
-      accepts: ['./throughput.js', 'accepts'],
+
       history: ['./scale.js', 'history'],
       backlog: ['./scale.js', 'backlog'],
       idle: ['./scale.js', 'idle'],
@@ -22,4 +22,4 @@ export const VENUES = [
   { command: ['test/e2e/kubernetes/run.sh'], benchmarks: { pods: ['./pods.js', 'pods'] } },
 ];
 
-export const BENCHMARKS = Object.assign({}, ...VENUES.map(({ benchmarks }) => benchmarks));
+export const BENCHMARKS = Object.assign({}, ...GROUPS.map(({ benchmarks }) => benchmarks));

@@ -99,7 +99,7 @@ export async function startNomad() {
     register,
     dispatchUrl: `${URL}/v1/job/oz/dispatch`,
     bodyOf: ({ id, body }) => Buffer.from(JSON.stringify({ Meta: { run_id: id }, Payload: body.toString('base64') })),
-    pause: () => post('/v1/operator/scheduler/configuration', { PauseEvalBroker: true }),
+
     close: () => (child.kill('SIGKILL'), once(child, 'exit')),
   };
 }

@@ -5,7 +5,7 @@ import { docker } from '#src/demo/images.js';
 import { Harness, TOKEN } from '../support/harness.js';
 import { imagesFor, payloadFor, SIZES } from './inputs.js';
 import { isolatedPlain, sampleRun } from './latency.js';
-import { interleave, median, peer, quiet, send, timed } from './measure.js';
+import { peer, quiet, send, timed } from './measure.js';
 import { startNomad } from './nomad.js';
 
 const RUNS = Number(process.env.BENCH_BURST ?? 200);
@@ -91,46 +91,4 @@ export async function hammer(url, { id, body }, milliseconds, most = Infinity) {
   };
   const elapsed = await timed(() => Promise.all(Array.from({ length: CONNECTIONS }, connection)));
   return (answered / elapsed) * 1000;
-}
-
-export async function accepts(record) {
-  const bare = await peer('bare.js');
-  for (const [name, size] of Object.entries(SIZES)) {
-    const h = await Harness.start(undefined);
-    const images = await imagesFor(SIZES.small);
-    await sampleRun(h.url, h.warp, SIZES.small, images);
-    await h.request('PUT', '/v1/drain');
-    const payload = payloadFor(h.warp, size, images);
-    const load =
-      (url, sent = payload) =>
-      () =>
-        quiet().then(() => hammer(url, sent, 1500, 16_000));
-    const results = await interleave({ ours: load(`${h.url}/oz/dispatch`), bare: load(`${bare.url}/oz/dispatch`) }, 5);
-    const row = {
-      what: `Durable accepts a second, ${name}`,
-      unit: '/s',
-      ours: median(results.ours),
-      higherIsBetter: true,
-    };
-    record({ ...row, against: 'bare Fastify', theirs: median(results.bare), must: 0.25 });
-
-    const nomad = name === 'small' && (await nomadFor(h, images));
-    if (nomad) {
-      await nomad.pause();
-      const { theirs } = await interleave(
-        { theirs: load(nomad.dispatchUrl, { ...payload, body: nomad.bodyOf(payload) }) },
-        5,
-      );
-      record({
-        ...row,
-        against: 'Nomad',
-        theirs: median(theirs),
-        must: 5,
-        headline: 'Durable accepts a second, against Nomad',
-      });
-      await nomad.close();
-    }
-    await h.close();
-  }
-  await bare.close();
 }

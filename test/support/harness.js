@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { stringify } from 'yaml';
 import { objectsOf, removeInstance } from '#src/demo/clean-up.js';
 import { standInPayload } from '#src/demo/payload.js';
-import { startServer } from '#src/demo/server-process.js';
+import { spawnServer } from '#src/demo/server-process.js';
 import { StandInWarp } from '#src/demo/stand-in-warp.js';
 import { eventually } from './eventually.js';
 import { standInImages } from './images.js';
@@ -39,7 +39,7 @@ export class Harness {
   async boot({ env = {}, args } = {}) {
     const file = join(this.folder, 'settings.yaml');
     writeFileSync(file, stringify(this.settings));
-    this.server = await startServer({ OZ_RUNTIME_CONFIG: file, ...this.env, ...env }, args);
+    this.server = await spawnServer({ OZ_RUNTIME_CONFIG: file, ...this.env, ...env }, args);
     this.#servers.push(this.server);
     this.url = this.server.url;
   }

@@ -2,8 +2,8 @@ import { execFileSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { Session } from '#src/workspaces/checkpoints/session.js';
-import { Snapshots } from '#src/workspaces/checkpoints/snapshots.js';
+import { ShellSession } from '#src/workspaces/checkpoints/shell-session.js';
+import { Checkpointer } from '#src/workspaces/checkpoints/checkpointer.js';
 import { CheckpointStore } from '#src/workspaces/checkpoints/store.js';
 import { Database } from '#src/db/database.js';
 import { Cipher } from '#src/db/cipher.js';
@@ -86,12 +86,12 @@ export class LocalWorkspace {
 
   /** Also leaves in `received` how many bytes the shell sent. */
   take(trigger = 'request') {
-    return this.#during((snapshots) => snapshots.take({ trigger, reason: null, by: null }));
+    return this.#during((checkpointer) => checkpointer.take({ trigger, reason: null, by: null }));
   }
 
   restore(checkpoint) {
-    const release = this.store.use(checkpoint);
-    return this.#during((snapshots) => snapshots.restore(checkpoint, 'admin')).finally(release);
+    const release = this.store.pin(checkpoint);
+    return this.#during((checkpointer) => checkpointer.restore(checkpoint, 'admin')).finally(release);
   }
 
   /** Hands what the test has made to the shell's user. Since chown drops setuid bits, modes are set again. */
@@ -114,9 +114,9 @@ export class LocalWorkspace {
       return channel;
     };
     const taken = async () => this.onTaken?.();
-    return store.inTurn(key, () =>
-      Session.during({ sandboxes: { exec } }, '', Date.now() + settings.checkpoint_timeout, (session) =>
-        work(new Snapshots({ key, session, store, settings, mask: (text) => text, taken })),
+    return store.withLock(key, () =>
+      ShellSession.during({ sandboxes: { exec } }, '', Date.now() + settings.checkpoint_timeout, (session) =>
+        work(new Checkpointer({ key, session, store, settings, mask: (text) => text, taken })),
       ),
     );
   }

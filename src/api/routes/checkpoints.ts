@@ -70,8 +70,8 @@ export const checkpointRoutes: Routes = (app, { checkpoints, checkpointStore: st
     },
     handler: async ({ params, query, body, caller }, reply) => {
       const execution = findUnderContract(executions, params.run_id, query.execution_id, 409);
-      const occasion = { trigger: 'request', reason: body.reason?.trim() || null, by: caller.name } as const;
-      return reply.code(201).send(view(await checkpoints.take(execution.key, occasion), execution));
+      const cause = { trigger: 'request', reason: body.reason?.trim() || null, by: caller.name } as const;
+      return reply.code(201).send(view(await checkpoints.take(execution.key, cause), execution));
     },
   });
 

@@ -5,7 +5,7 @@ import { AllExecutionsQuery, findExecution, type Routes, RUN_PROBLEMS, RunParams
 import { Problem, problems } from '../problem.js';
 import { Described, Shared, Strict } from '../schemas/builders.js';
 import { Event, eventView } from '../schemas/run.js';
-import { EVENT_STREAM, sendStream, serverSentEvent, untilGone } from '../streaming.js';
+import { abortOnDisconnect, EVENT_STREAM, sendStream, serverSentEvent } from '../streaming.js';
 
 /** Reads from the database at the client's pace, so nothing piles up behind a slow one. */
 async function* followEvents(events: EventLog, after: number, signal: AbortSignal): AsyncIterable<string> {
@@ -67,7 +67,7 @@ export const eventRoutes: Routes = (app, { events, executions, stopping }) => {
       const newest = events.lastId();
       const after = Number(headers['last-event-id'] ?? query.after ?? newest);
       if (!Number.isInteger(after)) throw Problem.inField('Last-Event-ID', "must be an event's id");
-      const signal = untilGone(reply, stopping);
+      const signal = abortOnDisconnect(reply, stopping);
       // An id from the future belongs to a database that has since been restored.
       await sendStream(reply, EVENT_STREAM, followEvents(events, Math.min(after, newest), signal), signal);
     },

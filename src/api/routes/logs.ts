@@ -4,7 +4,7 @@ import type { Chunk } from '../../runs/logs/log-store.js';
 import { ExecutionIdQuery, findExecution, type Routes, RUN_PROBLEMS, RunParams } from '../context.js';
 import { Problem } from '../problem.js';
 import { Strict } from '../schemas/builders.js';
-import { EVENT_STREAM, sendStream, serverSentEvent, untilGone } from '../streaming.js';
+import { abortOnDisconnect, EVENT_STREAM, sendStream, serverSentEvent } from '../streaming.js';
 
 /** Readers who follow one log are given the same chunks, so each is encoded once. */
 const encoded = new WeakMap<Chunk, Buffer>();
@@ -64,7 +64,7 @@ export const logRoutes: Routes = (app, context) => {
         }
       }
       const events = headers.accept?.includes(EVENT_STREAM) ?? false;
-      const signal = untilGone(reply, stopping);
+      const signal = abortOnDisconnect(reply, stopping);
       const chunks = readLog(context, key, { offset, follow: query.follow ?? events, signal });
       await sendStream(
         reply,

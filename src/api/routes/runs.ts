@@ -14,7 +14,7 @@ import {
 import { Problem, problems } from '../problem.js';
 import { Described, Nullable, OneOf, Shared, Strict } from '../schemas/builders.js';
 import { Run, runViews } from '../schemas/run.js';
-import { untilGone } from '../streaming.js';
+import { abortOnDisconnect } from '../streaming.js';
 
 const { Optional } = Type;
 const LONGEST_WAIT_MS = 3_600_000;
@@ -143,7 +143,7 @@ export const runRoutes: Routes = (app, context) => {
     handler: async ({ params, query }, reply) => {
       const wait = readWait(query.wait);
       const { key } = findExecution(executions, params.run_id, query.execution_id);
-      if (wait > 0) await untilSettled(context, key, wait, untilGone(reply, stopping));
+      if (wait > 0) await untilSettled(context, key, wait, abortOnDisconnect(reply, stopping));
       const all = executions.ofRun(params.run_id);
       const views = runViews(all, context);
       const chosen = views[all.findIndex((execution) => execution.key === key)];

@@ -10,7 +10,7 @@ import { fileURLToPath } from 'node:url';
 import { type DemoBackend, dockerBackend, hostBackend } from '../../demo/backends.js';
 import { publishShop } from '../../demo/contract-scenarios.js';
 import { populate } from '../../demo/populate.js';
-import { MAIN, type ServerProcess, startServer } from '../../demo/server-process.js';
+import { MAIN, type ServerProcess, spawnServer } from '../../demo/server-process.js';
 import { StandInForge } from '../../demo/stand-in-forge.js';
 import { StandInWarp } from '../../demo/stand-in-warp.js';
 import { tour } from '../../demo/tour.js';
@@ -42,7 +42,7 @@ async function runDemo(backend: DemoBackend, { folder, keep, interrupted, publis
   let server: ServerProcess | undefined;
   try {
     await Promise.all([warp.listen(backend.address), forge?.listen(backend.address)]);
-    server = await startServer({
+    server = await spawnServer({
       OZ_RUNTIME_DATA_DIR: join(folder, 'data'),
       OZ_RUNTIME_TOKEN: token,
       OZ_RUNTIME_MAX_RUNS: '3',

@@ -80,7 +80,7 @@ export function useResource<T>(path: string, options: Options<T> = {}): Resource
 }
 
 /** A part of one execution, such as `/events`. Its run's events reload it, or only those of the given types. */
-export function useRunResource<T>({ run_id, execution_id }: Run, part: string, types?: string[]): Resource<T> {
+export function useRunResource<T>({ run_id, execution_id }: Run, part: string, types?: Event['type'][]): Resource<T> {
   return useResource(runPath(run_id, part, execution_id), {
     changedBy: (event) => event.run_id === run_id && (types?.includes(event.type) ?? true),
   });

@@ -8,7 +8,9 @@ const SOURCES: Detail = { finish_task: 'the agent', warp: "the run's state at Wa
 const SENT: Detail = { sent: 'Warp took it', rejected: 'Warp refused it', retry: 'It did not get through' };
 
 /** For each type of event, a heading, and a sentence where one reads better than the event's fields. */
-const DESCRIPTIONS: Record<string, [heading: string, sentence?: (detail: Detail) => string | undefined]> = {
+const DESCRIPTIONS: Partial<
+  Record<Event['type'], [heading: string, sentence?: (detail: Detail) => string | undefined]>
+> = {
   hooks_seen: ['Hooks fired', ({ kind }) => `The ${kind} hooks reach the gate`],
   verified: [
     'Verified',

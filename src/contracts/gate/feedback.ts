@@ -1,5 +1,5 @@
 import type { Contract } from '../contract.js';
-import { BRIEF, FAILURE_FORM } from '../verification/handoff-summary.js';
+import { FAILURE_FORM, MAX_SUMMARY_LENGTH } from '../verification/handoff-summary.js';
 import type { Verification } from '../verification/verifications.js';
 import { FINISH_TASK } from './finish-task.js';
 
@@ -47,7 +47,7 @@ export function briefing(
   const { checks } = contract.verifier;
   const summary = isChild
     ? 'Its summary is all that the parent run gets, so it must hold the whole answer and point to nothing above it.'
-    : `Its summary is a brief outcome, of at most ${BRIEF} characters.`;
+    : `Its summary is a brief outcome, of at most ${MAX_SUMMARY_LENGTH} characters.`;
   const handoff = usesFinishTask
     ? `Before you stop, run this as a command of its own: ${FINISH_TASK} --status success --summary '<text>'\n${summary} If you cannot do the work, use --status failure with this summary:\n${FAILURE_FORM}`
     : `When you finish, report the outcome. ${summary} If you cannot do the work, report that you are blocked, in this form:\n${FAILURE_FORM}`;

@@ -52,8 +52,8 @@ export class HookHandler {
 
   #askGateOnce(key: number, event: HookEvent, request: HookRequest): Promise<Answer> {
     if (request.kind !== 'warp' || event.is !== 'before_tool' || !event.id) return this.#askGate(key, event, request);
-    // Of an MCP call's two hooks, only one may name its server.
-    const callId = hash('sha256', JSON.stringify([key, event.id, { ...event.call, server: undefined }]));
+
+    const callId = hash('sha256', JSON.stringify([key, event.id, event.call]));
     const answer =
       this.#recentAnswers.get(callId) ??
       this.#askGate(key, event, request).catch((error: unknown) => {

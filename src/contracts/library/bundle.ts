@@ -1,8 +1,8 @@
 import { Type } from 'typebox';
 import { StrictObject } from '../../config/values.js';
+import { Conflict } from '../conflict.js';
 import { PRESET_NAME, readContract, verifierFaults, type WrittenContract, type WrittenVerifier } from '../contract.js';
 import { InvalidContract, schemaFaults, throwFirst, under } from '../faults.js';
-import { Conflict } from '../verification/verdicts.js';
 import { type Preset, PRESET_KINDS, type PresetKind, type Presets, verifierNamedBy } from './presets.js';
 
 const FORMAT = 'oz-runtime-library';

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import type { Database } from '../../db/database.js';
-import { Conflict } from '../verification/verdicts.js';
+import { Conflict } from '../conflict.js';
 import type { Bundle, BundleEntry } from './bundle.js';
 import type { PresetKind } from './presets.js';
 

@@ -65,7 +65,7 @@ function withScheme(url: string): string | undefined {
 }
 
 /** Reads the corporate proxy from the first of these environments that names one. */
-export function upstreamOf(...sources: NodeJS.ProcessEnv[]): Upstream {
+export function corporateProxyOf(...sources: NodeJS.ProcessEnv[]): Upstream {
   for (const env of sources) {
     const read = (name: string): string => (env[name] ?? env[name.toUpperCase()] ?? '').trim();
     const http = withScheme(read('http_proxy'));

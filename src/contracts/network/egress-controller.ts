@@ -7,7 +7,7 @@ import { type Grant, type Order, PROXY_PORT, type Upstream } from '../../proxy/p
 import type { Feature } from '../../runs/feature.js';
 import { type PeriodicTask, PeriodicTasks } from '../../runs/scheduling/periodic-tasks.js';
 import type { ContractStores } from '../stores.js';
-import { upstreamFault, upstreamOf } from './allow-list.js';
+import { corporateProxyOf, upstreamFault } from './allow-list.js';
 import type { NetworkRecord } from './network-record.js';
 import { probeFault, type ProbeFault } from './probe-result.js';
 import { ProxyConnection } from './proxy-connection.js';
@@ -61,7 +61,7 @@ export class EgressController implements Feature {
 
   constructor(private readonly deps: Dependencies) {
     this.#tasks = new PeriodicTasks(deps.log);
-    this.#upstream = upstreamOf(deps.settings.environment, process.env);
+    this.#upstream = corporateProxyOf(deps.settings.environment, process.env);
   }
 
   start(): void {

@@ -1,7 +1,7 @@
 import type { Outcome } from '../../runs/store/execution.js';
 import type { Contract, Rule } from '../contract.js';
 import type { Handoff } from '../gate/machine/state.js';
-import { type Audience, summaryFaults } from './handoff-summary.js';
+import { type SummaryContext, summaryFaults } from './handoff-summary.js';
 
 /** Raise this with any change to how evidence is graded, here or in handoff-summary.ts. */
 const GRADER_VERSION = 1;
@@ -32,7 +32,7 @@ export interface RuleFinding {
 }
 
 /** All that a verification saw. Grading reads nothing else, so that it can be done again. */
-export interface Evidence extends Audience {
+export interface Evidence extends SummaryContext {
   checks: CheckResult[];
   handoff: Handoff | null;
   /** False in the middle of a turn whose handoff can only be known from Warp afterwards. */

@@ -1,7 +1,7 @@
 import type { Handoff } from '../gate/machine/state.js';
 import { type Block, readMarkdown } from './markdown.js';
 
-export const BRIEF = 2000;
+export const MAX_SUMMARY_LENGTH = 2000;
 export const FAILURE_FORM =
   'Cause: <what went wrong>\nOwner: <who can fix it>\nAction: <what they must do to unblock it>';
 
@@ -70,14 +70,14 @@ function isLinkTo(href: string, canonical: string): boolean {
   return link.origin === wanted.origin && link.pathname.replace(/\/$/, '') === wanted.pathname;
 }
 
-export interface Audience {
+export interface SummaryContext {
   /** The run has a parent, to which Warp sends the summary as its completion message. */
   child: boolean;
   documents: { key: string; url: string }[];
 }
 
 /** What is wrong with a handoff's summary, in words for the agent. */
-export function summaryFaults({ status, summary, source }: Handoff, { child, documents }: Audience): string[] {
+export function summaryFaults({ status, summary, source }: Handoff, { child, documents }: SummaryContext): string[] {
   const { blocks, links } = readMarkdown(summary);
   if (status === 'failure') return failureFaults(blocks);
 
@@ -96,9 +96,9 @@ export function summaryFaults({ status, summary, source }: Handoff, { child, doc
       'The summary points to something outside it. It is all that the parent run gets, so put the answer itself in it.',
     );
   }
-  if (!child && writtenByAgent && summary.length - links.join('').length > BRIEF) {
+  if (!child && writtenByAgent && summary.length - links.join('').length > MAX_SUMMARY_LENGTH) {
     faults.push(
-      `The summary must be a brief outcome, of at most ${BRIEF} characters. Save the details with oz-document, and link them.`,
+      `The summary must be a brief outcome, of at most ${MAX_SUMMARY_LENGTH} characters. Save the details with oz-document, and link them.`,
     );
   }
   const unlinked = documents.filter(({ url }) => !links.some((href) => isLinkTo(href, url)));

@@ -1,12 +1,10 @@
+import { Conflict } from '../conflict.js';
 import { type Contract, digestOf } from '../contract.js';
 import type { GateStore } from '../gate/gate-store.js';
 import type { ReachedVerdict } from '../gate/machine/state.js';
 import type { ContractStores } from '../stores.js';
 import { grade } from './grader.js';
 import type { NewVerification, Verification } from './verifications.js';
-
-/** What was asked does not fit the state that the run is in. The message is for the caller. */
-export class Conflict extends Error {}
 
 interface Dependencies extends Pick<ContractStores, 'db' | 'runs' | 'verifications' | 'telemetry'> {
   gateStore: GateStore;

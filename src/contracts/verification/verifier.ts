@@ -3,6 +3,7 @@ import { LaunchError, NoCapacity } from '../../engine/errors.js';
 import { SandboxInterrupted } from '../../runs/sandboxes/command.js';
 import { WorkspaceGone } from '../../runs/sandboxes/workspaces.js';
 import { takeFingerprint } from '../../workspaces/fingerprint.js';
+import { Conflict } from '../conflict.js';
 import { type Enforcer, joinFindings } from '../enforcer.js';
 import type { ExecutionContract } from '../execution-contracts.js';
 import type { GateStore } from '../gate/gate-store.js';
@@ -10,7 +11,7 @@ import type { GateState, Handoff, ReachedVerdict } from '../gate/machine/state.j
 import type { ContractStores } from '../stores.js';
 import { notRun, runCheck } from './checks.js';
 import { type CheckResult, type Evidence, grade, type RuleFinding } from './grader.js';
-import { Conflict, type Verdicts } from './verdicts.js';
+import type { Verdicts } from './verdicts.js';
 import type { Trigger, Verification } from './verifications.js';
 
 export interface VerifyRequest {

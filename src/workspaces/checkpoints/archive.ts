@@ -48,7 +48,7 @@ async function fill(pack: tar.Pack, tree: Tree, chunks: Chunks, mtime: Date): Pr
 /** Streams a checkpoint as a tar archive, which is made only as fast as it is read. */
 export function archiveOf(store: CheckpointStore, checkpoint: Checkpoint): Readable {
   async function* pieces(): AsyncGenerator<Buffer> {
-    const release = store.use(checkpoint);
+    const release = store.pin(checkpoint);
     const pack = tar.pack();
     try {
       const tree = await store.tree(checkpoint);

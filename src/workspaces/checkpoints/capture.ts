@@ -1,7 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
 import { batchesOf } from './batches.js';
 import { CHUNK_BYTES, type Chunks } from './chunks.js';
-import { call, type Session } from './session.js';
+import { call, type ShellSession } from './shell-session.js';
 import { CheckpointFailed, eachOf, type Entry, type Tree } from './tree.js';
 
 type File = Entry & { kind: 'file' };
@@ -24,7 +24,7 @@ export async function reuseUnchanged(tree: Tree, earlier: Tree): Promise<{ files
   return { files, links };
 }
 
-export async function readLinks(tree: Tree, paths: string[], session: Session): Promise<void> {
+export async function readLinks(tree: Tree, paths: string[], session: ShellSession): Promise<void> {
   for await (const batch of batchesOf(paths)) {
     const targets = await session.parts(call('targets', ...batch));
     batch.forEach((path, index) => {
@@ -39,7 +39,7 @@ export async function readLinks(tree: Tree, paths: string[], session: Session): 
 export async function readFiles(
   tree: Tree,
   paths: string[],
-  { session, chunks, checkSpace }: { session: Session; chunks: Chunks; checkSpace: () => Promise<void> },
+  { session, chunks, checkSpace }: { session: ShellSession; chunks: Chunks; checkSpace: () => Promise<void> },
 ): Promise<void> {
   let pending: { file: File; content: Buffer }[] = [];
   let pendingBytes = 0;

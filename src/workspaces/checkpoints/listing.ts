@@ -1,6 +1,6 @@
 import { constants } from 'node:fs';
 import type { Settings } from '../../config/settings.js';
-import { call, type Session } from './session.js';
+import { call, type ShellSession } from './shell-session.js';
 import { CheckpointFailed, type Entry, parentOf, readable, type Tree } from './tree.js';
 
 export type Coverage = Pick<Settings, 'checkpoint_exclude' | 'checkpoint_file_limit' | 'checkpoint_max_files'>;
@@ -50,7 +50,7 @@ function parse(record: string): Status {
 }
 
 /** Lists a workspace by its metadata alone. */
-export async function listWorkspace(session: Session, coverage: Coverage): Promise<Listing> {
+export async function listWorkspace(session: ShellSession, coverage: Coverage): Promise<Listing> {
   const excluded = coverage.checkpoint_exclude.map((name) => Buffer.from(name).toString('latin1'));
   const tree: Tree = new Map();
   const closed = new Set<string>();

@@ -2,7 +2,7 @@ import { batchesOf } from './batches.js';
 import type { Chunks } from './chunks.js';
 import { type Coverage, listWorkspace } from './listing.js';
 import { isOmitted, type RestorePlan } from './plan.js';
-import { call, type Session } from './session.js';
+import { call, type ShellSession } from './shell-session.js';
 import { groupBy, parentOf, type Tree } from './tree.js';
 
 const ONE_REQUEST = { count: 1000, bytes: 256 * 1024 };
@@ -66,7 +66,7 @@ async function* callsFor(plan: RestorePlan, wanted: Tree, chunks: Chunks): Async
 export async function applyPlan(
   plan: RestorePlan,
   wanted: Tree,
-  { session, chunks, timeout }: { session: Session; chunks: Chunks; timeout: number },
+  { session, chunks, timeout }: { session: ShellSession; chunks: Chunks; timeout: number },
 ): Promise<string[]> {
   const failed = new Set<string>();
   for await (const calls of batchesOf(callsFor(plan, wanted, chunks), ONE_REQUEST)) {
@@ -77,7 +77,7 @@ export async function applyPlan(
 }
 
 /** Lists a workspace that is about to be restored. Paths that have become unreadable are made readable first. */
-export async function listForRestore(session: Session, coverage: Coverage, wanted: Tree): Promise<Tree> {
+export async function listForRestore(session: ShellSession, coverage: Coverage, wanted: Tree): Promise<Tree> {
   const tried = new Set<string>();
   for (;;) {
     const { tree, closed } = await listWorkspace(session, coverage);

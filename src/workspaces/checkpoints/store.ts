@@ -62,13 +62,13 @@ export class CheckpointStore {
   }
 
   /** Keeps the limits from removing a checkpoint until the returned function is called. */
-  use({ id }: Checkpoint): () => void {
+  pin({ id }: Checkpoint): () => void {
     this.#inUse.push(id);
     return () => void this.#inUse.splice(this.#inUse.indexOf(id), 1);
   }
 
   /** Runs `work` under the execution's lock, which anything that adds or removes its content must hold. */
-  inTurn<T>(key: number, work: () => Promise<T>): Promise<T> {
+  withLock<T>(key: number, work: () => Promise<T>): Promise<T> {
     return this.#lock.run(key, work);
   }
 
@@ -105,12 +105,12 @@ export class CheckpointStore {
   /** Drops an execution's oldest checkpoints, but never its newest, until it is within its limit. Needs its lock. */
   async enforceLimit(key: number): Promise<void> {
     const isOver = (): boolean => this.chunks(key).bytes > this.limits.checkpoint_limit;
-    if (isOver()) await this.tidy(key);
-    while (isOver() && this.#dropOldest(key)) await this.tidy(key);
+    if (isOver()) await this.removeUnusedChunks(key);
+    while (isOver() && this.#dropOldest(key)) await this.removeUnusedChunks(key);
   }
 
   /** Removes the content that none of an execution's checkpoints refers to. Needs its lock. */
-  tidy(key: number): Promise<void> {
+  removeUnusedChunks(key: number): Promise<void> {
     this.db.sql('DELETE FROM checkpoints WHERE key = ? AND sealed_by != ?').run(key, this.cipher.fingerprint);
     const rows = this.db.sql<{ pages: string }>('SELECT pages FROM checkpoints WHERE key = ?').all(key);
     return this.chunks(key).keepOnly(rows.flatMap(({ pages }) => JSON.parse(pages) as number[]));
@@ -118,19 +118,19 @@ export class CheckpointStore {
 
   /** Removes what retention, the limits and interrupted checkpoints have left behind. */
   async sweep(): Promise<void> {
-    await this.#tidyUnlocked();
+    await this.#removeUnusedChunksOfUnlocked();
     await this.#enforceTotalLimit();
   }
 
-  async #tidyUnlocked(): Promise<void> {
+  async #removeUnusedChunksOfUnlocked(): Promise<void> {
     for (const { key } of this.db.sql<{ key: number }>('SELECT key FROM checkpoint_usage WHERE untidy').all())
-      if (!this.#lock.isHeld(key)) await this.#lock.run(key, () => this.tidy(key));
+      if (!this.#lock.isHeld(key)) await this.#lock.run(key, () => this.removeUnusedChunks(key));
   }
 
   async #enforceTotalLimit(exceptKey?: number): Promise<boolean> {
     const total = this.db.sql<{ bytes: number }>('SELECT total(bytes) AS bytes FROM checkpoint_usage');
     const fits = (): boolean => (total.get()?.bytes ?? 0) <= this.limits.checkpoint_total_limit;
-    if (!fits()) await this.#tidyUnlocked();
+    if (!fits()) await this.#removeUnusedChunksOfUnlocked();
     if (fits()) return true;
     const finished = this.db.sql<{ key: number }>(
       "SELECT key FROM checkpoint_usage LEFT JOIN executions USING (key) WHERE coalesce(state, 'finished') = 'finished' ORDER BY key",
@@ -139,7 +139,7 @@ export class CheckpointStore {
       if (key === exceptKey || this.#lock.isHeld(key) || this.#ids(key).some((id) => this.#inUse.includes(id)))
         continue;
       this.db.sql('DELETE FROM checkpoints WHERE key = ?').run(key);
-      await this.#lock.run(key, () => this.tidy(key));
+      await this.#lock.run(key, () => this.removeUnusedChunks(key));
       if (fits()) return true;
     }
     return false;

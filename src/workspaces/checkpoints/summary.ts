@@ -6,7 +6,7 @@ export const CHANGES = ['added', 'modified', 'deleted'] as const;
 export const MAX_LISTED_PATHS = 200;
 
 /** Why a checkpoint was taken, and by whom. */
-export interface Occasion {
+export interface CheckpointCause {
   trigger: (typeof TRIGGERS)[number];
   reason: string | null;
   by: string | null;
@@ -23,7 +23,7 @@ interface Comparison extends Record<Change, number> {
   omissions: { path: string; why: Omission }[];
 }
 
-export type Summary = Occasion & Comparison & { stored_bytes: number; duration_ms: number };
+export type Summary = CheckpointCause & Comparison & { stored_bytes: number; duration_ms: number };
 
 export async function compare(tree: Tree, earlier: Tree, mask: (text: string) => string): Promise<Comparison> {
   const counts = { files: 0, bytes: 0, added: 0, modified: 0, deleted: 0, omitted: 0 };

@@ -5,7 +5,7 @@ import t from 'tap';
 import { parse, parseAllDocuments } from 'yaml';
 import { loadSettings } from '#src/config/settings.js';
 import { readContract } from '#src/contracts/contract.js';
-import { Selection } from '#src/contracts/selection.js';
+import { ContractSelector } from '#src/contracts/selector.js';
 import { mapImage } from '#src/image-names/rules.js';
 import { cli, scratch } from '../../support/run-cli.js';
 
@@ -78,7 +78,7 @@ t.test('a handoff-only default contract is offered, and written on request', asy
   await init(t, ['--require-handoff', '--out', folder]);
   const settings = loadSettings({ OZ_RUNTIME_CONFIG: join(folder, 'settings.yaml') });
   const presets = { contractFrom: (given) => ({ contract: readContract(given) }) };
-  const { contract } = new Selection(presets, settings).byDefault();
+  const { contract } = new ContractSelector(presets, settings).byDefault();
   t.strictSame([contract.require_handoff, contract.verifier.checks], [true, []]);
 });
 

@@ -2,7 +2,7 @@ import { cpSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
 import { docker } from '#src/demo/images.js';
-import { startServer } from '#src/demo/server-process.js';
+import { spawnServer } from '#src/demo/server-process.js';
 import { eventually } from '../../support/eventually.js';
 import { Harness } from '../../support/harness.js';
 
@@ -21,7 +21,7 @@ await t.test('a restart adopts agents, collects those that ended, and keeps logs
   const sandboxes = await Promise.all([talker, quitter, stopped].map((id) => sandboxOf(h, id)));
   const { deadline_at } = await h.show(talker);
 
-  await t.rejects(startServer({ OZ_RUNTIME_DATA_DIR: h.settings.data_dir }), /Another oz-runtime is serving/);
+  await t.rejects(spawnServer({ OZ_RUNTIME_DATA_DIR: h.settings.data_dir }), /Another oz-runtime is serving/);
   t.equal(statSync(h.settings.data_dir).mode & 0o777, 0o700);
 
   t.equal(await h.stop('SIGTERM'), 0);

@@ -1,5 +1,5 @@
 import t from 'tap';
-import { allowList, upstreamFault, upstreamOf, useProxy } from '#src/contracts/network/allow-list.js';
+import { allowList, upstreamFault, corporateProxyOf, useProxy } from '#src/contracts/network/allow-list.js';
 import { probeFault } from '#src/contracts/network/probe-result.js';
 import { runScript } from '#src/engine/docker/firewall/script.js';
 import { canonicalHost, forbidding, isAllowed, isExcepted } from '#src/proxy/hosts.js';
@@ -45,17 +45,17 @@ t.test('blocked ranges and loopback are forbidden in every spelling', async (t) 
 
 t.test("the corporate proxy is the operator's for runs, or else the server's own", async (t) => {
   const own = { HTTPS_PROXY: ' proxy.test:8080 ', NO_PROXY: '.corp.test, 10.0.0.0/8,git.test:8443,bad/x' };
-  const { http, https, except } = upstreamOf({}, own);
+  const { http, https, except } = corporateProxyOf({}, own);
   t.same([http, https], [undefined, 'http://proxy.test:8080']);
-  t.equal(upstreamOf({ http_proxy: 'http://runs.test' }, own).https, 'http://runs.test');
+  t.equal(corporateProxyOf({ http_proxy: 'http://runs.test' }, own).https, 'http://runs.test');
   const hosts = ['corp.test', 'a.corp.test', '10.1.2.3', 'xcorp.test', 'git.test', '203.0.113.1'];
   t.same(
     hosts.filter((host) => isExcepted(except, target(host))),
     hosts.slice(0, 3),
   );
-  t.equal(upstreamFault(upstreamOf(own)), undefined);
-  t.match(upstreamFault(upstreamOf({ https_proxy: 'localhost:3128' })), /on loopback/);
-  t.match(upstreamFault(upstreamOf({ https_proxy: 'http://a b' })), /not a URL/);
+  t.equal(upstreamFault(corporateProxyOf(own)), undefined);
+  t.match(upstreamFault(corporateProxyOf({ https_proxy: 'localhost:3128' })), /on loopback/);
+  t.match(upstreamFault(corporateProxyOf({ https_proxy: 'http://a b' })), /not a URL/);
   t.ok(isExcepted(['*'], target('any.test')));
 });
 

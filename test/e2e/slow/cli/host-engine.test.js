@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import t from 'tap';
 import { standInPayload } from '#src/demo/payload.js';
-import { startServer } from '#src/demo/server-process.js';
+import { spawnServer } from '#src/demo/server-process.js';
 import { StandInWarp } from '#src/demo/stand-in-warp.js';
 import { cli, scratch } from '../../../support/run-cli.js';
 
@@ -24,7 +24,7 @@ t.test(
     };
     mkdirSync(serving.TMPDIR);
     const warp = await new StandInWarp().listen('127.0.0.1');
-    const server = await startServer(serving);
+    const server = await spawnServer(serving);
     const payload = standInPayload({
       warpUrl: warp.url,
       image: 'ubuntu:22.04',

@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import t from 'tap';
 import { standInPayload } from '#src/demo/payload.js';
-import { startServer } from '#src/demo/server-process.js';
+import { spawnServer } from '#src/demo/server-process.js';
 import { StandInWarp } from '#src/demo/stand-in-warp.js';
 import { HostEngine } from '#src/engine/host/host-engine.js';
 import { eventually } from '../../../support/eventually.js';
@@ -25,7 +25,7 @@ const env = {
   NO_PROXY: '127.0.0.1',
   OPERATORS_OWN_TOKEN: 'not-for-agents',
 };
-let server = await startServer(env);
+let server = await spawnServer(env);
 const sandboxes = join(folder, `oz-runtime-${server.instance}`);
 t.teardown(async () => {
   await stop('SIGKILL');
@@ -133,7 +133,7 @@ for (const signal of ['SIGKILL', 'SIGTERM']) {
     const engine = new HostEngine({ instance: server.instance, env });
     const running = async () => (await engine.sandboxes.list()).filter((sandbox) => sandbox.running).length;
     await eventually('standbys and the reporter have exited, leaving two agents', async () => (await running()) === 2);
-    server = await startServer({ ...env, TMPDIR: tmpdir() });
+    server = await spawnServer({ ...env, TMPDIR: tmpdir() });
 
     t.hasStrict(await finished(ending), { outcome: 'failed', exit_code: 7, log: 'before\nmeanwhile\n' });
     await printed(lasting, '2000');
@@ -152,7 +152,7 @@ await t.test('an agent that went down with the machine is lost and reported, nev
   const keeper = parseInt(await logs(id));
   await stop('SIGKILL');
   process.kill(-keeper, 'SIGKILL');
-  server = await startServer(env);
+  server = await spawnServer(env);
   t.hasStrict(await finished(id), {
     outcome: 'failed',
     failure: { reason: 'container_lost' },

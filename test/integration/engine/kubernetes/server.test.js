@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import t from 'tap';
 import { standInPayload } from '#src/demo/payload.js';
-import { startServer } from '#src/demo/server-process.js';
+import { spawnServer } from '#src/demo/server-process.js';
 import { StandInWarp } from '#src/demo/stand-in-warp.js';
 import { eventually } from '../../../support/eventually.js';
 import { SimulatedApi } from '../../../support/simulated-kubernetes.js';
@@ -15,7 +15,7 @@ async function start(t, settings) {
   const env = Object.entries({ pull_policy: 'never', standbys: '0', min_free_space: '16MiB', ...given });
   const variables = Object.fromEntries(env.map(([name, value]) => [`OZ_RUNTIME_${name.toUpperCase()}`, value]));
   let server;
-  const boot = async () => (server = await startServer({ KUBECONFIG: join(folder, 'config'), ...variables }));
+  const boot = async () => (server = await spawnServer({ KUBECONFIG: join(folder, 'config'), ...variables }));
   const crash = () => (server.child.kill('SIGKILL'), server.exited);
   const ask = async (path, body) => {
     const headers = { authorization: `Bearer ${given.token}`, 'content-type': 'application/json' };

@@ -13,7 +13,7 @@ export function call(name: string, ...words: string[]): string {
 }
 
 /** One shell in a sandbox, which answers one request at a time. */
-export class Session {
+export class ShellSession {
   readonly #output: AsyncIterator<Buffer, undefined>;
 
   private constructor(
@@ -28,7 +28,7 @@ export class Session {
     engine: { sandboxes: Pick<EngineSandboxes, 'exec'> },
     sandbox: string,
     deadline: number,
-    work: (session: Session) => Promise<T>,
+    work: (session: ShellSession) => Promise<T>,
   ): Promise<T> {
     const mark = randomBytes(16).toString('hex');
     const channel = await engine.sandboxes.exec(sandbox, [...SESSION, 'sh', mark]).catch((error: unknown) => {
@@ -36,7 +36,7 @@ export class Session {
     });
     channel.input.on('error', () => undefined);
     try {
-      return await work(new Session(channel, mark, deadline));
+      return await work(new ShellSession(channel, mark, deadline));
     } finally {
       channel.output.destroy();
       channel.close();

@@ -6,10 +6,12 @@ import type { Dispatch } from '../warp/dispatch.js';
 import { type Contract, ContractSchema, InvalidContract, under, VerifierSchema } from './contract.js';
 import type { Presets } from './library/presets.js';
 
-export interface Selected {
+export interface SelectedContract {
   contract: Contract;
   /** Where it came from, such as `contract_rules[0] (fix-and-prove@2)`. */
   source: string;
+  /** Nothing but `default_contract` selected it. */
+  isDefault?: boolean;
 }
 
 /** The settings file has only text, so its flags and numbers are converted first. */
@@ -33,14 +35,14 @@ function parseContract(json: string): unknown {
 }
 
 /** Decides which contract a dispatch comes under. */
-export class Selection {
+export class ContractSelector {
   constructor(
     private readonly presets: Presets,
     private readonly settings: Pick<Settings, 'default_contract' | 'contract_rules'>,
   ) {}
 
   /** Throws InvalidContract if the contract cannot be read, since a run without it could falsely succeed. */
-  select(dispatch: Dispatch): Selected | undefined {
+  select(dispatch: Dispatch): SelectedContract | undefined {
     if (dispatch.contract !== undefined) return this.#read('contract', dispatch.contract);
     const run = { image: dispatch.image, metadata: Object.fromEntries(metadataOf(dispatch.env)) };
     const index = this.settings.contract_rules.findIndex(
@@ -51,9 +53,9 @@ export class Selection {
     return named ? this.#read('WARP_METADATA_CONTRACT', named) : this.byDefault();
   }
 
-  byDefault(): Selected | undefined {
+  byDefault(): SelectedContract | undefined {
     const { default_contract: written } = this.settings;
-    return written === undefined ? undefined : this.#readSetting('default_contract', written);
+    return written === undefined ? undefined : { ...this.#readSetting('default_contract', written), isDefault: true };
   }
 
   /** Validates the contracts in the settings. A missing preset is not fatal, because it can be saved later. */
@@ -73,16 +75,16 @@ export class Selection {
     });
   }
 
-  #byRule(index: number): Selected {
+  #byRule(index: number): SelectedContract {
     return this.#readSetting(`contract_rules[${index}].contract`, this.settings.contract_rules[index]?.contract);
   }
 
-  #readSetting(source: string, written: unknown): Selected {
+  #readSetting(source: string, written: unknown): SelectedContract {
     const decoded = under(source, () => fromSettings(written));
     return this.#read(source, decoded);
   }
 
-  #read(source: string, given: unknown): Selected {
+  #read(source: string, given: unknown): SelectedContract {
     const { contract, preset } = under(source, () => this.presets.contractFrom(given));
     return { contract, source: preset ? `${source} (${preset.name}@${preset.version})` : source };
   }

@@ -4,9 +4,9 @@ import { readFiles, readLinks, reuseUnchanged } from './capture.js';
 import { type Coverage, listWorkspace } from './listing.js';
 import { planRestore } from './plan.js';
 import { applyPlan, listForRestore } from './restore.js';
-import type { Session } from './session.js';
+import type { ShellSession } from './shell-session.js';
 import type { Checkpoint, CheckpointStore } from './store.js';
-import { compare, MAX_LISTED_PATHS, type Occasion } from './summary.js';
+import { type CheckpointCause, compare, MAX_LISTED_PATHS } from './summary.js';
 import { CheckpointFailed, eachOf, type Omission, shownPath, type Tree } from './tree.js';
 
 export interface Restored {
@@ -21,7 +21,7 @@ export interface Restored {
 
 interface Dependencies {
   key: number;
-  session: Session;
+  session: ShellSession;
   store: CheckpointStore;
   settings: Coverage & Pick<Settings, 'checkpoint_limit' | 'checkpoint_timeout'>;
   mask: (text: string) => string;
@@ -30,15 +30,15 @@ interface Dependencies {
 }
 
 /** Takes and restores the checkpoints of one workspace. The caller must hold the execution's lock in the store. */
-export class Snapshots {
+export class Checkpointer {
   readonly #startedAt = performance.now();
 
   constructor(private readonly deps: Dependencies) {}
 
   /** For the `risk` trigger, this returns the latest checkpoint if nothing has changed since. */
-  async take(occasion: Occasion): Promise<Checkpoint> {
+  async take(cause: CheckpointCause): Promise<Checkpoint> {
     const { session, settings } = this.deps;
-    return this.#save((await listWorkspace(session, settings)).tree, occasion);
+    return this.#save((await listWorkspace(session, settings)).tree, cause);
   }
 
   async restore(checkpoint: Checkpoint, by: string): Promise<Restored> {
@@ -63,7 +63,7 @@ export class Snapshots {
     };
   }
 
-  async #save(tree: Tree, occasion: Occasion): Promise<Checkpoint> {
+  async #save(tree: Tree, cause: CheckpointCause): Promise<Checkpoint> {
     const { key, mask, session, store, taken } = this.deps;
     await this.#checkSize(tree);
     const checkSpace = (): Promise<void> => store.checkSpace(key);
@@ -79,14 +79,14 @@ export class Snapshots {
     const comparison = await compare(tree, earlier, mask);
 
     const unchanged = comparison.changes.length === 0 && comparison.omitted === latest?.summary.omitted;
-    if (latest && unchanged && occasion.trigger === 'risk') {
+    if (latest && unchanged && cause.trigger === 'risk') {
       store.replacePages(latest, pages);
       return latest;
     }
     const checkpoint = store.add(key, pages, {
-      ...occasion,
+      ...cause,
       ...comparison,
-      reason: occasion.reason && mask(occasion.reason).slice(0, 500),
+      reason: cause.reason && mask(cause.reason).slice(0, 500),
       stored_bytes: chunks.bytes - bytesBefore,
       duration_ms: Math.round(performance.now() - this.#startedAt),
     });
