@@ -8,12 +8,12 @@ import { openEngine } from '../server/engines.js';
 
 // How a command on the server's host reaches the engine and the database without getting in the server's way.
 
-/** The engine, with its notes in memory. */
+/** Opens the engine with its notes in memory, so that nothing is written to the server's database. */
 export function openSideEngine(instance: string, settings: Settings, notes = new Map<string, string>()): Engine {
   return openEngine({ instance, settings, notes, env: process.env, log: pino({ level: 'silent' }) });
 }
 
-/** Rows that are useful but not needed. There are none if there is no database yet, or this user may not read it. */
+/** Reads rows that a command can do without. There are none if there is no database yet, or this user may not read it. */
 export function peek<Row extends unknown[]>(dataFolder: string, query: string): Row[] {
   let db: Sqlite.Database | undefined;
   try {

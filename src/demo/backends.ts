@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { delimiter, dirname } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { HostEngine } from '../engine/host/host-engine.js';
+import { HostEngine } from '../server/engines.js';
 import { removeInstance } from './clean-up.js';
 import { buildAgentImage, docker } from './images.js';
 import { buildTaskImage, TASK_USER } from './task-image.js';

@@ -1,9 +1,20 @@
+import type { Logger } from 'pino';
+import type { Settings } from '../config/settings.js';
 import type { EngineImages } from './images.js';
 import type { NetworkIsolation } from './isolation.js';
 import type { EngineSandboxes, Shape } from './sandboxes.js';
 
+export interface EngineOptions {
+  /** Tells this runtime's objects from another's. It has at most 11 characters, to fit in a network device's name. */
+  instance: string;
+  settings: Settings;
+  notes: Notes;
+  env: NodeJS.ProcessEnv;
+  log: Logger;
+}
+
 export interface EngineFacts {
-  /** For people: the product, its version and where it is. */
+  /** The product, its version and its address, for display. */
   description: string;
   platform: string;
   memory: number;
@@ -11,13 +22,13 @@ export interface EngineFacts {
   storagePath?: string;
   /** The Oz CLI, on an engine that has no images to find it in. */
   cli?: string;
-  /** Limits that this engine cannot enforce, each with its fix. */
+  /** Limits that this engine cannot enforce. The last sentence of each is its fix. */
   warnings: string[];
   /** Whether agents go on running when the engine restarts. */
   liveRestore: boolean;
 }
 
-/** How many sandboxes were ever fed, and when the newest of their executions was accepted. */
+/** How many sandboxes were ever sent a launch script, and when the newest of their executions was accepted. */
 export interface Ledger {
   launches: number;
   acceptedAt: number;
@@ -58,7 +69,7 @@ export interface Engine {
   /** Only on an engine that can cut a sandbox off from the network. */
   readonly isolation?: NetworkIsolation;
 
-  /** Reaches the engine afresh. It is called at start-up, and again whenever a call suggests that the engine is down. */
+  /** Connects and reads the facts again. It is called at start-up, and again whenever a call suggests that the engine is down. */
   connect(): Promise<EngineFacts>;
   /**
    * Repairs whatever the engine needs for a sandbox to be safe. If it cannot, it resolves to the reason and its fix,
@@ -67,6 +78,6 @@ export interface Engine {
   launchBlocker?(): Promise<string | undefined>;
   /** Removes whatever an interrupted call left behind, other than sandboxes. */
   sweep(): Promise<void>;
-  /** Removes everything of this runtime's, running sandboxes included. It is for temporary instances. */
+  /** Removes all of this runtime's objects, running sandboxes included. It is for temporary instances. */
   purge(): Promise<void>;
 }

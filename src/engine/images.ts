@@ -3,10 +3,13 @@ import type { Reference } from '../image-names/reference.js';
 export interface Image {
   id: string;
   entrypoint: string[];
-  /** As `NAME=value`. */
+  /** Each entry is `NAME=value`. */
   env: string[];
   user: string;
 }
+
+/** True if an image's `user`, which is `USER[:GROUP]` or empty, means root. */
+export const isRoot = (user: string): boolean => /^(|root|0)(:|$)/.test(user);
 
 export interface PullProgress {
   done: number;

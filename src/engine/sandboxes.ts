@@ -2,6 +2,8 @@ import type { Readable, Writable } from 'node:stream';
 import type { WriteStream } from 'node:tty';
 import type { Image } from './images.js';
 
+export const WORKSPACE = '/workspace';
+
 /** A sandbox's whole configuration, beyond the settings that the engine was made with. It holds nothing of any run. */
 export interface Shape {
   role: 'agent' | 'reporter';
@@ -9,13 +11,13 @@ export interface Shape {
   sidecars: { image: Image; path: string; writable: boolean }[];
   memory: number;
   cpus?: number;
-  /** The workspace outlives the sandbox, under the sandbox's name, until `removeWorkspace`. */
+  /** The workspace outlives the sandbox, under the sandbox's name, until `workspaces.remove`. */
   keepsWorkspace?: boolean;
   /** Takes the workspace that an earlier sandbox kept, in place of an empty one. */
   workspaceOf?: string;
-  /** Added to the image's own, as root's. An engine with no images leaves them out. */
+  /** Files to add to the image's own, owned by root. An engine with no images leaves them out. */
   files?: { path: string; content: string; executable: boolean }[];
-  /** Cut off from all but the runtime's proxy, by the engine's `fence`. An engine with none ignores this. */
+  /** The sandbox can reach only the runtime's proxy. An engine with no `isolation` ignores this. */
   offline?: boolean;
 }
 
@@ -44,7 +46,7 @@ export type SandboxStatus =
       unobserved?: boolean;
       disruption?: Disruption;
     }
-  /** Made, but never started. */
+  /** The sandbox was created but never started. */
   | { state: 'unstarted' }
   | { state: 'gone'; disruption?: Disruption };
 
@@ -59,14 +61,14 @@ export interface Terminal {
   stdin: Readable;
   stdout: Writable;
   stderr: Writable;
-  /** The person's terminal, if the command is to have one of its size. */
+  /** The user's terminal. If it is given, the command gets a pseudo-terminal of the same size. */
   tty?: WriteStream;
 }
 
 export interface LogBatch {
   /** An engine that cannot keep the two streams apart gives both as `stdout`. */
   parts: { stream: 'stdout' | 'stderr'; bytes: Buffer }[];
-  /** Resumes right after this batch. */
+  /** Pass this to `logs` to resume right after this batch. */
   cursor: string;
   /** The engine no longer has the output between the previous cursor and this batch. */
   gap: boolean;
@@ -85,14 +87,21 @@ export interface EngineSandboxes {
   /** Connects to the command's input and output. Closing the channel ends that input for good. */
   attach(name: string): Promise<Channel>;
   exec(name: string, command: string[]): Promise<Channel>;
-  /** Runs a command for a person, and resolves to its exit status. */
+  /** Runs an interactive command, and resolves to its exit status. */
   terminal(name: string, command: string[], terminal: Terminal): Promise<number>;
   status(name: string): Promise<SandboxStatus>;
   list(): Promise<SandboxSummary[]>;
-  /** Names each sandbox that may have stopped, until the connection ends. Only `status` says whether it has. */
+  /** Calls back for each sandbox that may have stopped, until the connection ends. Only `status` says whether it has. */
   watch(onChange: (name: string) => void, signal: AbortSignal): Promise<void>;
   logs(name: string, options: LogOptions): AsyncIterable<LogBatch>;
   signal(name: string, signal: 'SIGTERM' | 'SIGKILL'): Promise<void>;
   /** Removes a sandbox and all that is private to it, except a kept workspace. */
   remove(name: string): Promise<void>;
+}
+
+/** Reads a log to its end, and joins both streams as text. */
+export async function readOutput(batches: AsyncIterable<LogBatch>): Promise<string> {
+  let output = '';
+  for await (const { parts } of batches) output += parts.map(({ bytes }) => String(bytes)).join('');
+  return output;
 }

@@ -1,5 +1,3 @@
-import { LRUCache } from 'lru-cache';
-
 export interface Reference {
   /** Such as `docker.io` or `localhost:5000`. */
   registry: string;
@@ -27,19 +25,12 @@ export function splitRegistry(text: string): [registry: string, rest: string] {
   return [registry, registry === 'docker.io' && !rest.includes('/') ? `library/${rest}` : rest];
 }
 
-/** Most dispatches name the same few images. */
-const parsed = new LRUCache<string, Readonly<Reference>>({ max: 256 });
-
-export function parseReference(text: string): Readonly<Reference> | undefined {
+export function parseReference(text: string): Reference | undefined {
   if (text.length > 512) return undefined;
-  const known = parsed.get(text);
-  if (known) return known;
   const [registry, rest] = splitRegistry(text);
   const [, path, tag = 'latest', digest] = REST.exec(rest) ?? [];
   if (!path || !REGISTRY.test(registry) || !path.split('/').every((part) => COMPONENT.test(part))) return undefined;
   if (registry.length + path.length >= LONGEST_NAME) return undefined;
   const canonical = `${registry}/${path}${digest ? `@${digest}` : `:${tag}`}`;
-  const reference = { registry, path, version: digest ?? tag, pinned: digest !== undefined, canonical };
-  parsed.set(text, reference);
-  return reference;
+  return { registry, path, version: digest ?? tag, pinned: digest !== undefined, canonical };
 }

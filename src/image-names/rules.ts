@@ -9,7 +9,7 @@ export interface ImageMapping {
 const hasVersion = (text: string): boolean =>
   /[:@]/.test(splitRegistry(text)[1]) && !/^[^/]*(\.[^/]*|localhost):\d+$/.test(text);
 
-/** Beside a digest, a tag means nothing. */
+/** A name with both a tag and a digest is resolved by its digest alone. */
 const withoutPinnedTag = (text: string): string => text.replace(/:[^:/@]+@/, '@');
 
 /**
@@ -35,7 +35,7 @@ export function mapImage(image: string, mappings: readonly ImageMapping[]): stri
   return image;
 }
 
-/** A test for image names. `*` matches any text, but never across the end of the registry's name. */
+/** Makes a test for image names from a pattern. `*` matches any text, but never across the end of the registry's name. */
 export function imageMatcher(written: string): (image: string) => boolean {
   const pattern = written.trim().replace(/\*+/g, '*').replace(/\/$/, '/*');
   if (pattern === '*') return () => true;

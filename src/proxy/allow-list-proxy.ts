@@ -11,12 +11,12 @@ const TARGETS_KEPT = 32;
 
 const sourceOf = (socket: Socket): string => (socket.remoteAddress ?? '').replace(/^::ffff:/, '');
 
-/** Connects to the addresses that were judged, and not to whatever a second answer from DNS would say. */
+/** Connects to the addresses that were checked, and not to whatever a second answer from DNS would say. */
 function pinnedTo(addresses: LookupAddress[]): LookupFunction {
   return (_host, { all }, done) => done(null, all ? addresses : (addresses[0]?.address ?? ''), addresses[0]?.family);
 }
 
-/** Lets each sandbox, known by its address, reach what its grant allows. */
+/** Lets each sandbox, identified by its address, reach what its grant allows. */
 export class AllowListProxy {
   readonly #server: Server;
   readonly #sockets = new Map<string, Set<Socket>>();
@@ -42,8 +42,8 @@ export class AllowListProxy {
     return this.#server.listen();
   }
 
-  /** Takes an order, ends the connections of sandboxes that it no longer names, and hands over what was blocked. */
-  obey({ grants, blockedRanges, upstream }: Order): Blocks[] {
+  /** Applies an order, ends the connections of sandboxes that it omits, and returns what was blocked since the last. */
+  apply({ grants, blockedRanges, upstream }: Order): Blocks[] {
     const before = this.#grants;
     this.#grants = new Map(grants.map((grant) => [grant.address, grant]));
     this.#isForbidden = forbidding(blockedRanges);
@@ -60,7 +60,10 @@ export class AllowListProxy {
   #admit(socket: Socket): void {
     const address = sourceOf(socket);
     const sockets = this.#sockets.get(address) ?? new Set();
-    if (socket.destroyed || sockets.size >= CONNECTIONS_EACH) return void socket.destroy();
+    if (socket.destroyed || sockets.size >= CONNECTIONS_EACH) {
+      socket.destroy();
+      return;
+    }
     this.#sockets.set(address, sockets.add(socket));
     socket.setKeepAlive(true, 60_000).on('close', () => {
       sockets.delete(socket);
@@ -76,7 +79,8 @@ export class AllowListProxy {
     if (!isAllowed(grant.allow, target)) throw this.#block(grant, asked, 'not_allowed');
 
     const { http, https, except } = this.#upstream;
-    const upstreamProxyUrl = isExcepted(except, target) ? undefined : isHttp ? http : https;
+    const forScheme = isHttp ? http : https;
+    const upstreamProxyUrl = isExcepted(except, target) ? undefined : forScheme;
     const addresses = await this.#addressesOf(target, upstreamProxyUrl !== undefined);
     if (addresses.some(({ address }) => this.#isForbidden(address))) throw this.#block(grant, asked, 'blocked_range');
     if (request.socket.destroyed) throw new RequestError('The sandbox has gone.\n', 403);

@@ -7,7 +7,7 @@ export interface Target {
 }
 
 const WEB_PORTS = [80, 443];
-/** The proxy's own container, and what lies on its links alone. */
+/** The proxy's own loopback and unspecified addresses, and IPv6 link-local ones, are always forbidden. */
 const NEVER = ['0.0.0.0/8', '127.0.0.0/8', '::/127', 'fe80::/10'];
 
 export function canonicalHost(host: string): string {
@@ -51,7 +51,7 @@ function inRanges(ranges: string[]): (address: string) => boolean {
   return (address) => list.check(address, familyOf(address));
 }
 
-/** Tells the addresses that no allow-list opens. An IPv4 address that is written as IPv6 counts as itself. */
+/** Makes a test for the addresses that no allow-list opens. An IPv4 address that is written as IPv6 counts as itself. */
 export function forbidding(blockedRanges: string[]): (address: string) => boolean {
   return inRanges([...NEVER, ...blockedRanges]);
 }

@@ -13,13 +13,11 @@ const CONTROL = '\0oz-runtime-proxy';
 const START_MS = 15_000;
 const CONNECT_MS = 2000;
 const LISTEN_MS = 60_000;
-const UNWANTED_MS = 60_000;
+const IDLE_MS = 60_000;
 
 const [, self = '', subcommand = '', ...args] = process.argv;
 
 const canary = (): Server => createServer((socket) => socket.destroy());
-const patiently = <T>(attempt: () => Promise<T>): Promise<T> =>
-  pRetry(attempt, { retries: Infinity, minTimeout: 25, maxTimeout: 250, maxRetryTime: START_MS });
 
 async function connected(socket: Socket): Promise<Socket> {
   await once(socket, 'connect');
@@ -30,28 +28,31 @@ async function serve(): Promise<void> {
   const digest = createHash('sha256').update(readFileSync(self)).digest('hex');
   const proxy = new AllowListProxy(PROXY_PORT);
   await Promise.all([proxy.listen(), once(canary().listen(CANARY_PORT, '0.0.0.0'), 'listening')]);
-  // Some malformed requests make the library reject where nothing catches, and other runs must not pay for that.
+  // Some malformed requests make the library reject where nothing catches, which must not end the proxy for other runs.
   process.on('unhandledRejection', (error) => console.error(`A request failed: ${(error as Error).name}`));
   let runtimes = 0;
-  const unwanted = setInterval(() => runtimes === 0 && proxy.isIdle && process.exit(0), UNWANTED_MS);
+  const idleTimer = setInterval(() => {
+    if (runtimes === 0 && proxy.isIdle) process.exit(0);
+  }, IDLE_MS);
   createServer((socket) => {
     runtimes++;
     socket.on('close', () => {
       runtimes--;
-      unwanted.refresh();
+      idleTimer.refresh();
     });
     const orders = socket.on('error', () => socket.destroy()).pipe(split(JSON.parse));
     // A runtime that was killed may have left half a line.
     orders.on('error', () => socket.destroy());
     orders.on('data', (order: Order) => {
-      const reply: Reply = { digest, blocks: proxy.obey(order) };
+      const reply: Reply = { digest, blocks: proxy.apply(order) };
       socket.write(`${JSON.stringify(reply)}\n`);
     });
   }).listen(CONTROL);
 }
 
 async function control(): Promise<void> {
-  const socket = await patiently(() => connected(connect(CONTROL)));
+  const untilServing = { retries: Infinity, minTimeout: 25, maxTimeout: 250, maxRetryTime: START_MS };
+  const socket = await pRetry(() => connected(connect(CONTROL)), untilServing);
   process.stdin.pipe(socket).pipe(process.stdout);
   socket.on('close', () => process.exit(0));
 }
@@ -68,7 +69,8 @@ async function probe(): Promise<void> {
   const reach = async (target = ''): Promise<boolean> => {
     const [host, port] = target.split(':');
     const socket = await connected(connect({ host, port: Number(port), signal: AbortSignal.timeout(CONNECT_MS) }));
-    return socket.destroy().destroyed;
+    socket.destroy();
+    return true;
   };
   // The proxy comes first: until the network carries that, a failure to reach the rest would prove nothing.
   const viaProxy = { retries: 2, minTimeout: 250 };

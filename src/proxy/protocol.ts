@@ -2,7 +2,7 @@
 //
 //   serve                       the proxy. It starts with no grants, keeps them in memory, and writes no file.
 //                               It exits 0 after a minute with no grant and no `control`
-//   control                     joins its input and output to `serve` in the same container: an Order a line, then a Reply
+//   control                     joins its input and output to `serve` in the same container: each Order gets a Reply
 //   listen ADDRESS              accepts connections on a free port, which it prints, for a minute at most
 //   probe NAME=ADDRESS:PORT...  prints a JSON object that says which of them it could connect to
 //
@@ -25,7 +25,7 @@ export interface Grant {
 export interface Upstream {
   http?: string;
   https?: string;
-  /** As in NO_PROXY. */
+  /** The hosts to reach directly, written as in NO_PROXY. */
   except: string[];
 }
 
@@ -39,13 +39,13 @@ export interface Order {
 export interface Blocks {
   key: number;
   count: number;
-  /** The first few, as `HOST:PORT`. */
+  /** The first few distinct targets, as `HOST:PORT`. */
   targets: { target: string; cause: 'not_allowed' | 'blocked_range' }[];
 }
 
 export interface Reply {
   /** The SHA-256 of the program's own file. */
   digest: string;
-  /** Since the last reply. */
+  /** What was blocked since the last reply. */
   blocks: Blocks[];
 }

@@ -1,6 +1,6 @@
 import type { Status } from '../../api/routes/server.js';
 import { localServer } from '../../config/locations.js';
-import { loadSettings } from '../../config/settings.js';
+import { connectForExec, settingsForExec } from '../../server/engines.js';
 import { openSideEngine, peek } from '../beside-server.js';
 import { call } from '../client/api.js';
 import { findRun } from '../client/runs.js';
@@ -18,14 +18,9 @@ async function enter(typed: string, command: string[], wantTty: boolean): Promis
 
   const [server, { data_dir }] = await Promise.all([call<Status>('GET', '/v1/status'), localServer(process.env)]);
   const notes = new Map(peek<[string, string]>(data_dir, 'SELECT name, value FROM meta'));
-  const settings = loadSettings({
-    ...(server.engine.name === 'kubernetes' && process.env),
-    OZ_RUNTIME_ENGINE: server.engine.name,
-    OZ_RUNTIME_DATA_DIR: data_dir,
-  });
+  const settings = settingsForExec(server.engine.name, data_dir, process.env);
   const engine = openSideEngine(instance, settings, notes.get('instance') === instance ? notes : undefined);
-  // The host engine has nothing to reach, and `connect` would ask this shell for the server's OZ_BIN.
-  const description = settings.engine === 'host' ? 'this machine' : (await engine.connect()).description;
+  const description = await connectForExec(engine);
   if ((await engine.sandboxes.status(sandbox)).state !== 'running') {
     throw new Error(
       `${sandbox} is not running on ${description}. Run this on the server's host, with its DOCKER_HOST.`,

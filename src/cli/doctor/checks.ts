@@ -3,19 +3,11 @@ import { dirname } from 'node:path';
 import type { Status } from '../../api/routes/server.js';
 import { formatSize } from '../../config/quantities.js';
 import type { Settings } from '../../config/settings.js';
+import type { Check } from '../../engine/doctor.js';
 import type { EngineFacts } from '../../engine/engine.js';
-import { limitsFor } from '../../runs/sandboxes/shapes.js';
 import { call } from '../client/api.js';
 import { CommandError } from '../exit.js';
-import { firewallState } from './firewall.js';
-
-export interface Check {
-  name: string;
-  /** `skip` says that it could not be tried. */
-  result: 'ok' | 'warn' | 'fail' | 'skip';
-  detail: string;
-  fix?: string;
-}
+import type { EngineTrial } from './trial.js';
 
 const GiB = 2 ** 30;
 /** Room for a task image and a few sidecars, beyond `min_free_space`. */
@@ -28,8 +20,8 @@ export async function checkServer(): Promise<Check[]> {
     status = await call('GET', '/v1/status');
   } catch (error) {
     const detail = (error as Error).message;
-    const away = error instanceof CommandError && error.kind === 'unreachable';
-    if (away && !process.env.OZ_RUNTIME_URL?.trim())
+    const unreachable = error instanceof CommandError && error.kind === 'unreachable';
+    if (unreachable && !process.env.OZ_RUNTIME_URL?.trim())
       return [{ name, result: 'skip', detail: 'None is running on this machine.', fix: 'Run: oz-runtime serve' }];
     return [{ name, result: 'fail', detail, fix: "Check OZ_RUNTIME_URL and OZ_RUNTIME_TOKEN, and the server's log." }];
   }
@@ -38,20 +30,13 @@ export async function checkServer(): Promise<Check[]> {
   const load = `${starting + running} of ${capacity ?? 'no'} slots in use, ${queued} queued`;
   const checks: Check[] = [{ name, result: 'ok', detail: `oz-runtime ${version}: ${load}.` }];
   for (const obstacle of obstacles) {
-    checks.push({
-      name,
-      result: 'fail',
-      detail: `It cannot launch. ${obstacle}`,
-      fix: 'Mend that. Queued runs then start by themselves.',
-    });
+    const fix = 'Mend that. Queued runs then start by themselves.';
+    checks.push({ name, result: 'fail', detail: `It cannot launch. ${obstacle}`, fix });
   }
-  if (draining)
-    checks.push({
-      name,
-      result: 'warn',
-      detail: 'It is draining, and launches nothing.',
-      fix: 'Run: oz-runtime drain --undo',
-    });
+  if (draining) {
+    const fix = 'Run: oz-runtime drain --undo';
+    checks.push({ name, result: 'warn', detail: 'It is draining, and launches nothing.', fix });
+  }
   if (strays.length > 0) {
     const detail = `Its database does not know these launched sandboxes: ${strays.join(', ')}.`;
     checks.push({ name, result: 'warn', detail, fix: 'Remove each from the engine once its agent has ended.' });
@@ -62,15 +47,11 @@ export async function checkServer(): Promise<Check[]> {
 export function checkPlatform({ platform }: EngineFacts): Check {
   const name = 'platform';
   if (/^(linux|darwin)\/(amd64|arm64)$/.test(platform)) return { name, result: 'ok', detail: platform };
-  return {
-    name,
-    result: 'fail',
-    detail: `Warp's agent does not run on ${platform}.`,
-    fix: 'Use a Linux engine on amd64 or arm64.',
-  };
+  const detail = `Warp's agent does not run on ${platform}.`;
+  return { name, result: 'fail', detail, fix: 'Use a Linux engine on amd64 or arm64.' };
 }
 
-/** An engine's warning ends with its fix. */
+/** Shows the last sentence of each of the engine's warnings as its fix. */
 export function checkWarnings({ warnings }: EngineFacts): Check[] {
   return warnings.map((warning): Check => {
     const [, detail = warning, fix] = /^(.*\.) ([A-Z][^]*)$/.exec(warning) ?? [];
@@ -78,24 +59,19 @@ export function checkWarnings({ warnings }: EngineFacts): Check[] {
   });
 }
 
-function checkLimits(facts: EngineFacts, settings: Settings): Check[] {
+function checkLimits({ facts, defaultMemory }: EngineTrial): Check[] {
   const name = 'limits';
   const { memory } = facts;
   const checks = checkWarnings(facts);
-  const each = limitsFor({ image: '', sidecars: [] }, { ...settings, sizes: [] }, memory).memory;
-  if (each > memory) {
-    const detail = `A run may take ${formatSize(each)}, but the engine has only ${formatSize(memory)}.`;
+  if (defaultMemory > memory) {
+    const detail = `A run may take ${formatSize(defaultMemory)}, but the engine has only ${formatSize(memory)}.`;
     checks.push({ name, result: 'warn', detail, fix: 'Lower the memory setting.' });
   }
   if (memory < 2 * GiB) {
-    checks.push({
-      name,
-      result: 'warn',
-      detail: `The engine has ${formatSize(memory)} of memory.`,
-      fix: 'Give it 2 GiB or more for each agent.',
-    });
+    const detail = `The engine has ${formatSize(memory)} of memory.`;
+    checks.push({ name, result: 'warn', detail, fix: 'Give it 2 GiB or more for each agent.' });
   }
-  const detail = `Memory, CPU and process limits work. A run gets ${formatSize(each)} of ${formatSize(memory)}.`;
+  const detail = `Memory, CPU and process limits work. A run gets ${formatSize(defaultMemory)} of ${formatSize(memory)}.`;
   return checks.length > 0 ? checks : [{ name, result: 'ok', detail }];
 }
 
@@ -110,16 +86,17 @@ function checkLiveRestore({ liveRestore }: EngineFacts): Check {
   };
 }
 
-export function checkFacts(facts: EngineFacts, settings: Settings): Check[] {
-  const storage: Check = facts.storagePath
-    ? checkDisk(facts.storagePath, settings, 'Remove unused images (docker image prune -a)', ROOM_FOR_IMAGES)
-    : {
-        name: 'disk',
-        result: 'skip',
-        detail: "The engine's folder cannot be seen from here.",
-        fix: "Watch its free space on the engine's host.",
-      };
-  return [checkPlatform(facts), ...checkLimits(facts, settings), checkLiveRestore(facts), storage];
+function checkStorage({ storagePath }: EngineFacts, settings: Settings): Check {
+  if (storagePath)
+    return checkDisk(storagePath, settings, 'Remove unused images (docker image prune -a)', ROOM_FOR_IMAGES);
+  const detail = "The engine's folder cannot be seen from here.";
+  return { name: 'disk', result: 'skip', detail, fix: "Watch its free space on the engine's host." };
+}
+
+/** The checks of an engine that runs on a single machine. */
+export function checkMachine(trial: EngineTrial): Check[] {
+  const { facts, settings } = trial;
+  return [checkPlatform(facts), ...checkLimits(trial), checkLiveRestore(facts), checkStorage(facts, settings)];
 }
 
 function nearestExisting(folder: string): string {
@@ -133,12 +110,8 @@ function checkDisk(folder: string, { min_free_space: least }: Settings, advice: 
   const detail = `${formatSize(free)} free for ${folder}.`;
   if (free >= least + room) return { name, result: 'ok', detail };
   const limit = `Launches wait below ${formatSize(least)} (min_free_space).`;
-  return {
-    name,
-    result: free < least ? 'fail' : 'warn',
-    detail: `${detail} ${limit}`,
-    fix: `${advice}, or grow the disk.`,
-  };
+  const result = free < least ? 'fail' : 'warn';
+  return { name, result, detail: `${detail} ${limit}`, fix: `${advice}, or grow the disk.` };
 }
 
 export function checkDataFolder(settings: Settings): Check {
@@ -150,10 +123,4 @@ export function checkDataFolder(settings: Settings): Check {
     return { name: 'disk', result: 'fail', detail: `This user cannot write to ${data_dir}.`, fix };
   }
   return checkDisk(data_dir, settings, 'Lower retention or log_total_limit', GiB);
-}
-
-export async function checkFirewall(settings: Settings): Promise<Check> {
-  const { state, detail, fix } = await firewallState(settings);
-  const results = { present: 'ok', missing: 'fail', unknown: 'warn', off: 'skip' } as const;
-  return { name: 'firewall', result: results[state], detail, fix };
 }

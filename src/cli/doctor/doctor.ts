@@ -1,13 +1,15 @@
 import { randomBytes } from 'node:crypto';
 import { loadSettings, type Settings } from '../../config/settings.js';
-import type { Engine, EngineFacts } from '../../engine/engine.js';
-import { openSideEngine } from '../beside-server.js';
+import type { Check, Trial } from '../../engine/doctor.js';
+import type { UsedImage } from '../../runs/store/execution.js';
+import { ENGINE_DOCTORS } from '../../server/engines.js';
+import { openSideEngine, peek } from '../beside-server.js';
 import { EXIT } from '../exit.js';
 import { styled, table } from '../render/screen.js';
 import { oneLine, safeJson } from '../render/text.js';
-import { type Check, checkDataFolder, checkFacts, checkFirewall, checkServer } from './checks.js';
-import { checkCluster, impatient } from './cluster.js';
-import { checkPull, checkSandbox } from './trial.js';
+import { checkDataFolder, checkMachine, checkPlatform, checkServer, checkWarnings } from './checks.js';
+import { checkFirewall } from './firewall.js';
+import { EngineTrial } from './trial.js';
 
 interface Options {
   image?: string;
@@ -16,15 +18,20 @@ interface Options {
 }
 
 const STYLES = { ok: 'green', warn: 'yellow', fail: 'red', skip: 'dim' } as const;
-const ENGINE_FIXES: Record<string, string> = {
-  docker: 'Start Docker, and check DOCKER_HOST and that this user may open its socket (the docker group).',
-  kubernetes: 'Check KUBECONFIG and kubernetes_pod_template, and that `kubectl version` reaches the cluster.',
-  host: 'Set OZ_BIN to the Oz CLI, or put `oz` on the PATH.',
-};
+/** Warp's default task image, then others that a host often has. */
+const COMMON_IMAGES = ['ubuntu:22.04', 'ubuntu:24.04', 'ubuntu', 'debian', 'busybox', 'alpine'];
+
+/** The images to try a sandbox with. Those that the next run is likeliest to use come first. */
+function likelyImages({ data_dir, warm_shapes }: Settings): string[] {
+  const query = "SELECT images FROM executions WHERE outcome = 'completed' ORDER BY key DESC LIMIT 20";
+  const recent = peek<[string | null]>(data_dir, query);
+  const used = recent.flatMap(([images]) => (JSON.parse(images ?? '[]') as UsedImage[])[0]?.image ?? []);
+  return [...new Set([...used, ...warm_shapes.map(({ image }) => image), ...COMMON_IMAGES])];
+}
 
 /** Runs `work`, and then removes all that the instance made, also after Ctrl-C. */
-async function thenPurge(engine: Engine, instance: string, work: () => Promise<Check[]>): Promise<Check[]> {
-  // What is being made when a signal comes cannot be removed until it is there, so the work is left to end.
+async function thenPurge({ engine, instance }: Trial, work: () => Promise<Check[]>): Promise<Check[]> {
+  // An object that is being made when a signal comes cannot be removed yet, so the work is left to finish.
   const defer = (): void =>
     console.error('Ending the trial first, so that nothing is left behind. Once more stops at once.');
   process.once('SIGINT', defer).once('SIGTERM', defer);
@@ -39,23 +46,28 @@ async function thenPurge(engine: Engine, instance: string, work: () => Promise<C
 async function checkEngine(settings: Settings, { image, pull }: Options): Promise<Check[]> {
   const name = 'engine';
   const instance = `dr${randomBytes(4).toString('hex')}`;
-  let engine: Engine, facts: EngineFacts;
+  const engineDoctor = ENGINE_DOCTORS[settings.engine];
+  let trial: EngineTrial;
   try {
-    engine = openSideEngine(instance, settings.engine === 'kubernetes' ? impatient(settings) : settings);
-    facts = await engine.connect();
+    const engine = openSideEngine(instance, engineDoctor.trialSettings?.(settings) ?? settings);
+    trial = new EngineTrial(instance, engine, await engine.connect(), settings);
   } catch (error) {
-    return [{ name, result: 'fail', detail: (error as Error).message, fix: ENGINE_FIXES[settings.engine] }];
+    return [{ name, result: 'fail', detail: (error as Error).message, fix: engineDoctor.connectFix }];
   }
 
-  const trial = { instance, engine, facts, settings };
+  const { facts } = trial;
   const reached: Check = { name, result: 'ok', detail: facts.description };
-  if (settings.engine === 'kubernetes')
-    return [reached, ...(await thenPurge(engine, instance, () => checkCluster(trial, pull ?? image)))];
-  const checks = [reached, ...checkFacts(facts, settings)];
+  const { checkCluster } = engineDoctor;
+  if (checkCluster) {
+    const cluster = await thenPurge(trial, () => checkCluster(trial, pull ?? image));
+    return [reached, checkPlatform(facts), ...checkWarnings(facts), ...cluster];
+  }
+  const machine = checkMachine(trial);
   if (pull !== undefined && process.stderr.isTTY) console.error(`Pulling ${oneLine(pull)}…`);
-  const pulled = pull === undefined ? [] : [await checkPull(trial, pull)];
-  const tried = pulled[0]?.result === 'ok' ? pull : image;
-  return [...checks, ...pulled, ...(await thenPurge(engine, instance, async () => [await checkSandbox(trial, tried)]))];
+  const pulled = pull === undefined ? [] : [await trial.checkPull(pull)];
+  const given = pulled[0]?.result === 'ok' ? pull : image;
+  const sandbox = await thenPurge(trial, async () => [await trial.checkSandbox(given, likelyImages(settings))]);
+  return [reached, ...machine, ...pulled, ...sandbox];
 }
 
 async function examine(options: Options): Promise<Check[]> {

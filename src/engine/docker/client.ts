@@ -2,49 +2,51 @@ import http from 'node:http';
 import https from 'node:https';
 import type { Duplex, Readable } from 'node:stream';
 import Docker from 'dockerode';
-import { EngineUnavailable } from '../errors.js';
+import { EngineUnavailable, LaunchError } from '../errors.js';
+import { HttpError, tolerate } from '../http-error.js';
 import type { Endpoint } from './endpoint.js';
-import { withoutInspection } from './tame-modem.js';
+import { withoutInspection } from './modem-patches.js';
 
 const OLDEST_API = 40;
 const NEWEST_API = 52;
 const DEADLINE_MS = 120_000;
 const SUCCESS = { 101: true, 200: true, 201: true, 204: true, 304: true } as const;
+const CONNECTION_FIXES: Partial<Record<string, string>> = {
+  EACCES: " Add this user to the socket's group; under SELinux, give the runtime's container label=disable.",
+  ENOENT: ' Start it, or set DOCKER_HOST.',
+  ECONNREFUSED: ' Start it, or set DOCKER_HOST.',
+};
+const LAUNCH_HINTS = {
+  sidecar_prep: "Check the sidecar's image and the engine's free space.",
+  container_create: 'Check the settings that shape a sandbox: volumes, network, oci_runtime, memory and disk_quota.',
+  container_start: "Check the engine's own log, the image's USER, and the volumes, network and oci_runtime settings.",
+};
 
-/** The engine answered with an error. The message is the engine's own. */
-export class DockerError extends Error {
-  constructor(
-    readonly status: number,
-    message: string,
-  ) {
-    super(message);
-  }
-}
+export class DockerError extends HttpError {}
 
-/** A rejection handler that turns the given statuses into `undefined`. */
-export function tolerate(...statuses: number[]): (error: unknown) => undefined {
+/** A rejection handler that turns a DockerError into a LaunchError with this reason. */
+export function failedAt(reason: keyof typeof LAUNCH_HINTS): (error: unknown) => never {
   return (error) => {
-    if (error instanceof DockerError && statuses.includes(error.status)) return undefined;
-    throw error;
+    throw error instanceof DockerError ? new LaunchError(reason, error.message, LAUNCH_HINTS[reason]) : error;
   };
 }
 
-export interface Call {
+interface Call {
   query?: Record<string, string | number | boolean | object>;
   body?: object;
   archive?: Readable | Buffer;
   headers?: Record<string, string>;
-  /** For the whole of `call`, but only until the headers for `stream` and `hijack`. */
+  /** The time limit in milliseconds. For `stream` and `hijack`, it ends when the headers arrive. */
   deadline?: number;
   signal?: AbortSignal;
-  /** The engine passes on a registry's status, so a 503 does not mean that the engine is away. */
+  /** The engine passes on a registry's status, so a 503 does not mean that the engine is down. */
   relayed?: boolean;
 }
 
 type Method = 'GET' | 'HEAD' | 'POST' | 'PUT' | 'DELETE';
 type Modem = Docker['modem'];
 
-export interface DockerVersion {
+interface DockerVersion {
   Version: string;
   ApiVersion: string;
   MinAPIVersion?: string;
@@ -53,22 +55,19 @@ export interface DockerVersion {
   Components?: { Name: string }[];
 }
 
-export function isPodman({ Components = [] }: DockerVersion): boolean {
-  return Components.some(({ Name }) => Name.startsWith('Podman'));
-}
-
 function modemFor(endpoint: Endpoint, keepAlive: boolean): Modem {
   const agent = new (endpoint.options.protocol === 'https' ? https : http).Agent({ keepAlive, maxFreeSockets: 8 });
   return withoutInspection(new Docker({ ...endpoint.options, agent } as Docker.DockerOptions).modem);
 }
 
 /**
- * Speaks to the engine through dockerode's modem alone, and always as a stream. Its helpers put bodies in URLs,
- * hang when a connection drops after the headers, and take a failed pull for a success.
+ * Calls Docker's API through dockerode's modem alone, and always as a stream. The rest of dockerode puts bodies in
+ * URLs, hangs when a connection drops after the headers, and takes a failed pull for a success.
  */
 export class DockerClient {
   readonly #pooled: Modem;
   readonly #fresh: Modem;
+  /** Until `negotiate` has chosen an API version, the engine uses its newest. */
   #prefix = '';
 
   constructor(readonly endpoint: Endpoint) {
@@ -95,12 +94,17 @@ export class DockerClient {
     return this.#json(this.#pooled, method, this.#prefix + path, call);
   }
 
+  /** Reads an object, or resolves to undefined if there is none. */
+  find<T>(path: string): Promise<T | undefined> {
+    return this.json<T>('GET', path).catch(tolerate(404));
+  }
+
   /** Makes a call whose answer does not matter beyond its status. */
   async call(method: Method, path: string, call: Call = {}): Promise<void> {
     await this.#text(this.#pooled, method, this.#prefix + path, call);
   }
 
-  /** Says whether the object is gone. It is not while something uses it. */
+  /** Resolves to true once the object is gone, or to false if it is in use. */
   async delete(path: string, query?: Call['query']): Promise<boolean> {
     const deleted = this.call('DELETE', path, { query }).catch(tolerate(404));
     return (await deleted.then(() => true, tolerate(409))) ?? false;
@@ -117,12 +121,7 @@ export class DockerClient {
 
   lost(cause: unknown): EngineUnavailable {
     const { code, message } = cause as NodeJS.ErrnoException;
-    const fix =
-      code === 'EACCES'
-        ? " Add this user to the socket's group; under SELinux, give the runtime's container label=disable."
-        : code === 'ENOENT' || code === 'ECONNREFUSED'
-          ? ' Start it, or set DOCKER_HOST.'
-          : '';
+    const fix = CONNECTION_FIXES[code ?? ''] ?? '';
     const words = `Docker at ${this.endpoint.label} does not answer (${code ?? message.slice(0, 200).trim()}).${fix}`;
     return new EngineUnavailable(words, { cause });
   }
@@ -147,7 +146,7 @@ export class DockerClient {
     }).finally(() => clearTimeout(timer));
   }
 
-  /** A kept connection may have been closed at the other end, so a call that is safe to repeat gets a second one. */
+  /** The engine may have closed a pooled connection, so a call that is safe to repeat is retried on a new one. */
   #dial(modem: Modem, method: Method, path: string, call: Call, hijack: boolean): Promise<Duplex> {
     return this.#dialOnce(modem, method, path, call, hijack).catch((error: unknown) => {
       const { code } = ((error as Error).cause ?? {}) as NodeJS.ErrnoException;
@@ -193,7 +192,7 @@ export class DockerClient {
         release();
         const { statusCode } = error as { statusCode?: number };
         const words = error.message.replace(/^\(HTTP code \d+\) \w+ - /, '').trim();
-        // From 502 up, it is a proxy that says that the engine is away.
+        // A status of 502 or more comes from a proxy in front of the engine, and means that the engine is down.
         if (statusCode && (statusCode < 502 || call.relayed)) reject(new DockerError(statusCode, words));
         else reject(this.lost(abort.signal.aborted && !call.signal?.aborted ? new Error('timed out') : error));
       });

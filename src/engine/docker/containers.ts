@@ -1,9 +1,11 @@
 import type { ContainerInfo } from 'dockerode';
 import pRetry from 'p-retry';
-import { type DockerClient, DockerError, tolerate } from './client.js';
-import { type Names, type Role, ROLE_LABEL } from './names.js';
+import { tolerate } from '../http-error.js';
+import { ROLE_LABEL } from '../labels.js';
+import { type DockerClient, DockerError } from './client.js';
+import type { Names, Role } from './names.js';
 
-/** One runtime's containers. Labels alone do not say so: an image committed from a sandbox hands them on. */
+/** Lists one runtime's containers. It checks names too, because an image committed from a sandbox inherits its labels. */
 export async function listContainers(
   client: DockerClient,
   names: Names,
@@ -21,7 +23,7 @@ export async function removeContainer(client: DockerClient, name: string): Promi
   const remove = async (): Promise<void> => {
     await client.call('DELETE', `/containers/${name}`, { query: { force: true, v: true } }).catch(tolerate(404));
   };
-  // With force, the only conflict is another removal that is under way. A restart of the engine can still cut that short.
+  // A conflict means that another removal is under way. An engine restart could interrupt that one, so this one retries.
   const shouldRetry = ({ error }: { error: Error }): boolean => error instanceof DockerError && error.status === 409;
   await pRetry(remove, { shouldRetry, retries: 20, minTimeout: 50, maxTimeout: 1000 });
 }

@@ -1,6 +1,7 @@
 import { LRUCache } from 'lru-cache';
+import { LONGEST_TIMER_MS } from '../../async/timers.js';
 import type { DockerClient } from './client.js';
-import { readJsonLines } from './json-lines.js';
+import { readJsonLines } from '../json-lines.js';
 import type { Names } from './names.js';
 
 interface DockerEvent {
@@ -9,9 +10,10 @@ interface DockerEvent {
   time?: number;
 }
 
-/** One stream of events for all of a runtime's containers, and what it tells that an inspection does not. */
+/** Follows the events of a runtime's containers, and remembers the signals and OOM kills that an inspection omits. */
 export class ContainerEvents {
   readonly #seen = new LRUCache<string, true>({ max: 10_000 });
+  /** Each request asks for the events from this time on, in seconds since 1970. */
   #since = 1;
   #caughtUpTo = 0;
 
@@ -28,34 +30,36 @@ export class ContainerEvents {
     this.#seen.set(`${action} ${name}`, true);
   }
 
-  /** Whether an exit at this time, on the engine's clock, should have been heard of and was not. */
+  /** True if a container exited before the last `catchUp`, by the engine's clock, and the engine had no event for it. */
   missedExit(name: string, stoppedAt: number): boolean {
     return stoppedAt < this.#caughtUpTo && !this.saw(name, 'die');
   }
 
-  /** Reads what the engine remembers of the time when nobody was listening. `now` is on the engine's clock. */
+  /** Reads the events that the engine kept while nobody was listening. `now` is on the engine's clock. */
   catchUp(now: string): Promise<void> {
-    const until = (this.#caughtUpTo = Date.parse(now)) / 1000;
-    // The engine refuses a range that ends before it starts, as after a newer event or a step of its clock.
+    this.#caughtUpTo = Date.parse(now);
+    const until = this.#caughtUpTo / 1000;
+    // The engine refuses a range that ends before it starts, as it would after a newer event or a clock change.
     this.#since = Math.min(this.#since, Math.floor(until));
     return this.#read({ until: until.toFixed(3) }, () => undefined, AbortSignal.timeout(10_000));
   }
 
-  follow(prompt: (name: string) => void, signal: AbortSignal): Promise<void> {
-    return this.#read({}, prompt, signal);
+  follow(onChange: (name: string) => void, signal: AbortSignal): Promise<void> {
+    return this.#read({}, onChange, signal);
   }
 
-  async #read(range: { until?: string }, prompt: (name: string) => void, signal: AbortSignal): Promise<void> {
-    // Not filtered by action, since Podman's names for them differ.
+  async #read(range: { until?: string }, onChange: (name: string) => void, signal: AbortSignal): Promise<void> {
+    // The query does not filter by action, since Podman's names for them differ.
     const query = { ...range, since: this.#since, filters: { type: ['container'], ...this.names.filter() } };
-    const stream = await this.client.stream('GET', '/events', { query, deadline: 2 ** 31 - 1, signal });
+    const stream = await this.client.stream('GET', '/events', { query, deadline: LONGEST_TIMER_MS, signal });
     await readJsonLines(stream, ({ Action, Actor, time = 0 }: DockerEvent) => {
       const { name = '', signal = '15' } = Actor?.Attributes ?? {};
       this.#since = Math.max(this.#since, time);
       const stopping = Action === 'kill' && (signal === '15' || signal === '9');
       if (stopping || Action === 'oom') this.note(name, Action);
-      if (Action === 'die' || Action === 'died') this.note(name, 'die');
-      if (Action === 'die' || Action === 'died' || Action === 'destroy' || Action === 'remove') prompt(name);
+      const died = Action === 'die' || Action === 'died';
+      if (died) this.note(name, 'die');
+      if (died || Action === 'destroy' || Action === 'remove') onChange(name);
     }).catch((error: unknown) => {
       throw this.client.lost(error);
     });

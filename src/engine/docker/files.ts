@@ -12,7 +12,7 @@ export function archiveOf(entries: Entry[]): Promise<Buffer> {
   return buffer(pack as AsyncIterable<Buffer>);
 }
 
-/** Writes a few small entries under a path of a container, which need not run. */
+/** Writes a few small entries under a path of a container, which need not be running. */
 export async function putEntries(
   client: DockerClient,
   container: string,

@@ -3,9 +3,9 @@ export const STDOUT = 1;
 export const STDERR = 2;
 const ENGINE_ERROR = 3;
 
-/** Cuts Docker's multiplexed stream into frames, wherever the network cut it. */
+/** Splits Docker's multiplexed stream into frames, which may span chunks. */
 export class Frames {
-  /** Why the stream cannot be read any further. The frames before that have been given. */
+  /** Why the stream cannot be read any further. The frames before the fault have been delivered. */
   fault: Error | undefined;
   #rest: Buffer = Buffer.alloc(0);
 
@@ -26,7 +26,7 @@ export class Frames {
     this.#rest = Buffer.from(buffer.subarray(at));
   }
 
-  /** The bytes of a frame that is not whole yet. */
+  /** How many bytes of an incomplete frame are buffered. */
   get pending(): number {
     return this.#rest.length;
   }

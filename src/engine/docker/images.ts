@@ -1,12 +1,16 @@
 import type { ImageInspectInfo } from 'dockerode';
 import type { Logger } from 'pino';
+import { LONGEST_TIMER_MS } from '../../async/timers.js';
 import type { Reference } from '../../image-names/reference.js';
+import type { Cached } from '../cached.js';
 import { LaunchError, RegistryUnavailable } from '../errors.js';
-import type { Image, PullProgress } from '../images.js';
+import type { EngineImages, Image, PullProgress } from '../images.js';
 import { credentialsFor } from '../registry/credentials.js';
-import { type DockerClient, DockerError, tolerate } from './client.js';
-import { readJsonLines } from './json-lines.js';
+import { type DockerClient, DockerError, failedAt } from './client.js';
+import type { Daemon } from './daemon.js';
+import { readJsonLines } from '../json-lines.js';
 import { type PullMessage, PullTally } from './pull-progress.js';
+import type { Sidecars } from './sidecars.js';
 
 // The engine wraps most registry faults in a 500 or an error line, so its words are often all there is to go by.
 const OUTAGE =
@@ -14,7 +18,7 @@ const OUTAGE =
 
 function pullError(reference: Reference, words: string, status = 500): LaunchError {
   const message = `Cannot pull ${reference.canonical}: ${words}`;
-  // An image may be called anything, `timeout` included, so the words that hold its name are not read.
+  // An image may be called anything, `timeout` included, so its name is removed before matching.
   const name = reference.path.replace(/^library\//, '').replaceAll('.', '\\.');
   const unnamed = words.replace(new RegExp(`(?<=^|[\\s"'/])${name}(?=[:@/,"'])\\S*(?<!:)`, 'g'), '');
   if (status === 429 || status >= 502 || OUTAGE.test(unnamed)) {
@@ -24,21 +28,21 @@ function pullError(reference: Reference, words: string, status = 500): LaunchErr
       'Check that the engine can reach the registry, or map the image to a mirror with image_mappings.',
     );
   }
-  const hint = /no space left/.test(words)
-    ? "Free some space on the engine's disk."
-    : /platform|no matching manifest|no image found in/.test(unnamed)
-      ? "Publish the image for the engine's platform too."
-      : "Check the image's name, and that the runtime's Docker configuration has a login for this registry. " +
-        'An image that was built on this machine needs pull_policy if-not-present.';
-  return new LaunchError('image_pull', message, hint);
+  const refused = (hint: string): LaunchError => new LaunchError('image_pull', message, hint);
+  if (/no space left/.test(words)) return refused("Free some space on the engine's disk.");
+  if (/platform|no matching manifest|no image found in/.test(unnamed))
+    return refused("Publish the image for the engine's platform too.");
+  return refused(
+    "Check the image's name, and that the runtime's Docker configuration has a login for this registry. " +
+      'An image that was built on this machine needs pull_policy if-not-present.',
+  );
 }
 
-export class DockerImages {
-  /** Such as `linux/amd64`: the engine's, which may not be this process's. */
-  platform = '';
-
+export class DockerImages implements EngineImages {
   constructor(
     private readonly client: DockerClient,
+    private readonly daemon: Cached<Daemon>,
+    private readonly sidecars: Sidecars,
     private readonly env: NodeJS.ProcessEnv,
     private readonly log: Logger,
   ) {}
@@ -50,10 +54,11 @@ export class DockerImages {
     });
     // The containerd image store can hold a name with no content behind it.
     if (!found?.Os) return undefined;
-    const platform = `${found.Os}/${found.Architecture}`;
-    if (platform !== this.platform) {
-      const message = `${name} is built for ${platform}, but the engine runs ${this.platform}.`;
-      throw new LaunchError('image_pull', message, `Publish the image for ${this.platform} too.`);
+    const { platform } = await this.daemon.get();
+    const builtFor = `${found.Os}/${found.Architecture}`;
+    if (builtFor !== platform) {
+      const message = `${name} is built for ${builtFor}, but the engine runs ${platform}.`;
+      throw new LaunchError('image_pull', message, `Publish the image for ${platform} too.`);
     }
     const config = found.Config as Partial<ImageInspectInfo['Config']> | null;
     return {
@@ -64,28 +69,25 @@ export class DockerImages {
     };
   }
 
-  async pull(reference: Reference, progress: (progress: PullProgress) => void, signal: AbortSignal): Promise<void> {
+  async pull(reference: Reference, onProgress: (progress: PullProgress) => void, signal: AbortSignal): Promise<void> {
     const credentials = JSON.stringify(await credentialsFor(reference.registry, this.env, this.log));
     const auth = Buffer.from(credentials).toString('base64').replaceAll('+', '-').replaceAll('/', '_');
+    const { platform } = await this.daemon.get();
     const tally = new PullTally();
     let failure: string | undefined;
 
     try {
       const stream = await this.client.stream('POST', '/images/create', {
-        query: {
-          fromImage: `${reference.registry}/${reference.path}`,
-          tag: reference.version,
-          platform: this.platform,
-        },
+        query: { fromImage: `${reference.registry}/${reference.path}`, tag: reference.version, platform },
         headers: { 'X-Registry-Auth': auth },
-        deadline: 2 ** 31 - 1,
+        deadline: LONGEST_TIMER_MS,
         signal,
         relayed: true,
       });
       await readJsonLines(stream, (message: PullMessage) => {
         failure ??= message.errorDetail?.message || message.error || undefined;
-        const sofar = tally.add(message);
-        if (sofar) progress(sofar);
+        const progress = tally.add(message);
+        if (progress) onProgress(progress);
       }).catch(() => (failure ??= 'the connection was cut (unexpected EOF)'));
     } catch (error) {
       throw error instanceof DockerError ? pullError(reference, error.message, error.status) : error;
@@ -93,8 +95,17 @@ export class DockerImages {
     if (failure !== undefined) throw pullError(reference, failure);
   }
 
-  /** Takes away only the name that was pulled, so an image that someone has also tagged stays. */
-  async remove(id: string, pulledAs: string): Promise<boolean> {
+  async prepareSidecar({ id }: Image): Promise<void> {
+    await this.sidecars.volumeOf(id).catch(failedAt('sidecar_prep'));
+  }
+
+  async forget(id: string, pulledAs: string | undefined): Promise<boolean> {
+    if (!(await this.sidecars.forget(id))) return false;
+    return pulledAs ? this.#remove(id, pulledAs) : true;
+  }
+
+  /** Removes only the name that was pulled, so an image that someone has also tagged stays. */
+  async #remove(id: string, pulledAs: string): Promise<boolean> {
     const found = await this.#inspect(id);
     if (!found) return true;
     const stillNamed = (await this.#inspect(pulledAs))?.Id === id;
@@ -105,6 +116,6 @@ export class DockerImages {
   }
 
   #inspect(name: string): Promise<ImageInspectInfo | undefined> {
-    return this.client.json<ImageInspectInfo>('GET', `/images/${name}/json`).catch(tolerate(404));
+    return this.client.find(`/images/${name}/json`);
   }
 }

@@ -1,12 +1,14 @@
 import { createInterface } from 'node:readline';
 import type { ContainerInspectInfo } from 'dockerode';
 import { CANARY_PORT, PROXY_PORT } from '../../proxy/protocol.js';
+import type { Cached } from '../cached.js';
 import { LaunchError } from '../errors.js';
 import type { IsolationState, NetworkIsolation, ProxyProgram } from '../isolation.js';
 import { channelOver } from './channel.js';
-import { type DockerClient, tolerate } from './client.js';
-import { type DockerSettings, OFFLINE } from './container-config.js';
+import type { DockerClient } from './client.js';
+import { OFFLINE } from './container-config.js';
 import { removeContainer } from './containers.js';
+import type { Daemon } from './daemon.js';
 import { addFiles } from './files.js';
 import type { Firewall } from './firewall/firewall.js';
 import { FIREWALL_SCRIPT } from './firewall/script.js';
@@ -16,25 +18,25 @@ import { OfflineNetwork } from './offline-network.js';
 
 const ANSWER_MS = 60_000;
 const PROXY_MEMORY = 2 ** 29;
-/** An image that Compose built names its service, and Compose would take a container of it for one of its own. */
+/** An image that Compose built carries its service's labels, which would make Compose adopt our containers. */
 const NOT_COMPOSE = { 'com.docker.compose.project': '', 'com.docker.compose.service': '' };
 
+/** Isolates offline sandboxes with an internal network, and firewall rules that open only the proxy's port on it. */
 export class DockerIsolation implements NetworkIsolation {
   readonly network: OfflineNetwork;
-  /** Whether the engine can limit memory. */
-  limitsMemory = false;
   readonly #proxy: string;
   readonly #prober: string;
   readonly #listener: string;
-  /** Kept until a `raise` gets far enough to say so. */
-  #mended = false;
+  /** True from when the rules are put back until `ensure` reports that, which a failure in between can delay. */
+  #rulesRestored = false;
 
   constructor(
     private readonly client: DockerClient,
     private readonly names: Names,
+    private readonly daemon: Cached<Daemon>,
     private readonly runs: RunsNetwork,
-    private readonly settings: Pick<DockerSettings, 'oci_runtime'>,
     private readonly firewall: Firewall,
+    private readonly ociRuntime: string | undefined,
   ) {
     this.network = new OfflineNetwork(client, names);
     this.#proxy = names.of('proxy');
@@ -46,19 +48,19 @@ export class DockerIsolation implements NetworkIsolation {
     const { proxy: address } = await this.network.ensure();
     const args = ['fence', this.network.device, address, String(PROXY_PORT)];
     const { words, error } = await this.firewall.run(args);
-    this.#mended ||= words.includes('added');
-    await this.#keepProxy(program, address);
-    const raised = { proxy: this.#proxy, address };
+    this.#rulesRestored ||= words.includes('added');
+    await this.#ensureProxy(program, address);
     if (words.length > 0) {
       const fix = words.includes('no-device')
         ? "The engine's bridges are not in a firewall that the server can reach. Use Docker as root."
         : "Check that Docker uses iptables, and that br_netfilter is loaded, so that a bridge's traffic passes DOCKER-USER.";
-      const rules = this.#mended ? 'mended' : 'held';
-      this.#mended = false;
-      return { ...raised, rules, fix };
+      const rules = this.#rulesRestored ? 'mended' : 'held';
+      this.#rulesRestored = false;
+      return { proxy: this.#proxy, address, rules, fix };
     }
     const remedy = `Give it CAP_NET_ADMIN, or on the engine's host, at each boot, run: sudo sh ${FIREWALL_SCRIPT} ${args.join(' ')}`;
-    return { ...raised, rules: 'unknown', fix: `The server cannot set the firewall's rules (${error}). ${remedy}` };
+    const fix = `The server cannot set the firewall's rules (${error}). ${remedy}`;
+    return { proxy: this.#proxy, address, rules: 'unknown', fix };
   }
 
   async removeProxy(): Promise<void> {
@@ -82,7 +84,7 @@ export class DockerIsolation implements NetworkIsolation {
         `host=${gateway}:${await this.#firstLine(this.#listener)}`,
         ...(outside ? [`outside=${outside}:${CANARY_PORT}`] : []),
       ];
-      const cutOff = { NetworkMode: this.network.name, Runtime: this.settings.oci_runtime, Dns: OFFLINE.Dns };
+      const cutOff = { NetworkMode: this.network.name, Runtime: this.ociRuntime, Dns: OFFLINE.Dns };
       await this.#create(this.#prober, program, ['probe', ...targets], cutOff);
       return await this.#firstLine(this.#prober);
     } finally {
@@ -95,12 +97,13 @@ export class DockerIsolation implements NetworkIsolation {
     if (await this.network.remove()) await this.firewall.remove(this.network.device);
   }
 
-  async #keepProxy(program: ProxyProgram, address: string): Promise<void> {
+  async #ensureProxy(program: ProxyProgram, address: string): Promise<void> {
     const found = await this.#inspectProxy();
     const attached = found?.NetworkSettings.Networks[this.network.name]?.IPAddress === address;
     if (found?.State.Status === 'running' && attached) return;
     await this.runs.ensure();
-    const limits = this.limitsMemory && { Memory: PROXY_MEMORY };
+    const { info } = await this.daemon.get();
+    const limits = info.MemoryLimit && { Memory: PROXY_MEMORY };
     await this.#create(this.#proxy, program, ['serve'], { NetworkMode: this.runs.name, ...limits });
     const body = { Container: this.#proxy, EndpointConfig: { IPAMConfig: { IPv4Address: address } } };
     await this.client.call('POST', `/networks/${this.network.name}/connect`, { body });
@@ -108,10 +111,10 @@ export class DockerIsolation implements NetworkIsolation {
   }
 
   #inspectProxy(): Promise<ContainerInspectInfo | undefined> {
-    return this.client.json<ContainerInspectInfo>('GET', `/containers/${this.#proxy}/json`).catch(tolerate(404));
+    return this.client.find(`/containers/${this.#proxy}/json`);
   }
 
-  /** Each of these containers has one name, so whatever a crash left under it is replaced. */
+  /** Each of these containers has a fixed name, so a container that a crash left under that name is replaced. */
   async #create(name: string, { image, files, command }: ProxyProgram, args: string[], host: object): Promise<void> {
     const body = {
       Image: image.id,
@@ -132,7 +135,7 @@ export class DockerIsolation implements NetworkIsolation {
     await addFiles(this.client, name, files);
   }
 
-  /** Starts a container, and gives the first line that it prints. */
+  /** Starts a container, and resolves to the first line that it prints. */
   async #firstLine(name: string): Promise<string> {
     const query = { stream: true, stdout: true };
     const channel = channelOver(await this.client.hijack(`/containers/${name}/attach`, { query }));

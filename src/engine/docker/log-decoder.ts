@@ -9,7 +9,7 @@ const PIECE = 16 * 1024;
 /** How far a frame's timestamp can lag behind that of an earlier frame of the other stream. */
 const RACE_NS = 60_000_000_000n;
 
-/** A stream's last timestamp, how many frames in a row bore it, and whether the last was a piece of a long line. */
+/** A stream's last timestamp, how many frames in a row had it, and whether the last was a piece of a long line. */
 type Position = [stamp: string, count: number, midLine: boolean];
 
 function nanoseconds(stamp: string): bigint {
@@ -39,7 +39,7 @@ class Stream {
     return [this.stamp.toString(), this.count, this.midLine];
   }
 
-  /** Takes note of a frame's timestamp, and says whether the frame is new. */
+  /** Records a frame's timestamp, and returns true if the frame comes after the cursor. */
   admit(buffer: Buffer, start: number, end: number): boolean {
     const { stamp } = this;
     let same = stamp.length === end - start;
@@ -76,25 +76,25 @@ export class LogDecoder {
   readonly #stdout: Stream;
   readonly #stderr: Stream;
   /** Until a frame from before the cursor has been seen, the engine may have rotated away what followed it. */
-  #unanchored: boolean;
+  #mayHaveGap: boolean;
 
   constructor(cursor: string | undefined) {
     const [stdout, stderr] = cursor ? (JSON.parse(cursor) as Position[]) : [];
     this.#stdout = new Stream(stdout);
     this.#stderr = new Stream(stderr);
-    this.#unanchored = cursor !== undefined;
+    this.#mayHaveGap = cursor !== undefined;
   }
 
   get fault(): Error | undefined {
     return this.#frames.fault;
   }
 
-  /** Where to ask the engine to start, so that a stream that fell silent long ago does not cost the whole log again. */
+  /** The `since` of the request. It is recent even if one stream fell silent long ago, to avoid reading the whole log. */
   get since(): string {
     const [stdout, stderr] = [this.#stdout, this.#stderr];
     const [earlier, later] = stdout.at < stderr.at ? [stdout, stderr] : [stderr, stdout];
     if (later.at === 0n) return '0';
-    // The rest of a long line bears the time of its start. Any other unread frame raced the later stream's last.
+    // The rest of a long line has the timestamp of its start. Any other unread frame is within RACE_NS of the newest.
     const earliest = earlier.midLine || earlier.at > later.at - RACE_NS ? earlier.at : later.at - RACE_NS;
     return `${earliest / 1_000_000_000n}.${String(earliest % 1_000_000_000n).padStart(9, '0')}`;
   }
@@ -102,7 +102,9 @@ export class LogDecoder {
   push(chunk: Buffer): LogBatch | undefined {
     const output = Buffer.allocUnsafe(chunk.length + this.#frames.pending);
     const parts: LogBatch['parts'] = [];
-    let [partStart, length, gap] = [0, 0, false];
+    let partStart = 0;
+    let length = 0;
+    let gap = false;
     let current = this.#stdout;
     const endPart = (): void => {
       const stream = current === this.#stderr ? 'stderr' : 'stdout';
@@ -115,8 +117,8 @@ export class LogDecoder {
       let space = start;
       while (space < end && buffer[space] !== SPACE) space++;
       const isNew = stream.admit(buffer, start, space);
-      gap ||= isNew && this.#unanchored;
-      this.#unanchored = false;
+      gap ||= isNew && this.#mayHaveGap;
+      this.#mayHaveGap = false;
       if (!isNew) return;
 
       if (stream !== current) endPart();

@@ -1,10 +1,9 @@
-export const INSTANCE_LABEL = 'oz-runtime.instance';
-export const ROLE_LABEL = 'oz-runtime.role';
+import { INSTANCE_LABEL, labelsOf, ROLE_LABEL } from '../labels.js';
 
 export type Role =
   'agent' | 'reporter' | 'scratch' | 'sidecar' | 'ledger' | 'network' | 'private' | 'workspace' | 'fence' | 'firewall';
 
-/** Names and labels that mark an object as one runtime's, on an engine that others may share. */
+/** Makes the names, labels and list filters of one runtime's objects. */
 export class Names {
   constructor(readonly instance: string) {}
 
@@ -13,10 +12,10 @@ export class Names {
   }
 
   labels(role: Role): Record<string, string> {
-    return { [INSTANCE_LABEL]: this.instance, [ROLE_LABEL]: role };
+    return labelsOf(this.instance, role);
   }
 
-  /** Podman 4 lists what matches any one filter, so what is listed for removal is checked with this. */
+  /** Podman 4 lists objects that match any one filter, so check a listed object with this before removing it. */
   owns(labels: Record<string, string> | null, role: Role): boolean {
     return labels?.[INSTANCE_LABEL] === this.instance && labels[ROLE_LABEL] === role;
   }

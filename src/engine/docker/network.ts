@@ -1,82 +1,78 @@
 import type { NetworkInspectInfo } from 'dockerode';
 import type { Logger } from 'pino';
-import { type DockerClient, tolerate } from './client.js';
+import type { Settings } from '../../config/settings.js';
+import type { Cached } from '../cached.js';
+import { tolerate } from '../http-error.js';
+import type { DockerClient } from './client.js';
+import { type Daemon, MTU_OPTION, mtuOf } from './daemon.js';
 import type { Names } from './names.js';
 
-const MTU = 'com.docker.network.driver.mtu';
-const DEVICE = 'com.docker.network.bridge.name';
-const ETHERNET_MTU = 1500;
-
-const mtuOf = (network: NetworkInspectInfo | undefined): number =>
-  Number(network?.Options?.[MTU] ?? network?.Options?.mtu) || ETHERNET_MTU;
+const DEVICE_OPTION = 'com.docker.network.bridge.name';
 
 /** The bridge that a runtime's sandboxes share, and on which they cannot reach each other. */
 export class RunsNetwork {
   readonly name: string;
   /** The bridge's name on the host, for firewall rules. */
   readonly device: string;
-  #podman = false;
-  #mtu = ETHERNET_MTU;
   #warned = false;
   #ready: Promise<void> | undefined;
 
   constructor(
     private readonly client: DockerClient,
     private readonly names: Names,
-    private readonly options: { network?: string; mtu?: number },
+    private readonly daemon: Cached<Daemon>,
+    private readonly settings: Pick<Settings, 'network' | 'mtu'>,
     private readonly log?: Logger,
   ) {
-    this.name = options.network ?? names.of('runs');
+    this.name = settings.network ?? names.of('runs');
     this.device = `ozr-${names.instance}`;
   }
 
   /** False for a network that the operator has named. */
   get isOwn(): boolean {
-    return !this.options.network;
+    return !this.settings.network;
   }
 
   /** The device that firewall rules must name, or why none would work. Undefined if there is no such network. */
-  async bridge(make: boolean): Promise<{ device: string } | { fault: string } | undefined> {
-    if (this.#podman) return { fault: "Podman's own rules come before the runtime's." };
-    if (make) await this.ensure();
-    const found = await this.#inspect(this.name);
+  async bridge({ create }: { create: boolean }): Promise<{ device: string } | { fault: string } | undefined> {
+    if ((await this.daemon.get()).podman) return { fault: "Podman's own rules come before the runtime's." };
+    if (create) await this.ensure();
+    const found = await this.#inspect();
     if (!found) return undefined;
     if (found.Driver !== 'bridge') return { fault: `the network ${this.name} is not a bridge.` };
-    return { device: found.Options?.[DEVICE] ?? `br-${found.Id.slice(0, 12)}` };
+    return { device: found.Options?.[DEVICE_OPTION] ?? `br-${found.Id.slice(0, 12)}` };
   }
 
-  /** Learns what the bridge should be like on this engine, and gives warnings about it. */
-  async survey(podman: boolean): Promise<string[]> {
-    this.#podman = podman;
-    if (this.options.network) {
-      if (await this.#inspect(this.name)) return [];
+  async warnings(): Promise<string[]> {
+    if (!this.isOwn) {
+      if (await this.#inspect()) return [];
       return [`The engine has no network ${this.name}. Create it, or unset the network setting.`];
     }
-    // The daemon's own `mtu` covers only its default bridge.
-    this.#mtu = this.options.mtu ?? mtuOf(await this.#inspect('bridge'));
-    return podman
-      ? ['Podman cannot keep the sandboxes on one network apart. Use Docker where runs distrust each other.']
-      : [];
+    if (!(await this.daemon.get()).podman) return [];
+    return ['Podman cannot keep the sandboxes on one network apart. Use Docker where runs distrust each other.'];
   }
 
   /** Callers share one check, because Docker lets two concurrent creates make two networks of one name. */
-  ensure(): Promise<void> {
-    if (this.options.network) return Promise.resolve();
-    return (this.#ready ??= this.#make().finally(() => (this.#ready = undefined)));
+  async ensure(): Promise<void> {
+    if (!this.isOwn) return;
+    this.#ready ??= this.#make().finally(() => (this.#ready = undefined));
+    await this.#ready;
   }
 
-  /** False while a sandbox is on it. The operator's own network is never removed. */
+  /** Resolves to false while a sandbox is on the network. The operator's own network is never removed. */
   async remove(): Promise<boolean> {
     return (await this.client.delete(`/networks/${this.names.of('runs')}`).catch(tolerate(403))) ?? false;
   }
 
   async #make(): Promise<void> {
-    const found = await this.#inspect(this.name);
-    if (found && !(await this.#makeWay(found))) return;
+    const { podman, defaultMtu } = await this.daemon.get();
+    const mtu = this.settings.mtu ?? defaultMtu;
+    const found = await this.#inspect();
+    if (found && !(await this.#removeIfOutdated(found, mtu))) return;
     const Options = {
-      [DEVICE]: this.device,
-      [MTU]: String(this.#mtu),
-      ...(!this.#podman && { 'com.docker.network.bridge.enable_icc': 'false' }),
+      [DEVICE_OPTION]: this.device,
+      [MTU_OPTION]: String(mtu),
+      ...(!podman && { 'com.docker.network.bridge.enable_icc': 'false' }),
     };
     const labels = this.names.labels('network');
     const body = { Name: this.name, Driver: 'bridge', CheckDuplicate: true, Labels: labels, Options };
@@ -84,18 +80,18 @@ export class RunsNetwork {
   }
 
   /** A network's MTU cannot be changed, so one with the wrong MTU is removed when it is empty. */
-  async #makeWay(found: NetworkInspectInfo): Promise<boolean> {
-    if (mtuOf(found) === this.#mtu) return false;
+  async #removeIfOutdated(found: NetworkInspectInfo, mtu: number): Promise<boolean> {
+    if (mtuOf(found) === mtu) return false;
     if (Object.keys(found.Containers ?? {}).length === 0 && (await this.remove())) return true;
     if (!this.#warned) {
-      const facts = { network: this.name, mtu: mtuOf(found), wanted: this.#mtu };
+      const facts = { network: this.name, mtu: mtuOf(found), wanted: mtu };
       this.log?.warn(facts, 'the network keeps its old MTU while it is in use; restart the server when no agent runs');
     }
     this.#warned = true;
     return false;
   }
 
-  #inspect(name: string): Promise<NetworkInspectInfo | undefined> {
-    return this.client.json<NetworkInspectInfo>('GET', `/networks/${encodeURIComponent(name)}`).catch(tolerate(404));
+  #inspect(): Promise<NetworkInspectInfo | undefined> {
+    return this.client.find(`/networks/${encodeURIComponent(this.name)}`);
   }
 }

@@ -1,9 +1,10 @@
 import type { NetworkInspectInfo } from 'dockerode';
 import { LaunchError } from '../errors.js';
-import { type DockerClient, tolerate } from './client.js';
+import type { DockerClient } from './client.js';
+import type { Daemon } from './daemon.js';
 import type { Names } from './names.js';
 
-export interface Addressing {
+interface Addressing {
   gateway: string;
   proxy: string;
 }
@@ -11,7 +12,7 @@ export interface Addressing {
 const toNumber = (address: string): number => address.split('.').reduce((sum, part) => sum * 256 + Number(part), 0);
 const toAddress = (value: number): string => [24, 16, 8, 0].map((shift) => (value >>> shift) & 255).join('.');
 
-/** Sandboxes get the upper half of the subnet, so that none can take the proxy's address while it is away. */
+/** Sandboxes get the upper half of the subnet, so that none can take the proxy's address while the proxy is down. */
 function divide(subnet: string): Addressing & { range: string } {
   const [address = '', bits] = subnet.split('/');
   const first = toNumber(address);
@@ -22,7 +23,20 @@ function divide(subnet: string): Addressing & { range: string } {
 const poolOf = (network: NetworkInspectInfo | undefined): { Subnet?: string; IPRange?: string } =>
   network?.IPAM?.Config?.[0] ?? {};
 
-/** The internal bridge of offline sandboxes. It has no route out, and carries nothing until the firewall lets it. */
+/** Throws if this engine cannot limit a sandbox to the proxy. */
+export function assertCanIsolate({ info, podman }: Daemon): void {
+  const refusal = (cause: string, fix: string): LaunchError => {
+    const hint = `${fix}, or make the constraint soft with hard: false.`;
+    return new LaunchError('container_create', `deny_network cannot be enforced. ${cause}`, hint);
+  };
+  if (podman) throw refusal("Podman's bridges are beyond the runtime's firewall rules.", 'Use Docker');
+  if (!info.FirewallBackend?.Driver?.startsWith('nftables')) return;
+  // No rule in another table can let through what Docker's own table drops.
+  const cause = "Docker's nftables backend has no DOCKER-USER chain, in which the runtime opens the way to the proxy.";
+  throw refusal(cause, 'Set "firewall-backend" to "iptables" in daemon.json');
+}
+
+/** The internal bridge of offline sandboxes. It has no route out, and carries only what a firewall rule accepts. */
 export class OfflineNetwork {
   readonly name: string;
   readonly device: string;
@@ -38,7 +52,8 @@ export class OfflineNetwork {
 
   /** Callers share one check, because Docker lets two concurrent creates make two networks of one name. */
   ensure(): Promise<Addressing> {
-    return (this.#ready ??= this.#make().finally(() => (this.#ready = undefined)));
+    this.#ready ??= this.#make().finally(() => (this.#ready = undefined));
+    return this.#ready;
   }
 
   async addresses(): Promise<Map<string, string>> {
@@ -46,12 +61,12 @@ export class OfflineNetwork {
     return new Map(members.map(({ Name, IPv4Address }) => [Name, IPv4Address.replace(/\/.*/, '')]));
   }
 
-  /** Says whether there was one. */
+  /** Resolves to true if the network existed and has been removed. */
   async remove(): Promise<boolean> {
     return (await this.#inspect()) !== undefined && this.client.delete(`/networks/${this.name}`);
   }
 
-  /** Docker gives a fixed address only in a subnet that was asked for, so a first network serves to be dealt a free one. */
+  /** Docker allows a fixed address only in an explicit subnet, so a temporary network is made first to get a free one. */
   async #make(): Promise<Addressing> {
     const { Subnet, IPRange } = poolOf((await this.#inspect()) ?? (await this.#create([])));
     if (!Subnet) throw new LaunchError('container_create', `${this.name} has no subnet.`, 'Remove that network.');
@@ -79,6 +94,6 @@ export class OfflineNetwork {
   }
 
   #inspect(): Promise<NetworkInspectInfo | undefined> {
-    return this.client.json<NetworkInspectInfo>('GET', `/networks/${this.name}`).catch(tolerate(404));
+    return this.client.find(`/networks/${this.name}`);
   }
 }

@@ -1,11 +1,13 @@
 import type { IncomingMessage } from 'node:http';
 import { posix } from 'node:path';
 import { LRUCache } from 'lru-cache';
-import { type DockerClient, tolerate } from './client.js';
+import { parseVolume } from '../../config/volumes.js';
+import { tolerate } from '../http-error.js';
+import type { DockerClient } from './client.js';
 import type { ScratchContainers } from './scratch.js';
 
 /**
- * The `volumes` setting, with each target's folder as an image resolves it. Docker 28.5 cannot write a file into a
+ * Resolves the links in the `volumes` setting's targets, for each image. Docker 28.5 cannot write a file into a
  * container that has a mount behind an absolute link, and in most images /var/run/docker.sock is behind one.
  */
 export class OperatorVolumes {
@@ -27,17 +29,17 @@ export class OperatorVolumes {
   async #resolveAll(container: string): Promise<string[]> {
     const binds: string[] = [];
     for (const volume of this.volumes) {
-      const [source, target = '', ...options] = volume.split(':');
+      const { source, target, options } = parseVolume(volume);
       let folder = '/';
       for (const name of posix.dirname(target).split('/').filter(Boolean))
-        folder = await this.#followed(container, posix.join(folder, name));
-      binds.push([source, posix.join(folder, posix.basename(target)), ...options].join(':'));
+        folder = await this.#resolveLink(container, posix.join(folder, name));
+      binds.push([source, posix.join(folder, posix.basename(target)), options].filter(Boolean).join(':'));
     }
     return binds;
   }
 
   /** Where a path leads if it is a link, and otherwise the path itself. */
-  async #followed(container: string, path: string): Promise<string> {
+  async #resolveLink(container: string, path: string): Promise<string> {
     const response = await this.client
       .stream('HEAD', `/containers/${container}/archive`, { query: { path } })
       .catch(tolerate(404));

@@ -3,8 +3,9 @@ import { text } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import { LRUCache } from 'lru-cache';
 import tar from 'tar-stream';
-import type { Image } from '../images.js';
-import { type DockerClient, tolerate } from './client.js';
+import { tolerate } from '../http-error.js';
+import { type Image, isRoot } from '../images.js';
+import type { DockerClient } from './client.js';
 import { putEntries } from './files.js';
 
 const MOST_LINKS = 8;
@@ -30,16 +31,12 @@ export class Ownership {
     podman: boolean,
   ): Promise<void> {
     const folders = [...plain, ...volumes];
-    if (folders.length === 0 || /^(|root|0)(:|$)/.test(image.user)) return;
+    if (folders.length === 0 || isRoot(image.user)) return;
     const owner = this.#owners.get(image.id) ?? (await this.#owner(container, image.user));
     this.#owners.set(image.id, owner);
 
-    await this.#put(
-      container,
-      '/',
-      folders.map((folder) => `${folder.slice(1)}/`),
-      owner,
-    );
+    const fromRoot = folders.map((folder) => `${folder.slice(1)}/`);
+    await this.#put(container, '/', fromRoot, owner);
     // Docker sees volumes from the container's root. Podman sees one only in a path that leads into it.
     if (podman) for (const volume of volumes) await this.#put(container, volume, ['./'], owner);
   }
@@ -53,22 +50,20 @@ export class Ownership {
     const [name = '', group] = user.split(':');
     const isId = (word: string): boolean => /^\d+$/.test(word);
     const account = await this.#entry(container, '/etc/passwd', name);
-    const gid =
-      group === undefined
-        ? account?.[3]
-        : isId(group)
-          ? group
-          : (await this.#entry(container, '/etc/group', group))?.[2];
-    return { uid: Number(isId(name) ? name : (account?.[2] ?? 0)), gid: Number(gid ?? 0) };
+    const uid = Number(isId(name) ? name : (account?.[2] ?? 0));
+    if (group === undefined) return { uid, gid: Number(account?.[3] ?? 0) };
+    const gid = isId(group) ? group : (await this.#entry(container, '/etc/group', group))?.[2];
+    return { uid, gid: Number(gid ?? 0) };
   }
 
-  /** A text file of the container's, or '' if there is none. Nix's images have links in place of these files. */
+  /** Reads a container's text file, or '' if there is none. It follows links, which Nix's images have for these files. */
   async #read(container: string, path: string, links = 0): Promise<string> {
     const archive = await this.client
       .stream('GET', `/containers/${container}/archive`, { query: { path } })
       .catch(tolerate(404));
     if (!archive) return '';
-    let [content, target] = ['', ''];
+    let content = '';
+    let target = '';
     const extract = tar.extract();
     const read = async (): Promise<void> => {
       for await (const file of extract) {

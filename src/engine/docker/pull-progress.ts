@@ -15,7 +15,7 @@ export class PullTally {
   readonly #layers = new Map<string, PullProgress>();
   readonly #last = new Map<string, string>();
 
-  /** Undefined for a message that tells nothing new: the containerd image store repeats itself while it is stuck. */
+  /** Returns undefined for a repeated message, which the containerd image store sends while a pull is stuck. */
   add({ id = '', status = '', progressDetail }: PullMessage): PullProgress | undefined {
     const { current = 0, total = 0 } = progressDetail ?? {};
     const news = `${status} ${current}`;

@@ -1,4 +1,5 @@
 import type { ContainerInspectInfo } from 'dockerode';
+import { tolerate } from '../http-error.js';
 import type {
   Channel,
   EngineSandboxes,
@@ -9,9 +10,9 @@ import type {
   Shape,
   Terminal,
 } from '../sandboxes.js';
-import { failedAt } from './builder.js';
+import type { SandboxBuilder } from './builder.js';
 import { channelOver } from './channel.js';
-import { type DockerClient, DockerError, tolerate } from './client.js';
+import { type DockerClient, DockerError, failedAt } from './client.js';
 import { listContainers, removeContainer } from './containers.js';
 import type { ContainerEvents } from './events.js';
 import { LogDecoder } from './log-decoder.js';
@@ -23,11 +24,11 @@ export class DockerSandboxes implements EngineSandboxes {
     private readonly client: DockerClient,
     private readonly names: Names,
     private readonly events: ContainerEvents,
-    private readonly builder: Pick<EngineSandboxes, 'create'>,
+    private readonly builder: SandboxBuilder,
   ) {}
 
   create(name: string, shape: Shape, command: string[]): Promise<void> {
-    return this.builder.create(name, shape, command);
+    return this.builder.build(name, shape, command);
   }
 
   async attach(name: string): Promise<Channel> {
@@ -48,7 +49,7 @@ export class DockerSandboxes implements EngineSandboxes {
   }
 
   async status(name: string): Promise<SandboxStatus> {
-    const found = await this.client.json<ContainerInspectInfo>('GET', `/containers/${name}/json`).catch(tolerate(404));
+    const found = await this.client.find<ContainerInspectInfo>(`/containers/${name}/json`);
     if (!found) return { state: 'gone' };
     const { Running, Status, ExitCode, OOMKilled, FinishedAt } = found.State;
     const signalled = this.events.saw(name, 'kill');
@@ -70,11 +71,10 @@ export class DockerSandboxes implements EngineSandboxes {
     return this.events.follow(onChange, signal);
   }
 
-  async *logs(name: string, options: LogOptions): AsyncIterable<LogBatch> {
-    const { cursor, follow, signal } = options;
+  async *logs(name: string, { cursor, follow, signal }: LogOptions): AsyncIterable<LogBatch> {
     const decoder = new LogDecoder(cursor);
     const query = { stdout: true, stderr: true, timestamps: true, follow, since: decoder.since };
-    // 409: the container is being removed.
+    // A 409 means that the container is being removed.
     const stream = await this.client
       .stream('GET', `/containers/${name}/logs`, { query, signal })
       .catch(tolerate(404, 409));
@@ -90,7 +90,7 @@ export class DockerSandboxes implements EngineSandboxes {
       await this.client.call('POST', `/containers/${name}/kill`, { query: { signal } });
       this.events.note(name, 'kill');
     } catch (error) {
-      // Engines differ in the status with which they say that it has already stopped.
+      // Engines answer with different HTTP statuses when the container has already stopped.
       if (!(error instanceof DockerError) || (await this.status(name)).state === 'running') throw error;
     }
   }

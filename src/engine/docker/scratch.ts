@@ -6,7 +6,7 @@ import type { Names } from './names.js';
 
 export const UNPACK_DEADLINE_MS = 3_600_000;
 
-/** Containers that last for one piece of work. One that a crash leaves behind is swept. */
+/** Temporary containers, each removed after one piece of work. `sweep` removes those that a crash leaves behind. */
 export class ScratchContainers {
   readonly #inUse = new Set<string>();
 
@@ -15,7 +15,7 @@ export class ScratchContainers {
     private readonly names: Names,
   ) {}
 
-  /** Lends a container that is never started: the only way that the API gives to an image's or a volume's files. */
+  /** Runs `work` with a container that is never started, the API's only way to reach an image's or a volume's files. */
   use<T>(imageId: string, mounts: object[], work: (name: string) => Promise<T>): Promise<T> {
     // The engine may copy a whole image into a mount before it answers.
     const HostConfig = { Mounts: mounts, NetworkMode: 'none' };
@@ -39,7 +39,7 @@ export class ScratchContainers {
     }
   }
 
-  /** Lends an image of a scratch container that is in use. The image takes on its labels. */
+  /** Runs `work` with an image committed from a scratch container. The image inherits the container's labels. */
   async useImageOf<T>(container: string, work: (imageId: string) => Promise<T>): Promise<T> {
     const call = { query: { container }, body: {}, deadline: UNPACK_DEADLINE_MS };
     const { Id } = await this.client.json<{ Id: string }>('POST', '/commit', call);
@@ -60,7 +60,7 @@ export class ScratchContainers {
     }
   }
 
-  /** Its parent stays, even if that has no tag. */
+  /** With `noprune`, the parent image stays even if it has no tag. */
   #removeImage(id: string): Promise<boolean> {
     return this.client.delete(`/images/${id}`, { noprune: true });
   }

@@ -21,7 +21,7 @@ export class Sidecars {
   readonly #prefix: string;
 
   constructor(
-    readonly unpacker: Unpacker,
+    private readonly unpacker: Unpacker,
     private readonly volumes: Volumes,
     private readonly scratch: ScratchContainers,
     private readonly notes: Notes,
@@ -30,7 +30,7 @@ export class Sidecars {
     this.#prefix = names.of('sidecar-');
   }
 
-  /** The image's volume, going by the notes. Check it with `isIntact` once a container holds it. */
+  /** The image's volume, which is filled if the notes name none. A prune can remove it until a container mounts it. */
   volumeOf(imageId: string): Promise<string> {
     const known = this.notes.get(`sidecar:${imageId}`);
     if (known) return Promise.resolve(known);
@@ -43,7 +43,7 @@ export class Sidecars {
     return filling.done;
   }
 
-  /** A pruned volume comes back empty and unlabelled when a container names it. Such a one is forgotten. */
+  /** Docker recreates a pruned volume, empty and unlabelled, when a container mounts it. This detects and forgets one. */
   async isIntact(imageId: string, volume: string): Promise<boolean> {
     if ((await this.volumes.inspect(volume))?.Labels?.[IMAGE_LABEL] === imageId) return true;
     if (this.notes.get(`sidecar:${imageId}`) === volume) this.notes.delete(`sidecar:${imageId}`);

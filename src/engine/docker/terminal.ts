@@ -4,19 +4,18 @@ import type { Terminal } from '../sandboxes.js';
 import type { DockerClient } from './client.js';
 import { Frames, STDERR } from './frames.js';
 
-/** Runs a command in a container for a person, and gives its exit status. */
+/** Runs an interactive command in a container, and resolves to its exit status. */
 export async function runInTerminal(
   client: DockerClient,
   name: string,
   command: string[],
-  terminal: Terminal,
+  { stdin, stdout, stderr, tty }: Terminal,
 ): Promise<number> {
-  const { stdin, stdout, stderr, tty } = terminal;
   const body = { Cmd: command, AttachStdin: true, AttachStdout: true, AttachStderr: true, Tty: tty !== undefined };
   const { Id } = await client.json<{ Id: string }>('POST', `/containers/${name}/exec`, { body });
   const socket = await client.hijack(`/exec/${Id}/start`, { body: { Detach: false, Tty: body.Tty } });
   const resize = (): void => {
-    // It fails only once the command has exited.
+    // A resize fails only once the command has exited.
     client
       .call('POST', `/exec/${Id}/resize`, { query: { h: tty?.rows ?? 0, w: tty?.columns ?? 0 } })
       .catch(() => undefined);

@@ -1,29 +1,31 @@
 import { PassThrough, type Readable } from 'node:stream';
 import type { ContainerInspectInfo, ImageInspectInfo } from 'dockerode';
+import type { Cached } from '../cached.js';
 import { LaunchError } from '../errors.js';
 import { type DockerClient, DockerError } from './client.js';
+import type { Daemon } from './daemon.js';
 import { putEntries } from './files.js';
-import { climbingLinks, mendLinks } from './mend-links.js';
+import { correctedLinks, withCorrectedLinks } from './escaping-links.js';
 import { type ScratchContainers, UNPACK_DEADLINE_MS } from './scratch.js';
 
-/** Below this size, a stream is over before the engine's own copy could be set up. */
+/** Below this size, streaming the files is over before the engine's own copy could be set up. */
 const WORTH_COPYING = 48 * 2 ** 20;
 const ROOT_LINK = 'sys/oz-runtime-root';
 
-/** Puts an image's whole filesystem in a container's empty volume, running neither. */
+/** Puts an image's whole filesystem in a container's empty volume, without running a container. */
 export class Unpacker {
-  /** Podman fills a volume only when its container starts. */
-  engineCopies = true;
-
   constructor(
     private readonly client: DockerClient,
+    private readonly daemon: Cached<Daemon>,
     private readonly scratch: ScratchContainers,
   ) {}
 
   async unpack(imageId: string, container: string, path: string): Promise<void> {
     try {
       const { Size } = await this.client.json<ImageInspectInfo>('GET', `/images/${imageId}/json`);
-      if (this.engineCopies && Size >= WORTH_COPYING) {
+      // Podman fills a volume only when its container starts, so it always gets a stream.
+      const { podman } = await this.daemon.get();
+      if (!podman && Size >= WORTH_COPYING) {
         const copied = await this.#copy(imageId, container, path).then(
           () => true,
           (error: unknown) => (error instanceof DockerError ? false : Promise.reject(error as Error)),
@@ -51,18 +53,18 @@ export class Unpacker {
 
     await scratch.use(imageId, [], async (source) => {
       await putEntries(client, source, '/', [
-        // Early builds of 20.10 drop the rest of a folder at a pipe, in silence. This one sorts before the link.
+        // Early builds of 20.10 drop the rest of a folder at a pipe, in silence. This pipe sorts before the link.
         { name: 'sys/oz-runtime-pipe', type: 'fifo' },
         { name: ROOT_LINK, type: 'symlink', linkname: '..' },
       ]);
       const mount = { Type: 'volume', Source: volume, Target: `/${ROOT_LINK}` };
       await scratch.useImageOf(source, (linked) => scratch.use(linked, [mount], () => Promise.resolve()));
     });
-    // This fails if the engine has left files out, as the link would have come along.
+    // If the engine dropped files at a pipe, it dropped the link too, and this call fails.
     await client.call('HEAD', `/containers/${container}/archive`, { query: { path: `${path}/${ROOT_LINK}` } });
   }
 
-  /** A link that climbs above an image's root would lead out of a sidecar's mount, so each is mended. */
+  /** A link that points above an image's root would lead out of a sidecar's mount, so each such link is corrected. */
   #stream(imageId: string, container: string, path: string): Promise<void> {
     const { client } = this;
     const put = (archive: Readable): Promise<void> =>
@@ -71,14 +73,14 @@ export class Unpacker {
         archive,
         deadline: UNPACK_DEADLINE_MS,
       });
-    const sendThenMend = async (exported: Readable): Promise<void> => {
+    const sendThenCorrect = async (exported: Readable): Promise<void> => {
       const copy = exported.pipe(new PassThrough());
       // The request sees the error itself, and this keeps one that comes after it from ending the process.
       copy.on('error', () => undefined);
       exported.on('error', (error) => copy.destroy(error));
       const [, links] = await Promise.all([
         put(copy),
-        climbingLinks(exported).catch((error: unknown) => Promise.reject(client.lost(error))),
+        correctedLinks(exported).catch((error: unknown) => Promise.reject(client.lost(error))),
       ]);
       if (links.length > 0) await putEntries(client, container, path, links);
     };
@@ -88,9 +90,9 @@ export class Unpacker {
         await how(exported).finally(() => exported.destroy());
       };
       // A rewritten archive loses extended attributes, so it is only for an engine that refuses the original.
-      await send(sendThenMend).catch((error: unknown) => {
+      await send(sendThenCorrect).catch((error: unknown) => {
         if (!(error instanceof DockerError && error.message.includes('invalid symlink'))) throw error;
-        return send((exported) => put(mendLinks(exported)));
+        return send((exported) => put(withCorrectedLinks(exported)));
       });
     });
   }

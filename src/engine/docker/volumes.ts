@@ -1,8 +1,7 @@
-import type { Ledger } from '../engine.js';
-import { type DockerClient, tolerate } from './client.js';
+import type { DockerClient } from './client.js';
 import type { Names, Role } from './names.js';
 
-export interface Volume {
+interface Volume {
   Name: string;
   Labels: Record<string, string> | null;
 }
@@ -20,10 +19,10 @@ export class Volumes {
   }
 
   inspect(name: string): Promise<Volume | undefined> {
-    return this.client.json<Volume>('GET', `/volumes/${name}`).catch(tolerate(404));
+    return this.client.find(`/volumes/${name}`);
   }
 
-  /** By name and not by label, to find those that the engine made anew for a container after a prune. */
+  /** Lists by name, because a volume that the engine recreated after a prune has no labels. */
   async list(prefix: string): Promise<Volume[]> {
     return (await this.#matching({ name: [prefix] })).filter(({ Name }) => Name.startsWith(prefix));
   }
@@ -35,41 +34,13 @@ export class Volumes {
     }
   }
 
-  /** False while a container uses it. */
+  /** Resolves to false while a container uses the volume. */
   remove(name: string): Promise<boolean> {
     return this.client.delete(`/volumes/${name}`);
   }
 
   async #matching(filters: object): Promise<Volume[]> {
-    return (
-      (await this.client.json<{ Volumes: Volume[] | null }>('GET', '/volumes', { query: { filters } })).Volumes ?? []
-    );
-  }
-}
-
-/** Keeps the ledger in the name of an empty volume, the cheapest thing that an engine stores for good. */
-export class LedgerVolume {
-  readonly #prefix: string;
-
-  constructor(
-    private readonly volumes: Volumes,
-    names: Names,
-  ) {
-    this.#prefix = names.of('ledger-');
-  }
-
-  async read(): Promise<Ledger | undefined> {
-    const entries = (await this.volumes.list(this.#prefix)).map(({ Name }) => {
-      const [launches = 0, acceptedAt = 0] = Name.slice(this.#prefix.length).split('-').map(Number);
-      return { launches, acceptedAt };
-    });
-    return entries.sort((a, b) => b.launches - a.launches)[0];
-  }
-
-  async write({ launches, acceptedAt }: Ledger): Promise<void> {
-    const name = `${this.#prefix}${launches}-${acceptedAt}`;
-    const before = (await this.volumes.list(this.#prefix)).map(({ Name }) => Name);
-    if (!before.includes(name)) await this.volumes.create(name, 'ledger');
-    for (const older of before) if (older !== name) await this.volumes.remove(older);
+    const found = await this.client.json<{ Volumes: Volume[] | null }>('GET', '/volumes', { query: { filters } });
+    return found.Volumes ?? [];
   }
 }

@@ -1,10 +1,10 @@
-import type { Shape } from '../sandboxes.js';
-import { WORKSPACE } from './container-config.js';
+import type { EngineWorkspaces } from '../engine.js';
+import { type Shape, WORKSPACE } from '../sandboxes.js';
 import type { Names } from './names.js';
 import type { Volumes } from './volumes.js';
 
 /** Workspaces that outlive their sandboxes, each a volume that is named after the sandbox that made it. */
-export class KeptWorkspaces {
+export class DockerWorkspaces implements EngineWorkspaces {
   readonly #prefix: string;
 
   constructor(
@@ -14,12 +14,12 @@ export class KeptWorkspaces {
     this.#prefix = names.of('workspace-');
   }
 
-  /** The mounts that a shape's workspace needs: none if it lives and dies with its container. */
+  /** The mounts that a shape's workspace needs: none unless the workspace is kept. */
   async mountsFor(sandbox: string, { keepsWorkspace, workspaceOf }: Shape): Promise<object[]> {
     if (!keepsWorkspace && !workspaceOf) return [];
     const volume = this.#prefix + (workspaceOf ?? sandbox);
     if (!workspaceOf) await this.volumes.create(volume, 'workspace');
-    // A new one starts with the image's own /workspace. An old one that is empty would get that, and root, again.
+    // Docker copies the image's /workspace, and its owner, into any empty volume. Only a new workspace should get that.
     return [
       { Type: 'volume', Source: volume, Target: WORKSPACE, VolumeOptions: { NoCopy: workspaceOf !== undefined } },
     ];

@@ -5,18 +5,21 @@ import { PassThrough } from 'node:stream';
 import { ReadStream } from 'node:tty';
 import type { Channel, Terminal } from '../sandboxes.js';
 
-export interface Place {
+export interface ExecContext {
   cwd: string;
   env: NodeJS.ProcessEnv;
 }
 
-/** Through a shell, so that a command that cannot be run is exit 126 or 127, as in a container. */
+/** With a shell in between, a command that cannot be run exits with 126 or 127, as it does in a container. */
 const throughShell = (command: string[]): string[] => ['-c', 'exec "$@"', 'sh', ...command];
 
 /** Runs a command as the leader of a session of its own. Standard error is dropped. */
-export async function runWithChannel(command: string[], place: Place): Promise<Channel & { child: ChildProcess }> {
+export async function runWithChannel(
+  command: string[],
+  context: ExecContext,
+): Promise<Channel & { child: ChildProcess }> {
   const child = spawn('/bin/sh', throughShell(command), {
-    ...place,
+    ...context,
     detached: true,
     stdio: ['pipe', 'pipe', 'ignore'],
   });
@@ -32,12 +35,12 @@ export async function runWithChannel(command: string[], place: Place): Promise<C
   return { child, input: child.stdin, output, close };
 }
 
-/** Runs a command for a person, on their own terminal if they have one, and gives its exit status. */
-export async function runInTerminal(command: string[], place: Place, terminal: Terminal): Promise<number> {
+/** Runs an interactive command, on the user's own terminal if there is one, and resolves to its exit status. */
+export async function runInTerminal(command: string[], context: ExecContext, terminal: Terminal): Promise<number> {
   const { stdin, stdout, stderr, tty } = terminal;
   const direct = tty !== undefined && stdin instanceof ReadStream;
   if (direct) stdin.setRawMode(false).pause();
-  const child = spawn('/bin/sh', throughShell(command), { ...place, stdio: direct ? [stdin, tty, tty] : 'pipe' });
+  const child = spawn('/bin/sh', throughShell(command), { ...context, stdio: direct ? [stdin, tty, tty] : 'pipe' });
   if (child.stdin) stdin.pipe(child.stdin).on('error', () => undefined);
   child.stdout?.pipe(stdout, { end: false });
   child.stderr?.pipe(stderr, { end: false });

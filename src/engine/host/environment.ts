@@ -6,7 +6,7 @@ const BASICS = /^(PATH|HOME|USER|LOGNAME|SHELL|TMPDIR|TZ|LANG|LANGUAGE|LC_[A-Z]+
 const PROXIES = /^(https?|all|no)_proxy$/i;
 const AUTHORITIES = /^(SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|(CURL|REQUESTS)_CA_BUNDLE|GIT_SSL_CAINFO)$/;
 
-/** What a sandbox inherits from the server. It is a list of what may pass, so that no token can. */
+/** What a sandbox inherits from the server. Only listed names pass, so that no token can. */
 export function inheritedFrom(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
   const passes = (name: string): boolean => [BASICS, PROXIES, AUTHORITIES].some((names) => names.test(name));
   return Object.fromEntries(Object.entries(env).filter(([name]) => passes(name)));

@@ -1,43 +1,20 @@
 import { lstatSync, mkdirSync, readdirSync, readFileSync } from 'node:fs';
 import { rename, writeFile } from 'node:fs/promises';
-import { join, resolve } from 'node:path';
+import { join } from 'node:path';
 import type { EngineLedger, EngineWorkspaces, Ledger } from '../engine.js';
 import { EngineUnavailable } from '../errors.js';
-import { unlessMissing } from './missing.js';
-import { removeFolder, Sandbox } from './sandbox.js';
+import { asPromise, removeFolder, unlessMissing } from './files.js';
+import { Sandbox } from './sandbox.js';
 
-const KEPT = 'workspaces';
-
-/** Turns what `work` throws into a rejection. */
-export function promised<T>(work: () => T): Promise<T> {
-  return new Promise((resolve) => resolve(work()));
-}
+const WORKSPACES = 'workspaces';
+const LEDGER = 'ledger.json';
 
 /** The folder that holds each sandbox's files, the kept workspaces and the ledger. */
 export class HostFolder {
   constructor(readonly path: string) {}
 
-  readonly workspaces: EngineWorkspaces = {
-    list: () => promised(() => unlessMissing(() => readdirSync(join(this.path, KEPT))) ?? []),
-    remove: (name) => removeFolder(this.workspace(name)),
-  };
-
-  readonly ledger: EngineLedger = {
-    read: () =>
-      promised(() => {
-        const text = unlessMissing(() => readFileSync(join(this.path, 'ledger.json'), 'utf8'));
-        return text ? (JSON.parse(text) as Ledger) : undefined;
-      }),
-    write: async (ledger) => {
-      this.claim();
-      const path = join(this.path, 'ledger.json');
-      await writeFile(`${path}.new`, JSON.stringify(ledger), { flush: true });
-      await rename(`${path}.new`, path);
-    },
-  };
-
-  /** A temporary folder is shared with other users, and may have been emptied since the last call. */
-  claim(): void {
+  /** Makes the folder and checks that it is private. The temporary folder is shared, and may be emptied at any time. */
+  ensure(): void {
     try {
       mkdirSync(this.path, { recursive: true, mode: 0o700 });
     } catch (error) {
@@ -50,14 +27,42 @@ export class HostFolder {
 
   sandboxNames(): string[] {
     const entries = unlessMissing(() => readdirSync(this.path, { withFileTypes: true })) ?? [];
-    return entries.filter((entry) => entry.isDirectory() && entry.name !== KEPT).map(({ name }) => name);
+    return entries.filter((entry) => entry.isDirectory() && entry.name !== WORKSPACES).map(({ name }) => name);
   }
 
   workspace(name: string): string {
-    return join(this.path, KEPT, name);
+    return join(this.path, WORKSPACES, name);
   }
 
   sandbox(name: string): Sandbox {
     return new Sandbox(join(this.path, name));
+  }
+}
+
+export class HostWorkspaces implements EngineWorkspaces {
+  constructor(private readonly folder: HostFolder) {}
+
+  list(): Promise<string[]> {
+    return asPromise(() => unlessMissing(() => readdirSync(join(this.folder.path, WORKSPACES))) ?? []);
+  }
+
+  remove(name: string): Promise<void> {
+    return removeFolder(this.folder.workspace(name));
+  }
+}
+
+export class HostLedger implements EngineLedger {
+  constructor(private readonly folder: HostFolder) {}
+
+  async read(): Promise<Ledger | undefined> {
+    const text = await asPromise(() => unlessMissing(() => readFileSync(join(this.folder.path, LEDGER), 'utf8')));
+    return text ? (JSON.parse(text) as Ledger) : undefined;
+  }
+
+  async write(ledger: Ledger): Promise<void> {
+    this.folder.ensure();
+    const path = join(this.folder.path, LEDGER);
+    await writeFile(`${path}.new`, JSON.stringify(ledger), { flush: true });
+    await rename(`${path}.new`, path);
   }
 }

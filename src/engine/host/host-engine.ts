@@ -1,11 +1,11 @@
 import { tmpdir, totalmem } from 'node:os';
 import { resolve } from 'node:path';
-import type { Engine, EngineFacts, EngineLedger, EngineWorkspaces, Notes } from '../engine.js';
-import type { EngineImages } from '../images.js';
-import type { EngineSandboxes } from '../sandboxes.js';
+import type { EngineDoctor } from '../doctor.js';
+import type { Engine, EngineFacts, EngineOptions, Notes } from '../engine.js';
+import type { EngineImages, Image } from '../images.js';
 import { findCli } from './environment.js';
-import { HostFolder, promised } from './folder.js';
-import { removeFolder } from './sandbox.js';
+import { asPromise, removeFolder } from './files.js';
+import { HostFolder, HostLedger, HostWorkspaces } from './folder.js';
 import { HostSandboxes } from './sandboxes.js';
 
 const FOLDER_NOTE = 'host_folder';
@@ -16,41 +16,43 @@ const WARNINGS = [
   'The host engine ignores images, sidecars and volumes. Install what agents need on this machine.',
 ];
 
-export interface HostEngineOptions {
-  instance: string;
+export const hostDoctor: EngineDoctor = { connectFix: 'Set OZ_BIN to the Oz CLI, or put `oz` on the PATH.' };
+
+interface HostEngineOptions extends Pick<EngineOptions, 'instance' | 'env'> {
   /** Keeps the folder's path, so that a start with another TMPDIR still finds its agents. */
   notes?: Notes;
-  env: NodeJS.ProcessEnv;
+}
+
+/** Every image is the machine itself. Ids still differ by name, so that runs of different images share no reporter. */
+class HostImages implements EngineImages {
+  find(image: string): Promise<Image> {
+    const id = image.startsWith(IMAGE_ID) ? image : IMAGE_ID + image;
+    return Promise.resolve({ id, entrypoint: [], env: [], user: '' });
+  }
 }
 
 /** Runs each sandbox as a detached process on this machine, with a folder of its own. */
 export class HostEngine implements Engine {
-  readonly sandboxes: EngineSandboxes;
-  readonly workspaces: EngineWorkspaces;
-  readonly ledger: EngineLedger;
-  readonly images: EngineImages = {
-    /** Every image is the machine itself. Ids still differ by name, so that a reporter that serves once is not shared. */
-    find: (image) => {
-      const id = image.startsWith(IMAGE_ID) ? image : IMAGE_ID + image;
-      return Promise.resolve({ id, entrypoint: [], env: [], user: '' });
-    },
-  };
-  /** It is outside the data folder, because it holds agents' output before it is masked. */
+  readonly sandboxes: HostSandboxes;
+  readonly workspaces: HostWorkspaces;
+  readonly ledger: HostLedger;
+  readonly images = new HostImages();
+  /** The folder is outside the data folder, because it holds agents' output before it is masked. */
   readonly #folder: HostFolder;
 
   constructor(private readonly options: HostEngineOptions) {
     const { instance, notes, env } = options;
     this.#folder = new HostFolder(notes?.get(FOLDER_NOTE) ?? resolve(env.TMPDIR || tmpdir(), `oz-runtime-${instance}`));
     this.sandboxes = new HostSandboxes(this.#folder, env);
-    this.workspaces = this.#folder.workspaces;
-    this.ledger = this.#folder.ledger;
+    this.workspaces = new HostWorkspaces(this.#folder);
+    this.ledger = new HostLedger(this.#folder);
   }
 
   connect(): Promise<EngineFacts> {
-    return promised(() => {
+    return asPromise(() => {
       const { env, notes } = this.options;
       const cli = findCli(env);
-      this.#folder.claim();
+      this.#folder.ensure();
       if (notes?.get(FOLDER_NOTE) === undefined) notes?.set(FOLDER_NOTE, this.#folder.path);
       return {
         description: `This machine, with no containers, running ${cli}`,

@@ -9,12 +9,12 @@ const ROUNDS = 20;
 async function throughProc(variable: string): Promise<number[]> {
   const pids = (await readdir('/proc')).map(Number).filter(Number.isInteger);
   // Another user's process cannot be read, and one that has ended has no environment.
-  const carries = (pid: number): Promise<boolean> =>
+  const hasVariable = (pid: number): Promise<boolean> =>
     readFile(`/proc/${pid}/environ`).then(
       (environment) => environment.includes(`${variable}\0`),
       () => false,
     );
-  const found = await pLimit(8).map(pids, carries);
+  const found = await pLimit(8).map(pids, hasVariable);
   return pids.filter((_, index) => found[index]);
 }
 
@@ -34,7 +34,7 @@ export function kill(pid: number): void {
 }
 
 /** Kills every process that was started with `variable`, as `NAME=value`, in whatever session it is by now. */
-export async function killCarriers(variable: string): Promise<void> {
+export async function killProcessesWith(variable: string): Promise<void> {
   for (let round = 0; round < ROUNDS; round++) {
     const found = await (process.platform === 'darwin' ? throughPs : throughProc)(variable);
     const pids = found.filter((pid) => pid !== process.pid);

@@ -1,7 +1,7 @@
 import { closeSync, fstatSync, openSync, readdirSync, readSync } from 'node:fs';
 import { join } from 'node:path';
 import type { LogBatch } from '../sandboxes.js';
-import { unlessMissing } from './missing.js';
+import { unlessMissing } from './files.js';
 
 const STREAMS = ['stdout', 'stderr'] as const;
 const BATCH_BYTES = 256 * 1024;
@@ -12,7 +12,8 @@ function readFrom(path: string, position: number): Buffer {
     const bytes = Buffer.allocUnsafe(Math.max(Math.min(fstatSync(file).size - position, BATCH_BYTES), 0));
     const length = readSync(file, bytes, 0, bytes.length, position);
     // With more to come, stop at a line's end, so that the other stream does not cut into the line.
-    return bytes.subarray(0, (length === BATCH_BYTES && bytes.lastIndexOf('\n') + 1) || length);
+    const lastNewline = length === BATCH_BYTES ? bytes.lastIndexOf('\n') : -1;
+    return bytes.subarray(0, lastNewline >= 0 ? lastNewline + 1 : length);
   } finally {
     closeSync(file);
   }

@@ -1,4 +1,4 @@
-import { type ChildProcessWithoutNullStreams, execFile, spawn } from 'node:child_process';
+import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import {
   closeSync,
@@ -14,35 +14,26 @@ import {
   writeFileSync,
   writeSync,
 } from 'node:fs';
-import { rm } from 'node:fs/promises';
 import { Socket } from 'node:net';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
-import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
+import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
-import { promisify } from 'node:util';
-import type { LogBatch, SandboxStatus, Shape } from '../sandboxes.js';
-import { killCarriers } from './leftovers.js';
-import { unlessMissing } from './missing.js';
+import { Notifier } from '../../async/notifier.js';
+import type { LogBatch, LogOptions, SandboxStatus, Shape } from '../sandboxes.js';
+import { removeFolder, unlessMissing } from './files.js';
+import { killProcessesWith } from './leftovers.js';
 import { OutputReader } from './output.js';
 
 const KEEPER = fileURLToPath(new URL('../../../docker/host-keeper.sh', import.meta.url));
-/** File events only hurry a reader: macOS sends none for a file that stays open, and none says that a keeper died. */
+/** A log reader polls too, since macOS sends no event for a file that stays open, and no event says that a keeper died. */
 const POLL_MS = 100;
-const OBEY_MS = 5000;
-
-export async function removeFolder(folder: string): Promise<void> {
-  const remove = (): Promise<void> => rm(folder, { recursive: true, force: true, maxRetries: 3 });
-  await remove().catch(async () => {
-    // Some tools, such as Go's, leave read-only folders.
-    await promisify(execFile)('chmod', ['-R', 'u+rwX', folder]).catch(() => undefined);
-    await remove();
-  });
-}
+/** How long a keeper gets to act on a signal or a removal. */
+const KEEPER_MS = 5000;
 
 /**
- * A sandbox's folder, and the keeper that runs in it (docker/host-keeper.sh). No pid is kept on this side: the keeper
- * is reached through FIFOs, which have no reader once it is dead, so no other process can be taken for it.
+ * A sandbox's folder, and its keeper: the script docker/host-keeper.sh, which supervises the command. The keeper is
+ * reached through FIFOs, which have no reader once it is dead. A pid is not used, since another process could get it.
  */
 export class Sandbox {
   readonly workspace: string;
@@ -64,7 +55,7 @@ export class Sandbox {
     return this.#write('alive', '');
   }
 
-  /** Gives the keeper, whose standard input is the command's. That input ends if this process does. */
+  /** Resolves to the keeper, whose standard input is the command's. That input ends if this process does. */
   async start(
     role: Shape['role'],
     command: string[],
@@ -79,9 +70,9 @@ export class Sandbox {
     const keeper = spawn('/bin/sh', [KEEPER, ...command], options);
     await once(keeper, 'spawn');
     keeper.stdin.on('error', () => undefined);
-    const complaint = text(keeper.stderr);
+    const stderr = text(keeper.stderr);
     const ready = await new Promise((resolve) => keeper.stdout.once('data', resolve).once('end', resolve));
-    if (!ready) throw new Error((await complaint).trim() || 'It stopped at once.');
+    if (!ready) throw new Error((await stderr).trim() || 'It stopped at once.');
     keeper.stdout.destroy();
     keeper.unref();
     if (keeper.stdin instanceof Socket) keeper.stdin.unref();
@@ -89,7 +80,7 @@ export class Sandbox {
   }
 
   status(): SandboxStatus {
-    // In this order, since a keeper writes its files before it ends.
+    // `running` is read first, since a keeper writes its files before it ends.
     const { running } = this;
     const signalled = this.#signalled;
     if (running) return { state: 'running', signalled };
@@ -104,20 +95,19 @@ export class Sandbox {
     if (this.#write('orders', `${signal.slice(3)}\n`)) await this.#whileRunning(() => !this.#signalled);
   }
 
-  async *logs(options: { cursor?: string; follow: boolean; signal?: AbortSignal }): AsyncIterable<LogBatch> {
-    const { cursor, follow, signal } = options;
+  async *logs({ cursor, follow, signal }: LogOptions): AsyncIterable<LogBatch> {
     const reader = new OutputReader(this.folder, cursor);
-    let wake = (): void => undefined;
-    const watcher = follow ? this.#watch(() => wake()) : undefined;
+    const changed = new Notifier();
+    const watcher = follow ? this.#watch(changed.notify) : undefined;
     try {
       while (!signal?.aborted) {
         const last = !follow || !this.running;
         const batch = reader.next();
         if (batch) {
           yield batch;
-          await nextTurn();
+          await setImmediate();
         } else if (last) return;
-        else await new Promise<void>((resolve) => setTimeout((wake = resolve), POLL_MS));
+        else await changed.wait(POLL_MS);
       }
     } finally {
       watcher?.close();
@@ -127,7 +117,7 @@ export class Sandbox {
   async remove(): Promise<void> {
     if (!existsSync(this.folder)) return;
     if (this.#write('orders', 'END\n')) await this.#whileRunning(() => true);
-    await killCarriers(`__oz_tmp=${this.variables.__oz_tmp}`);
+    await killProcessesWith(`__oz_tmp=${this.variables.__oz_tmp}`);
     await removeFolder(this.folder);
   }
 
@@ -139,7 +129,7 @@ export class Sandbox {
     return unlessMissing(() => readFileSync(join(this.folder, file), 'utf8'));
   }
 
-  /** False if no process has the FIFO open. */
+  /** Returns false if no process has the FIFO open. */
   #write(fifo: 'alive' | 'orders', line: string): boolean {
     const file = unlessMissing(() => openSync(join(this.folder, fifo), constants.O_WRONLY | constants.O_NONBLOCK));
     if (file === undefined) return false;
@@ -151,7 +141,8 @@ export class Sandbox {
   }
 
   async #whileRunning(waiting: () => boolean): Promise<void> {
-    for (const giveUpAt = Date.now() + OBEY_MS; waiting() && this.running && Date.now() < giveUpAt;) await sleep(2);
+    const giveUpAt = Date.now() + KEEPER_MS;
+    while (waiting() && this.running && Date.now() < giveUpAt) await sleep(2);
   }
 
   #watch(changed: () => void): FSWatcher | undefined {

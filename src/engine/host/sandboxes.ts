@@ -1,7 +1,7 @@
 import type { ChildProcess, ChildProcessWithoutNullStreams } from 'node:child_process';
 import { EventEmitter } from 'node:events';
 import { Readable } from 'node:stream';
-import { setTimeout as sleep } from 'node:timers/promises';
+import { sleepUnlessAborted } from '../../async/timers.js';
 import { LaunchError } from '../errors.js';
 import type {
   Channel,
@@ -13,9 +13,10 @@ import type {
   Shape,
   Terminal,
 } from '../sandboxes.js';
-import { type Place, runInTerminal, runWithChannel } from './commands.js';
+import { type ExecContext, runInTerminal, runWithChannel } from './commands.js';
 import { inheritedFrom } from './environment.js';
-import { type HostFolder, promised } from './folder.js';
+import { asPromise } from './files.js';
+import type { HostFolder } from './folder.js';
 import { kill } from './leftovers.js';
 
 const WATCH_MS = 500;
@@ -31,7 +32,7 @@ export class HostSandboxes implements EngineSandboxes {
   ) {}
 
   async create(name: string, { role, keepsWorkspace, workspaceOf }: Shape, command: string[]): Promise<void> {
-    this.folder.claim();
+    this.folder.ensure();
     try {
       const kept = keepsWorkspace || workspaceOf ? this.folder.workspace(workspaceOf ?? name) : undefined;
       const keeper = await this.folder.sandbox(name).start(role, command, inheritedFrom(this.env), kept);
@@ -51,9 +52,8 @@ export class HostSandboxes implements EngineSandboxes {
       return Promise.reject(new LaunchError('container_start', 'The sandbox is not waiting for a command.', hint));
     }
     const abort = new AbortController();
-    const output = Readable.from(stdoutOf(this.logs(name, { follow: true, signal: abort.signal })), {
-      objectMode: false,
-    });
+    const batches = this.logs(name, { follow: true, signal: abort.signal });
+    const output = Readable.from(stdoutOf(batches), { objectMode: false });
     const close = (): void => {
       input.end();
       abort.abort();
@@ -62,23 +62,23 @@ export class HostSandboxes implements EngineSandboxes {
   }
 
   async exec(name: string, command: string[]): Promise<Channel> {
-    const { child, ...channel } = await runWithChannel(command, this.#placeIn(name));
+    const { child, ...channel } = await runWithChannel(command, this.#contextOf(name));
     this.#execs.set(child, name);
     child.once('exit', () => this.#execs.delete(child));
     return channel;
   }
 
   async terminal(name: string, command: string[], terminal: Terminal): Promise<number> {
-    const { cwd, env } = this.#placeIn(name);
+    const { cwd, env } = this.#contextOf(name);
     return runInTerminal(command, { cwd, env: { ...env, TERM: this.env.TERM } }, terminal);
   }
 
   status(name: string): Promise<SandboxStatus> {
-    return promised(() => this.folder.sandbox(name).status());
+    return asPromise(() => this.folder.sandbox(name).status());
   }
 
   list(): Promise<SandboxSummary[]> {
-    return promised(() =>
+    return asPromise(() =>
       this.folder.sandboxNames().flatMap((name) => {
         const { role, running } = this.folder.sandbox(name);
         return role ? [{ name, role, running }] : [];
@@ -86,14 +86,14 @@ export class HostSandboxes implements EngineSandboxes {
     );
   }
 
-  /** A keeper that an earlier process started is no child of this one, so those are polled. */
+  /** A keeper that an earlier process started is not a child of this one, so it is polled. */
   async watch(onChange: (name: string) => void, signal: AbortSignal): Promise<void> {
     this.#events.on('stopped', onChange);
     try {
       const adopted = new Set(this.folder.sandboxNames().filter((name) => !this.#keepers.has(name)));
       while (!signal.aborted) {
         for (const name of adopted) if (!this.folder.sandbox(name).running && adopted.delete(name)) this.#stopped(name);
-        await sleep(WATCH_MS, undefined, { signal }).catch(() => undefined);
+        await sleepUnlessAborted(WATCH_MS, signal);
       }
     } finally {
       this.#events.off('stopped', onChange);
@@ -113,7 +113,7 @@ export class HostSandboxes implements EngineSandboxes {
     return this.folder.sandbox(name).remove();
   }
 
-  #placeIn(name: string): Place {
+  #contextOf(name: string): ExecContext {
     const { running, workspace, variables } = this.folder.sandbox(name);
     if (!running) throw new Error(`The sandbox ${name} is not running.`);
     return { cwd: workspace, env: { ...inheritedFrom(this.env), ...variables } };

@@ -2,18 +2,18 @@ import { once } from 'node:events';
 import http from 'node:http';
 import https from 'node:https';
 import { text } from 'node:stream/consumers';
-import { KubeConfig } from '@kubernetes/client-node';
+import type { KubeConfig } from '@kubernetes/client-node';
 import pLimit from 'p-limit';
 import { EngineUnavailable } from '../errors.js';
+import { HttpError, tolerate } from '../http-error.js';
 
 const ANSWER_MS = 60_000;
 const CALLS_AT_ONCE = 64;
 const PAGE = 500;
-/** With these the API server, or what stands before it, says nothing about the request itself. */
-const AWAY = new Set([401, 429, 502, 503, 504]);
+/** These statuses, from the API server or a proxy in front of it, say nothing about the request itself. */
+const UNAVAILABLE = new Set([401, 429, 502, 503, 504]);
 
-export type Resource =
-  'pods' | 'configmaps' | 'persistentvolumeclaims' | 'resourcequotas' | 'services' | 'networkpolicies';
+type Resource = 'pods' | 'configmaps' | 'persistentvolumeclaims' | 'resourcequotas' | 'services' | 'networkpolicies';
 export type Query = Record<string, string | number | boolean | string[] | undefined>;
 
 interface Options {
@@ -27,9 +27,8 @@ interface Page<T> {
   metadata: { resourceVersion: string; continue?: string };
 }
 
-/** What is used of the library's WebSocket, whose own types are not installed with it. */
+/** The parts of the library's WebSocket that are used. Its own types are not installed with it. */
 export interface Socket {
-  protocol: string;
   send(bytes: Buffer, sent?: (error?: Error | null) => void): void;
   on(event: 'close' | 'pong', listener: () => void): void;
   ping(): void;
@@ -39,28 +38,29 @@ export interface Socket {
   terminate(): void;
 }
 
-/** The API server answered, and refused. */
-export class ApiError extends Error {
-  constructor(
-    readonly status: number,
-    message: string,
-  ) {
-    super(message);
-  }
-}
-
-/** For `catch`: these statuses give undefined. */
-export const tolerate =
-  (...statuses: number[]) =>
-  (error: unknown): undefined => {
-    if (!(error instanceof ApiError && statuses.includes(error.status))) throw error;
-  };
+export class ApiError extends HttpError {}
 
 function withQuery(path: string, query: Query = {}): string {
   const pairs = Object.entries(query).flatMap(([name, value]) =>
     [value ?? []].flat().map((one): [string, string] => [name, String(one)]),
   );
   return pairs.length > 0 ? `${path}?${new URLSearchParams(pairs).toString()}` : path;
+}
+
+/** The library is imported late because it takes half a second to load, which only this engine should pay. */
+async function loadKubeConfig(): Promise<KubeConfig> {
+  const { KubeConfig } = await import('@kubernetes/client-node');
+  const config = new (class extends KubeConfig {
+    /** This is the only way to give the library's WebSockets a deadline. */
+    override applyToHTTPSOptions(options: object): Promise<void> {
+      return super.applyToHTTPSOptions(Object.assign(options, { handshakeTimeout: ANSWER_MS }));
+    }
+  })();
+  config.loadFromDefault();
+  // With no kubeconfig, the library falls back on port 8080 of this machine, which is likely to be the runtime's own.
+  const cluster = config.getCurrentCluster();
+  if (!cluster || cluster.server === 'http://localhost:8080') throw new Error('it names no cluster');
+  return config;
 }
 
 /**
@@ -74,7 +74,7 @@ export class KubernetesClient {
 
   constructor(private readonly chosenNamespace: string | undefined) {}
 
-  async place(): Promise<{ server: string; namespace: string }> {
+  async location(): Promise<{ server: string; namespace: string }> {
     const config = await this.#config();
     const own = config.getContextObject(config.currentContext)?.namespace?.trim();
     return {
@@ -110,6 +110,11 @@ export class KubernetesClient {
     return all;
   }
 
+  /** Reads an object, or resolves to undefined if there is none. */
+  find<T>(resource: Resource, name: string): Promise<T | undefined> {
+    return this.json<T>('GET', `${resource}/${name}`).catch(tolerate(404));
+  }
+
   /** Replaces an object, or makes it. */
   async put(resource: Resource, body: { metadata: { name: string } }): Promise<void> {
     const replaced = await this.json('PUT', `${resource}/${body.metadata.name}`, { body }).catch(tolerate(404));
@@ -121,7 +126,7 @@ export class KubernetesClient {
   }
 
   async stream(method: string, path: string, { query, body, signal }: Options): Promise<http.IncomingMessage> {
-    const url = (await this.place()).server + withQuery(await this.#absolute(path), query);
+    const url = (await this.location()).server + withQuery(await this.#absolute(path), query);
     const type = method === 'PATCH' ? 'application/merge-patch+json' : 'application/json';
     const options: https.RequestOptions = {
       method,
@@ -174,13 +179,15 @@ export class KubernetesClient {
   #refusal(status: number, message: string): Error {
     // A token or a certificate may have been renewed in the kubeconfig.
     if (status === 401) this.#loaded = undefined;
-    return AWAY.has(status) ? this.lost(new Error(`it answered ${status}: ${message}`)) : new ApiError(status, message);
+    return UNAVAILABLE.has(status)
+      ? this.lost(new Error(`it answered ${status}: ${message}`))
+      : new ApiError(status, message);
   }
 
   async #absolute(path: string): Promise<string> {
     if (path.startsWith('/')) return path;
     const group = path.startsWith('networkpolicies') ? '/apis/networking.k8s.io/v1' : '/api/v1';
-    return `${group}/namespaces/${(await this.place()).namespace}/${path}`;
+    return `${group}/namespaces/${(await this.location()).namespace}/${path}`;
   }
 
   /** The library makes an agent for each request. The first is kept, with its connections, until a certificate changes. */
@@ -191,27 +198,13 @@ export class KubernetesClient {
     return this.#pool.agent;
   }
 
-  /** The library takes half a second to load, which only this engine should pay. */
   #config(): Promise<KubeConfig> {
-    return (this.#loaded ??= import('@kubernetes/client-node')
-      .then(({ KubeConfig }) => {
-        const config = new (class extends KubeConfig {
-          /** This is the only way to give the library's WebSockets a deadline. */
-          override applyToHTTPSOptions(options: object): Promise<void> {
-            return super.applyToHTTPSOptions(Object.assign(options, { handshakeTimeout: ANSWER_MS }));
-          }
-        })();
-        config.loadFromDefault();
-        // Finding nothing, the library falls back on port 8080 of this machine, which is likely to be the runtime's own.
-        if (!config.getCurrentCluster() || config.getCurrentCluster()?.server === 'http://localhost:8080')
-          throw new Error('it names no cluster');
-        return config;
-      })
-      .catch((error: unknown) => {
-        this.#loaded = undefined;
-        // A YAML error goes on to quote the file, which holds credentials.
-        const [cause] = (error as Error).message.split('\n');
-        throw new EngineUnavailable(`Cannot use the kubeconfig (KUBECONFIG, or ~/.kube/config): ${cause}`);
-      }));
+    this.#loaded ??= loadKubeConfig().catch((error: unknown) => {
+      this.#loaded = undefined;
+      // A YAML error goes on to quote the file, which holds credentials.
+      const [cause] = (error as Error).message.split('\n');
+      throw new EngineUnavailable(`Cannot use the kubeconfig (KUBECONFIG, or ~/.kube/config): ${cause}`);
+    });
+    return this.#loaded;
   }
 }

@@ -1,15 +1,15 @@
 import { isDeepStrictEqual } from 'node:util';
 import { CANARY_PORT, PROXY_PORT } from '../../proxy/protocol.js';
-import { INSTANCE_LABEL } from '../docker/names.js';
 import { LaunchError } from '../errors.js';
+import { tolerate } from '../http-error.js';
 import type { IsolationState, NetworkIsolation, ProxyProgram } from '../isolation.js';
+import { INSTANCE_LABEL } from '../labels.js';
 import type { Shape } from '../sandboxes.js';
-import { ApiError, type KubernetesClient, tolerate } from './client.js';
-import type { V1LabelSelector, V1LabelSelectorRequirement, V1NetworkPolicy, V1Service } from './objects.js';
+import { ApiError, type KubernetesClient } from './client.js';
+import { type Metadata, metadataOf, type V1LabelSelector, type V1NetworkPolicy, type V1Service } from './objects.js';
 import { OFFLINE_LABEL, type PodState } from './pod-state.js';
 import type { PodWatch } from './pod-watch.js';
 import type { Pods } from './pods.js';
-import { metadataOf } from './stores.js';
 
 const MEMORY = 512 * 2 ** 20;
 const FIX = 'Use a network plugin that enforces NetworkPolicy, such as Calico or Cilium.';
@@ -30,20 +30,18 @@ const shapeOf = ({ image, files }: ProxyProgram): Shape => ({
   memory: MEMORY,
 });
 
-export function selects(
-  { matchLabels = {}, matchExpressions = [] }: V1LabelSelector = {},
-  labels: Record<string, string>,
-): boolean {
-  const holds = ({ key, operator, values }: V1LabelSelectorRequirement): boolean => {
+export function selects(selector: V1LabelSelector | undefined, labels: Record<string, string>): boolean {
+  const { matchLabels = {}, matchExpressions = [] } = selector ?? {};
+  if (Object.entries(matchLabels).some(([key, value]) => labels[key] !== value)) return false;
+  return matchExpressions.every(({ key, operator, values }) => {
     const has = Object.hasOwn(labels, key) && (operator.endsWith('In') ? !!values?.includes(labels[key] ?? '') : true);
     return has === (operator === 'In' || operator === 'Exists');
-  };
-  return Object.entries(matchLabels).every(([key, value]) => labels[key] === value) && matchExpressions.every(holds);
+  });
 }
 
 /** Two NetworkPolicies, a proxy pod, and a Service that keeps the proxy's address when its pod is made again. */
-export class PolicyIsolation implements NetworkIsolation {
-  readonly #proxy: ReturnType<typeof metadataOf>;
+export class KubernetesIsolation implements NetworkIsolation {
+  readonly #proxy: Metadata;
   readonly #policies: { metadata: { name: string }; spec: object }[];
 
   constructor(private readonly deps: Dependencies) {
@@ -53,7 +51,7 @@ export class PolicyIsolation implements NetworkIsolation {
     const offline = { matchLabels: { [INSTANCE_LABEL]: instance, [OFFLINE_LABEL]: 'true' } };
     const port = (number: number): object => ({ protocol: 'TCP', port: number });
     const out = [{ to: [{ podSelector: proxy }], ports: [port(PROXY_PORT)] }];
-    // The canary is open on the proxy's side, so that only the rule on a sandbox's way out can be what stops the probe.
+    // The proxy's policy admits the canary port, so that only the sandbox's egress rule can be what stops the probe.
     const into = [{ from: [{ podSelector: offline }], ports: [port(PROXY_PORT), port(CANARY_PORT)] }];
     this.#policies = [
       {
@@ -73,16 +71,13 @@ export class PolicyIsolation implements NetworkIsolation {
           !all.some((found) => found.metadata?.name === metadata.name && isDeepStrictEqual(found.spec, spec)),
       );
       for (const policy of missing) await client.put('networkpolicies', policy);
-      const held = missing.length === 0 && this.#openers(all).length === 0;
-      const [address] = await Promise.all([this.#address(), this.#running(program)]);
+      const held = missing.length === 0 && this.#conflictingPolicies(all).length === 0;
+      const [address] = await Promise.all([this.#ensureService(), this.#ensureProxy(program)]);
       return { proxy: this.#proxy.name, address, rules: held ? 'held' : 'mended', fix: FIX };
     } catch (error) {
       if (!(error instanceof ApiError)) throw error;
-      throw new LaunchError(
-        'container_create',
-        `Cannot set deny_network up: ${error.message}`,
-        'Run: oz-runtime doctor',
-      );
+      const message = `Cannot set deny_network up: ${error.message}`;
+      throw new LaunchError('container_create', message, 'Run: oz-runtime doctor');
     }
   }
 
@@ -94,7 +89,7 @@ export class PolicyIsolation implements NetworkIsolation {
     const running = (await this.deps.watch.all()).filter(
       ({ offline, status }) => offline && status.state === 'running',
     );
-    // A node can hand an address on before it has said that the last holder ended. Until then it is nobody's.
+    // A node can reuse an address before it reports that the previous pod ended. Until then, neither pod gets it.
     const holders = new Map<string | undefined, number>();
     for (const { address } of running) holders.set(address, (holders.get(address) ?? 0) + 1);
     return new Map(
@@ -106,15 +101,16 @@ export class PolicyIsolation implements NetworkIsolation {
 
   async probe(program: ProxyProgram): Promise<string> {
     const { client, pods } = this.deps;
-    const [opener] = this.#openers(await client.all<V1NetworkPolicy>('networkpolicies'));
-    if (opener) throw new LaunchError('container_create', `The NetworkPolicy ${opener} lets its pods out.`, EXEMPT);
-    const [address, proxy] = await Promise.all([this.#address(), this.#running(program)]);
+    const [conflicting] = this.#conflictingPolicies(await client.all<V1NetworkPolicy>('networkpolicies'));
+    if (conflicting)
+      throw new LaunchError('container_create', `The NetworkPolicy ${conflicting} lets its pods out.`, EXEMPT);
+    const [address, proxy] = await Promise.all([this.#ensureService(), this.#ensureProxy(program)]);
     const targets = [`proxy=${address}:${PROXY_PORT}`, `neighbour=${proxy.address}:${CANARY_PORT}`];
     const plan = { shape: { ...shapeOf(program), offline: true }, command: [...program.command, 'probe', ...targets] };
     return pods.probe(plan, (pod) => pods.outputOf(pod));
   }
 
-  /** Removes all but the proxy's pod. A runtime that may not have made these has none. */
+  /** Removes the Service and the policies. A 403 is ignored, since a runtime without those rights never made them. */
   async purge(): Promise<void> {
     const { client } = this.deps;
     await client.delete('services', this.#proxy.name).catch(tolerate(403));
@@ -122,8 +118,8 @@ export class PolicyIsolation implements NetworkIsolation {
       await client.delete('networkpolicies', metadata.name).catch(tolerate(403));
   }
 
-  /** Policies add up, so any other that lets an offline pod out opens the fence, and maybe not towards the canary. */
-  #openers(all: V1NetworkPolicy[]): string[] {
+  /** Names the other policies that allow an offline pod any egress. Policies add up, and the probe may not detect one. */
+  #conflictingPolicies(all: V1NetworkPolicy[]): string[] {
     const { instance, pods } = this.deps;
     const labels = { ...pods.labels, ...metadataOf(instance, 'agent').labels, [OFFLINE_LABEL]: 'true' };
     return all
@@ -134,16 +130,16 @@ export class PolicyIsolation implements NetworkIsolation {
       .filter((name) => !this.#policies.some(({ metadata }) => metadata.name === name));
   }
 
-  async #address(): Promise<string> {
+  async #ensureService(): Promise<string> {
     const { client } = this.deps;
     const spec = { selector: this.#proxy.labels, ipFamilies: ['IPv4'], ports: [{ port: PROXY_PORT }] };
     const service =
-      (await client.json<V1Service>('GET', `services/${this.#proxy.name}`).catch(tolerate(404))) ??
+      (await client.find<V1Service>('services', this.#proxy.name)) ??
       (await client.json<V1Service>('POST', 'services', { body: { metadata: this.#proxy, spec } }));
     return service.spec?.clusterIP ?? '';
   }
 
-  async #running(program: ProxyProgram): Promise<PodState> {
+  async #ensureProxy(program: ProxyProgram): Promise<PodState> {
     const { pods, watch } = this.deps;
     const { name } = this.#proxy;
     const pod = await watch.get(name);

@@ -1,97 +1,96 @@
 import pLimit from 'p-limit';
-import type { Logger } from 'pino';
-import type { Engine, EngineCapacity, EngineFacts, EngineLedger, EngineWorkspaces, Notes } from '../engine.js';
-import type { EngineImages } from '../images.js';
+import type { Settings } from '../../config/settings.js';
+import { Cached } from '../cached.js';
+import type { Engine, EngineFacts, EngineOptions } from '../engine.js';
 import { Registries } from '../registry/registries.js';
-import type { EngineSandboxes } from '../sandboxes.js';
+import { KubernetesCapacity } from './capacity.js';
 import { KubernetesClient } from './client.js';
+import { FileConfigMaps } from './files.js';
 import { KubernetesImages } from './images.js';
-import { PolicyIsolation } from './isolation.js';
+import { KubernetesIsolation } from './isolation.js';
+import { KubernetesLedger } from './ledger.js';
 import { missingRights, namespaceMemory } from './namespace.js';
-import type { VersionInfo } from './objects.js';
+import { metadataOf, selectorOf, type VersionInfo } from './objects.js';
 import { PodWatch } from './pod-watch.js';
 import { Pods } from './pods.js';
 import { KubernetesSandboxes } from './sandboxes.js';
-import { type KubernetesSettings, settingWarnings } from './settings.js';
-import { selectorOf, Stores } from './stores.js';
+import { KubernetesWorkspaces } from './workspaces.js';
 
 /** The first version whose API server can end a stream's input over a WebSocket. */
 const OLDEST_MINOR = 30;
 
-export interface KubernetesEngineOptions {
-  instance: string;
-  settings: KubernetesSettings;
-  notes: Notes;
-  env: NodeJS.ProcessEnv;
-  log: Logger;
+/** Names what the settings ask for and this engine cannot give. */
+function settingWarnings({ volumes, network, mtu, pull_policy, image_entrypoint }: Settings): string[] {
+  return [
+    volumes.length > 0 && 'Pods do not get the volumes setting. Put volumes in kubernetes_pod_template.',
+    (network ?? mtu) !== undefined && "Pods are on the cluster's network. Unset network and mtu.",
+    pull_policy === 'never' &&
+      image_entrypoint &&
+      "Under pull_policy never no registry is asked, so no image's ENTRYPOINT is known. Set image_entrypoint to false.",
+  ].filter((warning) => warning !== false);
 }
 
+/** Runs each sandbox as a pod in one namespace. */
 export class KubernetesEngine implements Engine {
-  readonly sandboxes: EngineSandboxes;
-  readonly images: EngineImages;
-  readonly workspaces: EngineWorkspaces;
-  readonly ledger: EngineLedger;
-  readonly capacity: EngineCapacity;
-  readonly isolation: PolicyIsolation;
+  readonly sandboxes: KubernetesSandboxes;
+  readonly images: KubernetesImages;
+  readonly workspaces: KubernetesWorkspaces;
+  readonly ledger: KubernetesLedger;
+  readonly isolation: KubernetesIsolation;
+  readonly capacity = new KubernetesCapacity();
+  readonly #settings: Settings;
   readonly #client: KubernetesClient;
+  readonly #version: Cached<VersionInfo>;
   readonly #watch: PodWatch;
-  readonly #stores: Stores;
+  readonly #files: FileConfigMaps;
   readonly #pods: Pods;
-  readonly #images: KubernetesImages;
-  readonly #settings: KubernetesSettings;
-  #missing: string[] | undefined;
+  /** Checking the rights takes a request for each, so it stops once all have been granted. */
+  #hasAllRights = false;
 
-  constructor({ instance, settings, notes, env, log }: KubernetesEngineOptions) {
-    const client = (this.#client = new KubernetesClient(settings.kubernetes_namespace));
-    const watch = (this.#watch = new PodWatch(client, selectorOf(instance)));
-    const stores = (this.#stores = new Stores(client, instance, settings));
-    const pods = (this.#pods = new Pods({ client, watch, stores, instance, settings }));
-    const registries = new Registries(settings.kubernetes_http_registries, env, log);
-    this.#images = new KubernetesImages({ registries, pods, notes, settings, log });
-    this.isolation = new PolicyIsolation({ client, watch, pods, instance });
+  constructor({ instance, settings, notes, env, log }: EngineOptions) {
+    const client = new KubernetesClient(settings.kubernetes_namespace);
+    const watch = new PodWatch(client, selectorOf(instance));
     this.#settings = settings;
-    this.sandboxes = new KubernetesSandboxes(client, watch, pods, this.#images);
-    this.capacity = pods;
-    this.workspaces = { list: () => stores.workspaces(), remove: (name) => stores.removeWorkspace(name) };
-    this.ledger = { read: () => stores.readLedger(), write: (ledger) => stores.writeLedger(ledger) };
-    this.images = {
-      find: (image) => Promise.resolve(this.#images.find(image)),
-      pull: (reference, _onProgress, signal) => this.#images.pull(reference, signal),
-      prepareSidecar: async () => {
-        await this.#images.mountable();
-      },
-      forget: (id, pulledAs) => {
-        this.#images.forget(id, pulledAs);
-        return Promise.resolve(true);
-      },
-    };
+    this.#client = client;
+    this.#watch = watch;
+    this.#version = new Cached(() => client.json<VersionInfo>('GET', '/version'));
+    this.#files = new FileConfigMaps(client, instance);
+    this.workspaces = new KubernetesWorkspaces(client, instance, settings);
+    this.ledger = new KubernetesLedger(client, metadataOf(instance, 'ledger'));
+
+    const { workspaces, capacity } = this;
+    this.#pods = new Pods({ client, watch, workspaces, files: this.#files, capacity, instance, settings });
+    const registries = new Registries(settings.kubernetes_http_registries, env, log);
+    this.images = new KubernetesImages({ registries, version: this.#version, pods: this.#pods, notes, settings, log });
+    this.isolation = new KubernetesIsolation({ client, watch, pods: this.#pods, instance });
+    this.sandboxes = new KubernetesSandboxes(client, watch, this.#pods, this.images);
   }
 
   async connect(): Promise<EngineFacts> {
-    const { server, namespace } = await this.#client.place();
-    const { gitVersion, minor, platform } = await this.#client.json<VersionInfo>('GET', '/version');
+    const { server, namespace } = await this.#client.location();
+    const { gitVersion, minor, platform } = await this.#version.refresh();
     if (parseInt(minor) < OLDEST_MINOR)
       throw new Error(`Kubernetes ${gitVersion} is too old: 1.${OLDEST_MINOR} is the least.`);
-    if (this.#missing?.length !== 0) this.#missing = await missingRights(this.#client);
-    const lacking = `In the namespace ${namespace} the runtime may not ${this.#missing.join(', ')}. Apply deploy/kubernetes/rbac.yaml there.`;
-    this.#images.platform = platform;
+    const missing = this.#hasAllRights ? [] : await missingRights(this.#client);
+    this.#hasAllRights = missing.length === 0;
+    const lacking = `In the namespace ${namespace} the runtime may not ${missing.join(', ')}. Apply deploy/kubernetes/rbac.yaml there.`;
     return {
       description: `Kubernetes ${gitVersion} at ${new URL(server).origin}, namespace ${namespace}`,
       platform,
       memory: await namespaceMemory(this.#client, this.#settings.kubernetes_request_percent),
       liveRestore: true,
-      warnings: [...(this.#missing.length > 0 ? [lacking] : []), ...settingWarnings(this.#settings)],
+      warnings: [...(missing.length > 0 ? [lacking] : []), ...settingWarnings(this.#settings)],
     };
   }
 
   async sweep(): Promise<void> {
     const all = await this.#watch.all();
     await this.#pods.sweepProbes(all);
-    await this.#stores.sweepFiles(new Set(all.map(({ files }) => files)));
+    await this.#files.sweep(new Set(all.map(({ files }) => files)));
   }
 
   async purge(): Promise<void> {
     await pLimit(32).map(await this.#watch.all(), ({ name }) => this.sandboxes.remove(name));
-    await Promise.all([this.#stores.purge(), this.isolation.purge()]);
+    await Promise.all([this.workspaces, this.#files, this.ledger, this.isolation].map((resource) => resource.purge()));
   }
 }

@@ -34,7 +34,7 @@ export class LogDecoder {
     this.sinceTime = new Date(Number(stamp.slice(0, -9)) * 1000).toISOString();
   }
 
-  /** With no chunk, the stream has ended. */
+  /** Call it with no chunk once the stream has ended, until it returns undefined. */
   push(chunk?: Buffer): LogBatch | undefined {
     const buffer = chunk && this.#held.length === 0 ? chunk : Buffer.concat([this.#held, ...(chunk ? [chunk] : [])]);
     const pieces: Buffer[] = [];
@@ -45,7 +45,7 @@ export class LogDecoder {
       const end = newline < 0 ? buffer.length : newline + 1;
       if (!this.#inLine) {
         const length = this.#readStamp(buffer.toString('latin1', at, Math.min(at + LONGEST_STAMP, end)));
-        // What came before the fault is handed over first.
+        // The output before a line with no stamp is returned first.
         if (!length && pieces.length > 0) break;
         if (!length) this.#unstamped(buffer.toString('utf8', at, Math.min(at + 500, end)).trim());
         at += length;
@@ -72,6 +72,7 @@ export class LogDecoder {
     this.#stray = line;
   }
 
+  /** Returns the length of the stamp at the start of `text`, which is 0 if it has none. */
   #readStamp(text: string): number {
     const [whole, nanoseconds] = STAMP.exec(text) ?? [];
     if (!whole) return 0;
@@ -86,6 +87,7 @@ export class LogDecoder {
     return whole.length;
   }
 
+  /** Drops the bytes that the cursor has covered. */
   #unseen(bytes: Buffer): Buffer {
     const before = this.#place.bytes;
     this.#place.bytes += bytes.length;

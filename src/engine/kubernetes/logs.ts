@@ -1,5 +1,6 @@
+import { tolerate } from '../http-error.js';
 import type { LogBatch, LogOptions } from '../sandboxes.js';
-import { type KubernetesClient, tolerate } from './client.js';
+import type { KubernetesClient } from './client.js';
 import { LogDecoder, UnreadableLog } from './log-decoder.js';
 import { CONTAINER, type PodState } from './pod-state.js';
 
@@ -19,11 +20,11 @@ export async function* podLog(
       const batch = decoder.push(chunk);
       if (batch) yield batch;
     }
-    for (let batch; (batch = decoder.push());) yield batch;
+    for (let batch = decoder.push(); batch; batch = decoder.push()) yield batch;
   } catch (error) {
     if (!(error instanceof UnreadableLog)) throw client.lost(error);
     if (pod.status.state === 'running') throw error;
-    // A node drops the log of a pod that it evicts. Silence would say that the sandbox was never launched.
+    // A node drops the log of a pod that it evicts. An empty log with no gap would mean that the sandbox was never launched.
     if (!follow) yield { parts: [], cursor: cursor ?? '', gap: true };
   }
 }

@@ -1,4 +1,5 @@
-import { type KubernetesClient, tolerate } from './client.js';
+import { tolerate } from '../http-error.js';
+import type { KubernetesClient } from './client.js';
 import type { V1ResourceQuota, V1SelfSubjectAccessReview } from './objects.js';
 
 /** All that the engine asks of the API server. deploy/kubernetes/rbac.yaml grants just this. */
@@ -15,24 +16,22 @@ export const RIGHTS: Record<string, string[]> = {
   networkpolicies: ['create', 'list', 'update', 'delete'],
 };
 
-/** A namespace cannot see the nodes, so one with no quota counts as having this much: 32 runs. */
+/** A namespace cannot see the nodes, so one with no quota is assumed to have this much, which is enough for 32 runs. */
 const UNKNOWN_MEMORY = 64 * 2 ** 30;
 
 /** The rights that the runtime lacks, each as a verb and a resource. */
 export async function missingRights(client: KubernetesClient): Promise<string[]> {
-  const { namespace } = await client.place();
+  const { namespace } = await client.location();
   const ask = async (verb: string, name: string): Promise<string[]> => {
     const [resource, subresource] = name.split('/');
     const group = resource === 'networkpolicies' ? 'networking.k8s.io' : '';
     const body = { spec: { resourceAttributes: { namespace, verb, group, resource, subresource } } };
     const path = '/apis/authorization.k8s.io/v1/selfsubjectaccessreviews';
-    return (await client.json<V1SelfSubjectAccessReview>('POST', path, { body })).status?.allowed
-      ? []
-      : [`${verb} ${name}`];
+    const review = await client.json<V1SelfSubjectAccessReview>('POST', path, { body });
+    return review.status?.allowed ? [] : [`${verb} ${name}`];
   };
-  return (
-    await Promise.all(Object.entries(RIGHTS).flatMap(([name, verbs]) => verbs.map((verb) => ask(verb, name))))
-  ).flat();
+  const answers = Object.entries(RIGHTS).flatMap(([name, verbs]) => verbs.map((verb) => ask(verb, name)));
+  return (await Promise.all(answers)).flat();
 }
 
 /** How much memory the namespace's pods may reserve, if each reserves `percent` of its limit. */

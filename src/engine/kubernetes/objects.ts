@@ -1,4 +1,5 @@
 import type * as models from '@kubernetes/client-node';
+import { INSTANCE_LABEL, labelsOf, ROLE_LABEL } from '../labels.js';
 
 /** The library describes the API's objects as classes. Here they are the JSON that goes over the wire. */
 type Json<T> = T extends Date ? string : { [Key in keyof T]: Json<T[Key]> };
@@ -24,3 +25,17 @@ export type V1Toleration = Json<models.V1Toleration>;
 export type V1Volume = Json<models.V1Volume>;
 export type V1VolumeMount = Json<models.V1VolumeMount>;
 export type VersionInfo = Json<models.VersionInfo>;
+
+export interface Metadata {
+  name: string;
+  labels: Record<string, string>;
+}
+
+export function metadataOf(instance: string, role: string, name = `oz-${instance}-${role}`): Metadata {
+  return { name, labels: labelsOf(instance, role) };
+}
+
+/** The label selector for a runtime's objects, or for those with one role. */
+export function selectorOf(instance: string, role?: string): string {
+  return `${INSTANCE_LABEL}=${instance}${role ? `,${ROLE_LABEL}=${role}` : ''}`;
+}

@@ -1,8 +1,9 @@
+import type { Settings } from '../../config/settings.js';
 import { parseReference } from '../../image-names/reference.js';
 import { mapImage } from '../../image-names/rules.js';
-import { WORKSPACE } from '../docker/container-config.js';
-import { INSTANCE_LABEL, ROLE_LABEL } from '../docker/names.js';
-import type { Shape } from '../sandboxes.js';
+import { isRoot } from '../images.js';
+import { labelsOf } from '../labels.js';
+import { type Shape, WORKSPACE } from '../sandboxes.js';
 import type {
   V1Container,
   V1Pod,
@@ -15,7 +16,6 @@ import type {
 import { CONTAINER, FILES_VOLUME, OFFLINE_LABEL } from './pod-state.js';
 import { FIXED_SPEC, type PodTemplate } from './pod-template.js';
 import { script } from './scripts.js';
-import type { KubernetesSettings } from './settings.js';
 
 const TOOLS = '/.oz/tools';
 const TARGET = '/.oz/target';
@@ -34,15 +34,15 @@ export interface Plan {
   alwaysPull?: boolean;
 }
 
-/** What one need of a pod adds to it. */
+/** The volumes, mounts and init containers that one feature, such as a sidecar, adds to a pod. */
 interface Part {
   volumes?: V1Volume[];
   mounts?: V1VolumeMount[];
   inits?: Pick<V1Container, 'name' | 'image' | 'command' | 'volumeMounts'>[];
 }
 
-/** With its registry, which CRI-O will not guess. */
-export function helperImage(settings: KubernetesSettings): string {
+/** The helper image's full name. CRI-O does not assume a registry. */
+export function helperImage(settings: Settings): string {
   const name = mapImage(settings.kubernetes_helper_image, settings.image_mappings);
   return parseReference(name)?.canonical ?? name;
 }
@@ -72,9 +72,9 @@ function sidecarParts({ shape, imageVolumes }: Plan, helper: string): Part[] {
 function workspacePart({ name: pod, shape, role }: Plan, user: string): Part {
   const claimName = shape.workspaceOf ?? (shape.keepsWorkspace ? pod : undefined);
   // Root can write to the container's own /workspace, which spares an init container.
-  if (role || shape.role !== 'agent' || (!claimName && /^(|root|0)(:|$)/.test(user))) return {};
+  if (role || shape.role !== 'agent' || (!claimName && isRoot(user))) return {};
   const name = 'oz-workspace';
-  // The top of a new disk has lost+found in it.
+  // The workspace is a subfolder of the claim, because the top of a new disk has lost+found in it.
   const mount = { name, subPath: claimName && 'workspace' };
   const seed = {
     name,
@@ -109,7 +109,7 @@ function filesPart({ shape: { files = [] }, files: configMap }: Plan): Part {
 
 function resourcesOf(
   { memory, cpus }: Shape,
-  settings: KubernetesSettings,
+  settings: Settings,
   given: V1ResourceRequirements = {},
 ): V1ResourceRequirements {
   const share = (part: number): Record<string, string> => ({
@@ -127,31 +127,36 @@ function resourcesOf(
 function securityOf({ shape, role }: Plan, strict: boolean, given: V1SecurityContext = {}): V1SecurityContext {
   if (strict || role) return { ...given, allowPrivilegeEscalation: false, capabilities: { drop: ['ALL'] } };
   if (!shape.offline) return given;
-  // The proxy knows a sandbox by its address, which a raw socket could forge.
+  // The proxy identifies a sandbox by its address, which a raw socket could forge.
   return { ...given, capabilities: { ...given.capabilities, drop: [...(given.capabilities?.drop ?? []), 'NET_RAW'] } };
 }
 
-function tolerationsOf(settings: KubernetesSettings, given: V1Toleration[] = []): V1Toleration[] {
+function tolerationsOf(settings: Settings, given: V1Toleration[] = []): V1Toleration[] {
   const tolerationSeconds = Math.ceil(settings.kubernetes_node_timeout / 1000);
   const keys = ['unreachable', 'not-ready'].map((taint) => `node.kubernetes.io/${taint}`);
   const unset = keys.filter((key) => !given.some((toleration) => toleration.key === key));
   return [...given, ...unset.map((key) => ({ key, operator: 'Exists', effect: 'NoExecute', tolerationSeconds }))];
 }
 
-export function podSpec(plan: Plan, instance: string, settings: KubernetesSettings, template: PodTemplate): V1Pod {
+function pullPolicyOf({ alwaysPull }: Plan, settings: Settings): string {
+  if (alwaysPull) return 'Always';
+  // An id is a digest, so whatever a node has under it is right.
+  return settings.pull_policy === 'never' ? 'Never' : 'IfNotPresent';
+}
+
+export function podSpec(plan: Plan, instance: string, settings: Settings, template: PodTemplate): V1Pod {
   const { name, shape, role } = plan;
   const { metadata, spec, container } = template;
   const { runAsUser, runAsNonRoot } = { ...spec.securityContext, ...container.securityContext };
   const strict = settings.hardening === 'strict';
-  const memory: Part = {
+  const sharedMemory: Part = {
     volumes: [{ name: 'oz-shm', emptyDir: { medium: 'Memory', sizeLimit: `${settings.shm_size}` } }],
     mounts: [{ name: 'oz-shm', mountPath: '/dev/shm' }],
   };
   const workspace = workspacePart(plan, runAsUser === undefined ? shape.image.user : `${runAsUser}`);
-  const parts = [memory, workspace, ...sidecarParts(plan, helperImage(settings)), filesPart(plan)];
+  const parts = [sharedMemory, workspace, ...sidecarParts(plan, helperImage(settings)), filesPart(plan)];
   const common = {
-    // An id is a digest, so whatever a node has under it is right.
-    imagePullPolicy: plan.alwaysPull ? 'Always' : settings.pull_policy === 'never' ? 'Never' : 'IfNotPresent',
+    imagePullPolicy: pullPolicyOf(plan, settings),
     resources: resourcesOf(shape, settings, container.resources),
     securityContext: securityOf(plan, strict, container.securityContext),
   };
@@ -176,11 +181,7 @@ export function podSpec(plan: Plan, instance: string, settings: KubernetesSettin
     ...(!role && { stdin: true, stdinOnce: true }),
     volumeMounts: [...parts.flatMap((part) => part.mounts ?? []), ...(container.volumeMounts ?? [])],
   };
-  const labels = {
-    [INSTANCE_LABEL]: instance,
-    [ROLE_LABEL]: role ?? shape.role,
-    ...(shape.offline && { [OFFLINE_LABEL]: 'true' }),
-  };
+  const labels = { ...labelsOf(instance, role ?? shape.role), ...(shape.offline && { [OFFLINE_LABEL]: 'true' }) };
   return {
     apiVersion: 'v1',
     kind: 'Pod',
@@ -190,7 +191,7 @@ export function podSpec(plan: Plan, instance: string, settings: KubernetesSettin
       terminationGracePeriodSeconds: Math.ceil((settings.cancel_grace ?? GRACE_MS) / 1000),
       ...spec,
       ...FIXED_SPEC,
-      // Docker's default. Without it, a pod has no system call filter at all.
+      // RuntimeDefault matches Docker's default. Without it, a pod has no system call filter at all.
       securityContext: { seccompProfile: { type: 'RuntimeDefault' }, ...spec.securityContext },
       tolerations: tolerationsOf(settings, spec.tolerations),
       initContainers: [...inits, ...(spec.initContainers ?? [])],

@@ -1,5 +1,5 @@
-import { ROLE_LABEL } from '../docker/names.js';
 import type { LaunchError } from '../errors.js';
+import { ROLE_LABEL } from '../labels.js';
 import type { Disruption, SandboxStatus } from '../sandboxes.js';
 import type { V1ContainerStatus, V1Pod, V1PodCondition } from './objects.js';
 
@@ -17,10 +17,10 @@ export interface PodState {
   address?: string;
   /** The ConfigMap with its files. */
   files?: string;
-  /** What its node says that the image is. */
+  /** The image's digest, as the node reports it. */
   imageId?: string;
   status: SandboxStatus;
-  /** Set as soon as it is told to go, while it may still run. */
+  /** This is set as soon as the pod is evicted or deleted, while it may still run. */
   disruption?: Disruption;
   /** Its node has stopped answering, so `status` is only the last that was heard. */
   silent: boolean;
@@ -32,8 +32,8 @@ export interface PodState {
   fault?: Fault;
 }
 
-/** One that is `passing` may mend itself. */
-export type Fault = Pick<LaunchError, 'reason' | 'message' | 'hint'> & { passing?: boolean };
+/** A `transient` fault may go away when the kubelet tries again. */
+export type Fault = Pick<LaunchError, 'reason' | 'message' | 'hint'> & { transient?: boolean };
 
 const PULL_FAILED = /^(ErrImagePull|ImagePullBackOff|RegistryUnavailable|ImageInspectError)$/;
 const UNPULLABLE = /^(ErrImageNeverPull|InvalidImageName|SignatureValidationFailed)$/;
@@ -43,7 +43,7 @@ const NEEDS_SHELL = "The task image needs a /bin/sh for its node's platform.";
 const conditionOf = (pod: V1Pod, type: string): V1PodCondition | undefined =>
   pod.status?.conditions?.find((condition) => condition.type === type);
 
-/** The control plane takes `Ready` away from the pods of a node that it cannot hear, and touches nothing else. */
+/** When a node stops answering, the control plane sets its pods' `Ready` to false, and changes nothing else. */
 function isSilent(pod: V1Pod): boolean {
   const ready = conditionOf(pod, 'Ready');
   const overruled = ready?.status === 'False' && ready.reason !== 'ReadinessGatesNotReady';
@@ -58,11 +58,11 @@ function disruptionOf(pod: V1Pod, main: V1ContainerStatus | undefined): Disrupti
   if (deleted && isSilent(pod)) return { kind: 'node_lost', detail: `${node} stopped answering.` };
   if (target?.reason === 'DeletionByPodGC') return { kind: 'node_lost', detail: `${node} has left the cluster.` };
   if (reason === 'Evicted') return { kind: 'evicted', detail: message.trim() };
-  // The mark comes before an eviction, which may then not happen.
+  // The DisruptionTarget condition is set before an eviction, which may then not happen.
   if (target?.status === 'True' && (deleted || target.reason === 'TerminationByKubelet'))
     return { kind: 'evicted', detail: target.message ?? '' };
   if (deleted) return { kind: 'deleted', detail: '' };
-  // A kubelet that has lost its records may start even a pod that is never to be restarted, and that one is empty.
+  // A kubelet that has lost its records may restart even a pod that forbids it, and the new container is empty.
   if (main?.restartCount || /Unknown$/.test(main?.state?.terminated?.reason ?? ''))
     return { kind: 'node_lost', detail: `${node} was restarted.` };
   return undefined;
@@ -77,30 +77,24 @@ function statusOf(pod: V1Pod, main: V1ContainerStatus | undefined, disruption: D
   if (disruption?.kind === 'node_lost') return { state: 'gone', disruption };
   // The reason for an eviction comes with the phase, after the exit. An injected container would hold the phase up.
   if (ended && (over || (pod.spec?.containers.length ?? 0) > 1)) {
-    const stoppedAt = new Date(ended.finishedAt ?? Date.now()).getTime();
+    const { exitCode, finishedAt } = ended;
+    const stoppedAt = new Date(finishedAt ?? Date.now()).getTime();
     const oomKilled = ended.reason === 'OOMKilled';
-    return {
-      state: 'stopped',
-      signalled,
-      exitCode: ended.exitCode,
-      oomKilled,
-      stoppedAt,
-      ...(disruption && { disruption }),
-    };
+    return { state: 'stopped', signalled, exitCode, oomKilled, stoppedAt, ...(disruption && { disruption }) };
   }
   if (over) return { state: 'gone', disruption };
   if (ended ?? main?.state?.running) return { state: 'running', signalled };
   return main?.lastState?.terminated ? { state: 'gone', disruption } : { state: 'unstarted' };
 }
 
-function containerFault({ name, image, state }: V1ContainerStatus): PodState['fault'] {
+function containerFault({ name, image, state }: V1ContainerStatus): Fault | undefined {
   const { reason = '', message = '' } = state?.waiting ?? state?.terminated ?? {};
   // A kubelet limits its own rate of pulls, and tries again.
   if ((UNPULLABLE.test(reason) || PULL_FAILED.test(reason)) && !message.includes('QPS exceeded')) {
     const hint =
       "Check the image's name, that the nodes can reach the registry, and the pod template's imagePullSecrets.";
-    const passing = PULL_FAILED.test(reason) && !REFUSED.test(message);
-    return { reason: 'image_pull', message: `A node cannot pull ${image}: ${message}`, hint, passing };
+    const transient = PULL_FAILED.test(reason) && !REFUSED.test(message);
+    return { reason: 'image_pull', message: `A node cannot pull ${image}: ${message}`, hint, transient };
   }
   if (/^CreateContainer(Config)?Error$/.test(reason))
     return { reason: 'container_create', message, hint: 'Check kubernetes_pod_template.' };
@@ -113,7 +107,7 @@ function containerFault({ name, image, state }: V1ContainerStatus): PodState['fa
   return { reason: 'sidecar_prep', message: `Cannot copy from ${image}: ${words}`, hint };
 }
 
-function faultOf(pod: V1Pod, disruption: Disruption | undefined): PodState['fault'] {
+function faultOf(pod: V1Pod, disruption: Disruption | undefined): Fault | undefined {
   const { initContainerStatuses = [], containerStatuses = [], phase, reason, message } = pod.status ?? {};
   const hint = "See the namespace's events.";
   if (disruption) {

@@ -11,7 +11,7 @@ export interface PodTemplate {
   container: Partial<V1Container>;
 }
 
-/** What the promises rest on. A template may repeat these, but not change them. */
+/** The runtime's guarantees depend on these fields. A template may repeat them, but not change them. */
 export const FIXED_SPEC = {
   restartPolicy: 'Never',
   automountServiceAccountToken: false,

@@ -1,16 +1,19 @@
 import { EventEmitter } from 'node:events';
 import { LRUCache } from 'lru-cache';
-import { readJsonLines } from '../docker/json-lines.js';
+import { Notifier } from '../../async/notifier.js';
+import { tolerate } from '../http-error.js';
+import { readJsonLines } from '../json-lines.js';
 import type { Disruption, SandboxStatus } from '../sandboxes.js';
-import { type KubernetesClient, tolerate } from './client.js';
+import type { KubernetesClient } from './client.js';
 import type { V1Pod } from './objects.js';
 import { CONTAINER, type PodState, readPod } from './pod-state.js';
 
-/** The server ends each watch after this long, so one that outlasts it by much has died in silence. */
+/** The server ends each watch after this long, so one that outlasts it by much has lost its connection. */
 const WATCH_SECONDS = 60;
-/** A list serves for this long, which spares a request for each agent when the runtime starts. */
+/** A list counts as current for this long, which spares a request for each agent when the runtime starts. */
 const LIST_MS = 1000;
 const EXPIRED = 410;
+const DELETED: Disruption = { kind: 'deleted', detail: '' };
 
 type WatchEvent =
   | { type: 'ADDED' | 'MODIFIED' | 'DELETED' | 'BOOKMARK'; object: V1Pod }
@@ -22,14 +25,14 @@ interface PodEvent {
   involvedObject: { fieldPath?: string };
 }
 
-/** What is known of all of one runtime's pods, from one watch. While none runs, the API server is asked instead. */
+/** Keeps the state of all of a runtime's pods, from one watch. While no watch runs, it asks the API server instead. */
 export class PodWatch {
   #pods = new Map<string, PodState>();
   /** Only the watch sees why a pod went, since nothing of it is left afterwards. */
   readonly #deleted = new LRUCache<string, Disruption>({ max: 20_000 });
   readonly #changes = new EventEmitter().setMaxListeners(0);
   /** Set while the watch runs, and resolved once it has its first list. */
-  #synced: Promise<unknown> | undefined;
+  #synced: Promise<string> | undefined;
   #listedAt = 0;
 
   constructor(
@@ -38,15 +41,15 @@ export class PodWatch {
   ) {}
 
   /** Runs until the signal, or until the API server is lost. */
-  async follow(prompt: (name: string) => void, signal: AbortSignal): Promise<void> {
+  async follow(onChange: (name: string) => void, signal: AbortSignal): Promise<void> {
     const note = (name: string, pod: PodState | undefined): void => {
       if (pod) this.#pods.set(name, pod);
       else {
-        this.#deleted.set(name, this.#pods.get(name)?.disruption ?? { kind: 'deleted', detail: '' });
+        this.#deleted.set(name, this.#pods.get(name)?.disruption ?? DELETED);
         this.#pods.delete(name);
       }
       this.#changes.emit(name);
-      if (!pod || pod.silent || pod.disruption || /stopped|gone/.test(pod.status.state)) prompt(name);
+      if (!pod || pod.silent || pod.disruption || ['stopped', 'gone'].includes(pod.status.state)) onChange(name);
     };
     const sync = async (): Promise<string> => {
       const { pods, version } = await this.#fetchAll();
@@ -54,7 +57,8 @@ export class PodWatch {
       return version;
     };
     try {
-      let version: string | undefined = await (this.#synced = sync());
+      this.#synced = sync();
+      let version: string | undefined = await this.#synced;
       while (!signal.aborted) version = await this.#watchFrom(version ?? (await sync()), note, signal);
     } finally {
       this.#synced = undefined;
@@ -64,11 +68,14 @@ export class PodWatch {
   async all(): Promise<PodState[]> {
     if (this.#synced) return this.#synced.then(() => [...this.#pods.values()]);
     const { pods } = await this.#fetchAll();
-    if (!this.#isWatching()) [this.#pods, this.#listedAt] = [pods, Date.now()];
+    if (!this.#isWatching()) {
+      this.#pods = pods;
+      this.#listedAt = Date.now();
+    }
     return [...pods.values()];
   }
 
-  /** A watch lags, so only "it runs" is taken from it: the watch itself will say when that is no longer so. */
+  /** A watch lags, so only a running pod is taken from it. The watch will report when that pod stops. */
   async get(name: string): Promise<PodState | undefined> {
     await this.#synced;
     const known = this.#isWatching() || Date.now() - this.#listedAt < LIST_MS ? this.#pods.get(name) : undefined;
@@ -76,7 +83,7 @@ export class PodWatch {
   }
 
   async fetch(name: string): Promise<PodState | undefined> {
-    const pod = await this.client.json<V1Pod>('GET', `pods/${name}`).catch(tolerate(404));
+    const pod = await this.client.find<V1Pod>('pods', name);
     return pod && readPod(pod);
   }
 
@@ -84,25 +91,23 @@ export class PodWatch {
     const pod = await this.get(name);
     if (pod) return this.#withQuietEviction(pod);
     const last = this.#pods.get(name);
-    const disruption = last ? (last.disruption ?? { kind: 'deleted', detail: '' }) : this.#deleted.get(name);
+    const disruption = last ? (last.disruption ?? DELETED) : this.#deleted.get(name);
     return { state: 'gone', ...(disruption && { disruption }) };
   }
 
-  /** Asks `decide` at each change of a pod, and now and then, until it has an answer. */
+  /** Calls `decide` at each change of a pod, and at intervals, until it returns something other than undefined. */
   async until<T>(name: string, decide: (pod: PodState | undefined) => T | undefined): Promise<T> {
-    for (;;) {
-      let wake = (): void => undefined;
-      const changed = new Promise<void>((resolve) => (wake = resolve));
-      const timer = setTimeout(wake, this.#isWatching() ? 2000 : 150);
-      this.#changes.once(name, wake);
-      try {
-        const answer = decide((this.#isWatching() ? this.#pods.get(name) : undefined) ?? (await this.fetch(name)));
+    const changed = new Notifier();
+    this.#changes.on(name, changed.notify);
+    try {
+      for (;;) {
+        const watched = this.#isWatching() ? this.#pods.get(name) : undefined;
+        const answer = decide(watched ?? (await this.fetch(name)));
         if (answer !== undefined) return answer;
-        await changed;
-      } finally {
-        clearTimeout(timer);
-        this.#changes.off(name, wake);
+        await changed.wait(this.#isWatching() ? 2000 : 150);
       }
+    } finally {
+      this.#changes.off(name, changed.notify);
     }
   }
 
@@ -131,7 +136,7 @@ export class PodWatch {
     return { pods, version };
   }
 
-  /** Gives the version to go on from, or undefined if the server no longer has the changes since this one. */
+  /** Resolves to the version to resume from, or undefined if the server no longer has the changes since this one. */
   async #watchFrom(
     resourceVersion: string,
     note: (name: string, pod: PodState | undefined) => void,

@@ -6,10 +6,10 @@ import type { V1Status } from './objects.js';
 import { CONTAINER } from './pod-state.js';
 
 const [STDIN, STDOUT, STDERR, STATUS, RESIZE, CLOSE] = [0, 1, 2, 3, 4, 255];
-/** Keeps load balancers from cutting an idle standby off, and finds a connection that has died in silence. */
+/** Keeps load balancers from cutting an idle standby off, and detects a dead connection. */
 const PING_MS = 30_000;
 
-/** containerd ends an exec's input once its standard error is closed, as a script does with `exec 2>/dev/null`. */
+/** Keeps a copy of standard error open. containerd ends an exec's input once that closes, as at `exec 2>/dev/null`. */
 export function holdingStderr(command: string[]): string[] {
   const [shell, flag, script] = command;
   return shell === '/bin/sh' && flag === '-c' ? command.with(2, `exec 9>&2; ${script}`) : command;
@@ -33,7 +33,9 @@ export class Session implements Channel {
     const session = new Session();
     const query = { container: CONTAINER, stdin: true, stdout: true, ...options };
     const path = `pods/${pod}/${options.command ? 'exec' : 'attach'}`;
-    const socket = (session.#socket = await client.socket(path, query, (...message) => session.#receive(...message)));
+    // The session has to exist first, because messages can arrive before `client.socket` resolves.
+    const socket = await client.socket(path, query, (stream, bytes) => session.#receive(stream, bytes));
+    session.#socket = socket;
     const pinging = setInterval(() => {
       if (!session.#alive && !session.#isBlocked()) return socket.terminate();
       session.#alive = false;
@@ -67,7 +69,7 @@ export class Session implements Channel {
     this.errors.end();
   }
 
-  /** A write that fails is told by the end of `output`. */
+  /** A failed write is not an error. The caller sees `output` end instead. */
   #send(stream: number, bytes: Buffer, done?: () => void): void {
     this.#socket?.send(Buffer.concat([Buffer.of(stream), bytes]), () => done?.());
   }
@@ -76,12 +78,12 @@ export class Session implements Channel {
     this.#alive = true;
     if (bytes.length === 0) return;
     if (stream === STATUS) this.status = JSON.parse(bytes.toString()) as V1Status;
-    const sink = stream === STDOUT ? this.output : stream === STDERR ? this.errors : undefined;
+    const sink = { [STDOUT]: this.output, [STDERR]: this.errors }[stream];
     if (sink?.writable && !sink.write(bytes)) this.#socket?.pause();
   }
 }
 
-/** Runs a command in a pod for a person, and gives its exit status. */
+/** Runs an interactive command in a pod, and resolves to its exit status. */
 export async function runInTerminal(
   client: KubernetesClient,
   pod: string,
@@ -101,8 +103,8 @@ export async function runInTerminal(
 
   const { status } = session;
   if (!status) throw client.lost(new Error('the connection ended before the command did'));
-  const code =
-    status.status === 'Success' ? '0' : status.details?.causes?.find(({ reason }) => reason === 'ExitCode')?.message;
+  if (status.status === 'Success') return 0;
+  const code = status.details?.causes?.find(({ reason }) => reason === 'ExitCode')?.message;
   if (!code) throw new Error(status.message);
   return Number(code);
 }

@@ -11,7 +11,7 @@ function entryFor<T>(entries: Record<string, T> | undefined, registry: string): 
       .toLowerCase()
       .replace(/^https?:\/\/|\/.*/g, '')
       .replace(/^(index|registry-1)\.docker\.io$/, 'docker.io');
-  // Beside Docker Hub's own key, `docker login` keeps tokens that are no use to the engine under longer ones.
+  // The exact key comes first, because `docker login` also keeps Hub tokens that the engine cannot use, under longer keys.
   const exact = entries?.[registry === 'docker.io' ? HUB : registry];
   return exact ?? Object.entries(entries ?? {}).find(([key]) => host(key) === registry.toLowerCase())?.[1];
 }
@@ -23,7 +23,7 @@ async function askHelper(helper: string, server: string, env: NodeJS.ProcessEnv)
   return Username === '<token>' ? { identitytoken: Secret } : { username: Username, password: Secret };
 }
 
-/** Finds a registry's credentials as the `docker` command does. What cannot be read leaves the pull anonymous. */
+/** Finds a registry's credentials as the `docker` command does. If they cannot be read, the pull is anonymous. */
 export async function credentialsFor(registry: string, env: NodeJS.ProcessEnv, log: Logger): Promise<Credentials> {
   const config = readDockerConfig(env, log);
   const serveraddress = registry === 'docker.io' ? HUB : registry;
@@ -32,7 +32,7 @@ export async function credentialsFor(registry: string, env: NodeJS.ProcessEnv, l
     try {
       return { ...(await askHelper(helper, serveraddress, env)), serveraddress };
     } catch (error) {
-      // By its code alone, since its output may hold the secret.
+      // Only the error's code is logged, since the helper's output may hold the secret.
       const { code = 'no valid answer', stdout = '' } = error as { code?: string | number; stdout?: string };
       if (!stdout.includes('not found')) log.warn({ helper, registry, cause: code }, 'a credential helper failed');
     }

@@ -11,7 +11,7 @@ export interface Credentials {
   serveraddress?: string;
 }
 
-export interface DockerConfig {
+interface DockerConfig {
   auths?: Record<string, Credentials & { auth?: unknown }>;
   credsStore?: string;
   credHelpers?: Record<string, string>;
@@ -28,7 +28,7 @@ export function readDockerConfig(env: NodeJS.ProcessEnv, log?: Logger): DockerCo
   try {
     return { ...(JSON.parse(new TextDecoder().decode(readFileSync(path))) as DockerConfig) };
   } catch (error) {
-    // By its code alone: a JSON error quotes the text around it.
+    // Only the error's code is logged, since a JSON error quotes the file, which holds credentials.
     const { code = 'not valid JSON' } = error as NodeJS.ErrnoException;
     if (code !== 'ENOENT') log?.warn({ path, cause: code }, "cannot read Docker's configuration");
     return {};

@@ -47,14 +47,14 @@ function unavailable(message: string): LaunchError {
   return new RegistryUnavailable('image_pull', message, hint);
 }
 
-/** Reads what images are from their registries, without their layers: Kubernetes has no API that tells. */
+/** Reads images' digests and configurations from their registries, since Kubernetes has no API for that. */
 export class Registries {
   /** The Authorization header that last worked for each repository. */
   readonly #logins = new LRUCache<string, string>({ max: 1000 });
   #dispatcher: EnvHttpProxyAgent | undefined;
 
   constructor(
-    private readonly plain: string[],
+    private readonly httpRegistries: string[],
     private readonly env: NodeJS.ProcessEnv,
     private readonly log: Logger,
   ) {}
@@ -63,12 +63,11 @@ export class Registries {
   async digest(reference: Reference, signal: AbortSignal): Promise<string> {
     const path = `manifests/${reference.version}`;
     const head = await this.#ask(reference, 'HEAD', path, signal);
-    return (
-      (head.ok && head.headers.get('docker-content-digest')) || digestOf(await this.#read(reference, path, signal))
-    );
+    const announced = head.ok && head.headers.get('docker-content-digest');
+    return announced || digestOf(await this.#read(reference, path, signal));
   }
 
-  /** Of an image for several platforms, the one for `platform` is read if it is there. Each node takes its own. */
+  /** For a multi-platform image, this reads the one for `platform`, or else the first for Linux. */
   async describe(
     reference: Reference,
     digest: string,
@@ -102,7 +101,7 @@ export class Registries {
 
   async #ask(reference: Reference, method: string, path: string, signal: AbortSignal): Promise<Response> {
     const { registry } = reference;
-    const scheme = LOOPBACK.test(registry) || this.plain.includes(registry) ? 'http' : 'https';
+    const scheme = LOOPBACK.test(registry) || this.httpRegistries.includes(registry) ? 'http' : 'https';
     const repository = `${scheme}://${registry === 'docker.io' ? 'registry-1.docker.io' : registry}/v2/${reference.path}`;
     const send = (authorization: string | undefined): Promise<Response> =>
       this.#fetch(reference, `${repository}/${path}`, {
@@ -118,9 +117,8 @@ export class Registries {
       await first.body?.cancel();
       first = await send(undefined);
     }
-    const login =
-      first.status === 401 &&
-      (await this.#login(reference, first.headers.get('www-authenticate') ?? '', scheme, signal));
+    if (first.status !== 401) return first;
+    const login = await this.#login(reference, first.headers.get('www-authenticate') ?? '', scheme, signal);
     if (!login) return first;
     await first.body?.cancel();
     this.#logins.set(repository, login);
@@ -133,12 +131,8 @@ export class Registries {
     scheme: string,
     signal: AbortSignal,
   ): Promise<string | undefined> {
-    const {
-      username,
-      password = '',
-      identitytoken,
-      registrytoken,
-    } = await credentialsFor(reference.registry, this.env, this.log);
+    const credentials = await credentialsFor(reference.registry, this.env, this.log);
+    const { username, password = '', identitytoken, registrytoken } = credentials;
     const basic = username && `Basic ${Buffer.from(`${username}:${password}`).toString('base64')}`;
     const field = (name: string): string => new RegExp(`\\b${name}="([^"]*)"`, 'i').exec(challenge)?.[1] ?? '';
     if (!/^bearer/i.test(challenge)) return basic;
@@ -148,30 +142,25 @@ export class Registries {
     if (!realm.startsWith('https://') && !realm.startsWith(`${scheme}://`)) return undefined;
 
     const wanted = { service: field('service'), scope: `repository:${reference.path}:pull` };
-    const refresh = identitytoken && {
-      grant_type: 'refresh_token',
-      refresh_token: identitytoken,
-      client_id: 'oz-runtime',
-    };
-    const url = `${realm}${realm.includes('?') ? '&' : '?'}${new URLSearchParams(wanted).toString()}`;
-    const response = refresh
-      ? await this.#fetch(reference, realm, {
-          method: 'POST',
-          signal,
-          body: new URLSearchParams({ ...wanted, ...refresh }),
-        })
-      : await this.#fetch(reference, url, { signal, headers: basic ? { authorization: basic } : {} });
+    let response: Response;
+    if (identitytoken) {
+      const grant = { grant_type: 'refresh_token', refresh_token: identitytoken, client_id: 'oz-runtime' };
+      const body = new URLSearchParams({ ...wanted, ...grant });
+      response = await this.#fetch(reference, realm, { method: 'POST', signal, body });
+    } else {
+      const url = `${realm}${realm.includes('?') ? '&' : '?'}${new URLSearchParams(wanted).toString()}`;
+      response = await this.#fetch(reference, url, { signal, headers: basic ? { authorization: basic } : {} });
+    }
     if (!response.ok) throw await refusal(reference, response);
-    const { token, access_token = token } = (await response.json().catch(() => ({}))) as {
-      token?: string;
-      access_token?: string;
-    };
+    const { token, access_token = token } = (await response.json().catch(() => ({}))) as Partial<
+      Record<string, string>
+    >;
     return access_token && `Bearer ${access_token}`;
   }
 
   #fetch({ canonical }: Reference, url: string, options: RequestInit): Promise<Response> {
-    const dispatcher = (this.#dispatcher ??= new EnvHttpProxyAgent({ maxResponseSize: 16 * 2 ** 20 }));
-    return fetch(url, { ...options, dispatcher }).catch((error: unknown) => {
+    this.#dispatcher ??= new EnvHttpProxyAgent({ maxResponseSize: 16 * 2 ** 20 });
+    return fetch(url, { ...options, dispatcher: this.#dispatcher }).catch((error: unknown) => {
       const { message, code } = ((error as Error).cause ?? error) as NodeJS.ErrnoException;
       throw unavailable(`Cannot pull ${canonical}: ${message || code}`);
     });

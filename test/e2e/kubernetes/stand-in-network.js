@@ -1,6 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { KubernetesClient, tolerate } from '#src/engine/kubernetes/client.js';
+import { tolerate } from '#src/engine/http-error.js';
+import { KubernetesClient } from '#src/engine/kubernetes/client.js';
 import { selects } from '#src/engine/kubernetes/isolation.js';
 
 const NODES = [1, 2];

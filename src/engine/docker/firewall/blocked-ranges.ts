@@ -1,24 +1,21 @@
 import type { Logger } from 'pino';
+import type { FirewallState } from '../../doctor.js';
 import { DockerError } from '../client.js';
 import type { RunsNetwork } from '../network.js';
 import type { Firewall } from './firewall.js';
 import { FIREWALL_SCRIPT } from './script.js';
 
-export interface FirewallState {
-  state: 'present' | 'missing' | 'unknown' | 'off';
-  detail: string;
-  fix?: string;
-}
-
-/** How long a look at the rule stands. A reload of the host's firewall can drop the rule, and a person can add it. */
-const PRESENT_STANDS_MS = 20_000;
-const ABSENT_STANDS_MS = 2000;
+/** How long a check of the rule is trusted. A reload of the host's firewall can drop it, and a person can add it. */
+const RECHECK_PRESENT_MS = 20_000;
+const RECHECK_ABSENT_MS = 2000;
 const OR_NONE = 'Or, if runs may reach those addresses or another firewall stops them, set blocked_ranges to none.';
 
-/** The rule that keeps a runtime's sandboxes away from `blocked_ranges`. Nothing here sends traffic to those. */
+export const NO_BLOCKED_RANGES: FirewallState = { state: 'off', detail: 'blocked_ranges is none.' };
+
+/** The rule that keeps a runtime's sandboxes away from `blocked_ranges`. No check sends traffic to those ranges. */
 export class BlockedRanges {
   #last: FirewallState | undefined;
-  #standsUntil = 0;
+  #recheckAt = 0;
 
   constructor(
     private readonly ranges: string[],
@@ -27,16 +24,16 @@ export class BlockedRanges {
     private readonly log?: Logger,
   ) {}
 
-  /** Puts the rule in place, and gives the reason if it is not. The rule outlives the server, as agents do. */
+  /** Puts the rule in place, and resolves to the reason if it cannot. The rule outlives the server, as agents do. */
   async enforce(): Promise<string | undefined> {
-    if (!this.#last || performance.now() >= this.#standsUntil) this.#last = await this.#renew();
+    if (!this.#last || performance.now() >= this.#recheckAt) this.#last = await this.#renew();
     const { state, detail, fix } = this.#last;
     return state === 'present' || state === 'off' ? undefined : `${detail} ${fix}`;
   }
 
-  /** Has the next `enforce` look again, as after the engine's host may have restarted. */
+  /** Makes the next `enforce` check again, since the engine's host may have restarted. */
   recheck(): void {
-    this.#standsUntil = 0;
+    this.#recheckAt = 0;
   }
 
   /** Reads whether the rule is in place, and changes nothing. */
@@ -53,28 +50,26 @@ export class BlockedRanges {
     if (now.state !== this.#last?.state)
       this.log?.[isSafe ? 'info' : 'warn']({ firewall: now.state, fix: now.fix }, now.detail);
     else if (added) this.log?.warn({ firewall: now.state }, 'the firewall rule had gone, and is back');
-    this.#standsUntil = performance.now() + (isSafe ? PRESENT_STANDS_MS : ABSENT_STANDS_MS);
+    this.#recheckAt = performance.now() + (isSafe ? RECHECK_PRESENT_MS : RECHECK_ABSENT_MS);
     return now;
   }
 
   async #run(action: 'apply' | 'check'): Promise<FirewallState & { added?: boolean }> {
-    if (this.ranges.length === 0) return { state: 'off', detail: 'blocked_ranges is none.' };
+    if (this.ranges.length === 0) return NO_BLOCKED_RANGES;
     const ranges = this.ranges.join(', ');
     const uncovered = (cause: string): FirewallState => ({
       state: 'missing',
       detail: `No firewall rule can keep runs away from ${ranges}: ${cause}`,
       fix: "Block those addresses in a firewall that the engine's traffic passes, then set blocked_ranges to none.",
     });
-    const bridge = await this.network.bridge(action === 'apply').catch((error: unknown) => {
+    const bridge = await this.network.bridge({ create: action === 'apply' }).catch((error: unknown) => {
       if (!(error instanceof DockerError)) throw error;
       return error;
     });
-    if (bridge instanceof DockerError)
-      return {
-        state: 'unknown',
-        detail: `The runs' network cannot be made: ${bridge.message}.`,
-        fix: "See the engine's own log.",
-      };
+    if (bridge instanceof DockerError) {
+      const detail = `The runs' network cannot be made: ${bridge.message}.`;
+      return { state: 'unknown', detail, fix: "See the engine's own log." };
+    }
     if (!bridge) {
       const fix = this.network.isOwn ? 'Start the server, which makes it.' : 'Create it, or unset the network setting.';
       return { state: 'unknown', detail: `The engine has no network ${this.network.name}.`, fix };

@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { buffer } from 'node:stream/consumers';
-import { type DockerClient, tolerate } from '../client.js';
+import { tolerate } from '../../http-error.js';
+import type { DockerClient } from '../client.js';
 import { archiveOf } from '../files.js';
 import { Frames, STDERR } from '../frames.js';
 import type { Names } from '../names.js';
@@ -9,7 +10,7 @@ import { FIREWALL_SCRIPT, FIREWALL_TIMEOUT_MS, scriptResult, type ScriptResult }
 
 const HOST = '/host';
 /** What the host's shell and iptables need. The lock keeps a legacy iptables from racing the engine's own calls. */
-const BORROWED = ['bin', 'sbin', 'lib', 'lib64', 'usr', 'etc/alternatives', 'etc/ld.so.cache', 'run/xtables.lock'];
+const HOST_PATHS = ['bin', 'sbin', 'lib', 'lib64', 'usr', 'etc/alternatives', 'etc/ld.so.cache', 'run/xtables.lock'];
 
 /**
  * Has the engine run the firewall script, for a server that may use the engine but not change its firewall. The
@@ -45,7 +46,7 @@ export class FirewallHelper {
       if (!(await this.hasImage())) await this.#makeImage();
       return await this.scratch.useWith(config, FIREWALL_TIMEOUT_MS, (name) => this.#runToEnd(name));
     } catch (error) {
-      // A slow helper is not an outage of the engine, which would hold up cancels too. Other calls find a real one.
+      // A slow helper must not count as an engine outage, which would delay cancels too. Other calls detect real outages.
       return { words: [], error: (error as Error).message };
     }
   }
@@ -59,7 +60,7 @@ export class FirewallHelper {
   }
 
   async #makeImage(): Promise<void> {
-    const archive = await archiveOf(BORROWED.map((name) => ({ name, type: 'symlink', linkname: `${HOST}/${name}` })));
+    const archive = await archiveOf(HOST_PATHS.map((name) => ({ name, type: 'symlink', linkname: `${HOST}/${name}` })));
     const labels = Object.entries(this.names.labels('firewall')).map(([name, value]) => `${name}=${value}`);
     const query = { fromSrc: '-', repo: this.#image, changes: `LABEL ${labels.join(' ')}` };
     await this.client.call('POST', '/images/create', { query, archive });

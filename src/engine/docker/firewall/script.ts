@@ -1,12 +1,10 @@
 import { execFile } from 'node:child_process';
-import { connect } from 'node:net';
-import { text } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
 
 export const FIREWALL_SCRIPT = fileURLToPath(new URL('../../../../docker/firewall.sh', import.meta.url));
 export const FIREWALL_TIMEOUT_MS = 20_000;
 
-/** The words that the script printed, or why it printed none. */
+/** The result codes that the script printed, which its header lists, or why it printed none. */
 export interface ScriptResult {
   words: string[];
   error: string;
@@ -23,10 +21,4 @@ export function runScript(args: string[]): Promise<ScriptResult> {
       resolve(scriptResult(stdout, stderr, error?.message ?? ''));
     });
   });
-}
-
-/** Has the firewall service run the script. Rejects if the service is not there. */
-export async function askService(path: string, args: string[]): Promise<ScriptResult> {
-  const socket = connect({ path, signal: AbortSignal.timeout(FIREWALL_TIMEOUT_MS) }).end(args.join(' '));
-  return JSON.parse(await text(socket)) as ScriptResult;
 }

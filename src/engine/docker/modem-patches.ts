@@ -5,13 +5,13 @@ import debug from 'debug';
 // With DEBUG=* dockerode would print registry credentials. This must run before dockerode is loaded.
 if (process.env.DEBUG) debug.enable(`${process.env.DEBUG},-modem`);
 
-// Its modem would follow a redirect off the socket and onto the network, with nobody listening for errors.
+// dockerode's modem would follow a redirect off the socket and onto the network, with nobody listening for errors.
 const fromDockerode = createRequire(createRequire(import.meta.url).resolve('dockerode'));
 (fromDockerode('docker-modem/lib/http') as { maxRedirects: number }).maxRedirects = 0;
 
 type BuildRequest = (options: object, ...rest: unknown[]) => void;
 
-/** A modem formats each request for a debug log, even one that is off, and walks all of its agent's sockets to do so. */
+/** A modem formats each request for a debug log, even one that is off, and walks its agent's sockets to do so. This stops it. */
 export function withoutInspection<Modem extends object>(modem: Modem): Modem {
   const build = (modem as { buildRequest: BuildRequest }).buildRequest.bind(modem);
   const buildRequest: BuildRequest = (options, ...rest) =>

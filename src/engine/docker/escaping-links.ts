@@ -4,15 +4,15 @@ import { pipeline } from 'node:stream/promises';
 import tar from 'tar-stream';
 import type { Entry } from './files.js';
 
-/** In an image, `..` stops at the root. Gives a link's target without the steps that would go above it. */
+/** In an image, `..` stops at the root. This returns a link's target without the parts that would go above it. */
 function withinRoot(name: string, target: string): string {
   const folder = posix.dirname(name);
   if (posix.isAbsolute(target) || !/^\.\.(\/|$)/.test(posix.join(folder, target))) return target;
   return posix.relative(posix.join('/', folder), posix.join('/', folder, target)) || '.';
 }
 
-/** Reads along with whoever else reads an archive, and gives the links that climb out of it, mended. */
-export async function climbingLinks(archive: Readable): Promise<Entry[]> {
+/** Finds the links that point above an archive's root, and corrects them. Others can read the stream at the same time. */
+export async function correctedLinks(archive: Readable): Promise<Entry[]> {
   const extract = archive.pipe(tar.extract() as tar.Extract & NodeJS.WritableStream);
   const links: Entry[] = [];
   archive.on('close', () => archive.readableEnded || extract.destroy());
@@ -25,8 +25,8 @@ export async function climbingLinks(archive: Readable): Promise<Entry[]> {
   return links;
 }
 
-/** Rewrites an archive so that no link climbs out of it, which an older engine refuses. Extended attributes are lost. */
-export function mendLinks(archive: Readable): Readable {
+/** Rewrites an archive so that no link points above its root, which an older engine refuses. Extended attributes are lost. */
+export function withCorrectedLinks(archive: Readable): Readable {
   const [extract, pack] = [tar.extract(), tar.pack()];
   // Whoever reads the result sees its error; this keeps one that comes earlier from ending the process.
   pack.on('error', () => undefined);

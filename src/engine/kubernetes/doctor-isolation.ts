@@ -1,16 +1,15 @@
 import { isIP } from 'node:net';
 import { text } from 'node:stream/consumers';
-import type { Image } from '../../engine/images.js';
-import { shellCommand } from '../../runs/sandboxes/script.js';
-import type { Check } from './checks.js';
-import { failure, runTrial, type Trial } from './trial.js';
+import { type Check, failedCheck, type Trial } from '../doctor.js';
+import type { Image } from '../images.js';
+import { script } from './scripts.js';
 
 const PORT = '8080';
 const MEMORY = 128 * 2 ** 20;
 const REACHED = /^reached$/m;
 const name = 'isolation';
 
-/** Whether one sandbox can connect to another. A cluster takes a NetworkPolicy even if nothing enforces it. */
+/** Tries to connect from one sandbox to another, since a cluster accepts a NetworkPolicy even if nothing enforces it. */
 export async function checkIsolation(trial: Trial, busybox: Image): Promise<Check> {
   const { engine, instance } = trial;
   const listener = `oz-${instance}-agent-listener`;
@@ -25,11 +24,8 @@ export async function checkIsolation(trial: Trial, busybox: Image): Promise<Chec
     const untried: Check = { name, result: 'skip', detail: 'Not tried: a pod could not listen on its own address.' };
     if (!isIP(address)) return untried;
 
-    const command = [...shellCommand('reach.sh'), 'sh', address, PORT];
-    const [itself, neighbour] = await Promise.all([
-      inListener(command),
-      runTrial(trial, '', busybox, { suffix: 'neighbour', shape, command }),
-    ]);
+    const command = script('reach.sh', [address, PORT]);
+    const [itself, neighbour] = await Promise.all([inListener(command), trial.run('neighbour', shape, command)]);
     if (!REACHED.test(itself)) return untried;
     if (/^blocked$/m.test(neighbour)) return { name, result: 'ok', detail: 'One pod could not connect to another.' };
     if (!REACHED.test(neighbour))
@@ -41,6 +37,6 @@ export async function checkIsolation(trial: Trial, busybox: Image): Promise<Chec
       fix: 'Apply deploy/kubernetes/network.yaml, and use a network plugin that enforces NetworkPolicy.',
     };
   } catch (error) {
-    return { ...failure(name, error), result: 'skip' };
+    return { ...failedCheck(name, error), result: 'skip' };
   }
 }

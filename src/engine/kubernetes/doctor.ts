@@ -1,0 +1,53 @@
+import { formatSize } from '../../config/quantities.js';
+import { type Check, type EngineDoctor, failedCheck, type Trial } from '../doctor.js';
+import { checkIsolation } from './doctor-isolation.js';
+
+function checkLimits({ defaultMemory, settings }: Trial): Check {
+  const reserved = formatSize(Math.ceil((defaultMemory * settings.kubernetes_request_percent) / 100));
+  const detail = `A run gets ${formatSize(defaultMemory)} and reserves ${reserved}. Only the kubelet's podPidsLimit limits processes.`;
+  return { name: 'limits', result: 'ok', detail };
+}
+
+/** Judges the trial script's output in a pod that has a sidecar or a kept workspace. */
+function checkVolume(name: 'sidecar' | 'workspace', running: Promise<string>): Promise<Check> {
+  const judge = (output: string): Check => {
+    if (/^writable$/m.test(output)) return { name, result: 'ok', detail: `A pod with a ${name} of its own started.` };
+    const detail = `A pod cannot use its ${name}. ${output.slice(-300)}`;
+    return { name, result: 'fail', detail, fix: 'Check kubernetes_pod_template.' };
+  };
+  return running.then(judge, (error: unknown) => failedCheck(name, error));
+}
+
+/** No image is known to be on every node, so the trials use the given image and the helper image, which runs need. */
+async function checkCluster(trial: Trial, given: string | undefined): Promise<Check[]> {
+  const { settings, script } = trial;
+  const helper = settings.kubernetes_helper_image;
+  const names = [...new Set([helper, given ?? helper])];
+  const pulls = settings.pull_policy === 'never' ? [] : await Promise.all(names.map((name) => trial.checkPull(name)));
+  const checks = [checkLimits(trial), ...pulls];
+  const image = await trial.findImage(helper);
+  if (!image || pulls.some(({ result }) => result === 'fail')) return checks;
+
+  const sidecars = [{ image, path: '/agent', writable: false }];
+  const [sandbox, sidecar, workspace, isolation] = await Promise.all([
+    trial.checkSandbox(given, [helper]),
+    checkVolume('sidecar', trial.run('sidecar', { image, sidecars }, ['/agent/bin/busybox', 'sh', ...script.slice(1)])),
+    checkVolume('workspace', trial.run('workspace', { image, keepsWorkspace: true }, script)),
+    checkIsolation(trial, image),
+  ]);
+  if (sandbox.result === 'fail') return [...checks, sandbox];
+  if (workspace.result === 'ok') return [...checks, sandbox, sidecar, workspace, isolation];
+  const detail = `Runs under a contract cannot start. ${workspace.detail}`;
+  return [...checks, sandbox, sidecar, { ...workspace, result: 'warn', detail }, isolation];
+}
+
+export const kubernetesDoctor: EngineDoctor = {
+  connectFix: 'Check KUBECONFIG and kubernetes_pod_template, and that `kubectl version` reaches the cluster.',
+  /** A person is waiting, so a pod gets less time than a run's would. */
+  trialSettings: (settings) => ({
+    ...settings,
+    kubernetes_schedule_timeout: Math.min(settings.kubernetes_schedule_timeout, 60_000),
+    pull_timeout: Math.min(settings.pull_timeout, 300_000),
+  }),
+  checkCluster,
+};
