@@ -1,19 +1,22 @@
+import { randomBytes } from 'node:crypto';
 import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { pino } from 'pino';
 import type { Settings } from '../config/settings.js';
 import { DATABASE_FILE } from '../db/data-folder.js';
-import type { Engine } from '../engine/engine.js';
-import { openEngine } from '../server/engines.js';
+import type { EngineOptions } from '../engine/engine.js';
 
 // How a command on the server's host reaches the engine and the database without getting in the server's way.
 
-/** Opens the engine with its notes in memory, so that nothing is written to the server's database. */
-export function openSideEngine(instance: string, settings: Settings, notes = new Map<string, string>()): Engine {
-  return openEngine({ instance, settings, notes, env: process.env, log: pino({ level: 'silent' }) });
+/** The name of a temporary instance for `doctor`, whose objects no server takes for its own. */
+export const temporaryInstance = (): string => `dr${randomBytes(4).toString('hex')}`;
+
+/** Options for an engine that logs nothing, and keeps its notes in memory instead of the server's database. */
+export function sideOptions(instance: string, settings: Settings, notes = new Map<string, string>()): EngineOptions {
+  return { instance, settings, notes, env: process.env, log: pino({ level: 'silent' }) };
 }
 
-/** Reads rows that a command can do without. There are none if there is no database yet, or this user may not read it. */
+/** Reads rows that a command can do without. There are none if the database is missing or unreadable. */
 export function peek<Row extends unknown[]>(dataFolder: string, query: string): Row[] {
   let db: Sqlite.Database | undefined;
   try {

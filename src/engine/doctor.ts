@@ -1,5 +1,5 @@
 import type { Settings } from '../config/settings.js';
-import type { Engine } from './engine.js';
+import type { Engine, EngineOptions } from './engine.js';
 import { LaunchError } from './errors.js';
 import type { Image } from './images.js';
 import type { Shape } from './sandboxes.js';
@@ -18,8 +18,6 @@ export interface FirewallState {
   detail: string;
   fix?: string;
 }
-
-export type FirewallSettings = Pick<Settings, 'engine' | 'network' | 'blocked_ranges' | 'data_dir'>;
 
 /** A temporary instance on a connected engine, in which `doctor` runs sandboxes. */
 export interface Trial {
@@ -46,12 +44,8 @@ export interface EngineDoctor {
   trialSettings?(settings: Settings): Settings;
   /** Replaces the checks that assume a single machine. `image` is the one that the user named. */
   checkCluster?: (trial: Trial, image: string | undefined) => Promise<Check[]>;
-  /** Reads the rule for `blocked_ranges`, and changes nothing. `instance` is the server's, if that could be read. */
-  readFirewall?(
-    instance: string | undefined,
-    settings: FirewallSettings,
-    env: NodeJS.ProcessEnv,
-  ): Promise<FirewallState>;
+  /** Reads the server's rule for `blocked_ranges`, through a temporary instance with these options. */
+  readFirewall?(serverInstance: string | undefined, options: EngineOptions): Promise<FirewallState>;
 }
 
 export function failedCheck(name: string, error: unknown): Check {

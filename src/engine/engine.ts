@@ -69,7 +69,7 @@ export interface Engine {
   /** Only on an engine that can cut a sandbox off from the network. */
   readonly isolation?: NetworkIsolation;
 
-  /** Connects and reads the facts again. It is called at start-up, and again whenever a call suggests that the engine is down. */
+  /** Connects and reads the facts again. It is called at start-up, and whenever the engine seems to be down. */
   connect(): Promise<EngineFacts>;
   /**
    * Repairs whatever the engine needs for a sandbox to be safe. If it cannot, it resolves to the reason and its fix,

@@ -35,7 +35,7 @@ export function mapImage(image: string, mappings: readonly ImageMapping[]): stri
   return image;
 }
 
-/** Makes a test for image names from a pattern. `*` matches any text, but never across the end of the registry's name. */
+/** Makes a test for image names. `*` matches any text, but never across the end of the registry's name. */
 export function imageMatcher(written: string): (image: string) => boolean {
   const pattern = written.trim().replace(/\*+/g, '*').replace(/\/$/, '/*');
   if (pattern === '*') return () => true;

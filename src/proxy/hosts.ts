@@ -51,7 +51,7 @@ function inRanges(ranges: string[]): (address: string) => boolean {
   return (address) => list.check(address, familyOf(address));
 }
 
-/** Makes a test for the addresses that no allow-list opens. An IPv4 address that is written as IPv6 counts as itself. */
+/** Makes a test for the addresses that no allow-list opens. An IPv4-mapped IPv6 address counts as IPv4. */
 export function forbidding(blockedRanges: string[]): (address: string) => boolean {
   return inRanges([...NEVER, ...blockedRanges]);
 }

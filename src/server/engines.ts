@@ -1,6 +1,5 @@
 import { loadSettings, type Settings } from '../config/settings.js';
-import { DockerEngine } from '../engine/docker/docker-engine.js';
-import { dockerDoctor } from '../engine/docker/doctor.js';
+import { dockerDoctor, DockerEngine } from '../engine/docker/docker-engine.js';
 import type { EngineDoctor } from '../engine/doctor.js';
 import type { Engine, EngineOptions } from '../engine/engine.js';
 import { hostDoctor, HostEngine } from '../engine/host/host-engine.js';
@@ -10,12 +9,9 @@ import { KubernetesEngine } from '../engine/kubernetes/kubernetes-engine.js';
 export { type EngineOptions, HostEngine };
 
 const ENGINES = { docker: DockerEngine, kubernetes: KubernetesEngine, host: HostEngine };
+const DOCTORS = { docker: dockerDoctor, kubernetes: kubernetesDoctor, host: hostDoctor };
 
-export const ENGINE_DOCTORS: Record<Settings['engine'], EngineDoctor> = {
-  docker: dockerDoctor,
-  kubernetes: kubernetesDoctor,
-  host: hostDoctor,
-};
+export const doctorFor = ({ engine }: Settings): EngineDoctor => DOCTORS[engine];
 
 /** Makes the engine that the settings name, without connecting to it. */
 export function openEngine(options: EngineOptions): Engine {

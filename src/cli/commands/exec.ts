@@ -1,7 +1,7 @@
 import type { Status } from '../../api/routes/server.js';
 import { localServer } from '../../config/locations.js';
-import { connectForExec, settingsForExec } from '../../server/engines.js';
-import { openSideEngine, peek } from '../beside-server.js';
+import { connectForExec, openEngine, settingsForExec } from '../../server/engines.js';
+import { peek, sideOptions } from '../beside-server.js';
 import { call } from '../client/api.js';
 import { findRun } from '../client/runs.js';
 import { CommandError } from '../exit.js';
@@ -19,7 +19,7 @@ async function enter(typed: string, command: string[], wantTty: boolean): Promis
   const [server, { data_dir }] = await Promise.all([call<Status>('GET', '/v1/status'), localServer(process.env)]);
   const notes = new Map(peek<[string, string]>(data_dir, 'SELECT name, value FROM meta'));
   const settings = settingsForExec(server.engine.name, data_dir, process.env);
-  const engine = openSideEngine(instance, settings, notes.get('instance') === instance ? notes : undefined);
+  const engine = openEngine(sideOptions(instance, settings, notes.get('instance') === instance ? notes : undefined));
   const description = await connectForExec(engine);
   if ((await engine.sandboxes.status(sandbox)).state !== 'running') {
     throw new Error(

@@ -1,9 +1,8 @@
-import { randomBytes } from 'node:crypto';
 import { loadSettings, type Settings } from '../../config/settings.js';
 import type { Check, Trial } from '../../engine/doctor.js';
 import type { UsedImage } from '../../runs/store/execution.js';
-import { ENGINE_DOCTORS } from '../../server/engines.js';
-import { openSideEngine, peek } from '../beside-server.js';
+import { doctorFor, openEngine } from '../../server/engines.js';
+import { peek, sideOptions, temporaryInstance } from '../beside-server.js';
 import { EXIT } from '../exit.js';
 import { styled, table } from '../render/screen.js';
 import { oneLine, safeJson } from '../render/text.js';
@@ -45,11 +44,11 @@ async function thenPurge({ engine, instance }: Trial, work: () => Promise<Check[
 
 async function checkEngine(settings: Settings, { image, pull }: Options): Promise<Check[]> {
   const name = 'engine';
-  const instance = `dr${randomBytes(4).toString('hex')}`;
-  const engineDoctor = ENGINE_DOCTORS[settings.engine];
+  const instance = temporaryInstance();
+  const engineDoctor = doctorFor(settings);
   let trial: EngineTrial;
   try {
-    const engine = openSideEngine(instance, engineDoctor.trialSettings?.(settings) ?? settings);
+    const engine = openEngine(sideOptions(instance, engineDoctor.trialSettings?.(settings) ?? settings));
     trial = new EngineTrial(instance, engine, await engine.connect(), settings);
   } catch (error) {
     return [{ name, result: 'fail', detail: (error as Error).message, fix: engineDoctor.connectFix }];

@@ -3,16 +3,16 @@ import type { Settings } from '../../config/settings.js';
 import { parseVolume } from '../../config/volumes.js';
 import type { Cached } from '../cached.js';
 import { LaunchError } from '../errors.js';
+import type { Names } from '../names.js';
 import { type Shape, WORKSPACE } from '../sandboxes.js';
 import { type DockerClient, failedAt } from './client.js';
 import { containerConfig } from './container-config.js';
 import type { Daemon } from './daemon.js';
 import { addFiles } from './files.js';
-import type { Names } from './names.js';
 import type { RunsNetwork } from './network.js';
 import { assertCanIsolate, type OfflineNetwork } from './offline-network.js';
 import type { OperatorVolumes } from './operator-volumes.js';
-import { Ownership } from './ownership.js';
+import type { Ownership } from './ownership.js';
 import { type Sidecars, volumeMount } from './sidecars.js';
 import type { Unpacker } from './unpacker.js';
 import type { DockerWorkspaces } from './workspaces.js';
@@ -27,20 +27,17 @@ interface Dependencies {
   unpacker: Unpacker;
   workspaces: DockerWorkspaces;
   operatorVolumes: OperatorVolumes;
+  ownership: Ownership;
   settings: Settings;
   log: Logger;
 }
 
 /** Turns a shape into a started container. */
 export class SandboxBuilder {
-  readonly #ownership: Ownership;
-
-  constructor(private readonly deps: Dependencies) {
-    this.#ownership = new Ownership(deps.client);
-  }
+  constructor(private readonly deps: Dependencies) {}
 
   async build(name: string, shape: Shape, command: string[]): Promise<void> {
-    const { client, names, sidecars, unpacker, workspaces, operatorVolumes, settings, log } = this.deps;
+    const { client, names, sidecars, unpacker, workspaces, operatorVolumes, ownership, settings, log } = this.deps;
     const daemon = await this.deps.daemon.get();
     if (shape.offline) assertCanIsolate(daemon);
     const network = shape.offline ? this.deps.offlineNetwork : this.deps.runsNetwork;
@@ -77,7 +74,7 @@ export class SandboxBuilder {
       plain: shape.keepsWorkspace ? [] : fresh,
       volumes: [...(shape.keepsWorkspace ? fresh : []), ...writable.map(({ path }) => path)],
     };
-    await this.#ownership.grant(name, shape.image, folders, daemon.podman).catch(failedAt('container_create'));
+    await ownership.grant(name, shape.image, folders, daemon.podman).catch(failedAt('container_create'));
     await addFiles(client, name, shape.files).catch(failedAt('container_create'));
 
     const [intact] = await Promise.all([

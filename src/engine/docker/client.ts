@@ -1,6 +1,7 @@
 import http from 'node:http';
 import https from 'node:https';
 import type { Duplex, Readable } from 'node:stream';
+import { text } from 'node:stream/consumers';
 import Docker from 'dockerode';
 import { EngineUnavailable, LaunchError } from '../errors.js';
 import { HttpError, tolerate } from '../http-error.js';
@@ -41,6 +42,8 @@ interface Call {
   signal?: AbortSignal;
   /** The engine passes on a registry's status, so a 503 does not mean that the engine is down. */
   relayed?: boolean;
+  /** The call takes a new connection instead of a pooled one. */
+  fresh?: boolean;
 }
 
 type Method = 'GET' | 'HEAD' | 'POST' | 'PUT' | 'DELETE';
@@ -77,21 +80,25 @@ export class DockerClient {
 
   /** Agrees on an API version, over a new connection: an engine that is shutting down still answers on old ones. */
   async negotiate(): Promise<DockerVersion> {
-    const version = await this.#json<DockerVersion>(this.#fresh, 'GET', '/version', { deadline: 10_000 });
-    const minor = (text = '1.0'): number => Number(text.split('.')[1]);
+    const version = await this.json<DockerVersion>('GET', '/version', { deadline: 10_000, fresh: true });
+    const minor = (api = '1.0'): number => Number(api.split('.')[1]);
     const chosen = Math.max(Math.min(minor(version.ApiVersion), NEWEST_API), minor(version.MinAPIVersion));
-    if (!(chosen >= OLDEST_API)) {
-      throw new EngineUnavailable(
-        `${this.endpoint.label} offers API ${version.ApiVersion}. Upgrade to Docker 20.10 or later.`,
-      );
+    if (Number.isNaN(chosen) || chosen < OLDEST_API) {
+      const { label } = this.endpoint;
+      throw new EngineUnavailable(`${label} offers API ${version.ApiVersion}. Upgrade to Docker 20.10 or later.`);
     }
     this.#prefix = `/v1.${chosen}`;
     return version;
   }
 
   /** Makes a call whose answer is JSON. */
-  json<T>(method: Method, path: string, call: Call = {}): Promise<T> {
-    return this.#json(this.#pooled, method, this.#prefix + path, call);
+  async json<T>(method: Method, path: string, call: Call = {}): Promise<T> {
+    const body = await this.call(method, path, call);
+    try {
+      return JSON.parse(body) as T;
+    } catch {
+      throw this.lost(new Error('its reply is not JSON'));
+    }
   }
 
   /** Reads an object, or resolves to undefined if there is none. */
@@ -99,9 +106,13 @@ export class DockerClient {
     return this.json<T>('GET', path).catch(tolerate(404));
   }
 
-  /** Makes a call whose answer does not matter beyond its status. */
-  async call(method: Method, path: string, call: Call = {}): Promise<void> {
-    await this.#text(this.#pooled, method, this.#prefix + path, call);
+  /** Makes a call, and resolves to the whole body of its answer. */
+  async call(method: Method, path: string, call: Call = {}): Promise<string> {
+    const response = await this.stream(method, path, call);
+    const timer = setTimeout(() => response.destroy(new Error('timed out')), call.deadline ?? DEADLINE_MS);
+    return text(response)
+      .catch((error: unknown) => Promise.reject(this.lost(error)))
+      .finally(() => clearTimeout(timer));
   }
 
   /** Resolves to true once the object is gone, or to false if it is in use. */
@@ -110,13 +121,24 @@ export class DockerClient {
     return (await deleted.then(() => true, tolerate(409))) ?? false;
   }
 
+  /** The engine may have closed a pooled connection, so a call that is safe to repeat is retried on a new one. */
   stream(method: Method, path: string, call: Call = {}): Promise<Readable> {
-    return this.#dial(this.#pooled, method, this.#prefix + path, call, false);
+    return this.#dial(method, path, call).catch((error: unknown) => {
+      const { code } = ((error as Error).cause ?? {}) as NodeJS.ErrnoException;
+      const repeatable = !call.fresh && (method === 'GET' || method === 'DELETE');
+      if (!repeatable || (code !== 'ECONNRESET' && code !== 'EPIPE')) throw error;
+      return this.#dial(method, path, { ...call, fresh: true });
+    });
+  }
+
+  /** Extracts a tar archive at a path of a container, which need not be running. */
+  async putArchive(container: string, path: string, archive: Readable | Buffer, deadline?: number): Promise<void> {
+    await this.call('PUT', `/containers/${container}/archive`, { query: { path }, archive, deadline });
   }
 
   /** Takes the connection over, for a process's input and output. */
   hijack(path: string, call: Call): Promise<Duplex> {
-    return this.#dial(this.#fresh, 'POST', this.#prefix + path, call, true);
+    return this.#dial('POST', path, { ...call, fresh: true }, { hijack: true });
   }
 
   lost(cause: unknown): EngineUnavailable {
@@ -126,37 +148,9 @@ export class DockerClient {
     return new EngineUnavailable(words, { cause });
   }
 
-  async #json<T>(modem: Modem, method: Method, path: string, call: Call): Promise<T> {
-    const text = await this.#text(modem, method, path, call);
-    try {
-      return JSON.parse(text) as T;
-    } catch {
-      throw this.lost(new Error('its reply is not JSON'));
-    }
-  }
-
-  async #text(modem: Modem, method: Method, path: string, call: Call): Promise<string> {
-    const response = await this.#dial(modem, method, path, call, false);
-    const timer = setTimeout(() => response.destroy(new Error('timed out')), call.deadline ?? DEADLINE_MS);
-    return new Promise<string>((resolve, reject) => {
-      const chunks: Buffer[] = [];
-      response.on('data', (chunk: Buffer) => chunks.push(chunk));
-      response.on('end', () => resolve(Buffer.concat(chunks).toString()));
-      response.on('error', (error) => reject(this.lost(error)));
-    }).finally(() => clearTimeout(timer));
-  }
-
-  /** The engine may have closed a pooled connection, so a call that is safe to repeat is retried on a new one. */
-  #dial(modem: Modem, method: Method, path: string, call: Call, hijack: boolean): Promise<Duplex> {
-    return this.#dialOnce(modem, method, path, call, hijack).catch((error: unknown) => {
-      const { code } = ((error as Error).cause ?? {}) as NodeJS.ErrnoException;
-      const repeatable = modem === this.#pooled && (method === 'GET' || method === 'DELETE');
-      if (!repeatable || (code !== 'ECONNRESET' && code !== 'EPIPE')) throw error;
-      return this.#dialOnce(this.#fresh, method, path, call, hijack);
-    });
-  }
-
-  #dialOnce(modem: Modem, method: Method, path: string, call: Call, hijack: boolean): Promise<Duplex> {
+  #dial(method: Method, path: string, call: Call, { hijack = false } = {}): Promise<Duplex> {
+    const modem = call.fresh ? this.#fresh : this.#pooled;
+    const versioned = path === '/version' ? path : this.#prefix + path;
     const query = Object.entries(call.query ?? {}).map(
       ([name, value]) => `${name}=${encodeURIComponent(typeof value === 'object' ? JSON.stringify(value) : value)}`,
     );
@@ -171,7 +165,7 @@ export class DockerClient {
       const options = {
         method,
         // The modem drops the last character of a path that has a query but no options of its own to add.
-        path: query.length > 0 ? `${path}?${query.join('&')}&` : path,
+        path: query.length > 0 ? `${versioned}?${query.join('&')}&` : versioned,
         options: {},
         headers: { ...call.headers, 'Content-Type': call.archive ? 'application/x-tar' : 'application/json' },
         // Without a body, even an empty one, the headers of a hijacking request are never sent.

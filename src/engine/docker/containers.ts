@@ -1,17 +1,16 @@
 import type { ContainerInfo } from 'dockerode';
 import pRetry from 'p-retry';
 import { tolerate } from '../http-error.js';
-import { ROLE_LABEL } from '../labels.js';
+import { type Names, type Role, ROLE_LABEL } from '../names.js';
 import { type DockerClient, DockerError } from './client.js';
-import type { Names, Role } from './names.js';
 
-/** Lists one runtime's containers. It checks names too, because an image committed from a sandbox inherits its labels. */
+/** Lists one runtime's containers. It checks names too, since an image committed from a sandbox has its labels. */
 export async function listContainers(
   client: DockerClient,
   names: Names,
   role?: Role,
 ): Promise<{ name: string; role: string | undefined; running: boolean }[]> {
-  const query = { all: true, filters: names.filter(role) };
+  const query = { all: true, filters: { label: names.selector(role) } };
   const containers = await client.json<ContainerInfo[]>('GET', '/containers/json', { query });
   return containers.flatMap(({ Names: all, Labels, State }) => {
     const name = all.find((one) => one.startsWith(`/${names.of('')}`))?.slice(1);
@@ -23,7 +22,7 @@ export async function removeContainer(client: DockerClient, name: string): Promi
   const remove = async (): Promise<void> => {
     await client.call('DELETE', `/containers/${name}`, { query: { force: true, v: true } }).catch(tolerate(404));
   };
-  // A conflict means that another removal is under way. An engine restart could interrupt that one, so this one retries.
+  // A conflict means that another removal is under way. An engine restart could interrupt it, so this retries.
   const shouldRetry = ({ error }: { error: Error }): boolean => error instanceof DockerError && error.status === 409;
   await pRetry(remove, { shouldRetry, retries: 20, minTimeout: 50, maxTimeout: 1000 });
 }

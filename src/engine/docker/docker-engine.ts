@@ -1,21 +1,23 @@
 import { existsSync } from 'node:fs';
 import type { Settings } from '../../config/settings.js';
 import { Cached } from '../cached.js';
+import type { EngineDoctor, FirewallState } from '../doctor.js';
 import type { Engine, EngineFacts, EngineOptions } from '../engine.js';
+import { Names } from '../names.js';
 import { SandboxBuilder } from './builder.js';
 import { DockerClient } from './client.js';
 import { listContainers, removeContainer } from './containers.js';
 import { type Daemon, readDaemon, settingWarnings } from './daemon.js';
 import { dockerEndpoint } from './endpoint.js';
 import { ContainerEvents } from './events.js';
-import { BlockedRanges } from './firewall/blocked-ranges.js';
+import { BlockedRanges, NO_BLOCKED_RANGES } from './firewall/blocked-ranges.js';
 import { Firewall } from './firewall/firewall.js';
 import { DockerImages } from './images.js';
 import { DockerIsolation } from './isolation.js';
 import { DockerLedger } from './ledger.js';
-import { Names } from './names.js';
 import { RunsNetwork } from './network.js';
 import { OperatorVolumes } from './operator-volumes.js';
+import { Ownership } from './ownership.js';
 import { DockerSandboxes } from './sandboxes.js';
 import { ScratchContainers } from './scratch.js';
 import { Sidecars } from './sidecars.js';
@@ -65,10 +67,10 @@ export class DockerEngine implements Engine {
     this.isolation = new DockerIsolation(client, names, daemon, this.network, this.#firewall, settings.oci_runtime);
 
     const unpacker = new Unpacker(client, daemon, this.#scratch);
-    this.#sidecars = new Sidecars(unpacker, this.#volumes, this.#scratch, notes, names);
+    this.#sidecars = new Sidecars(unpacker, this.#volumes, this.#scratch, notes, names.of('sidecar-'));
     this.images = new DockerImages(client, daemon, this.#sidecars, env, log);
-    this.workspaces = new DockerWorkspaces(this.#volumes, names);
-    this.ledger = new DockerLedger(this.#volumes, names);
+    this.workspaces = new DockerWorkspaces(this.#volumes, names.of('workspace-'));
+    this.ledger = new DockerLedger(this.#volumes, names.of('ledger-'));
     const builder = new SandboxBuilder({
       client,
       names,
@@ -80,6 +82,7 @@ export class DockerEngine implements Engine {
       offlineNetwork: this.isolation.network,
       sidecars: this.#sidecars,
       workspaces: this.workspaces,
+      ownership: new Ownership(client),
       operatorVolumes: new OperatorVolumes(settings.volumes, client, this.#scratch),
     });
     this.sandboxes = new DockerSandboxes(client, names, this.#events, builder);
@@ -121,6 +124,32 @@ export class DockerEngine implements Engine {
     await this.network.remove();
     await this.isolation.purge();
     await this.#firewall.remove(this.network.device);
-    await this.#firewall.removeHelperImage();
+    await this.#firewall.helper.removeImage();
+  }
+
+  /** Reads another instance's firewall rule. The helper container is this instance's, so the other's sweep spares it. */
+  async readFirewallOf(instance: string): Promise<FirewallState> {
+    await this.#daemon.refresh();
+    const network = new RunsNetwork(this.#client, new Names(instance), this.#daemon, this.#settings);
+    const rule = new BlockedRanges(this.#settings.blocked_ranges, network, this.#firewall);
+    return rule.check().finally(() => this.#firewall.helper.removeImage());
   }
 }
+
+export const dockerDoctor: EngineDoctor = {
+  connectFix: 'Start Docker, and check DOCKER_HOST and that this user may open its socket (the docker group).',
+  async readFirewall(serverInstance, options) {
+    const { blocked_ranges, data_dir } = options.settings;
+    if (blocked_ranges.length === 0) return NO_BLOCKED_RANGES;
+    if (!serverInstance) {
+      const detail = `The runs' bridge is named in ${data_dir}, which has no database that this user can read.`;
+      const fix = 'Start the server once, and ask again as its user with its OZ_RUNTIME_DATA_DIR.';
+      return { state: 'unknown', detail, fix };
+    }
+    try {
+      return await new DockerEngine(options).readFirewallOf(serverInstance);
+    } catch (error) {
+      return { state: 'unknown', detail: (error as Error).message, fix: 'Ask again when the engine answers.' };
+    }
+  },
+};

@@ -30,7 +30,7 @@ function fromContext(env: NodeJS.ProcessEnv): { host: string; certificates?: str
   const contexts = join(dockerConfigFolder(env), 'contexts');
   const [meta, tls] = [join(contexts, 'meta', id, 'meta.json'), join(contexts, 'tls', id, 'docker')];
   if (!existsSync(meta)) {
-    // A config.json that was mounted for its logins, without the contexts folder, may name a context of another machine.
+    // A config.json that was mounted only for its logins may name a context of the machine that it came from.
     if (!env.DOCKER_CONTEXT) return undefined;
     throw new Error(`DOCKER_CONTEXT is ${name}, but there is no such context. See: docker context ls`);
   }

@@ -11,7 +11,7 @@ function withinRoot(name: string, target: string): string {
   return posix.relative(posix.join('/', folder), posix.join('/', folder, target)) || '.';
 }
 
-/** Finds the links that point above an archive's root, and corrects them. Others can read the stream at the same time. */
+/** Finds the links that point above an archive's root, and corrects them. Others can read the stream meanwhile. */
 export async function correctedLinks(archive: Readable): Promise<Entry[]> {
   const extract = archive.pipe(tar.extract() as tar.Extract & NodeJS.WritableStream);
   const links: Entry[] = [];
@@ -25,7 +25,7 @@ export async function correctedLinks(archive: Readable): Promise<Entry[]> {
   return links;
 }
 
-/** Rewrites an archive so that no link points above its root, which an older engine refuses. Extended attributes are lost. */
+/** Rewrites an archive with those links corrected, since an older engine refuses them. It loses extended attributes. */
 export function withCorrectedLinks(archive: Readable): Readable {
   const [extract, pack] = [tar.extract(), tar.pack()];
   // Whoever reads the result sees its error; this keeps one that comes earlier from ending the process.

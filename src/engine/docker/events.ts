@@ -1,8 +1,8 @@
 import { LRUCache } from 'lru-cache';
 import { LONGEST_TIMER_MS } from '../../async/timers.js';
-import type { DockerClient } from './client.js';
 import { readJsonLines } from '../json-lines.js';
-import type { Names } from './names.js';
+import type { Names } from '../names.js';
+import type { DockerClient } from './client.js';
 
 interface DockerEvent {
   Action?: string;
@@ -30,7 +30,7 @@ export class ContainerEvents {
     this.#seen.set(`${action} ${name}`, true);
   }
 
-  /** True if a container exited before the last `catchUp`, by the engine's clock, and the engine had no event for it. */
+  /** True if a container exited before the last `catchUp`, by the engine's clock, and there was no event for it. */
   missedExit(name: string, stoppedAt: number): boolean {
     return stoppedAt < this.#caughtUpTo && !this.saw(name, 'die');
   }
@@ -50,7 +50,7 @@ export class ContainerEvents {
 
   async #read(range: { until?: string }, onChange: (name: string) => void, signal: AbortSignal): Promise<void> {
     // The query does not filter by action, since Podman's names for them differ.
-    const query = { ...range, since: this.#since, filters: { type: ['container'], ...this.names.filter() } };
+    const query = { ...range, since: this.#since, filters: { type: ['container'], label: this.names.selector() } };
     const stream = await this.client.stream('GET', '/events', { query, deadline: LONGEST_TIMER_MS, signal });
     await readJsonLines(stream, ({ Action, Actor, time = 0 }: DockerEvent) => {
       const { name = '', signal = '15' } = Actor?.Attributes ?? {};

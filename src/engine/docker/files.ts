@@ -12,17 +12,6 @@ export function archiveOf(entries: Entry[]): Promise<Buffer> {
   return buffer(pack as AsyncIterable<Buffer>);
 }
 
-/** Writes a few small entries under a path of a container, which need not be running. */
-export async function putEntries(
-  client: DockerClient,
-  container: string,
-  path: string,
-  entries: Entry[],
-): Promise<void> {
-  const archive = await archiveOf(entries);
-  await client.call('PUT', `/containers/${container}/archive`, { query: { path }, archive });
-}
-
 /** Adds a shape's files to a container. The archive names no folder, so those that the image has stay as they are. */
 export async function addFiles(client: DockerClient, container: string, files: Shape['files'] = []): Promise<void> {
   const entries = files.map(({ path, content, executable }) => ({
@@ -30,5 +19,5 @@ export async function addFiles(client: DockerClient, container: string, files: S
     mode: executable ? 0o755 : 0o644,
     content,
   }));
-  if (entries.length > 0) await putEntries(client, container, '/', entries);
+  if (entries.length > 0) await client.putArchive(container, '/', await archiveOf(entries));
 }

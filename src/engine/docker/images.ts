@@ -5,10 +5,10 @@ import type { Reference } from '../../image-names/reference.js';
 import type { Cached } from '../cached.js';
 import { LaunchError, RegistryUnavailable } from '../errors.js';
 import type { EngineImages, Image, PullProgress } from '../images.js';
+import { readJsonLines } from '../json-lines.js';
 import { credentialsFor } from '../registry/credentials.js';
 import { type DockerClient, DockerError, failedAt } from './client.js';
 import type { Daemon } from './daemon.js';
-import { readJsonLines } from '../json-lines.js';
 import { type PullMessage, PullTally } from './pull-progress.js';
 import type { Sidecars } from './sidecars.js';
 

@@ -4,6 +4,7 @@ import { CANARY_PORT, PROXY_PORT } from '../../proxy/protocol.js';
 import type { Cached } from '../cached.js';
 import { LaunchError } from '../errors.js';
 import type { IsolationState, NetworkIsolation, ProxyProgram } from '../isolation.js';
+import type { Names } from '../names.js';
 import { channelOver } from './channel.js';
 import type { DockerClient } from './client.js';
 import { OFFLINE } from './container-config.js';
@@ -12,7 +13,6 @@ import type { Daemon } from './daemon.js';
 import { addFiles } from './files.js';
 import type { Firewall } from './firewall/firewall.js';
 import { FIREWALL_SCRIPT } from './firewall/script.js';
-import type { Names } from './names.js';
 import type { RunsNetwork } from './network.js';
 import { OfflineNetwork } from './offline-network.js';
 

@@ -70,6 +70,7 @@ class Stream {
 /**
  * Turns a timestamped log stream back into what was printed, skipping what a cursor has covered.
  * Timestamps only rise within a stream, so each of the two keeps its own position.
+ * Every line of every log passes through here, so it works on offsets and allocates nothing for a frame.
  */
 export class LogDecoder {
   readonly #frames = new Frames();
@@ -89,7 +90,7 @@ export class LogDecoder {
     return this.#frames.fault;
   }
 
-  /** The `since` of the request. It is recent even if one stream fell silent long ago, to avoid reading the whole log. */
+  /** The request's `since`. It is recent even if one stream has long been silent, to avoid reading the whole log. */
   get since(): string {
     const [stdout, stderr] = [this.#stdout, this.#stderr];
     const [earlier, later] = stdout.at < stderr.at ? [stdout, stderr] : [stderr, stdout];

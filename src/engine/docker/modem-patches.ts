@@ -11,7 +11,7 @@ const fromDockerode = createRequire(createRequire(import.meta.url).resolve('dock
 
 type BuildRequest = (options: object, ...rest: unknown[]) => void;
 
-/** A modem formats each request for a debug log, even one that is off, and walks its agent's sockets to do so. This stops it. */
+/** Stops a modem from walking its agent's sockets to format each request for a debug log, even one that is off. */
 export function withoutInspection<Modem extends object>(modem: Modem): Modem {
   const build = (modem as { buildRequest: BuildRequest }).buildRequest.bind(modem);
   const buildRequest: BuildRequest = (options, ...rest) =>

@@ -3,9 +3,9 @@ import type { Logger } from 'pino';
 import type { Settings } from '../../config/settings.js';
 import type { Cached } from '../cached.js';
 import { tolerate } from '../http-error.js';
+import type { Names } from '../names.js';
 import type { DockerClient } from './client.js';
 import { type Daemon, MTU_OPTION, mtuOf } from './daemon.js';
-import type { Names } from './names.js';
 
 const DEVICE_OPTION = 'com.docker.network.bridge.name';
 

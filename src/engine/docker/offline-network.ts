@@ -1,8 +1,8 @@
 import type { NetworkInspectInfo } from 'dockerode';
 import { LaunchError } from '../errors.js';
+import type { Names } from '../names.js';
 import type { DockerClient } from './client.js';
 import type { Daemon } from './daemon.js';
-import type { Names } from './names.js';
 
 interface Addressing {
   gateway: string;
@@ -19,9 +19,6 @@ function divide(subnet: string): Addressing & { range: string } {
   const range = `${toAddress(first + 2 ** (31 - Number(bits)))}/${Number(bits) + 1}`;
   return { gateway: toAddress(first + 1), proxy: toAddress(first + 2), range };
 }
-
-const poolOf = (network: NetworkInspectInfo | undefined): { Subnet?: string; IPRange?: string } =>
-  network?.IPAM?.Config?.[0] ?? {};
 
 /** Throws if this engine cannot limit a sandbox to the proxy. */
 export function assertCanIsolate({ info, podman }: Daemon): void {
@@ -66,9 +63,10 @@ export class OfflineNetwork {
     return (await this.#inspect()) !== undefined && this.client.delete(`/networks/${this.name}`);
   }
 
-  /** Docker allows a fixed address only in an explicit subnet, so a temporary network is made first to get a free one. */
+  /** Docker allows a fixed address only in an explicit subnet, so a temporary network is made to get a free one. */
   async #make(): Promise<Addressing> {
-    const { Subnet, IPRange } = poolOf((await this.#inspect()) ?? (await this.#create([])));
+    const network = (await this.#inspect()) ?? (await this.#create([]));
+    const { Subnet, IPRange } = network?.IPAM?.Config?.[0] ?? {};
     if (!Subnet) throw new LaunchError('container_create', `${this.name} has no subnet.`, 'Remove that network.');
     const { range, ...addressing } = divide(Subnet);
     if (!IPRange) {

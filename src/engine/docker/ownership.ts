@@ -6,7 +6,7 @@ import tar from 'tar-stream';
 import { tolerate } from '../http-error.js';
 import { type Image, isRoot } from '../images.js';
 import type { DockerClient } from './client.js';
-import { putEntries } from './files.js';
+import { archiveOf } from './files.js';
 
 const MOST_LINKS = 8;
 
@@ -43,7 +43,7 @@ export class Ownership {
 
   async #put(container: string, path: string, folders: string[], owner: Owner): Promise<void> {
     const entries = folders.map((name) => ({ name, type: 'directory' as const, mode: 0o755, ...owner }));
-    await putEntries(this.client, container, path, entries);
+    await this.client.putArchive(container, path, await archiveOf(entries));
   }
 
   async #owner(container: string, user: string): Promise<Owner> {
@@ -56,7 +56,7 @@ export class Ownership {
     return { uid, gid: Number(gid ?? 0) };
   }
 
-  /** Reads a container's text file, or '' if there is none. It follows links, which Nix's images have for these files. */
+  /** Reads a container's text file, or '' if there is none. It follows links, which Nix's images have here. */
   async #read(container: string, path: string, links = 0): Promise<string> {
     const archive = await this.client
       .stream('GET', `/containers/${container}/archive`, { query: { path } })
@@ -71,11 +71,8 @@ export class Ownership {
         content += await text(file as AsyncIterable<Buffer>);
       }
     };
-    await Promise.all([pipeline(archive, extract as unknown as NodeJS.WritableStream), read()]).catch(
-      (error: unknown) => {
-        throw this.client.lost(error);
-      },
-    );
+    const piped = pipeline(archive, extract as unknown as NodeJS.WritableStream);
+    await Promise.all([piped, read()]).catch((error: unknown) => Promise.reject(this.client.lost(error)));
     if (!target || links === MOST_LINKS) return content;
     return this.#read(container, posix.resolve(posix.dirname(path), target), links + 1);
   }

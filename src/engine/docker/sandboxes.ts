@@ -1,5 +1,6 @@
 import type { ContainerInspectInfo } from 'dockerode';
 import { tolerate } from '../http-error.js';
+import type { Names } from '../names.js';
 import type {
   Channel,
   EngineSandboxes,
@@ -16,7 +17,6 @@ import { type DockerClient, DockerError, failedAt } from './client.js';
 import { listContainers, removeContainer } from './containers.js';
 import type { ContainerEvents } from './events.js';
 import { LogDecoder } from './log-decoder.js';
-import type { Names } from './names.js';
 import { runInTerminal } from './terminal.js';
 
 export class DockerSandboxes implements EngineSandboxes {

@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import type { ImageInfo } from 'dockerode';
+import type { Names } from '../names.js';
 import type { DockerClient } from './client.js';
 import { listContainers, removeContainer } from './containers.js';
-import type { Names } from './names.js';
 
 export const UNPACK_DEADLINE_MS = 3_600_000;
 
@@ -54,7 +54,7 @@ export class ScratchContainers {
     for (const { name } of await listContainers(this.client, this.names, 'scratch')) {
       if (!this.#inUse.has(name)) await removeContainer(this.client, name);
     }
-    const query = { filters: this.names.filter('scratch') };
+    const query = { filters: { label: this.names.selector('scratch') } };
     for (const { Id, Labels } of await this.client.json<ImageInfo[]>('GET', '/images/json', { query })) {
       if (this.#inUse.size === 0 && this.names.owns(Labels, 'scratch')) await this.#removeImage(Id);
     }

@@ -1,6 +1,5 @@
 import { randomBytes } from 'node:crypto';
 import type { Notes } from '../engine.js';
-import type { Names } from './names.js';
 import type { ScratchContainers } from './scratch.js';
 import type { Unpacker } from './unpacker.js';
 import type { Volumes } from './volumes.js';
@@ -18,17 +17,14 @@ export function volumeMount(source: string, target: string, readOnly: boolean): 
  */
 export class Sidecars {
   readonly #filling = new Map<string, { volume: string; done: Promise<string> }>();
-  readonly #prefix: string;
 
   constructor(
     private readonly unpacker: Unpacker,
     private readonly volumes: Volumes,
     private readonly scratch: ScratchContainers,
     private readonly notes: Notes,
-    names: Names,
-  ) {
-    this.#prefix = names.of('sidecar-');
-  }
+    private readonly prefix: string,
+  ) {}
 
   /** The image's volume, which is filled if the notes name none. A prune can remove it until a container mounts it. */
   volumeOf(imageId: string): Promise<string> {
@@ -36,14 +32,14 @@ export class Sidecars {
     if (known) return Promise.resolve(known);
     let filling = this.#filling.get(imageId);
     if (!filling) {
-      const volume = `${this.#prefix}${imageId.replace(/^.*:/, '').slice(0, 16)}-${randomBytes(3).toString('hex')}`;
+      const volume = `${this.prefix}${imageId.replace(/^.*:/, '').slice(0, 16)}-${randomBytes(3).toString('hex')}`;
       filling = { volume, done: this.#fill(imageId, volume).finally(() => this.#filling.delete(imageId)) };
       this.#filling.set(imageId, filling);
     }
     return filling.done;
   }
 
-  /** Docker recreates a pruned volume, empty and unlabelled, when a container mounts it. This detects and forgets one. */
+  /** Docker recreates a pruned volume, empty and unlabelled, when it is mounted. This detects and forgets one. */
   async isIntact(imageId: string, volume: string): Promise<boolean> {
     if ((await this.volumes.inspect(volume))?.Labels?.[IMAGE_LABEL] === imageId) return true;
     if (this.notes.get(`sidecar:${imageId}`) === volume) this.notes.delete(`sidecar:${imageId}`);
@@ -58,7 +54,7 @@ export class Sidecars {
   }
 
   async sweep(): Promise<void> {
-    for (const { Name, Labels } of await this.volumes.list(this.#prefix)) {
+    for (const { Name, Labels } of await this.volumes.list(this.prefix)) {
       const imageId = Labels?.[IMAGE_LABEL] ?? '';
       const wanted = this.#filling.get(imageId)?.volume ?? this.notes.get(`sidecar:${imageId}`);
       if (Name !== wanted) await this.volumes.remove(Name);

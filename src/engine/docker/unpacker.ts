@@ -4,8 +4,8 @@ import type { Cached } from '../cached.js';
 import { LaunchError } from '../errors.js';
 import { type DockerClient, DockerError } from './client.js';
 import type { Daemon } from './daemon.js';
-import { putEntries } from './files.js';
 import { correctedLinks, withCorrectedLinks } from './escaping-links.js';
+import { archiveOf } from './files.js';
 import { type ScratchContainers, UNPACK_DEADLINE_MS } from './scratch.js';
 
 /** Below this size, streaming the files is over before the engine's own copy could be set up. */
@@ -31,7 +31,8 @@ export class Unpacker {
           (error: unknown) => (error instanceof DockerError ? false : Promise.reject(error as Error)),
         );
         // An archive cannot remove the link, but a file can replace its folder, and an empty folder that file.
-        await putEntries(this.client, container, path, [{ name: 'sys' }, { name: 'sys/', type: 'directory' }]);
+        const emptySys = await archiveOf([{ name: 'sys' }, { name: 'sys/', type: 'directory' }]);
+        await this.client.putArchive(container, path, emptySys);
         if (copied) return;
       }
       await this.#stream(imageId, container, path);
@@ -52,11 +53,12 @@ export class Unpacker {
     const volume = Mounts.find(({ Destination }) => Destination === path)?.Name;
 
     await scratch.use(imageId, [], async (source) => {
-      await putEntries(client, source, '/', [
+      const additions = await archiveOf([
         // Early builds of 20.10 drop the rest of a folder at a pipe, in silence. This pipe sorts before the link.
         { name: 'sys/oz-runtime-pipe', type: 'fifo' },
         { name: ROOT_LINK, type: 'symlink', linkname: '..' },
       ]);
+      await client.putArchive(source, '/', additions);
       const mount = { Type: 'volume', Source: volume, Target: `/${ROOT_LINK}` };
       await scratch.useImageOf(source, (linked) => scratch.use(linked, [mount], () => Promise.resolve()));
     });
@@ -67,12 +69,7 @@ export class Unpacker {
   /** A link that points above an image's root would lead out of a sidecar's mount, so each such link is corrected. */
   #stream(imageId: string, container: string, path: string): Promise<void> {
     const { client } = this;
-    const put = (archive: Readable): Promise<void> =>
-      client.call('PUT', `/containers/${container}/archive`, {
-        query: { path },
-        archive,
-        deadline: UNPACK_DEADLINE_MS,
-      });
+    const put = (archive: Readable): Promise<void> => client.putArchive(container, path, archive, UNPACK_DEADLINE_MS);
     const sendThenCorrect = async (exported: Readable): Promise<void> => {
       const copy = exported.pipe(new PassThrough());
       // The request sees the error itself, and this keeps one that comes after it from ending the process.
@@ -82,7 +79,7 @@ export class Unpacker {
         put(copy),
         correctedLinks(exported).catch((error: unknown) => Promise.reject(client.lost(error))),
       ]);
-      if (links.length > 0) await putEntries(client, container, path, links);
+      if (links.length > 0) await client.putArchive(container, path, await archiveOf(links));
     };
     return this.scratch.use(imageId, [], async (source) => {
       const send = async (how: (exported: Readable) => Promise<void>): Promise<void> => {

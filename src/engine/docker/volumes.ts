@@ -1,5 +1,5 @@
+import type { Names, Role } from '../names.js';
 import type { DockerClient } from './client.js';
-import type { Names, Role } from './names.js';
 
 interface Volume {
   Name: string;
@@ -29,7 +29,10 @@ export class Volumes {
 
   /** Removes the writable sidecars of sandboxes that someone removed without their volumes, as a prune does. */
   async sweepPrivate(): Promise<void> {
-    for (const { Name, Labels } of await this.#matching({ ...this.names.filter('private'), dangling: ['true'] })) {
+    for (const { Name, Labels } of await this.#matching({
+      label: this.names.selector('private'),
+      dangling: ['true'],
+    })) {
       if (this.names.owns(Labels, 'private')) await this.remove(Name);
     }
   }

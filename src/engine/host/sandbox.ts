@@ -26,7 +26,7 @@ import { killProcessesWith } from './leftovers.js';
 import { OutputReader } from './output.js';
 
 const KEEPER = fileURLToPath(new URL('../../../docker/host-keeper.sh', import.meta.url));
-/** A log reader polls too, since macOS sends no event for a file that stays open, and no event says that a keeper died. */
+/** A log reader also polls, since no event says that a keeper died, and macOS sends none for an open file. */
 const POLL_MS = 100;
 /** How long a keeper gets to act on a signal or a removal. */
 const KEEPER_MS = 5000;

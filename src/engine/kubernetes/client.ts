@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import http from 'node:http';
 import https from 'node:https';
 import { text } from 'node:stream/consumers';
-import type { KubeConfig } from '@kubernetes/client-node';
+import type { KubeConfig, KubernetesObject } from '@kubernetes/client-node';
 import pLimit from 'p-limit';
 import { EngineUnavailable } from '../errors.js';
 import { HttpError, tolerate } from '../http-error.js';
@@ -110,6 +110,12 @@ export class KubernetesClient {
     return all;
   }
 
+  /** The names of the objects that match a selector, without those that are being deleted. */
+  async listNames(resource: Resource, selector: string[]): Promise<string[]> {
+    const found = await this.all<KubernetesObject>(resource, selector.join());
+    return found.flatMap(({ metadata }) => (metadata?.deletionTimestamp ? [] : (metadata?.name ?? [])));
+  }
+
   /** Reads an object, or resolves to undefined if there is none. */
   find<T>(resource: Resource, name: string): Promise<T | undefined> {
     return this.json<T>('GET', `${resource}/${name}`).catch(tolerate(404));
@@ -190,7 +196,7 @@ export class KubernetesClient {
     return `${group}/namespaces/${(await this.location()).namespace}/${path}`;
   }
 
-  /** The library makes an agent for each request. The first is kept, with its connections, until a certificate changes. */
+  /** The library makes an agent for each request. This keeps the first, and its connections, for each certificate. */
   #pooled({ agent, ca, cert }: https.RequestOptions): http.Agent {
     const identity = [ca, cert].flat().join();
     if (this.#pool?.identity !== identity)

@@ -1,6 +1,13 @@
+import { isIP } from 'node:net';
+import { text } from 'node:stream/consumers';
 import { formatSize } from '../../config/quantities.js';
 import { type Check, type EngineDoctor, failedCheck, type Trial } from '../doctor.js';
-import { checkIsolation } from './doctor-isolation.js';
+import type { Image } from '../images.js';
+import { script } from './scripts.js';
+
+const PORT = '8080';
+const MEMORY = 128 * 2 ** 20;
+const REACHED = /^reached$/m;
 
 function checkLimits({ defaultMemory, settings }: Trial): Check {
   const reserved = formatSize(Math.ceil((defaultMemory * settings.kubernetes_request_percent) / 100));
@@ -18,9 +25,42 @@ function checkVolume(name: 'sidecar' | 'workspace', running: Promise<string>): P
   return running.then(judge, (error: unknown) => failedCheck(name, error));
 }
 
+/** Connects from one sandbox to another, since a cluster accepts a NetworkPolicy even if nothing enforces it. */
+async function checkIsolation(trial: Trial, busybox: Image): Promise<Check> {
+  const name = 'isolation';
+  const { engine, instance } = trial;
+  const listener = `oz-${instance}-agent-listener`;
+  const inListener = async (command: string[]): Promise<string> => {
+    const channel = await engine.sandboxes.exec(listener, command);
+    return text(channel.output).finally(() => channel.close());
+  };
+  try {
+    const shape = { role: 'agent' as const, image: busybox, sidecars: [], memory: MEMORY };
+    await engine.sandboxes.create(listener, shape, ['/bin/busybox', 'httpd', '-f', '-p', PORT, '-h', '/dev/shm']);
+    const [address = ''] = (await inListener(['/bin/busybox', 'hostname', '-i'])).split(/\s/);
+    const untried: Check = { name, result: 'skip', detail: 'Not tried: a pod could not listen on its own address.' };
+    if (!isIP(address)) return untried;
+
+    const command = script('reach.sh', [address, PORT]);
+    const [itself, neighbour] = await Promise.all([inListener(command), trial.run('neighbour', shape, command)]);
+    if (!REACHED.test(itself)) return untried;
+    if (/^blocked$/m.test(neighbour)) return { name, result: 'ok', detail: 'One pod could not connect to another.' };
+    if (!REACHED.test(neighbour))
+      return { ...untried, detail: `Not tried: a pod did not run. ${neighbour.slice(-300)}` };
+    return {
+      name,
+      result: 'warn',
+      detail: "Runs can reach each other, so expect them to reach the cloud's metadata service too.",
+      fix: 'Apply deploy/kubernetes/network.yaml, and use a network plugin that enforces NetworkPolicy.',
+    };
+  } catch (error) {
+    return { ...failedCheck(name, error), result: 'skip' };
+  }
+}
+
 /** No image is known to be on every node, so the trials use the given image and the helper image, which runs need. */
 async function checkCluster(trial: Trial, given: string | undefined): Promise<Check[]> {
-  const { settings, script } = trial;
+  const { settings } = trial;
   const helper = settings.kubernetes_helper_image;
   const names = [...new Set([helper, given ?? helper])];
   const pulls = settings.pull_policy === 'never' ? [] : await Promise.all(names.map((name) => trial.checkPull(name)));
@@ -29,10 +69,11 @@ async function checkCluster(trial: Trial, given: string | undefined): Promise<Ch
   if (!image || pulls.some(({ result }) => result === 'fail')) return checks;
 
   const sidecars = [{ image, path: '/agent', writable: false }];
+  const inSidecar = ['/agent/bin/busybox', 'sh', ...trial.script.slice(1)];
   const [sandbox, sidecar, workspace, isolation] = await Promise.all([
     trial.checkSandbox(given, [helper]),
-    checkVolume('sidecar', trial.run('sidecar', { image, sidecars }, ['/agent/bin/busybox', 'sh', ...script.slice(1)])),
-    checkVolume('workspace', trial.run('workspace', { image, keepsWorkspace: true }, script)),
+    checkVolume('sidecar', trial.run('sidecar', { image, sidecars }, inSidecar)),
+    checkVolume('workspace', trial.run('workspace', { image, keepsWorkspace: true }, trial.script)),
     checkIsolation(trial, image),
   ]);
   if (sandbox.result === 'fail') return [...checks, sandbox];

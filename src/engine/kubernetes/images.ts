@@ -1,3 +1,4 @@
+import type { VersionInfo } from '@kubernetes/client-node';
 import type { Logger } from 'pino';
 import type { Settings } from '../../config/settings.js';
 import type { Reference } from '../../image-names/reference.js';
@@ -7,7 +8,6 @@ import { EngineUnavailable, LaunchError } from '../errors.js';
 import type { EngineImages, Image } from '../images.js';
 import { type Registries, RegistryRefused } from '../registry/registries.js';
 import type { Shape } from '../sandboxes.js';
-import type { VersionInfo } from './objects.js';
 import { helperImage } from './pod-spec.js';
 import type { Pods } from './pods.js';
 
@@ -112,7 +112,7 @@ export class KubernetesImages implements EngineImages {
     return { id, ...(await registries.describe(reference, digest, platform, signal)) };
   }
 
-  /** Learns the digest from a node that has the registry's login, by having it pull the image for a pod that runs nothing. */
+  /** Learns the digest from a node that has the registry's login, through a pod that only pulls the image. */
   async #fromNode({ canonical, registry, path, pinned }: Reference, signal: AbortSignal): Promise<Image> {
     if (pinned) return opaque(canonical);
     const plan = { shape: probeShape(canonical), command: ['/.oz/nothing'], alwaysPull: true };

@@ -1,12 +1,12 @@
 import { isDeepStrictEqual } from 'node:util';
+import type { V1LabelSelector, V1NetworkPolicy, V1Service } from '@kubernetes/client-node';
 import { CANARY_PORT, PROXY_PORT } from '../../proxy/protocol.js';
 import { LaunchError } from '../errors.js';
 import { tolerate } from '../http-error.js';
 import type { IsolationState, NetworkIsolation, ProxyProgram } from '../isolation.js';
-import { INSTANCE_LABEL } from '../labels.js';
+import { INSTANCE_LABEL, type Names } from '../names.js';
 import type { Shape } from '../sandboxes.js';
 import { ApiError, type KubernetesClient } from './client.js';
-import { type Metadata, metadataOf, type V1LabelSelector, type V1NetworkPolicy, type V1Service } from './objects.js';
 import { OFFLINE_LABEL, type PodState } from './pod-state.js';
 import type { PodWatch } from './pod-watch.js';
 import type { Pods } from './pods.js';
@@ -19,7 +19,7 @@ interface Dependencies {
   client: KubernetesClient;
   watch: PodWatch;
   pods: Pods;
-  instance: string;
+  names: Names;
 }
 
 const shapeOf = ({ image, files }: ProxyProgram): Shape => ({
@@ -31,9 +31,8 @@ const shapeOf = ({ image, files }: ProxyProgram): Shape => ({
 });
 
 export function selects(selector: V1LabelSelector | undefined, labels: Record<string, string>): boolean {
-  const { matchLabels = {}, matchExpressions = [] } = selector ?? {};
-  if (Object.entries(matchLabels).some(([key, value]) => labels[key] !== value)) return false;
-  return matchExpressions.every(({ key, operator, values }) => {
+  if (Object.entries(selector?.matchLabels ?? {}).some(([key, value]) => labels[key] !== value)) return false;
+  return (selector?.matchExpressions ?? []).every(({ key, operator, values }) => {
     const has = Object.hasOwn(labels, key) && (operator.endsWith('In') ? !!values?.includes(labels[key] ?? '') : true);
     return has === (operator === 'In' || operator === 'Exists');
   });
@@ -41,23 +40,21 @@ export function selects(selector: V1LabelSelector | undefined, labels: Record<st
 
 /** Two NetworkPolicies, a proxy pod, and a Service that keeps the proxy's address when its pod is made again. */
 export class KubernetesIsolation implements NetworkIsolation {
-  readonly #proxy: Metadata;
+  readonly #proxy: { name: string; labels: Record<string, string> };
   readonly #policies: { metadata: { name: string }; spec: object }[];
 
   constructor(private readonly deps: Dependencies) {
-    const { instance } = deps;
-    this.#proxy = metadataOf(instance, 'proxy');
+    const { names } = deps;
+    this.#proxy = { name: names.of('proxy'), labels: names.labels('proxy') };
     const proxy = { matchLabels: this.#proxy.labels };
-    const offline = { matchLabels: { [INSTANCE_LABEL]: instance, [OFFLINE_LABEL]: 'true' } };
+    const offline = { matchLabels: { [INSTANCE_LABEL]: names.instance, [OFFLINE_LABEL]: 'true' } };
     const port = (number: number): object => ({ protocol: 'TCP', port: number });
     const out = [{ to: [{ podSelector: proxy }], ports: [port(PROXY_PORT)] }];
     // The proxy's policy admits the canary port, so that only the sandbox's egress rule can be what stops the probe.
     const into = [{ from: [{ podSelector: offline }], ports: [port(PROXY_PORT), port(CANARY_PORT)] }];
+    const metadata = { name: names.of('offline'), labels: names.labels('offline') };
     this.#policies = [
-      {
-        metadata: metadataOf(instance, 'offline'),
-        spec: { podSelector: offline, policyTypes: ['Ingress', 'Egress'], egress: out },
-      },
+      { metadata, spec: { podSelector: offline, policyTypes: ['Ingress', 'Egress'], egress: out } },
       { metadata: this.#proxy, spec: { podSelector: proxy, policyTypes: ['Ingress'], ingress: into } },
     ];
   }
@@ -118,10 +115,10 @@ export class KubernetesIsolation implements NetworkIsolation {
       await client.delete('networkpolicies', metadata.name).catch(tolerate(403));
   }
 
-  /** Names the other policies that allow an offline pod any egress. Policies add up, and the probe may not detect one. */
+  /** Names the other policies that allow an offline pod any egress. Policies add up, and the probe may miss one. */
   #conflictingPolicies(all: V1NetworkPolicy[]): string[] {
-    const { instance, pods } = this.deps;
-    const labels = { ...pods.labels, ...metadataOf(instance, 'agent').labels, [OFFLINE_LABEL]: 'true' };
+    const { names, pods } = this.deps;
+    const labels = { ...pods.labels, ...names.labels('agent'), [OFFLINE_LABEL]: 'true' };
     return all
       .filter(
         ({ spec }) => spec?.egress?.length && spec.policyTypes?.includes('Egress') && selects(spec.podSelector, labels),

@@ -1,7 +1,9 @@
+import type { VersionInfo } from '@kubernetes/client-node';
 import pLimit from 'p-limit';
 import type { Settings } from '../../config/settings.js';
 import { Cached } from '../cached.js';
 import type { Engine, EngineFacts, EngineOptions } from '../engine.js';
+import { Names } from '../names.js';
 import { Registries } from '../registry/registries.js';
 import { KubernetesCapacity } from './capacity.js';
 import { KubernetesClient } from './client.js';
@@ -10,7 +12,6 @@ import { KubernetesImages } from './images.js';
 import { KubernetesIsolation } from './isolation.js';
 import { KubernetesLedger } from './ledger.js';
 import { missingRights, namespaceMemory } from './namespace.js';
-import { metadataOf, selectorOf, type VersionInfo } from './objects.js';
 import { PodWatch } from './pod-watch.js';
 import { Pods } from './pods.js';
 import { KubernetesSandboxes } from './sandboxes.js';
@@ -40,6 +41,7 @@ export class KubernetesEngine implements Engine {
   readonly capacity = new KubernetesCapacity();
   readonly #settings: Settings;
   readonly #client: KubernetesClient;
+  readonly #names: Names;
   readonly #version: Cached<VersionInfo>;
   readonly #watch: PodWatch;
   readonly #files: FileConfigMaps;
@@ -49,20 +51,22 @@ export class KubernetesEngine implements Engine {
 
   constructor({ instance, settings, notes, env, log }: EngineOptions) {
     const client = new KubernetesClient(settings.kubernetes_namespace);
-    const watch = new PodWatch(client, selectorOf(instance));
+    const names = new Names(instance);
+    const watch = new PodWatch(client, names.selector().join());
     this.#settings = settings;
     this.#client = client;
+    this.#names = names;
     this.#watch = watch;
     this.#version = new Cached(() => client.json<VersionInfo>('GET', '/version'));
-    this.#files = new FileConfigMaps(client, instance);
-    this.workspaces = new KubernetesWorkspaces(client, instance, settings);
-    this.ledger = new KubernetesLedger(client, metadataOf(instance, 'ledger'));
+    this.#files = new FileConfigMaps(client, names);
+    this.workspaces = new KubernetesWorkspaces(client, names, settings);
+    this.ledger = new KubernetesLedger(client, names);
 
     const { workspaces, capacity } = this;
-    this.#pods = new Pods({ client, watch, workspaces, files: this.#files, capacity, instance, settings });
+    this.#pods = new Pods({ client, watch, workspaces, files: this.#files, capacity, names, settings });
     const registries = new Registries(settings.kubernetes_http_registries, env, log);
     this.images = new KubernetesImages({ registries, version: this.#version, pods: this.#pods, notes, settings, log });
-    this.isolation = new KubernetesIsolation({ client, watch, pods: this.#pods, instance });
+    this.isolation = new KubernetesIsolation({ client, watch, pods: this.#pods, names });
     this.sandboxes = new KubernetesSandboxes(client, watch, this.#pods, this.images);
   }
 
@@ -91,6 +95,13 @@ export class KubernetesEngine implements Engine {
 
   async purge(): Promise<void> {
     await pLimit(32).map(await this.#watch.all(), ({ name }) => this.sandboxes.remove(name));
-    await Promise.all([this.workspaces, this.#files, this.ledger, this.isolation].map((resource) => resource.purge()));
+    await Promise.all([this.#deleteStorage(), this.isolation.purge()]);
+  }
+
+  async #deleteStorage(): Promise<void> {
+    for (const resource of ['persistentvolumeclaims', 'configmaps'] as const) {
+      const found = await this.#client.listNames(resource, this.#names.selector());
+      for (const name of found) await this.#client.delete(resource, name);
+    }
   }
 }

@@ -24,7 +24,7 @@ export async function* podLog(
   } catch (error) {
     if (!(error instanceof UnreadableLog)) throw client.lost(error);
     if (pod.status.state === 'running') throw error;
-    // A node drops the log of a pod that it evicts. An empty log with no gap would mean that the sandbox was never launched.
+    // A node drops the log of a pod that it evicts. With no gap, an empty log would mean that nothing was launched.
     if (!follow) yield { parts: [], cursor: cursor ?? '', gap: true };
   }
 }

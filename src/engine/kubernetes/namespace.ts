@@ -1,6 +1,6 @@
+import type { V1ResourceQuota, V1SelfSubjectAccessReview } from '@kubernetes/client-node';
 import { tolerate } from '../http-error.js';
 import type { KubernetesClient } from './client.js';
-import type { V1ResourceQuota, V1SelfSubjectAccessReview } from './objects.js';
 
 /** All that the engine asks of the API server. deploy/kubernetes/rbac.yaml grants just this. */
 export const RIGHTS: Record<string, string[]> = {

@@ -2,17 +2,9 @@ import type { Settings } from '../../config/settings.js';
 import { parseReference } from '../../image-names/reference.js';
 import { mapImage } from '../../image-names/rules.js';
 import { isRoot } from '../images.js';
-import { labelsOf } from '../labels.js';
+import type { Names } from '../names.js';
 import { type Shape, WORKSPACE } from '../sandboxes.js';
-import type {
-  V1Container,
-  V1Pod,
-  V1ResourceRequirements,
-  V1SecurityContext,
-  V1Toleration,
-  V1Volume,
-  V1VolumeMount,
-} from './objects.js';
+import type { V1Container, V1Pod, V1Toleration, V1Volume } from './objects.js';
 import { CONTAINER, FILES_VOLUME, OFFLINE_LABEL } from './pod-state.js';
 import { FIXED_SPEC, type PodTemplate } from './pod-template.js';
 import { script } from './scripts.js';
@@ -21,6 +13,9 @@ const TOOLS = '/.oz/tools';
 const TARGET = '/.oz/target';
 /** What the Oz CLI needs to upload a snapshot when its pod is evicted. */
 const GRACE_MS = 200_000;
+
+type Resources = V1Container['resources'];
+type SecurityContext = V1Container['securityContext'];
 
 /** A pod that is to be made. Those that are not sandboxes have a `role` of their own. */
 export interface Plan {
@@ -37,7 +32,7 @@ export interface Plan {
 /** The volumes, mounts and init containers that one feature, such as a sidecar, adds to a pod. */
 interface Part {
   volumes?: V1Volume[];
-  mounts?: V1VolumeMount[];
+  mounts?: V1Container['volumeMounts'];
   inits?: Pick<V1Container, 'name' | 'image' | 'command' | 'volumeMounts'>[];
 }
 
@@ -107,11 +102,7 @@ function filesPart({ shape: { files = [] }, files: configMap }: Plan): Part {
   };
 }
 
-function resourcesOf(
-  { memory, cpus }: Shape,
-  settings: Settings,
-  given: V1ResourceRequirements = {},
-): V1ResourceRequirements {
+function resourcesOf({ memory, cpus }: Shape, settings: Settings, given: Resources = {}): Resources {
   const share = (part: number): Record<string, string> => ({
     memory: `${Math.ceil(memory * part)}`,
     ...(cpus && { cpu: `${Math.ceil(cpus * 1000 * part)}m` }),
@@ -124,7 +115,7 @@ function resourcesOf(
   };
 }
 
-function securityOf({ shape, role }: Plan, strict: boolean, given: V1SecurityContext = {}): V1SecurityContext {
+function securityOf({ shape, role }: Plan, strict: boolean, given: SecurityContext = {}): SecurityContext {
   if (strict || role) return { ...given, allowPrivilegeEscalation: false, capabilities: { drop: ['ALL'] } };
   if (!shape.offline) return given;
   // The proxy identifies a sandbox by its address, which a raw socket could forge.
@@ -144,7 +135,7 @@ function pullPolicyOf({ alwaysPull }: Plan, settings: Settings): string {
   return settings.pull_policy === 'never' ? 'Never' : 'IfNotPresent';
 }
 
-export function podSpec(plan: Plan, instance: string, settings: Settings, template: PodTemplate): V1Pod {
+export function podSpec(plan: Plan, names: Names, settings: Settings, template: PodTemplate): V1Pod {
   const { name, shape, role } = plan;
   const { metadata, spec, container } = template;
   const { runAsUser, runAsNonRoot } = { ...spec.securityContext, ...container.securityContext };
@@ -181,7 +172,7 @@ export function podSpec(plan: Plan, instance: string, settings: Settings, templa
     ...(!role && { stdin: true, stdinOnce: true }),
     volumeMounts: [...parts.flatMap((part) => part.mounts ?? []), ...(container.volumeMounts ?? [])],
   };
-  const labels = { ...labelsOf(instance, role ?? shape.role), ...(shape.offline && { [OFFLINE_LABEL]: 'true' }) };
+  const labels = { ...names.labels(role ?? shape.role), ...(shape.offline && { [OFFLINE_LABEL]: 'true' }) };
   return {
     apiVersion: 'v1',
     kind: 'Pod',

@@ -1,5 +1,5 @@
 import type { LaunchError } from '../errors.js';
-import { ROLE_LABEL } from '../labels.js';
+import { ROLE_LABEL } from '../names.js';
 import type { Disruption, SandboxStatus } from '../sandboxes.js';
 import type { V1ContainerStatus, V1Pod, V1PodCondition } from './objects.js';
 
@@ -24,7 +24,7 @@ export interface PodState {
   disruption?: Disruption;
   /** Its node has stopped answering, so `status` is only the last that was heard. */
   silent: boolean;
-  /** Its status may not show that its kubelet stopped it: for a limit on its disk, or while an injected container runs. */
+  /** Its status may hide that the kubelet stopped it, as it can with a disk limit or an injected container. */
   stopsQuietly: boolean;
   /** Why it has no node yet. */
   unscheduled?: string;

@@ -4,6 +4,7 @@ import { backOff } from '../../async/timers.js';
 import type { Settings } from '../../config/settings.js';
 import { EngineUnavailable, LaunchError } from '../errors.js';
 import { tolerate } from '../http-error.js';
+import type { Names } from '../names.js';
 import { sandboxName } from '../sandbox-name.js';
 import { readOutput } from '../sandboxes.js';
 import { isQuotaRefusal, type KubernetesCapacity, schedulingTimeout } from './capacity.js';
@@ -29,7 +30,7 @@ interface Dependencies {
   workspaces: KubernetesWorkspaces;
   files: FileConfigMaps;
   capacity: KubernetesCapacity;
-  instance: string;
+  names: Names;
   settings: Settings;
 }
 
@@ -87,16 +88,16 @@ export class Pods {
     });
   }
 
-  /** True if the API server would keep a pod's image volumes. One that does not support them drops them with no error. */
+  /** True if the API server would keep a pod's image volumes. One without that feature drops them with no error. */
   async keepsImageVolumes(plan: Omit<Plan, 'name'>): Promise<boolean> {
-    const body = this.#specOf({ ...plan, name: sandboxName(this.deps.instance, 'probe', plan.shape) });
+    const body = this.#specOf({ ...plan, name: sandboxName(this.deps.names.instance, 'probe', plan.shape) });
     const kept = await this.deps.client.json<V1Pod>('POST', 'pods', { body, query: { dryRun: 'All' } });
     return kept.spec?.volumes?.some(({ image }) => image) ?? false;
   }
 
   /** Starts a pod that is not a sandbox, and removes it after `read`. */
   async probe<T>(plan: Omit<Plan, 'name'>, read: (pod: PodState) => T | Promise<T>, signal?: AbortSignal): Promise<T> {
-    const name = sandboxName(this.deps.instance, 'probe', plan.shape);
+    const name = sandboxName(this.deps.names.instance, 'probe', plan.shape);
     this.#probes.add(name);
     try {
       return await read(await this.start({ ...plan, name, role: 'probe' }, signal));
@@ -144,7 +145,7 @@ export class Pods {
   }
 
   #specOf(plan: Plan): V1Pod {
-    return podSpec(plan, this.deps.instance, this.deps.settings, this.#template);
+    return podSpec(plan, this.deps.names, this.deps.settings, this.#template);
   }
 
   /** Waits for `hasEnded`. It resolves to false if the time runs out, or the pod's node does not answer. */
@@ -167,7 +168,7 @@ export class Pods {
     }
   }
 
-  /** Creates the pod. A full quota or a server error, such as a failed webhook, is retried until the schedule timeout. */
+  /** Creates the pod. A full quota or a server error, such as a failed webhook, is retried until the timeout. */
   async #submit(plan: Plan, since: number): Promise<void> {
     const { client, settings, workspaces, files, capacity } = this.deps;
     for (let attempt = 0; ; attempt++) {

@@ -1,8 +1,8 @@
 import { PassThrough, Writable } from 'node:stream';
 import { finished } from 'node:stream/promises';
+import type { V1Status } from '@kubernetes/client-node';
 import type { Channel, Terminal } from '../sandboxes.js';
 import type { KubernetesClient, Query, Socket } from './client.js';
-import type { V1Status } from './objects.js';
 import { CONTAINER } from './pod-state.js';
 
 const [STDIN, STDOUT, STDERR, STATUS, RESIZE, CLOSE] = [0, 1, 2, 3, 4, 255];

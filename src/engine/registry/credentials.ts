@@ -11,7 +11,7 @@ function entryFor<T>(entries: Record<string, T> | undefined, registry: string): 
       .toLowerCase()
       .replace(/^https?:\/\/|\/.*/g, '')
       .replace(/^(index|registry-1)\.docker\.io$/, 'docker.io');
-  // The exact key comes first, because `docker login` also keeps Hub tokens that the engine cannot use, under longer keys.
+  // The exact key comes first, because `docker login` also keeps unusable Docker Hub tokens under longer keys.
   const exact = entries?.[registry === 'docker.io' ? HUB : registry];
   return exact ?? Object.entries(entries ?? {}).find(([key]) => host(key) === registry.toLowerCase())?.[1];
 }

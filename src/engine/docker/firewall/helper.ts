@@ -1,10 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { buffer } from 'node:stream/consumers';
 import { tolerate } from '../../http-error.js';
+import type { Names } from '../../names.js';
 import type { DockerClient } from '../client.js';
 import { archiveOf } from '../files.js';
 import { Frames, STDERR } from '../frames.js';
-import type { Names } from '../names.js';
 import type { ScratchContainers } from '../scratch.js';
 import { FIREWALL_SCRIPT, FIREWALL_TIMEOUT_MS, scriptResult, type ScriptResult } from './script.js';
 
@@ -46,7 +46,7 @@ export class FirewallHelper {
       if (!(await this.hasImage())) await this.#makeImage();
       return await this.scratch.useWith(config, FIREWALL_TIMEOUT_MS, (name) => this.#runToEnd(name));
     } catch (error) {
-      // A slow helper must not count as an engine outage, which would delay cancels too. Other calls detect real outages.
+      // A slow helper must not count as an engine outage, which would delay cancels. Other calls detect real outages.
       return { words: [], error: (error as Error).message };
     }
   }
