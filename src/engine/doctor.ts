@@ -19,6 +19,8 @@ export interface FirewallState {
   fix?: string;
 }
 
+export type TrialShape = Partial<Shape> & Pick<Shape, 'image'>;
+
 /** A temporary instance on a connected engine, in which `doctor` runs sandboxes. */
 export interface Trial {
   readonly instance: string;
@@ -31,7 +33,7 @@ export interface Trial {
   /** Resolves to undefined if the engine does not have the image. */
   findImage(name: string): Promise<Image | undefined>;
   /** Launches a command as a real run would, in a sandbox whose name ends with `suffix`, and resolves to its output. */
-  run(suffix: string, shape: Partial<Shape> & Pick<Shape, 'image'>, command: string[]): Promise<string>;
+  run(suffix: string, shape: TrialShape, command: string[]): Promise<string>;
   checkPull(image: string): Promise<Check>;
   /** Runs the script in the `given` image, or else in the first of `fallbacks` that the engine has. */
   checkSandbox(given: string | undefined, fallbacks: string[]): Promise<Check>;

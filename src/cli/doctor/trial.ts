@@ -1,9 +1,9 @@
 import { within } from '../../async/timers.js';
 import type { Settings } from '../../config/settings.js';
-import { type Check, failedCheck, type Trial } from '../../engine/doctor.js';
+import { type Check, failedCheck, type Trial, type TrialShape } from '../../engine/doctor.js';
 import type { Engine, EngineFacts } from '../../engine/engine.js';
 import type { Image } from '../../engine/images.js';
-import { readOutput, type Shape } from '../../engine/sandboxes.js';
+import { readOutput } from '../../engine/sandboxes.js';
 import { parseReference } from '../../image-names/reference.js';
 import { mapImage } from '../../image-names/rules.js';
 import { launchScript, shellCommand } from '../../runs/sandboxes/script.js';
@@ -32,12 +32,7 @@ export class EngineTrial implements Trial {
   }
 
   /** `imageName` selects the limits, as a dispatch's image does. */
-  async run(
-    suffix: string,
-    shape: Partial<Shape> & Pick<Shape, 'image'>,
-    command: string[],
-    imageName = '',
-  ): Promise<string> {
+  async run(suffix: string, shape: TrialShape, command: string[], imageName = ''): Promise<string> {
     const { sandboxes } = this.engine;
     const sandbox = `oz-${this.instance}-agent-${suffix}`;
     const limits = limitsFor({ image: imageName, sidecars: [] }, this.settings, this.facts.memory);

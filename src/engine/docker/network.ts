@@ -14,6 +14,8 @@ export class RunsNetwork {
   readonly name: string;
   /** The bridge's name on the host, for firewall rules. */
   readonly device: string;
+  /** False for a network that the operator has named. */
+  readonly isOwn: boolean;
   #warned = false;
   #ready: Promise<void> | undefined;
 
@@ -24,13 +26,9 @@ export class RunsNetwork {
     private readonly settings: Pick<Settings, 'network' | 'mtu'>,
     private readonly log?: Logger,
   ) {
+    this.isOwn = !settings.network;
     this.name = settings.network ?? names.of('runs');
     this.device = `ozr-${names.instance}`;
-  }
-
-  /** False for a network that the operator has named. */
-  get isOwn(): boolean {
-    return !this.settings.network;
   }
 
   /** The device that firewall rules must name, or why none would work. Undefined if there is no such network. */

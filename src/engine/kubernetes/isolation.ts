@@ -118,7 +118,7 @@ export class KubernetesIsolation implements NetworkIsolation {
   /** Names the other policies that allow an offline pod any egress. Policies add up, and the probe may miss one. */
   #conflictingPolicies(all: V1NetworkPolicy[]): string[] {
     const { names, pods } = this.deps;
-    const labels = { ...pods.labels, ...names.labels('agent'), [OFFLINE_LABEL]: 'true' };
+    const labels = { ...pods.template.metadata.labels, ...names.labels('agent'), [OFFLINE_LABEL]: 'true' };
     return all
       .filter(
         ({ spec }) => spec?.egress?.length && spec.policyTypes?.includes('Egress') && selects(spec.podSelector, labels),

@@ -40,6 +40,8 @@ const UNPULLABLE = /^(ErrImageNeverPull|InvalidImageName|SignatureValidationFail
 const REFUSED = /not found|manifest unknown|name unknown|unauthorized|authorization failed|denied|forbidden|no match/i;
 const NEEDS_SHELL = "The task image needs a /bin/sh for its node's platform.";
 
+export const hasStopped = (pod: PodState | undefined): boolean => pod?.status.state !== 'running';
+
 const conditionOf = (pod: V1Pod, type: string): V1PodCondition | undefined =>
   pod.status?.conditions?.find((condition) => condition.type === type);
 

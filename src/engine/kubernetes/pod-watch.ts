@@ -111,6 +111,15 @@ export class PodWatch {
     }
   }
 
+  /** Waits for a condition. It resolves to false if the time runs out, or the pod's node does not answer. */
+  waitFor(name: string, timeout: number, condition: (pod: PodState | undefined) => boolean): Promise<boolean> {
+    const giveUpAt = Date.now() + timeout;
+    return this.until(name, (pod) => {
+      if (condition(pod)) return true;
+      return pod?.silent || Date.now() > giveUpAt ? false : undefined;
+    });
+  }
+
   /** An agent that its kubelet has stopped may exit 0, and show as completed. Only an event says what happened. */
   async #withQuietEviction({ name, status, stopsQuietly }: PodState): Promise<SandboxStatus> {
     if (!stopsQuietly || status.state !== 'stopped' || status.exitCode !== 0 || status.disruption) return status;

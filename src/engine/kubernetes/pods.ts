@@ -1,9 +1,7 @@
-import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { backOff } from '../../async/timers.js';
 import type { Settings } from '../../config/settings.js';
-import { EngineUnavailable, LaunchError } from '../errors.js';
-import { tolerate } from '../http-error.js';
+import { LaunchError } from '../errors.js';
 import type { Names } from '../names.js';
 import { sandboxName } from '../sandbox-name.js';
 import { readOutput } from '../sandboxes.js';
@@ -13,15 +11,13 @@ import type { FileConfigMaps } from './files.js';
 import { podLog } from './logs.js';
 import type { V1Pod } from './objects.js';
 import { type Plan, podSpec } from './pod-spec.js';
-import { type Fault, type PodState, SIGNALLED_ANNOTATION } from './pod-state.js';
+import { type Fault, hasStopped, type PodState } from './pod-state.js';
 import { type PodTemplate, readPodTemplate } from './pod-template.js';
 import type { PodWatch } from './pod-watch.js';
-import { script } from './scripts.js';
-import { Session } from './session.js';
 import type { KubernetesWorkspaces } from './workspaces.js';
 
 /** How long a node gets to show that a pod has ended, before the pod is deleted by force. */
-const END_MS = 20_000;
+export const END_MS = 20_000;
 const PROBE_MS = 120_000;
 
 interface Dependencies {
@@ -34,18 +30,13 @@ interface Dependencies {
   settings: Settings;
 }
 
-/** Makes, signals and removes pods. */
+/** Creates and removes pods, for sandboxes, the proxy and probes. */
 export class Pods {
-  readonly #template: PodTemplate;
+  readonly template: PodTemplate;
   readonly #probes = new Set<string>();
 
   constructor(private readonly deps: Dependencies) {
-    this.#template = readPodTemplate(deps.settings.kubernetes_pod_template);
-  }
-
-  /** The labels that the operator gives every pod. */
-  get labels(): Record<string, string> {
-    return this.#template.metadata.labels ?? {};
+    this.template = readPodTemplate(deps.settings.kubernetes_pod_template);
   }
 
   /** Resolves once the pod's command has started. With `signal`, it gives up early. */
@@ -109,7 +100,7 @@ export class Pods {
 
   /** All that a probe prints, once it has ended. */
   async outputOf({ name }: PodState): Promise<string> {
-    await this.#ended(name, PROBE_MS, (pod) => pod?.status.state !== 'running');
+    await this.deps.watch.waitFor(name, PROBE_MS, hasStopped);
     return readOutput(podLog(this.deps.client, await this.deps.watch.fetch(name), { follow: false }));
   }
 
@@ -117,55 +108,16 @@ export class Pods {
     for (const { name, role } of all) if (role === 'probe' && !this.#probes.has(name)) await this.remove(name);
   }
 
-  /** Kubernetes signals a pod only in order to delete it, with its log, so the signal is sent from inside. */
-  async signal(name: string, signal: 'TERM' | 'KILL'): Promise<void> {
-    const { client, watch } = this.deps;
-    const pod = await watch.get(name);
-    if (pod?.status.state !== 'running') return;
-    const patch = (body: object): Promise<unknown> =>
-      client.json('PATCH', `pods/${name}`, { body }).catch(tolerate(404));
-    const mark = { metadata: { annotations: { [SIGNALLED_ANNOTATION]: signal } } };
-    if (signal === 'TERM') {
-      const sent = !pod.silent && ((await this.#send(name, signal)) || (await this.#send(name, signal)));
-      // Past its deadline a pod gets SIGTERM from the kubelet, which needs nothing of the pod.
-      await patch(sent ? mark : { ...mark, spec: { activeDeadlineSeconds: 1 } });
-      return;
-    }
-    await patch(mark);
-    if (!pod.silent) await this.#send(name, signal);
-    if (!(await this.#ended(name, END_MS, (now) => now?.status.state !== 'running')))
-      await client.delete('pods', name, { gracePeriodSeconds: 1 });
-  }
-
   /** A pod that is deleted by force may run on for a while, so that is only for a node that does not answer. */
   async remove(name: string): Promise<void> {
-    const { client } = this.deps;
+    const { client, watch } = this.deps;
     await client.delete('pods', name, { gracePeriodSeconds: 1 });
-    if (!(await this.#ended(name, END_MS, (pod) => !pod))) await client.delete('pods', name, { gracePeriodSeconds: 0 });
+    const isGone = await watch.waitFor(name, END_MS, (pod) => !pod);
+    if (!isGone) await client.delete('pods', name, { gracePeriodSeconds: 0 });
   }
 
   #specOf(plan: Plan): V1Pod {
-    return podSpec(plan, this.deps.names, this.deps.settings, this.#template);
-  }
-
-  /** Waits for `hasEnded`. It resolves to false if the time runs out, or the pod's node does not answer. */
-  #ended(name: string, timeout: number, hasEnded: (pod: PodState | undefined) => boolean): Promise<boolean> {
-    const giveUpAt = Date.now() + timeout;
-    return this.deps.watch.until(name, (pod) => {
-      if (hasEnded(pod)) return true;
-      return pod?.silent || Date.now() > giveUpAt ? false : undefined;
-    });
-  }
-
-  async #send(name: string, signal: string): Promise<boolean> {
-    try {
-      const session = await Session.open(this.deps.client, name, { command: script('signal.sh', [signal]) });
-      const timer = setTimeout(() => session.close(), END_MS);
-      return (await text(session.output).finally(() => clearTimeout(timer))) === 'sent\n';
-    } catch (error) {
-      if (error instanceof EngineUnavailable) throw error;
-      return false;
-    }
+    return podSpec(plan, this.deps.names, this.deps.settings, this.template);
   }
 
   /** Creates the pod. A full quota or a server error, such as a failed webhook, is retried until the timeout. */
@@ -185,10 +137,9 @@ export class Pods {
         const hint = "Check kubernetes_pod_template, and the namespace's policies and quotas. Run: oz-runtime doctor";
         const quota = isQuotaRefusal(error.message);
         if (!quota && error.status < 500) throw new LaunchError('container_create', message, hint);
-        if (Date.now() > since + settings.kubernetes_schedule_timeout)
-          throw quota
-            ? schedulingTimeout(message, error.message, since)
-            : new LaunchError('unschedulable', message, hint);
+        const timedOut = Date.now() > since + settings.kubernetes_schedule_timeout;
+        if (timedOut && quota) throw schedulingTimeout(message, error.message, since);
+        if (timedOut) throw new LaunchError('unschedulable', message, hint);
         capacity.update(plan, error.message);
         await sleep(backOff(attempt, 250, 5000));
       }

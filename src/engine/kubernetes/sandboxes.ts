@@ -1,4 +1,6 @@
-import { LaunchError } from '../errors.js';
+import { text } from 'node:stream/consumers';
+import { EngineUnavailable, LaunchError } from '../errors.js';
+import { tolerate } from '../http-error.js';
 import type {
   Channel,
   EngineSandboxes,
@@ -12,8 +14,10 @@ import type {
 import { ApiError, type KubernetesClient } from './client.js';
 import type { KubernetesImages } from './images.js';
 import { podLog } from './logs.js';
+import { hasStopped, SIGNALLED_ANNOTATION } from './pod-state.js';
 import type { PodWatch } from './pod-watch.js';
-import type { Pods } from './pods.js';
+import { END_MS, type Pods } from './pods.js';
+import { script } from './scripts.js';
 import { holdingStderr, runInTerminal, Session } from './session.js';
 
 /** A sandbox is a bare pod, which nothing ever starts again. */
@@ -32,9 +36,8 @@ export class KubernetesSandboxes implements EngineSandboxes {
 
   attach(name: string): Promise<Channel> {
     return Session.open(this.client, name, {}).catch((error: unknown) => {
-      throw error instanceof ApiError
-        ? new LaunchError('container_start', error.message, 'Run: oz-runtime doctor')
-        : error;
+      if (!(error instanceof ApiError)) throw error;
+      throw new LaunchError('container_start', error.message, 'Run: oz-runtime doctor');
     });
   }
 
@@ -64,11 +67,39 @@ export class KubernetesSandboxes implements EngineSandboxes {
     yield* podLog(this.client, await this.podWatch.get(name), options);
   }
 
-  signal(name: string, signal: 'SIGTERM' | 'SIGKILL'): Promise<void> {
-    return this.pods.signal(name, signal === 'SIGTERM' ? 'TERM' : 'KILL');
+  /** Kubernetes signals a pod only in order to delete it, with its log, so the signal is sent from inside. */
+  async signal(name: string, signal: 'SIGTERM' | 'SIGKILL'): Promise<void> {
+    const pod = await this.podWatch.get(name);
+    if (pod?.status.state !== 'running') return;
+    const shortName = signal === 'SIGTERM' ? 'TERM' : 'KILL';
+    const send = async (): Promise<boolean> => !pod.silent && this.#sendFromInside(name, shortName);
+    const patch = (body: object): Promise<unknown> =>
+      this.client.json('PATCH', `pods/${name}`, { body }).catch(tolerate(404));
+    const mark = { metadata: { annotations: { [SIGNALLED_ANNOTATION]: shortName } } };
+    if (signal === 'SIGTERM') {
+      const sent = (await send()) || (await send());
+      // If both attempts failed, a deadline that has passed makes the kubelet send SIGTERM.
+      await patch(sent ? mark : { ...mark, spec: { activeDeadlineSeconds: 1 } });
+      return;
+    }
+    await patch(mark);
+    await send();
+    const stopped = await this.podWatch.waitFor(name, END_MS, hasStopped);
+    if (!stopped) await this.client.delete('pods', name, { gracePeriodSeconds: 1 });
   }
 
   remove(name: string): Promise<void> {
     return this.pods.remove(name);
+  }
+
+  async #sendFromInside(name: string, signal: string): Promise<boolean> {
+    try {
+      const session = await Session.open(this.client, name, { command: script('signal.sh', [signal]) });
+      const timer = setTimeout(() => session.close(), END_MS);
+      return (await text(session.output).finally(() => clearTimeout(timer))) === 'sent\n';
+    } catch (error) {
+      if (error instanceof EngineUnavailable) throw error;
+      return false;
+    }
   }
 }
