@@ -1,7 +1,7 @@
 import picomatch from 'picomatch';
 import { parseReference, splitRegistry } from './reference.js';
 
-export interface ImageMapping {
+interface ImageMapping {
   from: string;
   to: string;
 }

@@ -4,7 +4,7 @@ import { MiB } from './engine-driver.js';
 import { eventually } from './eventually.js';
 import { image } from './images.js';
 
-/** The part of the engine suite that needs containers. See suite.js. */
+/** The part of the engine suite that needs containers. See engine-suite.js. */
 export function containerCases(t, { driver, start, cannot, publish }) {
   const { engine } = driver;
   const take = publish ?? ((_, name) => engine.images.find(name));

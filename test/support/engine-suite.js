@@ -13,7 +13,7 @@ const UNTIL_GO = 'until [ -e go ]; do sleep 0.05; done';
  * What every engine must do.
  *
  * - `makeEngine(instance)` gives an engine. Called again with the same instance, it stands for a restarted runtime.
- * - `image` names an image with a shell, for `findImage`.
+ * - `image` names an image with a shell, for `images.find`.
  * - `isolated: false` leaves out the cases that need containers.
  * - `cannot` maps a promise of container-cases.js that the engine cannot keep to the warning that it must give,
  *   or to `true` if that is up to something that the engine cannot see.
@@ -79,8 +79,8 @@ export async function engineSuite(t, { makeEngine, image, isolated = true, canno
   });
 
   t.test('SIGTERM reaches the agent once, SIGKILL ends it, and a watcher is told', async (t) => {
-    const [prompts, abort] = [[], new AbortController()];
-    const watching = engine.sandboxes.watch((name) => prompts.push(name), abort.signal).catch(() => undefined);
+    const [reported, abort] = [[], new AbortController()];
+    const watching = engine.sandboxes.watch((name) => reported.push(name), abort.signal).catch(() => undefined);
     const name = await driver.launch(`trap 'echo term' TERM; echo up; ${IDLE}`);
     await driver.prints(name, 'up');
     t.same(await engine.sandboxes.status(name), { state: 'running', signalled: false });
@@ -90,7 +90,7 @@ export async function engineSuite(t, { makeEngine, image, isolated = true, canno
     await engine.sandboxes.signal(name, 'SIGKILL');
     t.has(await driver.stopped(name), { exitCode: 137, signalled: true, oomKilled: false });
     t.equal(await driver.output(name), 'up\nterm\n');
-    await eventually('the watcher is prompted', () => prompts.includes(name));
+    await eventually('the watcher is told', () => reported.includes(name));
     abort.abort();
     await watching;
   });

@@ -25,7 +25,7 @@ export class SimulatedApi {
   probeOutput = '';
   /** What a list of events gives. */
   events = [];
-  /** Is given each new pod. It may change its status, or give a status code and a message to answer with once the pod is made. */
+  /** Called with each new pod. It may change its status, or return the `[status, message]` of an error answer. */
   admit = () => undefined;
   /** The pods whose logs cannot be had. */
   unreachable = new Set();

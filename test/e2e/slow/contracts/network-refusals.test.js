@@ -1,6 +1,4 @@
 import '../../../support/own-engine.js';
-import { chmodSync, mkdirSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import t from 'tap';
 import { run } from '../../../support/stand-in-metadata.js';
@@ -9,8 +7,9 @@ import { eventually } from '../../../support/eventually.js';
 import { Harness } from '../../../support/harness.js';
 import { PREFIX, standInImages } from '../../../support/images.js';
 import { nodeImage, offline } from '../../../support/network-rig.js';
+import { refusedIptables } from '../../../support/refused-iptables.js';
 
-const { PATH, RIG } = process.env;
+const { RIG } = process.env;
 const base = { proxy_image: await nodeImage() };
 
 await t.test('where the rule would not hold, no agent is launched and the verdict gives the fix', async (t) => {
@@ -45,16 +44,13 @@ await t.test('where the rule would not hold, no agent is launched and the verdic
   });
 
   await t.test("with no right to close the host's ports, until root has run the fix", async (t) => {
-    const folder = join(RIG, 'no-right');
-    mkdirSync(folder);
-    writeFileSync(join(folder, 'iptables'), '#!/bin/sh\necho "Permission denied (you must be root)" >&2; exit 4\n');
-    chmodSync(join(folder, 'iptables'), 0o755);
-    const helped = await Harness.start(t, base, { PATH: `${folder}:${PATH}` });
+    const env = refusedIptables();
+    const helped = await Harness.start(t, base, env);
     t.equal((await helped.run({ contract: offline([]) })).verdict, 'passed', 'unless the engine lends its own');
 
     const proxy = await EngineProxy.start(t);
     proxy.on(/^POST \/images\/create\?fromSrc/, faults.reply(403, { message: 'imports are denied' }));
-    const h = await Harness.start(t, { ...base, blocked_ranges: 'none' }, { PATH: `${folder}:${PATH}`, ...proxy.env });
+    const h = await Harness.start(t, { ...base, blocked_ranges: 'none' }, { ...env, ...proxy.env });
     const detail = await refused(t, h, /reached a port of the host.*Permission denied.*CAP_NET_ADMIN/);
     run(/sudo (.*)$/.exec(detail)[1]);
     const verdict = async () => (await h.run({ extra: { contract: offline([]) } })).verdict;

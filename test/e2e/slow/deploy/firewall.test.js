@@ -1,6 +1,6 @@
 import { startEngine, stopEngine } from '../../../support/own-engine.js';
 import { execFile } from 'node:child_process';
-import { mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import t from 'tap';
@@ -11,6 +11,7 @@ import { dockerEngine } from '../../../support/docker-engine.js';
 import { EngineProxy, faults } from '../../../support/engine-proxy.js';
 import { eventually } from '../../../support/eventually.js';
 import { Harness } from '../../../support/harness.js';
+import { refusedIptables } from '../../../support/refused-iptables.js';
 import {
   ALL_OPEN,
   BLOCKED,
@@ -32,13 +33,6 @@ const readiness = (harness) => harness.request('GET', '/readyz');
 const ready = (harness) => eventually('it is ready', async () => (await readiness(harness)).status === 200);
 const unready = (harness, words) =>
   eventually(`it says ${words}`, async () => words.exec((await readiness(harness)).body.detail));
-
-/** The environment of a server whose own iptables is refused, as it is for a user that is not root. */
-function withoutRight() {
-  const folder = mkdtempSync(join(process.env.RIG, 'no-right-'));
-  writeFileSync(join(folder, 'iptables'), '#!/bin/sh\necho "Permission denied" >&2; exit 4\n', { mode: 0o755 });
-  return { PATH: `${folder}:${process.env.PATH}` };
-}
 
 const probe = async (harness) => findings((await harness.run({ script: PROBE })).log);
 
@@ -99,7 +93,7 @@ t.test('a rule that something else removes is put back', async (t) => {
 });
 
 t.test('a server with no right to change the firewall has the engine do it, with no image to pull', async (t) => {
-  const env = withoutRight();
+  const env = refusedIptables();
   const weak = await Harness.start(t, { blocked_ranges: BLOCKED }, env);
   t.same(await probe(weak), SHUT_OUT);
   t.same(await weak.objects('container', 'scratch'), []);
@@ -117,7 +111,7 @@ t.test('where the rule cannot be added, nothing launches and /readyz says why', 
   const proxy = await EngineProxy.start(t);
   const refusal = () => proxy.on(/create\?name=.*scratch/, faults.reply(403, { message: 'host networking is denied' }));
   const refusing = refusal();
-  const weak = await Harness.start(t, { blocked_ranges: BLOCKED, standbys: 1 }, { ...withoutRight(), ...proxy.env });
+  const weak = await Harness.start(t, { blocked_ranges: BLOCKED, standbys: 1 }, { ...refusedIptables(), ...proxy.env });
   const id = await weak.dispatch({ script: PROBE });
   await unready(weak, /Permission denied.*host networking is denied.*CAP_NET_ADMIN.*blocked_ranges to none/);
   t.equal((await weak.show(id)).state, 'queued');

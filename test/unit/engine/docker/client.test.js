@@ -123,7 +123,7 @@ t.test('a log is read no faster than it is used, and what came before an error c
   proxy.on(/\/logs/, ({ response }) => (flood = response).write(Buffer.alloc(line.length * 2 ** 19, line)));
   const slow = engine.sandboxes.logs('box', { follow: true });
   await slow.next();
-  for (let turn = 0; turn < 20; turn++) await engine.sandboxes.status('box');
+  for (let call = 0; call < 20; call++) await engine.sandboxes.status('box');
   t.ok(flood.writableLength > 0, 'the engine still holds the rest');
   await slow.return();
 });
@@ -131,15 +131,19 @@ t.test('a log is read no faster than it is used, and what came before an error c
 t.test('events tell of an OOM kill or a stop that an inspection does not show', async (t) => {
   const { proxy, engine } = await fakeDocker(t);
   const event = (Action, signal) => ({ Action, Actor: { Attributes: { name: 'box', signal } }, time: 4e9 });
-  const prompts = [];
+  const reported = [];
   const after = async (...events) => {
     proxy.on(/^GET \/events/, faults.reply(200, `not JSON\n${jsonLines(...events)}`), { times: 1 });
-    await engine.sandboxes.watch((name) => prompts.push(name), new AbortController().signal);
+    await engine.sandboxes.watch((name) => reported.push(name), new AbortController().signal);
     return engine.sandboxes.status('box');
   };
   proxy.on(INSPECT, state({ Running: true }));
-  t.same(await after(event('die'), event('died')), { state: 'running', signalled: false }, 'an event only prompts');
-  t.same(prompts, ['box', 'box']);
+  t.same(
+    await after(event('die'), event('died')),
+    { state: 'running', signalled: false },
+    'an event does not decide the status',
+  );
+  t.same(reported, ['box', 'box']);
   proxy.on(INSPECT, state({ Status: 'exited', ExitCode: 137, OOMKilled: false }));
   t.has(await after(event('kill', '28')), { exitCode: 137, oomKilled: false, signalled: false });
   t.has(await after(event('oom')), { oomKilled: true, signalled: false });

@@ -22,8 +22,8 @@ const logs = fc.record({
     content.chain((bytes) => fc.record({ bytes: fc.constant(bytes), stream: fc.constantFrom(1, 2) })),
     { minLength: 1, maxLength: 14 },
   ),
-  /** For each frame: whose turn it is, the time since the last, and how long its stamp waited to be written. */
-  turns: fc.infiniteStream(
+  /** For each frame: its stream, the time since the last, and how long its stamp waited to be written. */
+  writes: fc.infiniteStream(
     fc.tuple(fc.constantFrom(1, 2), fc.constantFrom(0n, 1n, 1000n, 600n * SECOND), fc.constantFrom(0n, 5000n)),
   ),
   /** Docker 20.10's `local` driver drops the newline of a long line. */
@@ -36,7 +36,7 @@ const sizes = fc
   .map((list) => [...list, 300]);
 
 /** What an engine stores: long lines in pieces that share a stamp, and stamps that only rise within a stream. */
-function store({ lines, turns, dropsNewline }) {
+function store({ lines, writes, dropsNewline }) {
   const queues = { 1: [], 2: [] };
   for (const { stream, bytes } of lines) {
     for (let from = 0; from <= bytes.length; from += PIECE) {
@@ -46,8 +46,8 @@ function store({ lines, turns, dropsNewline }) {
   }
   const [frames, last] = [[], { 1: 0n, 2: 0n }];
   for (let now = START; queues[1].length + queues[2].length > 0;) {
-    const [turn, pause, lag] = turns.next().value;
-    const stream = queues[turn].length > 0 ? turn : 3 - turn;
+    const [wanted, pause, lag] = writes.next().value;
+    const stream = queues[wanted].length > 0 ? wanted : 3 - wanted;
     const { first, parts } = queues[stream].shift();
     now += pause;
     if (first && now - lag > last[stream]) last[stream] = now - lag;
@@ -65,8 +65,8 @@ function read(frames, cursor, { sinceOnce, chunks = [1e6], share = 1 } = {}) {
   const whole = Buffer.concat(sent.map(({ wire }) => wire));
   const wire = whole.subarray(0, Math.round(whole.length * share));
   const batches = [];
-  for (let at = 0, turn = 0; at < wire.length; turn++) {
-    batches.push(decoder.push(wire.subarray(at, (at += chunks[turn % chunks.length]))));
+  for (let at = 0, index = 0; at < wire.length; index++) {
+    batches.push(decoder.push(wire.subarray(at, (at += chunks[index % chunks.length]))));
   }
   return batches.filter(Boolean);
 }

@@ -24,8 +24,8 @@ await t.test('one watch serves all pods, misses nothing when it expires, and end
   const { api, engine } = await start(t);
   const names = ['ends', 'goes', 'stays'];
   for (const name of names) await engine.sandboxes.create(name, shape, ['sh']);
-  const prompts = [];
-  const watching = engine.sandboxes.watch((name) => prompts.push(name), new AbortController().signal);
+  const reported = [];
+  const watching = engine.sandboxes.watch((name) => reported.push(name), new AbortController().signal);
   await eventually('it watches', () => api.watches.size === 1);
   api.requests = [];
   for (const name of names) t.same(await engine.sandboxes.status(name), { state: 'running', signalled: false });
@@ -34,7 +34,7 @@ await t.test('one watch serves all pods, misses nothing when it expires, and end
 
   api.expire(() => (api.exit('ends', 3), api.delete('goes')));
   await eventually('it watches again', () => api.watches.size === 1);
-  t.same(prompts.sort(), ['ends', 'goes']);
+  t.same(reported.sort(), ['ends', 'goes']);
   t.hasStrict(await engine.sandboxes.status('ends'), { state: 'stopped', exitCode: 3 });
   t.hasStrict(await engine.sandboxes.status('goes'), { state: 'gone', disruption: { kind: 'deleted' } });
 
