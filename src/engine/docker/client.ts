@@ -1,50 +1,55 @@
 import http from 'node:http';
 import https from 'node:https';
 import type { Duplex, Readable } from 'node:stream';
+import { text } from 'node:stream/consumers';
 import Docker from 'dockerode';
-import { EngineUnavailable } from '../errors.js';
+import { EngineUnavailable, LaunchError } from '../errors.js';
+import { HttpError, tolerate } from '../http-error.js';
 import type { Endpoint } from './endpoint.js';
-import { withoutInspection } from './tame-modem.js';
+import { withoutInspection } from './modem-patches.js';
 
 const OLDEST_API = 40;
 const NEWEST_API = 52;
 const DEADLINE_MS = 120_000;
 const SUCCESS = { 101: true, 200: true, 201: true, 204: true, 304: true } as const;
+const CONNECTION_FIXES: Partial<Record<string, string>> = {
+  EACCES: " Add this user to the socket's group; under SELinux, give the runtime's container label=disable.",
+  ENOENT: ' Start it, or set DOCKER_HOST.',
+  ECONNREFUSED: ' Start it, or set DOCKER_HOST.',
+};
+const LAUNCH_HINTS = {
+  sidecar_prep: "Check the sidecar's image and the engine's free space.",
+  container_create: 'Check the settings that shape a sandbox: volumes, network, oci_runtime, memory and disk_quota.',
+  container_start: "Check the engine's own log, the image's USER, and the volumes, network and oci_runtime settings.",
+};
 
-/** The engine answered with an error. The message is the engine's own. */
-export class DockerError extends Error {
-  constructor(
-    readonly status: number,
-    message: string,
-  ) {
-    super(message);
-  }
-}
+export class DockerError extends HttpError {}
 
-/** A rejection handler that turns the given statuses into `undefined`. */
-export function tolerate(...statuses: number[]): (error: unknown) => undefined {
+/** A rejection handler that turns a DockerError into a LaunchError with this reason. */
+export function failedAt(reason: keyof typeof LAUNCH_HINTS): (error: unknown) => never {
   return (error) => {
-    if (error instanceof DockerError && statuses.includes(error.status)) return undefined;
-    throw error;
+    throw error instanceof DockerError ? new LaunchError(reason, error.message, LAUNCH_HINTS[reason]) : error;
   };
 }
 
-export interface Call {
+interface Call {
   query?: Record<string, string | number | boolean | object>;
   body?: object;
   archive?: Readable | Buffer;
   headers?: Record<string, string>;
-  /** For the whole of `call`, but only until the headers for `stream` and `hijack`. */
+  /** The time limit in milliseconds. For `stream` and `hijack`, it ends when the headers arrive. */
   deadline?: number;
   signal?: AbortSignal;
-  /** The engine passes on a registry's status, so a 503 does not mean that the engine is away. */
+  /** The engine passes on a registry's status, so a 503 does not mean that the engine is down. */
   relayed?: boolean;
+  /** The call takes a new connection instead of a pooled one. */
+  fresh?: boolean;
 }
 
 type Method = 'GET' | 'HEAD' | 'POST' | 'PUT' | 'DELETE';
 type Modem = Docker['modem'];
 
-export interface DockerVersion {
+interface DockerVersion {
   Version: string;
   ApiVersion: string;
   MinAPIVersion?: string;
@@ -53,22 +58,19 @@ export interface DockerVersion {
   Components?: { Name: string }[];
 }
 
-export function isPodman({ Components = [] }: DockerVersion): boolean {
-  return Components.some(({ Name }) => Name.startsWith('Podman'));
-}
-
 function modemFor(endpoint: Endpoint, keepAlive: boolean): Modem {
   const agent = new (endpoint.options.protocol === 'https' ? https : http).Agent({ keepAlive, maxFreeSockets: 8 });
   return withoutInspection(new Docker({ ...endpoint.options, agent } as Docker.DockerOptions).modem);
 }
 
 /**
- * Speaks to the engine through dockerode's modem alone, and always as a stream. Its helpers put bodies in URLs,
- * hang when a connection drops after the headers, and take a failed pull for a success.
+ * Calls Docker's API through dockerode's modem alone, and always as a stream. The rest of dockerode puts bodies in
+ * URLs, hangs when a connection drops after the headers, and takes a failed pull for a success.
  */
 export class DockerClient {
   readonly #pooled: Modem;
   readonly #fresh: Modem;
+  /** Until `negotiate` has chosen an API version, the engine uses its newest. */
   #prefix = '';
 
   constructor(readonly endpoint: Endpoint) {
@@ -78,86 +80,77 @@ export class DockerClient {
 
   /** Agrees on an API version, over a new connection: an engine that is shutting down still answers on old ones. */
   async negotiate(): Promise<DockerVersion> {
-    const version = await this.#json<DockerVersion>(this.#fresh, 'GET', '/version', { deadline: 10_000 });
-    const minor = (text = '1.0'): number => Number(text.split('.')[1]);
+    const version = await this.json<DockerVersion>('GET', '/version', { deadline: 10_000, fresh: true });
+    const minor = (api = '1.0'): number => Number(api.split('.')[1]);
     const chosen = Math.max(Math.min(minor(version.ApiVersion), NEWEST_API), minor(version.MinAPIVersion));
-    if (!(chosen >= OLDEST_API)) {
-      throw new EngineUnavailable(
-        `${this.endpoint.label} offers API ${version.ApiVersion}. Upgrade to Docker 20.10 or later.`,
-      );
+    if (Number.isNaN(chosen) || chosen < OLDEST_API) {
+      const { label } = this.endpoint;
+      throw new EngineUnavailable(`${label} offers API ${version.ApiVersion}. Upgrade to Docker 20.10 or later.`);
     }
     this.#prefix = `/v1.${chosen}`;
     return version;
   }
 
   /** Makes a call whose answer is JSON. */
-  json<T>(method: Method, path: string, call: Call = {}): Promise<T> {
-    return this.#json(this.#pooled, method, this.#prefix + path, call);
-  }
-
-  /** Makes a call whose answer does not matter beyond its status. */
-  async call(method: Method, path: string, call: Call = {}): Promise<void> {
-    await this.#text(this.#pooled, method, this.#prefix + path, call);
-  }
-
-  /** Says whether the object is gone. It is not while something uses it. */
-  async delete(path: string, query?: Call['query']): Promise<boolean> {
-    const deleted = this.call('DELETE', path, { query }).catch(tolerate(404));
-    return (await deleted.then(() => true, tolerate(409))) ?? false;
-  }
-
-  stream(method: Method, path: string, call: Call = {}): Promise<Readable> {
-    return this.#dial(this.#pooled, method, this.#prefix + path, call, false);
-  }
-
-  /** Takes the connection over, for a process's input and output. */
-  hijack(path: string, call: Call): Promise<Duplex> {
-    return this.#dial(this.#fresh, 'POST', this.#prefix + path, call, true);
-  }
-
-  lost(cause: unknown): EngineUnavailable {
-    const { code, message } = cause as NodeJS.ErrnoException;
-    const fix =
-      code === 'EACCES'
-        ? " Add this user to the socket's group; under SELinux, give the runtime's container label=disable."
-        : code === 'ENOENT' || code === 'ECONNREFUSED'
-          ? ' Start it, or set DOCKER_HOST.'
-          : '';
-    const words = `Docker at ${this.endpoint.label} does not answer (${code ?? message.slice(0, 200).trim()}).${fix}`;
-    return new EngineUnavailable(words, { cause });
-  }
-
-  async #json<T>(modem: Modem, method: Method, path: string, call: Call): Promise<T> {
-    const text = await this.#text(modem, method, path, call);
+  async json<T>(method: Method, path: string, call: Call = {}): Promise<T> {
+    const body = await this.call(method, path, call);
     try {
-      return JSON.parse(text) as T;
+      return JSON.parse(body) as T;
     } catch {
       throw this.lost(new Error('its reply is not JSON'));
     }
   }
 
-  async #text(modem: Modem, method: Method, path: string, call: Call): Promise<string> {
-    const response = await this.#dial(modem, method, path, call, false);
-    const timer = setTimeout(() => response.destroy(new Error('timed out')), call.deadline ?? DEADLINE_MS);
-    return new Promise<string>((resolve, reject) => {
-      const chunks: Buffer[] = [];
-      response.on('data', (chunk: Buffer) => chunks.push(chunk));
-      response.on('end', () => resolve(Buffer.concat(chunks).toString()));
-      response.on('error', (error) => reject(this.lost(error)));
-    }).finally(() => clearTimeout(timer));
+  /** Reads an object, or resolves to undefined if there is none. */
+  find<T>(path: string): Promise<T | undefined> {
+    return this.json<T>('GET', path).catch(tolerate(404));
   }
 
-  /** A kept connection may have been closed at the other end, so a call that is safe to repeat gets a second one. */
-  #dial(modem: Modem, method: Method, path: string, call: Call, hijack: boolean): Promise<Duplex> {
-    return this.#dialOnce(modem, method, path, call, hijack).catch((error: unknown) => {
+  /** Makes a call, and resolves to the whole body of its answer. */
+  async call(method: Method, path: string, call: Call = {}): Promise<string> {
+    const response = await this.stream(method, path, call);
+    const timer = setTimeout(() => response.destroy(new Error('timed out')), call.deadline ?? DEADLINE_MS);
+    return text(response)
+      .catch((error: unknown) => Promise.reject(this.lost(error)))
+      .finally(() => clearTimeout(timer));
+  }
+
+  /** Resolves to true once the object is gone, or to false if it is in use. */
+  async delete(path: string, query?: Call['query']): Promise<boolean> {
+    const deleted = this.call('DELETE', path, { query }).catch(tolerate(404));
+    return (await deleted.then(() => true, tolerate(409))) ?? false;
+  }
+
+  /** The engine may have closed a pooled connection, so a call that is safe to repeat is retried on a new one. */
+  stream(method: Method, path: string, call: Call = {}): Promise<Readable> {
+    return this.#dial(method, path, call).catch((error: unknown) => {
       const { code } = ((error as Error).cause ?? {}) as NodeJS.ErrnoException;
-      const repeatable = modem === this.#pooled && (method === 'GET' || method === 'DELETE');
+      const repeatable = !call.fresh && (method === 'GET' || method === 'DELETE');
       if (!repeatable || (code !== 'ECONNRESET' && code !== 'EPIPE')) throw error;
-      return this.#dialOnce(this.#fresh, method, path, call, hijack);
+      return this.#dial(method, path, { ...call, fresh: true });
     });
   }
 
-  #dialOnce(modem: Modem, method: Method, path: string, call: Call, hijack: boolean): Promise<Duplex> {
+  /** Extracts a tar archive at a path of a container, which need not be running. */
+  async putArchive(container: string, path: string, archive: Readable | Buffer, deadline?: number): Promise<void> {
+    await this.call('PUT', `/containers/${container}/archive`, { query: { path }, archive, deadline });
+  }
+
+  /** Takes the connection over, for a process's input and output. */
+  hijack(path: string, call: Call): Promise<Duplex> {
+    return this.#dial('POST', path, { ...call, fresh: true }, { hijack: true });
+  }
+
+  lost(cause: unknown): EngineUnavailable {
+    const { code, message } = cause as NodeJS.ErrnoException;
+    const fix = CONNECTION_FIXES[code ?? ''] ?? '';
+    const words = `Docker at ${this.endpoint.label} does not answer (${code ?? message.slice(0, 200).trim()}).${fix}`;
+    return new EngineUnavailable(words, { cause });
+  }
+
+  #dial(method: Method, path: string, call: Call, { hijack = false } = {}): Promise<Duplex> {
+    const modem = call.fresh ? this.#fresh : this.#pooled;
+    const versioned = path === '/version' ? path : this.#prefix + path;
     const query = Object.entries(call.query ?? {}).map(
       ([name, value]) => `${name}=${encodeURIComponent(typeof value === 'object' ? JSON.stringify(value) : value)}`,
     );
@@ -172,7 +165,7 @@ export class DockerClient {
       const options = {
         method,
         // The modem drops the last character of a path that has a query but no options of its own to add.
-        path: query.length > 0 ? `${path}?${query.join('&')}&` : path,
+        path: query.length > 0 ? `${versioned}?${query.join('&')}&` : versioned,
         options: {},
         headers: { ...call.headers, 'Content-Type': call.archive ? 'application/x-tar' : 'application/json' },
         // Without a body, even an empty one, the headers of a hijacking request are never sent.
@@ -193,7 +186,7 @@ export class DockerClient {
         release();
         const { statusCode } = error as { statusCode?: number };
         const words = error.message.replace(/^\(HTTP code \d+\) \w+ - /, '').trim();
-        // From 502 up, it is a proxy that says that the engine is away.
+        // A status of 502 or more comes from a proxy in front of the engine, and means that the engine is down.
         if (statusCode && (statusCode < 502 || call.relayed)) reject(new DockerError(statusCode, words));
         else reject(this.lost(abort.signal.aborted && !call.signal?.aborted ? new Error('timed out') : error));
       });
