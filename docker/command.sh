@@ -1,5 +1,5 @@
 #!/bin/sh
-# Runs one script, fed as a line, and then prints "$1 STATUS". When the input ends, because the command has timed out
+# Runs one script, sent as a line, and then prints "$1 STATUS". When the input ends, because the command has timed out
 # or the runtime has died, all that it started is killed.
 exec 2>/dev/null 4<&0
 __oz_nl='

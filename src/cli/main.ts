@@ -8,7 +8,10 @@ try {
   else if (onlyArgument === 'cancel') await (await import('./commands/worker-calls.js')).cancelForWorker({});
   else await (await import('./definitions/index.js')).program.parseAsync();
 } catch (error) {
-  const [{ exitCodeOf }, { plain }] = await Promise.all([import('./exit.js'), import('./render/text.js')]);
+  const [{ exitCodeOf }, { plain }] = await Promise.all([
+    import('./exit.js'),
+    import('./render/control-characters.js'),
+  ]);
   console.error(`oz-runtime: ${plain((error as Error).message).trim()}`);
   process.exit(exitCodeOf(error));
 }

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { destination, type Logger, pino } from 'pino';
 import { URL_FILE } from '../config/locations.js';
 import { loadSettings, type Settings } from '../config/settings.js';
+import { openEngine } from './engines.js';
 import { type Server, startServer } from './server.js';
 
 /** Resolves once the engine has been down for longer than `engine_outage_exit`, if that is set. */
@@ -28,7 +29,7 @@ export async function serve({ forgetSecrets = false }: { forgetSecrets?: boolean
   const output = destination({ sync: false, maxLength: 16 * 2 ** 20, maxWrite: 64 * 1024 });
   const log = pino({ level: settings.log_level, base: undefined, timestamp: pino.stdTimeFunctions.isoTime }, output);
   const signalled = new Promise((resolve) => process.on('SIGTERM', resolve).on('SIGINT', resolve));
-  const server = await startServer({ settings, log, forgetSecrets });
+  const server = await startServer({ settings, log, openEngine, forgetSecrets });
   const { url, instance } = server;
 
   const urlFile = join(settings.data_dir, URL_FILE);

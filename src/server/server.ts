@@ -8,17 +8,15 @@ import { loadCipher } from '../db/cipher.js';
 import { claimDataFolder, DATABASE_FILE, keptSecret } from '../db/data-folder.js';
 import { Database } from '../db/database.js';
 import { Meta } from '../db/meta.js';
-import type { Engine } from '../engine/engine.js';
+import type { Engine, EngineOptions } from '../engine/engine.js';
 import type { EngineHealth } from '../runs/scheduling/engine-health.js';
 import { WarpApi } from '../warp/api.js';
-import { openEngine } from './engines.js';
 import { buildServices } from './services.js';
 
 export interface ServerOptions {
   settings: Settings;
   log: Logger;
-  /** By default, the engine that the settings name. */
-  engine?: Engine;
+  openEngine: (options: EngineOptions) => Engine;
   /** Starts with a new encryption key even though stored secrets need the old one. */
   forgetSecrets?: boolean;
 }
@@ -73,7 +71,7 @@ export async function startServer(options: ServerOptions): Promise<Server> {
     const instance = loadInstance(meta);
     await db.durable();
 
-    const engine = options.engine ?? openEngine({ instance, settings, notes: meta, env, log });
+    const engine = options.openEngine({ instance, settings, notes: meta, env, log });
     const warp = new WarpApi({ ...settings.environment, ...env });
     // Requests to Warp that are under way must not delay the stop.
     cleanUps.push(() => void warp.close());

@@ -5,7 +5,7 @@ import { LogStore } from '#src/runs/logs/log-store.js';
 import { Reporter } from '#src/runs/sandboxes/reporter.js';
 import { Standby } from '#src/runs/sandboxes/standby.js';
 
-// Preloaded into the server. Once armed by SIGUSR2, it kills the process at CRASH_AT, such as "after feed".
+// Preloaded into the server. Once armed by SIGUSR2, it kills the process at CRASH_AT, such as "after send".
 
 const recording = (type) => [Executions, 'update', (_execution, _changes, event) => event?.type === type];
 const STEPS = {
@@ -13,7 +13,7 @@ const STEPS = {
   admit: recording('admitted'),
   create: [DockerSandboxes, 'create', (_name, shape) => shape.role === 'agent'],
   assign: recording('sandbox_assigned'),
-  feed: [Standby, 'sendScript'],
+  send: [Standby, 'sendScript'],
   launched: recording('launched'),
   log: [LogStore, 'append'],
   signal: [DockerSandboxes, 'signal'],

@@ -41,8 +41,8 @@ export class Driver {
     return name;
   }
 
-  /** Feeds a sandbox a shell script, and gives the launch mark that it answers with. */
-  async feed(name, script, { env = {}, args = [] } = {}) {
+  /** Sends a sandbox a shell script, and gives the launch mark that it answers with. */
+  async sendScript(name, script, { env = {}, args = [] } = {}) {
     const channel = await this.engine.sandboxes.attach(name);
     const first = new Promise((resolve) => channel.output.once('data', resolve).once('end', () => resolve('')));
     channel.input.write(launchScript('tag', new Map(Object.entries(env)), ['sh', '-c', script, 'sh', ...args]).text);
@@ -51,7 +51,7 @@ export class Driver {
 
   async launch(script, { shape, ...options } = {}) {
     const name = await this.create(shape);
-    await this.feed(name, script, options);
+    await this.sendScript(name, script, options);
     return name;
   }
 

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { PassThrough, Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { probe } from '#src/runs/sandboxes/probe.js';
-import { EXIT_TERMINATED_UNFED, EXIT_UNFED, launchScript } from '#src/runs/sandboxes/script.js';
+import { EXIT_TERMINATED_UNLAUNCHED, EXIT_UNLAUNCHED, launchScript } from '#src/runs/sandboxes/script.js';
 import { Driver, newInstance, printed } from './engine-driver.js';
 import { eventually } from './eventually.js';
 
@@ -54,16 +54,16 @@ export async function engineSuite(t, { makeEngine, image, isolated = true, canno
     const half = launchScript('tag', new Map(), ['echo', 'launched']).text.slice(0, -4);
     await new Promise((resolve) => channel.input.write(half, resolve));
     channel.close();
-    t.has(await driver.stopped(name), { exitCode: EXIT_UNFED });
+    t.has(await driver.stopped(name), { exitCode: EXIT_UNLAUNCHED });
     t.same(await driver.batches(name), []);
-    t.same(await probe(engine, name), { is: 'unfed' });
+    t.same(await probe(engine, name), { is: 'unlaunched' });
   });
 
-  t.test('a sandbox that a probe found unfed can never launch', async (t) => {
+  t.test('a sandbox that a probe found unlaunched can never launch', async (t) => {
     const name = await driver.create();
-    t.same(await probe(engine, name), { is: 'unfed' });
-    t.equal((await driver.feed(name, 'echo launched')).tag, undefined);
-    t.has(await driver.stopped(name), { exitCode: EXIT_UNFED });
+    t.same(await probe(engine, name), { is: 'unlaunched' });
+    t.equal((await driver.sendScript(name, 'echo launched')).tag, undefined);
+    t.has(await driver.stopped(name), { exitCode: EXIT_UNLAUNCHED });
     t.same(await driver.batches(name), []);
   });
 
@@ -75,7 +75,7 @@ export async function engineSuite(t, { makeEngine, image, isolated = true, canno
       { name, role: 'reporter', running: true },
     );
     await engine.sandboxes.signal(name, 'SIGTERM');
-    t.has(await driver.stopped(name), { exitCode: EXIT_TERMINATED_UNFED });
+    t.has(await driver.stopped(name), { exitCode: EXIT_TERMINATED_UNLAUNCHED });
   });
 
   t.test('SIGTERM reaches the agent once, SIGKILL ends it, and a watcher is told', async (t) => {

@@ -53,7 +53,8 @@ export class InProcessServer {
     const file = join(this.folder, 'settings.yaml');
     writeFileSync(file, JSON.stringify(this.settings));
     const log = pino({ base: undefined }, { write: (line) => this.#lines.push(line.trimEnd()) });
-    this.#server = await startServer({ settings: loadSettings({ OZ_RUNTIME_CONFIG: file }), engine: this.engine, log });
+    const settings = loadSettings({ OZ_RUNTIME_CONFIG: file });
+    this.#server = await startServer({ settings, log, openEngine: () => this.engine });
   }
 
   async stop() {
@@ -63,10 +64,7 @@ export class InProcessServer {
     this.engine.dropConnections();
   }
 
-  /**
-   * Removes everything, and shows the server's log after a failure. A file calls this last rather than in a teardown,
-   * which would end tap's root test, so that several files can share one process and load the server only once.
-   */
+  /** Removes everything, and shows the server's log after a failure. */
   async close(passing) {
     if (!passing) console.error(this.#lines.slice(-60).join('\n'));
     await this.stop();

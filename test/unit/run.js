@@ -4,9 +4,10 @@
 // are shared out among a few processes, each of which runs its files one after another.
 import { execFile } from 'node:child_process';
 import { readdirSync } from 'node:fs';
+import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 
-const PROCESSES = 3;
+const PROCESSES = Math.min(availableParallelism(), 4);
 /** A "not ok" line with the block of YAML under it, or a skip. */
 const NOTABLE = /^( *)not ok .*\n(\1 {2}.*\n)*|^ *ok .* # SKIP.*\n/gm;
 

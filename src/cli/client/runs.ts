@@ -1,7 +1,7 @@
 import type { VerificationView } from '../../api/schemas/contract.js';
 import type { Run } from '../../api/schemas/run.js';
 import { CommandError } from '../exit.js';
-import { oneLine } from '../render/text.js';
+import { oneLine } from '../render/control-characters.js';
 import { call, type Query } from './api.js';
 
 export type RunDetail = Run & { executions: Run[]; children: string[] };

@@ -7,7 +7,7 @@ import { formatSize } from '../../config/quantities.js';
 import { DATABASE_FILE } from '../../db/data-folder.js';
 import { COPIED_AT } from '../../runs/lifecycle/launch-ledger.js';
 import { outputPath } from '../output-path.js';
-import { safeJson } from '../render/text.js';
+import { safeJson } from '../render/control-characters.js';
 
 /** The copy is made in one pass, since one made in several restarts at each write by the server and might never end. */
 const ALL_PAGES = 2 ** 31 - 1;

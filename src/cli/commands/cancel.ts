@@ -1,8 +1,8 @@
 import { call } from '../client/api.js';
 import { executionQuery, findRun, type RunDetail, type RunOptions, runPath } from '../client/runs.js';
 import { CommandError } from '../exit.js';
+import { safeJson } from '../render/control-characters.js';
 import { summary } from '../render/format.js';
-import { safeJson } from '../render/text.js';
 import { waitUntilFinished } from './wait.js';
 import { cancelForWorker } from './worker-calls.js';
 

@@ -3,9 +3,9 @@ import { formatSize } from '../../config/quantities.js';
 import { call, NO_TIMEOUT } from '../client/api.js';
 import { executionQuery, findRun, type RunOptions, runPath } from '../client/runs.js';
 import { EXIT } from '../exit.js';
+import { oneLine, safeJson } from '../render/control-characters.js';
 import { ago } from '../render/format.js';
-import { styled, table, tableWithHead } from '../render/screen.js';
-import { oneLine, safeJson } from '../render/text.js';
+import { styled, table, tableWithHead } from '../render/layout.js';
 
 function printTable(list: Checkpoint[]): void {
   const rows = list.map(({ id, at, trigger, reason, files, bytes, added, modified, deleted, omitted }) => {

@@ -2,7 +2,7 @@ import type { Document, RunContract } from '../../api/schemas/contract.js';
 import { call } from '../client/api.js';
 import { executionQuery, findRunWithContract, historyOf, type RunOptions, runPath } from '../client/runs.js';
 import { contractView } from '../render/contract-view.js';
-import { safeJson } from '../render/text.js';
+import { safeJson } from '../render/control-characters.js';
 
 export async function contract(runArg: string, options: RunOptions): Promise<void> {
   const run = await findRunWithContract(runArg, options);

@@ -3,8 +3,8 @@ import { call } from '../client/api.js';
 import { findRun, runPath } from '../client/runs.js';
 import { CommandError } from '../exit.js';
 import { documentRows } from '../render/contract-view.js';
-import { tableWithHead } from '../render/screen.js';
-import { plain, safeJson } from '../render/text.js';
+import { plain, safeJson } from '../render/control-characters.js';
+import { tableWithHead } from '../render/layout.js';
 
 interface Options {
   revision?: number;

@@ -4,7 +4,7 @@ import { pipeline } from 'node:stream/promises';
 import { NO_TIMEOUT, open, rethrowReadError } from '../client/api.js';
 import { findRun, type RunOptions, runPath } from '../client/runs.js';
 import { CommandError } from '../exit.js';
-import { safeJson } from '../render/text.js';
+import { safeJson } from '../render/control-characters.js';
 
 export async function download(runArg: string, id: number, options: RunOptions & { out?: string }): Promise<void> {
   const { out = '.', json } = options;

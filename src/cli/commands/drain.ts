@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Status } from '../../api/routes/server.js';
 import { call } from '../client/api.js';
 import { retryWhileUnreachable } from '../client/retry.js';
-import { safeJson } from '../render/text.js';
+import { safeJson } from '../render/control-characters.js';
 
 const POLL_MS = 500;
 

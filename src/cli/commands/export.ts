@@ -3,7 +3,7 @@ import type { Bundle } from '../../contracts/library/bundle.js';
 import { call } from '../client/api.js';
 import { choosePresets } from '../client/presets.js';
 import { outputPath } from '../output-path.js';
-import { safeJson } from '../render/text.js';
+import { safeJson } from '../render/control-characters.js';
 
 export async function exportLibrary(names: string[], options: { out?: string; json?: boolean }): Promise<void> {
   const { out = '.', json } = options;

@@ -8,8 +8,8 @@ import { visible } from '../../text/visible.js';
 import { call } from '../client/api.js';
 import { causeOf, send } from '../client/http.js';
 import { CommandError } from '../exit.js';
-import { styled } from '../render/screen.js';
-import { safeJson } from '../render/text.js';
+import { safeJson } from '../render/control-characters.js';
+import { styled } from '../render/layout.js';
 
 interface Options {
   examples?: boolean;

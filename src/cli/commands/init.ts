@@ -6,7 +6,7 @@ import { localServer } from '../../config/locations.js';
 import { localUrl, routeUrl, serverUrl } from '../client/find-server.js';
 import type { Variable } from '../convert-worker-config.js';
 import { CommandError } from '../exit.js';
-import { oneLine, safeJson } from '../render/text.js';
+import { oneLine, safeJson } from '../render/control-characters.js';
 
 interface Options {
   url?: string;

@@ -5,8 +5,8 @@ import { open, type Query, rethrowReadError } from '../client/api.js';
 import { retryWhileUnreachable } from '../client/retry.js';
 import { executionQuery, findRun, type RunOptions, runPath } from '../client/runs.js';
 import { CommandError } from '../exit.js';
-import { COLOURS } from '../render/screen.js';
-import { PlainStream } from '../render/text.js';
+import { PlainStream } from '../render/control-characters.js';
+import { COLOURS } from '../render/layout.js';
 
 type Options = RunOptions & { follow?: boolean; tail?: number; raw?: boolean };
 type Write = (piece: string | Buffer) => Promise<void>;

@@ -5,9 +5,9 @@ import { singular } from '../../text/presets.js';
 import { call } from '../client/api.js';
 import { findPreset, listPresets, presetPath, splitKind } from '../client/presets.js';
 import { CommandError } from '../exit.js';
+import { oneLine, safeJson } from '../render/control-characters.js';
 import { ago } from '../render/format.js';
-import { styled, table } from '../render/screen.js';
-import { oneLine, safeJson } from '../render/text.js';
+import { styled, table } from '../render/layout.js';
 
 interface Options {
   versions?: boolean;

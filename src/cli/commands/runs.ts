@@ -1,9 +1,9 @@
 import type { Run } from '../../api/schemas/run.js';
 import { call } from '../client/api.js';
 import type { RunPage } from '../client/runs.js';
+import { oneLine, safeJson } from '../render/control-characters.js';
 import { ago, runTime, statusOf, styledVerdict, styleOf } from '../render/format.js';
-import { styled, tableWithHead } from '../render/screen.js';
-import { oneLine, safeJson } from '../render/text.js';
+import { styled, tableWithHead } from '../render/layout.js';
 
 interface Options {
   state?: string;

@@ -2,8 +2,8 @@ import type { ShareView } from '../../api/schemas/library.js';
 import { shareJsonUrl } from '../../text/bundle-source.js';
 import { call, read } from '../client/api.js';
 import { choosePresets } from '../client/presets.js';
+import { oneLine, safeJson } from '../render/control-characters.js';
 import { ago } from '../render/format.js';
-import { oneLine, safeJson } from '../render/text.js';
 import { printTable } from './presets.js';
 
 export async function share(names: string[], { json }: { json?: boolean }): Promise<void> {

@@ -3,8 +3,8 @@ import type { RunContract } from '../../api/schemas/contract.js';
 import type { Event } from '../../api/schemas/run.js';
 import { call, read } from '../client/api.js';
 import { executionQuery, findRun, type RunOptions, runPath } from '../client/runs.js';
+import { plain, safeJson } from '../render/control-characters.js';
 import { runView } from '../render/run-view.js';
-import { plain, safeJson } from '../render/text.js';
 
 export async function show(runArg: string, options: RunOptions & { tail: number; prompt?: boolean }): Promise<void> {
   const run = await findRun(runArg, options);

@@ -1,9 +1,9 @@
 import type { TelemetryView } from '../../api/routes/telemetry.js';
 import { call } from '../client/api.js';
 import { findRun } from '../client/runs.js';
+import { oneLine, safeJson } from '../render/control-characters.js';
 import { styledVerdict } from '../render/format.js';
-import { styled, table, tableWithHead } from '../render/screen.js';
-import { oneLine, safeJson } from '../render/text.js';
+import { styled, table, tableWithHead } from '../render/layout.js';
 
 type Counts = TelemetryView['overall'];
 

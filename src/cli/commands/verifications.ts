@@ -10,7 +10,7 @@ import {
   runPath,
 } from '../client/runs.js';
 import { CommandError, EXIT } from '../exit.js';
-import { safeJson } from '../render/text.js';
+import { safeJson } from '../render/control-characters.js';
 import { verificationView } from '../render/verification-view.js';
 
 const DEFAULT_TAIL = 10;

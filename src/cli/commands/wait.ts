@@ -3,8 +3,8 @@ import { call } from '../client/api.js';
 import { retryWhileUnreachable } from '../client/retry.js';
 import { executionQuery, findRun, type RunDetail, type RunOptions, runPath } from '../client/runs.js';
 import { CommandError, EXIT } from '../exit.js';
+import { safeJson } from '../render/control-characters.js';
 import { succeeded, summary } from '../render/format.js';
-import { safeJson } from '../render/text.js';
 
 /** A stopping server ends a long poll at once, so polls need a pause between them. */
 const POLL_PAUSE_MS = 100;

@@ -8,7 +8,7 @@ import { parseReference } from '../../image-names/reference.js';
 import { mapImage } from '../../image-names/rules.js';
 import { launchScript, shellCommand } from '../../runs/sandboxes/script.js';
 import { limitsFor } from '../../runs/sandboxes/shapes.js';
-import { duration } from '../render/format.js';
+import { duration } from '../../text/duration.js';
 
 const TRIAL_MS = 60_000;
 

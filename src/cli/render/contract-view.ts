@@ -1,9 +1,9 @@
 import type { Document, RunContract, VerificationView } from '../../api/schemas/contract.js';
 import { describeHarness } from '../../text/contracts.js';
 import { duration } from '../../text/duration.js';
+import { oneLine } from './control-characters.js';
 import { ago, styledVerdict } from './format.js';
-import { type Fact, factRows, indented, listFacts, styled, table } from './screen.js';
-import { oneLine } from './text.js';
+import { type Fact, factRows, indented, listFacts, styled, table } from './layout.js';
 import { checkResult, describeTrigger, enforcement, handoffHeading } from './verification-view.js';
 
 type ContractDetail = RunContract & { verifications: VerificationView[]; documents: Document[] };

@@ -1,9 +1,7 @@
 import type { Run } from '../../api/schemas/run.js';
 import { duration } from '../../text/duration.js';
-import { type Style, styled } from './screen.js';
-import { oneLine } from './text.js';
-
-export { duration };
+import { oneLine } from './control-characters.js';
+import { type Style, styled } from './layout.js';
 
 const STOP_REASONS: Record<NonNullable<Run['stop_reason']>, string> = {
   cancel: 'it was cancelled',

@@ -5,9 +5,9 @@ import { formatSize } from '../../config/quantities.js';
 import { duration } from '../../text/duration.js';
 import type { RunDetail } from '../client/runs.js';
 import { blockReasons } from './contract-view.js';
+import { oneLine } from './control-characters.js';
 import { ago, endReason, runTime, statusOf, styleOf } from './format.js';
-import { type Fact, factRows, indented, listFacts, styled, table } from './screen.js';
-import { oneLine } from './text.js';
+import { type Fact, factRows, indented, listFacts, styled, table } from './layout.js';
 
 export interface RunFacts {
   run: RunDetail;

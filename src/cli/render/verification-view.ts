@@ -1,9 +1,9 @@
 import type { VerificationView } from '../../api/schemas/contract.js';
 import { shortDigest, TRIGGERS } from '../../text/contracts.js';
 import { duration } from '../../text/duration.js';
+import { oneLine } from './control-characters.js';
 import { ago, styledVerdict } from './format.js';
-import { indented, styled } from './screen.js';
-import { oneLine } from './text.js';
+import { indented, styled } from './layout.js';
 
 type Check = VerificationView['checks'][number];
 

@@ -5,7 +5,7 @@ import type { Core } from '../core.js';
 import { probe } from '../sandboxes/probe.js';
 import type { Reporters } from '../sandboxes/reporters.js';
 import type { Sandboxes } from '../sandboxes/sandboxes.js';
-import { EXIT_TERMINATED_UNFED } from '../sandboxes/script.js';
+import { EXIT_TERMINATED_UNLAUNCHED } from '../sandboxes/script.js';
 import type { Standbys } from '../sandboxes/standbys.js';
 import type { LaunchLedger } from './launch-ledger.js';
 import type { ExecutionRunners } from './runners.js';
@@ -121,7 +121,7 @@ function wasInterrupted(
     ({ exitCode, stoppedAt, disruption }) =>
       // A reporter that was evicted says nothing of other sandboxes.
       !disruption &&
-      exitCode === EXIT_TERMINATED_UNFED &&
+      exitCode === EXIT_TERMINATED_UNLAUNCHED &&
       agent.stoppedAt >= stoppedAt - spread &&
       agent.stoppedAt <= stoppedAt + SHUTDOWN_MS,
   );

@@ -1,5 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import type { Settings } from '../../config/settings.js';
+import { parseVolume } from '../../config/volumes.js';
 import { LaunchError } from '../../engine/errors.js';
 import type { Image } from '../../engine/images.js';
 import type { Shape } from '../../engine/sandboxes.js';
@@ -42,7 +43,7 @@ export class MergedFiles {
 
   /** Writing to a mounted path would change the operator's own file on the host. */
   #isMounted(path: string): boolean {
-    const targets = this.deps.settings.volumes.map((volume) => volume.split(':')[1]?.replace(/\/$/, ''));
+    const targets = this.deps.settings.volumes.map((volume) => parseVolume(volume).target.replace(/\/$/, ''));
     return targets.some((target) => `${path}/`.startsWith(`${target}/`));
   }
 

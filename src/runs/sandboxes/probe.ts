@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { backOff, within } from '../../async/timers.js';
 import type { Engine } from '../../engine/engine.js';
 import { EngineUnavailable } from '../../engine/errors.js';
-import { EXIT_TERMINATED_UNFED, EXIT_UNFED, LAUNCH_MARK, shellCommand } from './script.js';
+import { EXIT_TERMINATED_UNLAUNCHED, EXIT_UNLAUNCHED, LAUNCH_MARK, shellCommand } from './script.js';
 
 const CLAIM = shellCommand('claim.sh');
 /** How far into a log the mark is looked for. */
@@ -18,8 +18,8 @@ export interface Mark {
 
 export type Finding =
   | ({ is: 'launched' } & Mark)
-  /** It never launched, and now never can. */
-  | { is: 'unfed' }
+  /** It has not launched, and now never can. */
+  | { is: 'unlaunched' }
   /** Its shell never ran. */
   | { is: 'broken'; output: string }
   /** It stopped or vanished with no sign either way, so its execution must not run again. */
@@ -51,7 +51,7 @@ export async function probe(engine: Engine, name: string): Promise<Finding> {
   for (let attempt = 0; attempt < 5; attempt++) {
     const status = await engine.sandboxes.status(name);
     if (status.state === 'gone') return { is: 'unknown' };
-    if (status.state === 'unstarted') return { is: 'unfed' };
+    if (status.state === 'unstarted') return { is: 'unlaunched' };
     const exitCode = status.state === 'stopped' ? status.exitCode : undefined;
 
     const output = await firstOutput(engine, name);
@@ -62,14 +62,14 @@ export async function probe(engine: Engine, name: string): Promise<Finding> {
         : { is: 'launched', ...mark };
     }
     if (exitCode !== undefined) {
-      return { is: exitCode === EXIT_UNFED || exitCode === EXIT_TERMINATED_UNFED ? 'unfed' : 'unknown' };
+      return { is: exitCode === EXIT_UNLAUNCHED || exitCode === EXIT_TERMINATED_UNLAUNCHED ? 'unlaunched' : 'unknown' };
     }
 
     // An exec fails if the sandbox stops meanwhile, which the next attempt will see.
     const holder = await claim(engine, name).catch((error: unknown) => {
       if (error instanceof EngineUnavailable) throw error;
     });
-    if (holder === 'void') return { is: 'unfed' };
+    if (holder === 'void') return { is: 'unlaunched' };
     if (holder && /^\w+$/.test(holder)) return { is: 'launched', tag: holder, partial: false };
     await sleep(backOff(attempt, 100));
   }

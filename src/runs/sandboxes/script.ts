@@ -2,8 +2,8 @@ import { readFileSync } from 'node:fs';
 
 /** Starts the first line that a launched sandbox prints; the execution's tag follows. See docker/wait.sh. */
 export const LAUNCH_MARK = 'oz-runtime launched ';
-export const EXIT_UNFED = 213;
-export const EXIT_TERMINATED_UNFED = 214;
+export const EXIT_UNLAUNCHED = 213;
+export const EXIT_TERMINATED_UNLAUNCHED = 214;
 
 /** Names that dash, bash or busybox sets itself, guards or acts on, and those of docker/wait.sh. */
 const SHELL_OWNED =

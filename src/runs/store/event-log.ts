@@ -1,9 +1,9 @@
 import type { Logger } from 'pino';
-import { type Listener, Listeners } from '../../async/listeners.js';
 import type { Database } from '../../db/database.js';
 import type { EventDetails, EventType, NewEvent, RunEvent } from './events.js';
 import type { ExecutionRef } from './execution.js';
 
+type Listener = (event: RunEvent) => unknown;
 type Row = Omit<RunEvent, 'detail'> & { detail: string };
 
 const SELECT = 'SELECT events.*, run_id, execution_id FROM events JOIN executions USING (key)';
@@ -14,29 +14,26 @@ function fromRow(row: Row): RunEvent {
 
 /** Stores the events of executions, and tells listeners of them in order. A listener's failure is only logged. */
 export class EventLog {
-  readonly #onDurable: Listeners<RunEvent>;
-  readonly #onCommit: Listeners<RunEvent>;
+  readonly #durableListeners = new Set<Listener>();
+  readonly #commitListeners = new Set<Listener>();
 
   constructor(
     private readonly db: Database,
-    log: Logger,
-  ) {
-    const logFailure = (err: unknown): void => log.error({ err }, 'an event listener failed');
-    this.#onDurable = new Listeners(logFailure);
-    this.#onCommit = new Listeners(logFailure);
-  }
+    private readonly log: Logger,
+  ) {}
 
   /** Calls the listener with each event once it is on disk. Returns a function that ends the subscription. */
-  subscribe(listener: Listener<RunEvent>): () => void {
-    return this.#onDurable.add(listener);
+  subscribe(listener: Listener): () => void {
+    this.#durableListeners.add(listener);
+    return () => this.#durableListeners.delete(listener);
   }
 
   /**
    * Like `subscribe`, but does not wait for the disk, so a power cut may yet undo the event. This is only for the
    * scheduler, whose work waits for the disk before it has any effect outside the database.
    */
-  subscribeToCommits(listener: Listener<RunEvent>): () => void {
-    return this.#onCommit.add(listener);
+  subscribeToCommits(listener: Listener): void {
+    this.#commitListeners.add(listener);
   }
 
   /** Adds an event, as part of the open transaction if there is one. */
@@ -47,8 +44,8 @@ export class EventLog {
         .sql('INSERT INTO events (key, at, type, state, detail) VALUES (?, ?, ?, ?, ?)')
         .run(key, at, type, state, JSON.stringify(detail));
       const event = { id: Number(lastInsertRowid), key, run_id, execution_id, at, type, state, detail } as RunEvent;
-      db.afterCommit(() => this.#onCommit.notify(event));
-      db.afterDurable(() => this.#onDurable.notify(event));
+      db.afterCommit(() => this.#notify(this.#commitListeners, event));
+      db.afterDurable(() => this.#notify(this.#durableListeners, event));
     });
   }
 
@@ -68,5 +65,14 @@ export class EventLog {
 
   lastId(): number {
     return this.db.sql<{ id: number | null }>('SELECT max(id) AS id FROM events').get()?.id ?? 0;
+  }
+
+  #notify(listeners: Set<Listener>, event: RunEvent): void {
+    for (const listener of [...listeners]) {
+      // The promise catches a listener that throws as well as one that rejects.
+      new Promise((resolve) => resolve(listener(event))).catch((err: unknown) =>
+        this.log.error({ err }, 'an event listener failed'),
+      );
+    }
   }
 }

@@ -7,7 +7,7 @@ const STEPS = [
   'admit',
   'create',
   'assign',
-  'feed',
+  'send',
   'launched',
   'log',
   'signal',

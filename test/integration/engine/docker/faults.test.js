@@ -35,13 +35,13 @@ t.test("a sandbox is not taken for removed because someone else's removal is und
   t.has(await engine.sandboxes.status(name), { state: 'gone' });
 });
 
-t.test('a create whose reply is lost leaves a sandbox that is listed, unfed and removable', async (t) => {
+t.test('a create whose reply is lost leaves a sandbox that is listed, unlaunched and removable', async (t) => {
   const { proxy, driver, engine } = await start(t);
   proxy.on(/^POST \/containers\/create/, faults.loseReply, { times: 1 });
   const name = driver.newName();
   t.type(await failure(engine.sandboxes.create(name, driver.shape(), WAIT)), EngineUnavailable);
   t.same(await engine.sandboxes.list(), [{ name, role: 'agent', running: false }]);
-  t.same(await probe(engine, name), { is: 'unfed' });
+  t.same(await probe(engine, name), { is: 'unlaunched' });
   await engine.sandboxes.remove(name);
   t.same(await engine.sandboxes.list(), []);
 });
@@ -187,7 +187,7 @@ t.test('a feed that comes after a sandbox has exited starts nothing', async (t) 
   const late = await engine.sandboxes.attach(name).catch((error) => void t.has(error, { reason: 'container_start' }));
   await new Promise((resolve) => (late ? late.input.write('\necho launched\n', resolve) : resolve()));
   late?.close();
-  t.same([await engine.sandboxes.status(name), await probe(engine, name)], [status, { is: 'unfed' }]);
+  t.same([await engine.sandboxes.status(name), await probe(engine, name)], [status, { is: 'unlaunched' }]);
 });
 
 t.test('a terminal has its size, and one that is cut is not taken for an exit', async (t) => {

@@ -1,7 +1,7 @@
 /* eslint-disable no-control-regex -- they are what is looked for */
 import fc from 'fast-check';
 import t from 'tap';
-import { oneLine, plain, PlainStream, safeJson } from '#src/cli/render/text.js';
+import { oneLine, plain, PlainStream, safeJson } from '#src/cli/render/control-characters.js';
 import { duration } from '#src/text/duration.js';
 
 const CONTROL = /[\0-\x08\x0b-\x1f\x7f-\x9f\u202e]/;
