@@ -1,10 +1,10 @@
 import t from 'tap';
 import { finishTask } from '#src/demo/conversation.js';
 import { SHOP_FIX } from '#src/demo/sample-repository.js';
-import { Harness } from '../support/harness.js';
-import { realisticImages } from '../support/images.js';
-import { contentsOf } from '../support/leaks.js';
-import { shopForge, TurnTakingAgent } from '../support/turn-taking-agent.js';
+import { Harness } from '../../support/harness.js';
+import { realisticImages } from '../../support/images.js';
+import { contentsOf } from '../../support/leaks.js';
+import { shopForge, TurnTakingAgent } from '../../support/turn-taking-agent.js';
 
 const [h, images] = await Promise.all([Harness.start(t, { warp_poll_interval: '1s' }), realisticImages()]);
 const forge = await shopForge(t, h);
