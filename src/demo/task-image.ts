@@ -30,7 +30,7 @@ function realPathsOf(programs: string[]): Map<string, string> {
   );
 }
 
-function librariesOf(programs: string[]): string[] {
+export function librariesOf(programs: string[]): string[] {
   // ldd fails for a script or a static program, and still lists the libraries of the rest.
   const { stdout } = spawnSync('ldd', programs, { encoding: 'utf8' });
   return (stdout.match(/\/\S+(?= \(0x)/g) ?? []).map((path) => resolve(path));

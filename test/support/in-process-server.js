@@ -1,21 +1,20 @@
 import { once } from 'node:events';
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { request } from 'node:http';
+import { get } from 'node:http';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { PassThrough, Readable } from 'node:stream';
-import { json, text } from 'node:stream/consumers';
+import { text } from 'node:stream/consumers';
 import { pino } from 'pino';
 
 import { loadSettings } from '#src/config/settings.js';
 
-import { standInPayload } from '#src/demo/payload.js';
 import { StandInWarp } from '#src/demo/stand-in-warp.js';
 import { startServer } from '#src/server/server.js';
 import { MemoryEngine } from './memory-engine.js';
+import { ServerClient, TOKEN } from './server-client.js';
 
-const TOKEN = 'admin-token-for-tests';
 const IMAGES = { image: 'task:1', agentImage: 'agent:1' };
 const SETTINGS = {
   listen: '127.0.0.1:0',
@@ -32,9 +31,10 @@ export const AWAIT_ORDER = `${MAKE_FIFO}; cat "$HOME/fifo" >"$HOME/order" & wait
 
 /**
  * The real server in the test's own process, on the memory engine, with a stand-in Warp. The engine, Warp and the data
- * folder outlive `stop`, so `boot` starts a server that takes over. Methods that the Harness also has mean the same.
+ * folder outlive `stop`, so `boot` starts a server that takes over.
  */
-export class InProcessServer {
+export class InProcessServer extends ServerClient {
+  images = IMAGES;
   engine = new MemoryEngine({ images: Object.values(IMAGES) });
   #lines = [];
   #server;
@@ -55,6 +55,7 @@ export class InProcessServer {
     const log = pino({ base: undefined }, { write: (line) => this.#lines.push(line.trimEnd()) });
     const settings = loadSettings({ OZ_RUNTIME_CONFIG: file });
     this.#server = await startServer({ settings, log, openEngine: () => this.engine });
+    this.url = this.#server.url;
   }
 
   async stop() {
@@ -73,79 +74,15 @@ export class InProcessServer {
     rmSync(this.folder, { recursive: true });
   }
 
-  /** Uses node:http, because fetch would add a tenth of a second to each test file. */
-  async #open(method, path, body) {
-    const headers = { authorization: `Bearer ${TOKEN}`, ...(body && { 'content-type': 'application/json' }) };
-    const sent = request(this.#server.url + path, { method, headers }).end(JSON.stringify(body));
-    const [response] = await once(sent, 'response');
-    return response;
-  }
-
-  /** Gives `{ status, body }`, with the body parsed if it is JSON. */
-  async request(method, path, { body } = {}) {
-    const response = await this.#open(method, path, body);
-    const read = response.headers['content-type']?.includes('json') ? json : text;
-    return { status: response.statusCode, body: await read(response) };
-  }
-
-  async get(path) {
-    const { status, body } = await this.request('GET', path);
-    if (status !== 200) throw new Error(`GET ${path} answered ${status}: ${JSON.stringify(body)}`);
-    return body;
-  }
-
-  /** A raw payload for the stand-in agent. The options are `standInPayload`'s, and `extra` overrides fields. */
-  payload({ extra, ...options } = {}) {
-    return { ...standInPayload({ warpUrl: this.warp.url, ...IMAGES, ...options }), ...extra };
-  }
-
-  /** Sends a payload, and gives its run's id. */
-  async send(payload) {
-    const { status, body } = await this.request('POST', '/oz/dispatch', { body: payload });
-    if (status !== 202) throw new Error(`The dispatch answered ${status}: ${JSON.stringify(body)}`);
-    return body.run_id;
-  }
-
-  dispatch(options) {
-    return this.send(this.payload(options));
-  }
-
-  cancel(run_id, body) {
-    return this.request('POST', '/oz/cancel', { body: { run_id, ...body } });
-  }
-
-  show(id) {
-    return this.get(`/v1/runs/${id}`);
-  }
-
-  logs(id) {
-    return this.get(`/v1/runs/${id}/logs`);
-  }
-
-  async finished(id, executionId) {
-    const run = await this.get(`/v1/runs/${id}?wait=20s${executionId ? `&execution_id=${executionId}` : ''}`);
-    if (run.state !== 'finished') throw new Error(`The run is still ${run.state}.`);
-    return run;
-  }
-
-  /** Dispatches, and gives the finished run. */
-  async run(options) {
-    return this.finished(await this.dispatch(options));
-  }
-
   /** How often a run's agent has started. */
   starts(id) {
     return this.warp.received('started', id).length;
   }
 
-  /** The bodies of the reports that Warp took for a run. */
-  reports(id) {
-    return this.warp.received('report-shutdown', id).map(({ body }) => JSON.parse(body));
-  }
-
   /** Resolves to an execution's first event of one type, whether it is past or still to come. */
   async event(id, type, executionId = '1') {
-    const response = await this.#open('GET', '/v1/events?after=0');
+    const headers = { authorization: `Bearer ${TOKEN}` };
+    const [response] = await once(get(`${this.url}/v1/events?after=0`, { headers }), 'response');
     try {
       for await (const line of createInterface(response)) {
         const event = line.startsWith('data: ') && JSON.parse(line.slice('data: '.length));

@@ -51,7 +51,7 @@ export async function offlineApp(t, written = {}, engine = {}) {
   return {
     app,
     db,
-    runtime: runs,
+    runs,
     contracts,
     foundation,
     folder,

@@ -4,7 +4,7 @@ import { fixture } from '../../support/fixtures.js';
 import { offlineApp } from '../../support/offline-app.js';
 import { inspect, launch, region, sees, signedIn } from './browser.js';
 
-const [{ app, db, runtime, contracts, dispatch }, browser] = await Promise.all([offlineApp(t), launch(t)]);
+const [{ app, db, runs, contracts, dispatch }, browser] = await Promise.all([offlineApp(t), launch(t)]);
 const url = await app.listen({ host: '127.0.0.1', port: 0 });
 const legend = (page, title) => region(page, title).getByRole('definition').allInnerTexts();
 
@@ -23,7 +23,7 @@ await t.test('the telemetry page adds up the days of the chosen range, by rule a
     'blocks.read_only',
     'blocks.read_only',
   ])
-    contracts.telemetry.count(name, runtime.executions.find(run_id).key);
+    contracts.telemetry.count(name, runs.executions.find(run_id).key);
   const today = Math.floor(Date.now() / 86_400_000);
   for (const [ago, passes] of [
     [3, 2],

@@ -1,6 +1,6 @@
-import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { librariesOf } from '#src/demo/task-image.js';
 import { eventually } from '../../support/eventually.js';
 import { CONTRACT, HookedAgent } from '../../support/hooked-agent.js';
 import { image } from '../../support/images.js';
@@ -18,8 +18,7 @@ const beside = (name) => readFileSync(new URL(name, import.meta.url), 'utf8');
 
 /** Busybox, with this machine's bash, script(1) and C library. Claude Code will not skip its permission prompts as root. */
 export function taskImage(name = 'clients', more = {}) {
-  const libraries = execFileSync('ldd', [...PROGRAMS, join(MODULES, DIALECTS.claude.program)], { encoding: 'utf8' });
-  const paths = [...PROGRAMS, ...libraries.match(/\/\S+(?= \(0x)/g)];
+  const paths = [...PROGRAMS, ...librariesOf([...PROGRAMS, join(MODULES, DIALECTS.claude.program)])];
   const files = {
     ...Object.fromEntries(paths.map((path) => [path.slice(1), readFileSync(path)])),
     'opt/client.sh': beside('client.sh'),

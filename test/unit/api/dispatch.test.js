@@ -3,7 +3,7 @@ import { buildServices } from '#src/server/services.js';
 import { fixture } from '../../support/fixtures.js';
 import { offlineApp } from '../../support/offline-app.js';
 
-const { db, runtime, request, dispatch } = await offlineApp(t);
+const { db, runs, request, dispatch } = await offlineApp(t);
 const SECRET = 'do-not-echo-this';
 const raw = (changes) => ({ ...fixture('raw'), ...changes });
 const stock = (changes) => ({ run: { ...fixture('stock').run, ...changes } });
@@ -60,7 +60,7 @@ await t.test('a bad body gets a 400 that names the field of the shape that was m
     t.notMatch(response.text, SECRET);
   }
   t.match(await dispatch(raw({ task: { title: 'x'.repeat(2 ** 23) } })), { status: 413, body: { detail: /8 MiB/ } });
-  t.equal(runtime.executions.count('queued'), 0);
+  t.equal(runs.executions.count('queued'), 0);
 });
 
 await t.test("what Go and Python leave empty is accepted, and so is what we don't know", async (t) => {
@@ -113,7 +113,7 @@ await t.test('a prompt of any length is masked, and a repeat does not replace it
 
 await t.test('a long prompt is kept even if its run is over at once', async (t) => {
   const idle = await offlineApp(t);
-  const { events, secretStore } = idle.runtime;
+  const { events, secretStore } = idle.runs;
   events.subscribeToCommits(({ key }) => secretStore.erase(key));
   const prompt = 'Fix it.\n'.repeat(10_000);
   await idle.dispatch(raw({ run_id: 'brief', task: { task_definition: { prompt } } }));
@@ -121,17 +121,17 @@ await t.test('a long prompt is kept even if its run is over at once', async (t) 
 });
 
 await t.test('a prompt that version 0.1 encrypted with the secrets is masked and kept after an upgrade', async (t) => {
-  const { db, dispatch, foundation, runtime } = await offlineApp(t);
+  const { db, dispatch, foundation, runs } = await offlineApp(t);
   const prompts = { short: `Use ${SECRET}.\nThen stop.`, empty: '' };
   for (const [run_id, prompt] of Object.entries(prompts)) {
     await dispatch(raw({ run_id, env: { KEY: SECRET } }));
-    const { key } = runtime.executions.find(run_id);
-    const sealed = foundation.cipher.encrypt(`${JSON.stringify(runtime.secretStore.find(key))}\n${prompt}`);
+    const { key } = runs.executions.find(run_id);
+    const sealed = foundation.cipher.encrypt(`${JSON.stringify(runs.secretStore.find(key))}\n${prompt}`);
     db.sql('UPDATE secrets SET sealed = ? WHERE key = ?').run(sealed, key);
     db.sql('DELETE FROM prompts WHERE key = ?').run(key);
   }
 
-  const { runs, stop } = await buildServices(foundation, [], () => '');
+  const { stop } = await buildServices(foundation, [], () => '');
   await stop();
   const [short, empty] = ['short', 'empty'].map((id) => runs.executions.find(id).key);
   t.hasStrict(Object.fromEntries(runs.secretStore.find(short).env), { KEY: SECRET }, 'its secrets still open');

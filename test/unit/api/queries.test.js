@@ -9,13 +9,13 @@ const tokens = ['dispatch', 'metrics', 'read', 'admin'].map((scope) => ({
   scope,
   token: `${scope}-token`,
 }));
-const { app, db, runtime, request, dispatch } = await offlineApp(t, { tokens });
+const { app, db, runs, request, dispatch } = await offlineApp(t, { tokens });
 const get = async (path) => (await request('GET', path)).body;
 const ids = async (query) => (await get(`/v1/runs?${query}`)).runs.map(({ run_id }) => run_id).join(' ');
 const send = (run_id, title, more) =>
   dispatch({ ...fixture('raw'), run_id, task: { title, owner: { Type: 'USER', Id: run_id.length } }, ...more });
 const finish = (id, outcome) =>
-  runtime.executions.update(runtime.executions.find(id), { state: 'finished', outcome }, { type: 'finished' });
+  runs.executions.update(runs.executions.find(id), { state: 'finished', outcome }, { type: 'finished' });
 
 await send('a', 'Fix the "flaky" checkout test', { worker_id: 'east' });
 await send('bb', 'Überprüfung: 100% done');
@@ -91,7 +91,7 @@ await t.test('a secret quoted in the title, prompt or metadata is masked', async
   await send('quoting', '', { task, env: { ...env, WARP_METADATA_NOTE: env.GITHUB_ACCESS_TOKEN } });
   t.hasStrict(await get('/v1/runs/quoting'), { title: 'Use ***', metadata: { note: '***' } });
   t.strictSame(await get('/v1/runs/quoting/prompt'), { prompt: 'With ***' });
-  runtime.secretStore.erase(runtime.executions.find('quoting').key);
+  runs.secretStore.erase(runs.executions.find('quoting').key);
   t.strictSame(
     await get('/v1/runs/quoting/prompt'),
     { prompt: 'With ***' },

@@ -11,15 +11,15 @@ function accept({ executions }, run_id) {
 }
 
 await t.test('each start and ending is counted once, in every range, and outlives its execution', async (t) => {
-  const { db, runtime, request } = await offlineApp(t);
-  const { executions } = runtime;
+  const { db, runs, request } = await offlineApp(t);
+  const { executions } = runs;
   t.match((await request('GET', '/v1/statistics')).body, { range: '24h', total: { starts: 0, start_p50_ms: null } });
-  const started = accept(runtime, 'started');
+  const started = accept(runs, 'started');
   t.equal(db.sql('SELECT * FROM statistics').all().length, 0, 'accepting writes nothing');
   executions.update(started, { state: 'running' });
   executions.end(executions.get(started.key), { outcome: 'failed', exit_code: 1, failure: null });
   executions.update(executions.get(started.key), { state: 'finished', outcome: 'failed' });
-  executions.requestStop(accept(runtime, 'cancelled').key, 'cancel');
+  executions.requestStop(accept(runs, 'cancelled').key, 'cancel');
   await db.commit(() => db.sql('DELETE FROM executions').run());
 
   for (const range of RANGES) {

@@ -4,8 +4,8 @@ import { offlineApp } from '../../support/offline-app.js';
 
 async function start(t) {
   const unschedulable = [];
-  const { runtime, dispatch } = await offlineApp(t, {}, { capacity: { unschedulable: () => unschedulable } });
-  const { executions, capacityWaiters } = runtime;
+  const { runs, dispatch } = await offlineApp(t, {}, { capacity: { unschedulable: () => unschedulable } });
+  const { executions, capacityWaiters } = runs;
   const add = async (run_id, instance_shape, state) => {
     await dispatch({ ...fixture('raw'), run_id, instance_shape });
     if (state) executions.update(executions.find(run_id), { state });

@@ -3,18 +3,18 @@ import { applyRetention } from '#src/runs/store/retention.js';
 import { fixture } from '../../support/fixtures.js';
 import { offlineApp } from '../../support/offline-app.js';
 
-const { db, runtime, request, dispatch } = await offlineApp(t, { log_limit: '8KiB' });
+const { db, runs, request, dispatch } = await offlineApp(t, { log_limit: '8KiB' });
 const lines = (from, to) => Array.from({ length: to - from }, (_, index) => `line ${from + index} €\n`).join('');
 
 async function logged(run_id, ...batches) {
   await dispatch({ ...fixture('raw'), run_id });
-  const execution = runtime.executions.find(run_id);
-  for (const batch of batches) runtime.logs.append(execution.key, Buffer.from(batch), Buffer.alloc(0));
+  const execution = runs.executions.find(run_id);
+  for (const batch of batches) runs.logs.append(execution.key, Buffer.from(batch), Buffer.alloc(0));
   return execution;
 }
 const read = async (id, query = '', headers) =>
   (await request('GET', `/v1/runs/${id}/logs?${query}`, { headers })).text;
-const finish = (execution) => runtime.executions.update(execution, { state: 'finished' }, { type: 'finished' });
+const finish = (execution) => runs.executions.update(execution, { state: 'finished' }, { type: 'finished' });
 
 await t.test('a log over the cap keeps whole lines of its head and tail, and says what was dropped', async (t) => {
   const all = lines(0, 5000);
@@ -23,7 +23,7 @@ await t.test('a log over the cap keeps whole lines of its head and tail, and say
   t.ok(all.startsWith(head) && head.endsWith('\n') && Buffer.byteLength(head) > 3000);
   t.ok(all.endsWith(tail) && tail.startsWith('line ') && Buffer.byteLength(tail) > 3000);
   t.equal(Buffer.byteLength(head + tail) + Number(dropped), Buffer.byteLength(all));
-  t.ok(runtime.logs.state(key).stored <= 8192);
+  t.ok(runs.logs.state(key).stored <= 8192);
 });
 
 await t.test('tail counts lines across chunks', async (t) => {
@@ -38,7 +38,7 @@ await t.test('follow ends when the execution is finished', async (t) => {
   const execution = await logged('live', 'one\n');
   const following = read('live', 'follow=true');
   await new Promise((resolve) => setTimeout(resolve, 50));
-  runtime.logs.append(execution.key, Buffer.from('two\n'), Buffer.alloc(0));
+  runs.logs.append(execution.key, Buffer.from('two\n'), Buffer.alloc(0));
   finish(execution);
   t.equal(await following, 'one\ntwo\n');
 });
@@ -54,7 +54,7 @@ await t.test('events resume after any id, and text cannot forge a field', async 
 });
 
 await t.test('retention drops finished logs over the total, then old executions, and nothing unfinished', async (t) => {
-  const apply = (settings) => applyRetention({ db, logs: runtime.logs, settings }, new AbortController().signal);
+  const apply = (settings) => applyRetention({ db, logs: runs.logs, settings }, new AbortController().signal);
   await apply({ retention: Infinity, log_total_limit: 1 });
   t.match(await read('live'), /^\[oz-runtime: 8 bytes of output were dropped/);
   t.match(await read('tail'), /^line 0/);
@@ -66,5 +66,5 @@ await t.test('retention drops finished logs over the total, then old executions,
   );
   const count = (table) => db.sql(`SELECT count(DISTINCT key) AS count FROM ${table}`).get().count;
   t.strictSame(['events', 'logs', 'log_chunks', 'secrets'].map(count), [2, 2, 2, 2]);
-  t.equal(runtime.logs.totalBytes(), db.sql('SELECT sum(length(bytes)) AS sum FROM log_chunks').get().sum);
+  t.equal(runs.logs.totalBytes(), db.sql('SELECT sum(length(bytes)) AS sum FROM log_chunks').get().sum);
 });

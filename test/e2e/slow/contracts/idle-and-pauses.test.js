@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import t from 'tap';
+import { turnTaking } from '#src/demo/conversation.js';
 import { Harness } from '../../../support/harness.js';
 import { CONTRACT, finishTask } from '../../../support/hooked-agent.js';
 import { TurnTakingAgent } from '../../../support/turn-taking-agent.js';
@@ -45,7 +46,7 @@ t.test('with no hooks, the checks at the end of a turn do not use up the idle wi
   const agent = await TurnTakingAgent.start(t, h, {
     contract: { ...CONTRACT, criteria: [], verifier: { checks } },
     idleOnComplete: '1s',
-    script: 'unset WARP_HOOK_DIRS; take_turns /agent/opt/stand-in/session.js',
+    script: `unset WARP_HOOK_DIRS; ${turnTaking({ inContainer: true })}`,
   });
   await agent.stop('Done.');
   t.match((await agent.next()).output, /"slow" failed/, 'the follow-up finds the agent alive');
