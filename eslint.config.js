@@ -37,6 +37,15 @@ const ONLY_TYPES = {
   message: 'The console is a client of the API, and takes only types from the server.',
 };
 
+const PLAIN_SYNTAX = [
+  {
+    selector: ':not(ExpressionStatement, ForStatement, ArrowFunctionExpression) > AssignmentExpression',
+    message: 'Give an assignment a statement of its own.',
+  },
+  { selector: "ReturnStatement > UnaryExpression[operator='void']", message: 'Make the call first, and then return.' },
+  { selector: 'TSImportType', message: 'Use `import type`, which the rules about layers can check.' },
+];
+
 function restrictImports(files, folder, ...patterns) {
   const layer = LAYERS.findIndex((folders) => folders.includes(folder));
   const notBelow = LAYERS.slice(0, layer + 1)
@@ -45,7 +54,16 @@ function restrictImports(files, folder, ...patterns) {
   if (notBelow.length > 0) {
     patterns.push({ regex: importFrom(notBelow), message: `src/${folder} may import only from the layers below it.` });
   }
-  return { files: [files], rules: { 'no-restricted-imports': ['error', { patterns }] } };
+  // no-restricted-imports does not see `import()`.
+  const dynamic = patterns.map(({ regex, message }) => ({
+    selector: `ImportExpression[source.value=/${regex.replaceAll('/', '\\x2F')}/]`,
+    message,
+  }));
+  const rules = {
+    'no-restricted-imports': ['error', { patterns }],
+    'no-restricted-syntax': ['error', ...PLAIN_SYNTAX, ...dynamic],
+  };
+  return { files: [files], rules };
 }
 
 export default defineConfig(
@@ -64,17 +82,6 @@ export default defineConfig(
       'no-nested-ternary': 'error',
       'no-multi-assign': 'error',
       'no-sequences': ['error', { allowInParentheses: false }],
-      'no-restricted-syntax': [
-        'error',
-        {
-          selector: ':not(ExpressionStatement, ForStatement, ArrowFunctionExpression) > AssignmentExpression',
-          message: 'Give an assignment a statement of its own.',
-        },
-        {
-          selector: "ReturnStatement > UnaryExpression[operator='void']",
-          message: 'Make the call first, and then return.',
-        },
-      ],
     },
   },
   LAYERS.flat().map((folder) => restrictImports(`src/${folder}/**`, folder, ONLY_THE_WIRING, ONLY_DOCKER)),

@@ -1,7 +1,7 @@
 import type { FastifyPluginCallbackTypebox } from '@fastify/type-provider-typebox';
 import { Type } from 'typebox';
 import type { Checkpoints } from '../contracts/checkpoints.js';
-import type { GateTasks } from '../contracts/gate/gate-tasks.js';
+import type { GateLoops } from '../contracts/gate/gate-loops.js';
 import type { Importer } from '../contracts/library/importer.js';
 import type { Shares } from '../contracts/library/shares.js';
 import type { ContractStores } from '../contracts/stores.js';
@@ -33,7 +33,7 @@ export interface Context
   standbys: Standbys;
   ledger: LaunchLedger;
   workspaces: Workspaces;
-  gateTasks: GateTasks;
+  gateLoops: GateLoops;
   verdicts: Verdicts;
   checkpoints: Checkpoints;
   checkpointStore: CheckpointStore;

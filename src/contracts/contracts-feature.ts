@@ -9,8 +9,8 @@ import type { Dispatch } from '../warp/dispatch.js';
 import type { Contract } from './contract.js';
 import type { Enforcer } from './enforcer.js';
 import { gateFiles, WARP_HOOK_FOLDER } from './gate/files.js';
+import type { GateLoops } from './gate/gate-loops.js';
 import type { GateStore } from './gate/gate-store.js';
-import type { GateTasks } from './gate/gate-tasks.js';
 import { idleSince } from './gate/machine/idle.js';
 import { initialState } from './gate/machine/state.js';
 import { networkRules } from './network/allow-list.js';
@@ -20,7 +20,7 @@ import type { ContractStores } from './stores.js';
 interface Dependencies extends Pick<ContractStores, 'runs' | 'executionContracts'> {
   selector: ContractSelector;
   gateStore: GateStore;
-  gateTasks: GateTasks;
+  gateLoops: GateLoops;
   enforcers: Enforcer[];
   settings: Pick<Settings, 'hook_deadline' | 'run_timeout' | 'warp_poll_interval'>;
 }
@@ -34,17 +34,17 @@ export class ContractsFeature implements Feature {
   }
 
   start(): void {
-    const { executionContracts, gateTasks, runs } = this.deps;
-    const startTask = ({ key, state }: Pick<Execution, 'key' | 'state'>): void =>
-      state === 'running' ? gateTasks.serveHooks(key) : gateTasks.verifyAfterExit(key);
-    executionContracts.unsettled().forEach(startTask);
+    const { executionContracts, gateLoops, runs } = this.deps;
+    const startLoop = ({ key, state }: Pick<Execution, 'key' | 'state'>): void =>
+      state === 'running' ? gateLoops.serveHooks(key) : gateLoops.verifyAfterExit(key);
+    executionContracts.unsettled().forEach(startLoop);
     runs.events.subscribe((event) => {
-      if ((event.type === 'launched' || event.type === 'ended') && executionContracts.has(event.key)) startTask(event);
+      if ((event.type === 'launched' || event.type === 'ended') && executionContracts.has(event.key)) startLoop(event);
     });
   }
 
   stop(): void {
-    this.deps.gateTasks.stop();
+    this.deps.gateLoops.stop();
   }
 
   beforeAccept(dispatch: Dispatch): OnAccept {
@@ -85,7 +85,7 @@ export class ContractsFeature implements Feature {
   }
 
   afterPoll(execution: Execution, run: WarpRun): void {
-    if (execution.verdict) this.deps.gateTasks.actOnPoll(execution, run);
+    if (execution.verdict) this.deps.gateLoops.actOnPoll(execution, run);
   }
 
   isBusy(execution: Execution): boolean {

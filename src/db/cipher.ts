@@ -17,7 +17,8 @@ const TAG = 16;
 
 /** Encrypts with AES-256-GCM. An encrypted value is its nonce, its ciphertext and its tag, in that order. */
 export class Cipher {
-  readonly fingerprint: string;
+  /** Identifies the key without revealing it. */
+  readonly keyId: string;
   readonly #key: KeyObject;
   readonly #namingKey: KeyObject;
 
@@ -25,7 +26,7 @@ export class Cipher {
     const derive = (purpose: string): Buffer => Buffer.from(hkdfSync('sha256', secret, '', purpose, 32));
     this.#key = createSecretKey(derive('seal'));
     this.#namingKey = createSecretKey(derive('naming'));
-    this.fingerprint = derive('fingerprint').toString('hex', 0, 8);
+    this.keyId = derive('fingerprint').toString('hex', 0, 8);
   }
 
   encrypt(content: string | Buffer): Buffer {
@@ -56,7 +57,7 @@ export class Cipher {
 export function loadCipher(db: Database, keyFile: string, forgetSecrets = false): Cipher {
   const meta = new Meta(db);
   const present = existsSync(keyFile) ? new Cipher(keptSecret(keyFile)) : undefined;
-  if (present && present.fingerprint === meta.get('key_fingerprint')) return present;
+  if (present && present.keyId === meta.get('key_fingerprint')) return present;
 
   if (!forgetSecrets && db.sql('SELECT 1 FROM secrets LIMIT 1').get()) {
     throw new Error(
@@ -69,7 +70,7 @@ export function loadCipher(db: Database, keyFile: string, forgetSecrets = false)
   db.transaction(() => {
     db.sql('DELETE FROM secrets').run();
     db.sql('UPDATE logs SET checkpoint = NULL WHERE checkpoint IS NOT NULL').run();
-    meta.set('key_fingerprint', cipher.fingerprint);
+    meta.set('key_fingerprint', cipher.keyId);
   });
   return cipher;
 }

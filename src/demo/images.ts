@@ -78,12 +78,3 @@ export async function buildImage(
 export function buildAgentImage(name: string): Promise<string> {
   return buildImage(name, { files: agentFiles(), changes: ['USER agent'] });
 }
-
-/** A task image of busybox alone, and the /agent sidecar, under a name prefix. */
-export async function buildStandInImages(prefix: string): Promise<{ image: string; agentImage: string }> {
-  const [image, agentImage] = await Promise.all([
-    buildImage(`${prefix}/task:latest`),
-    buildAgentImage(`${prefix}/agent:latest`),
-  ]);
-  return { image, agentImage };
-}

@@ -38,7 +38,8 @@ export async function populate(context: DemoContext): Promise<void> {
 
   await send({
     title: 'Move order totals to integer cents',
-    prompt: 'Order totals are floats and drift by a cent.\n\nStore them as integer cents, and keep the suite green.',
+    prompt:
+      'ProxyConfig totals are floats and drift by a cent.\n\nStore them as integer cents, and keep the suite green.',
     script: standInFile('busy-agent.sh').toString(),
   });
   const { capacity } = await callApi<Status>(context, '/v1/status');

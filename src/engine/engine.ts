@@ -13,6 +13,8 @@ export interface EngineOptions {
   log: Logger;
 }
 
+export type Warning = [problem: string, fix: string];
+
 export interface EngineFacts {
   /** The product, its version and its address, for display. */
   description: string;
@@ -22,8 +24,8 @@ export interface EngineFacts {
   storagePath?: string;
   /** The Oz CLI, on an engine that has no images to find it in. */
   cli?: string;
-  /** Limits that this engine cannot enforce. The last sentence of each is its fix. */
-  warnings: string[];
+  /** What the settings ask for and this engine cannot give. */
+  warnings: Warning[];
   /** Whether agents go on running when the engine restarts. */
   liveRestore: boolean;
 }

@@ -3,7 +3,7 @@ import { lookup, Resolver } from 'node:dns/promises';
 import { isIP, type LookupFunction, type Socket } from 'node:net';
 import { type PrepareRequestFunctionOpts, type PrepareRequestFunctionResult, RequestError, Server } from 'proxy-chain';
 import { canonicalHost, forbidding, isAllowed, isExcepted, type Target } from './hosts.js';
-import type { Blocks, Grant, Order, Upstream } from './protocol.js';
+import type { Blocks, Grant, ProxyConfig, Upstream } from './protocol.js';
 
 /** Runs share the proxy, so none may use up its descriptors. */
 const CONNECTIONS_EACH = 512;
@@ -43,7 +43,7 @@ export class AllowListProxy {
   }
 
   /** Applies an order, ends the connections of sandboxes that it omits, and returns what was blocked since the last. */
-  apply({ grants, blockedRanges, upstream }: Order): Blocks[] {
+  apply({ grants, blockedRanges, upstream }: ProxyConfig): Blocks[] {
     const before = this.#grants;
     this.#grants = new Map(grants.map((grant) => [grant.address, grant]));
     this.#isForbidden = forbidding(blockedRanges);

@@ -6,7 +6,7 @@ import { type AddressInfo, connect, createServer, type Server, type Socket } fro
 import pRetry from 'p-retry';
 import split from 'split2';
 import { AllowListProxy } from './allow-list-proxy.js';
-import { CANARY_PORT, type Order, PROXY_PORT, type Reply } from './protocol.js';
+import { CANARY_PORT, PROXY_PORT, type ProxyConfig, type Reply } from './protocol.js';
 
 /** An abstract socket, which only this container's own network namespace has. */
 const CONTROL = '\0oz-runtime-proxy';
@@ -43,7 +43,7 @@ async function serve(): Promise<void> {
     const orders = socket.on('error', () => socket.destroy()).pipe(split(JSON.parse));
     // A runtime that was killed may have left half a line.
     orders.on('error', () => socket.destroy());
-    orders.on('data', (order: Order) => {
+    orders.on('data', (order: ProxyConfig) => {
       const reply: Reply = { digest, blocks: proxy.apply(order) };
       socket.write(`${JSON.stringify(reply)}\n`);
     });

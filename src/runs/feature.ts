@@ -15,7 +15,8 @@ import type { Executions } from './store/executions.js';
 export interface Feature extends Partial<LifecycleHooks> {
   /** Subscribes to events, and takes up what the last process left unfinished. No execution has moved yet. */
   start?(): void;
-  stop?(): void;
+  /** The database stays open until this resolves. */
+  stop?(): void | Promise<void>;
 }
 
 /** All that a feature may ask of the core. */
@@ -27,7 +28,7 @@ export interface RunServices {
       event?: NewEvent,
     ): boolean;
   };
-  events: Pick<EventLog, 'subscribe' | 'detailsOf'>;
+  events: Pick<EventLog, 'subscribe' | 'after' | 'lastId' | 'detailsOf'>;
   secretStore: Pick<SecretStore, 'has' | 'credentials' | 'masker'>;
   workspaces: Pick<Workspaces, 'hold' | 'releaseAt' | 'heldUntil' | 'enter' | 'expire'>;
   images: Pick<Images, 'resolve'>;

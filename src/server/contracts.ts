@@ -2,8 +2,8 @@ import { Checkpoints } from '../contracts/checkpoints.js';
 import { ContractsFeature } from '../contracts/contracts-feature.js';
 import { Documents } from '../contracts/documents.js';
 import { ExecutionContracts } from '../contracts/execution-contracts.js';
+import { GateLoops } from '../contracts/gate/gate-loops.js';
 import { GateStore } from '../contracts/gate/gate-store.js';
-import { GateTasks } from '../contracts/gate/gate-tasks.js';
 import { Gate } from '../contracts/gate/gate.js';
 import { HookHandler } from '../contracts/gate/hook-handler.js';
 import { Summaries } from '../contracts/gate/summaries.js';
@@ -21,7 +21,7 @@ import { Verdicts } from '../contracts/verification/verdicts.js';
 import { Verifications } from '../contracts/verification/verifications.js';
 import { Verifier } from '../contracts/verification/verifier.js';
 import type { Foundation } from '../runs/core.js';
-import type { RunServices } from '../runs/feature.js';
+import type { Feature, RunServices } from '../runs/feature.js';
 import { CheckpointStore } from '../workspaces/checkpoints/store.js';
 
 /** Builds the parts of src/contracts. They reach the core only through `runs`. */
@@ -63,6 +63,8 @@ export function buildContracts(foundation: Foundation, runs: RunServices, public
   };
   const verifier = new Verifier(judging);
   const gate = new Gate({ ...judging, verifier });
-  const gateTasks = new GateTasks({ ...judging, verifier, gate, hookHandler: new HookHandler({ ...judging, gate }) });
-  return { ...judging, egress, gateTasks, feature: new ContractsFeature({ ...judging, gateTasks }) };
+  const gateLoops = new GateLoops({ ...judging, verifier, gate, hookHandler: new HookHandler({ ...judging, gate }) });
+  const features: Feature[] = [new ContractsFeature({ ...judging, gateLoops }), checkpoints];
+  if (egress) features.push(egress);
+  return { ...judging, gateLoops, features };
 }

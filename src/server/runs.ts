@@ -39,15 +39,16 @@ export type Runs = ReturnType<typeof buildRuns>;
 export function buildRuns(foundation: Foundation, hooks: LifecycleHooks) {
   const { cipher, db, engine, log, settings } = foundation;
   const events = new EventLog(db, log);
+  const prompts = new Prompts(db);
   const core: Core = {
     ...foundation,
     hooks,
     events,
     executions: new Executions(db, events, hooks),
     history: new History(foundation),
-    prompts: new Prompts(db),
+    prompts,
     logs: new LogStore(db, settings.log_limit),
-    secretStore: new SecretStore(db, cipher, settings.environment),
+    secretStore: new SecretStore(db, cipher, prompts, settings.environment),
     images: new Images(foundation),
     engineHealth: new EngineHealth(engine, log),
   };

@@ -33,10 +33,9 @@ export async function buildServices(
   const metrics = new Metrics(runs, process.env);
 
   // To add a feature, build it above and add it to this list. Its hooks are called in this order.
-  const features: Feature[] = [contracts.feature, contracts.checkpoints, contracts.egress ?? {}];
+  const features: Feature[] = [...contracts.features];
   hooks.add(...features);
 
-  runs.prompts.migrate(runs.executions, runs.secretStore);
   runs.events.subscribe(({ run_id, execution_id, type, state, detail }) =>
     log.info({ run_id, execution_id, state, ...detail }, type),
   );
@@ -59,8 +58,8 @@ export async function buildServices(
       runs.scheduler.start();
     },
     async stop() {
-      for (const feature of features) feature.stop?.();
-      await Promise.all([app.close(), runs.scheduler.stop(), metrics.close()]);
+      const stopping = features.map(async (feature) => feature.stop?.());
+      await Promise.all([app.close(), runs.scheduler.stop(), metrics.close(), ...stopping]);
       // This also passes the last events to their listeners.
       await db.durable();
     },

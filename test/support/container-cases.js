@@ -13,7 +13,7 @@ export function containerCases(t, { driver, start, cannot, publish }) {
   t.test('warns of just what it cannot do', async (t) => {
     const warnings = Object.values(cannot).filter((warning) => warning !== true);
     t.equal(driver.facts.warnings.length, warnings.length, driver.facts.warnings.join(' '));
-    for (const warning of warnings) t.match(driver.facts.warnings.join('\n'), warning);
+    for (const warning of warnings) t.match(driver.facts.warnings.map((parts) => parts.join(' ')).join('\n'), warning);
   });
 
   for (const [user, ids] of Object.entries({ agent: '1234:4321', 1000: '1000:', '1000:agents': '1000:4321' })) {

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { buildImage, buildStandInImages, docker } from '#src/demo/images.js';
+import { buildAgentImage, buildImage, docker } from '#src/demo/images.js';
 import { buildTaskImage, TASK_USER } from '#src/demo/task-image.js';
 import { eventually } from './eventually.js';
 
@@ -13,7 +13,8 @@ export const PREFIX = `${process.env.REGISTRY}/t${randomBytes(4).toString('hex')
 let built;
 /** The stand-in task image and /agent sidecar: `{ image, agentImage }`. They are on the engine, not in the registry. */
 export function standInImages() {
-  return (built ??= buildStandInImages(PREFIX));
+  built ??= Promise.all([buildImage(`${PREFIX}/task:latest`), buildAgentImage(`${PREFIX}/agent:latest`)]);
+  return built.then(([image, agentImage]) => ({ image, agentImage }));
 }
 
 /** Builds an image under this file's prefix. See `buildImage` for the options. */

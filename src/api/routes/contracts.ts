@@ -18,7 +18,7 @@ const Added = { ...Shared(VerificationView), description: 'The new entry.' } as 
 >;
 
 export const contractRoutes: Routes = (app, context) => {
-  const { executionContracts, executions, gateTasks, presets, secretStore, verdicts, verifications } = context;
+  const { executionContracts, executions, gateLoops, presets, secretStore, verdicts, verifications } = context;
   app.route({
     method: 'GET',
     url: '/v1/runs/:run_id/contract',
@@ -96,7 +96,7 @@ export const contractRoutes: Routes = (app, context) => {
       if (regrade === undefined) {
         if (contract !== undefined)
           throw Problem.inField('contract', "goes only with regrade, since a run's own contract never changes");
-        const { verification } = await gateTasks.verifyOnRequest(key, caller.name);
+        const { verification } = await gateLoops.verifyOnRequest(key, caller.name);
         if (!verification) throw new Error('A verification on request always has an entry.');
         return reply.code(201).send(verificationView(verification, execution));
       }

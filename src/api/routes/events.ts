@@ -68,7 +68,7 @@ export const eventRoutes: Routes = (app, { events, executions, stopping }) => {
       const after = Number(headers['last-event-id'] ?? query.after ?? newest);
       if (!Number.isInteger(after)) throw Problem.inField('Last-Event-ID', "must be an event's id");
       const signal = abortOnDisconnect(reply, stopping);
-      // An id from the future belongs to a database that has since been restored.
+      // An id above the newest event's belongs to a database that has since been restored.
       await sendStream(reply, EVENT_STREAM, followEvents(events, Math.min(after, newest), signal), signal);
     },
   });

@@ -74,9 +74,7 @@ async function untilSettled(
   signal: AbortSignal,
 ): Promise<void> {
   const notifier = new Notifier();
-  const unsubscribe = events.subscribe((event) => {
-    if (event.key === key) notifier.notify();
-  });
+  const unsubscribe = events.subscribe(notifier.notify, key);
   signal.addEventListener('abort', notifier.notify);
   const end = Date.now() + wait;
   try {
@@ -88,7 +86,7 @@ async function untilSettled(
 }
 
 export const runRoutes: Routes = (app, context) => {
-  const { executions, history, prompts, stopping } = context;
+  const { executions, history, prompts, secretStore, stopping } = context;
   app.route({
     method: 'GET',
     url: '/v1/runs',
@@ -166,8 +164,9 @@ export const runRoutes: Routes = (app, context) => {
         ...RUN_PROBLEMS,
       },
     },
-    handler: ({ params, query }) => ({
-      prompt: prompts.get(findExecution(executions, params.run_id, query.execution_id).key),
-    }),
+    handler: ({ params, query }) => {
+      const execution = findExecution(executions, params.run_id, query.execution_id);
+      return { prompt: prompts.find(execution.key) ?? secretStore.embeddedPrompt(execution) };
+    },
   });
 };

@@ -37,7 +37,7 @@ export const serverRoutes: Routes = (app, { engineHealth, executions, ledger, qu
       name: settings.engine,
       up: !!engineHealth.facts,
       description: engineHealth.facts?.description ?? null,
-      warnings: engineHealth.facts?.warnings ?? [],
+      warnings: engineHealth.facts?.warnings.map((warning) => warning.join(' ')) ?? [],
     },
     obstacles: queue.obstacles(),
     draining: queue.draining,

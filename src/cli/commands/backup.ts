@@ -9,7 +9,7 @@ import { COPIED_AT } from '../../runs/lifecycle/launch-ledger.js';
 import { outputPath } from '../output-path.js';
 import { safeJson } from '../render/control-characters.js';
 
-/** The copy is made in one pass, since one made in several restarts at each write by the server and might never end. */
+/** A copy in several passes restarts whenever the server writes, and might never end. So this one takes a single pass. */
 const ALL_PAGES = 2 ** 31 - 1;
 
 async function snapshot(source: string, copy: string): Promise<void> {

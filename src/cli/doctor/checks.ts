@@ -51,12 +51,8 @@ export function checkPlatform({ platform }: EngineFacts): Check {
   return { name, result: 'fail', detail, fix: 'Use a Linux engine on amd64 or arm64.' };
 }
 
-/** Shows the last sentence of each of the engine's warnings as its fix. */
 export function checkWarnings({ warnings }: EngineFacts): Check[] {
-  return warnings.map((warning): Check => {
-    const [, detail = warning, fix] = /^(.*\.) ([A-Z][^]*)$/.exec(warning) ?? [];
-    return { name: 'limits', result: 'warn', detail, fix };
-  });
+  return warnings.map(([detail, fix]) => ({ name: 'limits', result: 'warn', detail, fix }));
 }
 
 function checkLimits({ facts, defaultMemory }: EngineTrial): Check[] {

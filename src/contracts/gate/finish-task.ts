@@ -47,7 +47,7 @@ export function findFinishTask(source: string): FinishTask | undefined {
     return { unclear: 'Write out --status success or --status failure.' };
   if (summary === undefined || !isKnown(summary)) {
     return {
-      unclear: `Write the summary out in the command, with no variables: in single isHereDocument, or as --summary "$(cat <<'EOF' … EOF)".`,
+      unclear: `Write the summary out in the command, with no variables: in single quotes, or as --summary "$(cat <<'EOF' … EOF)".`,
     };
   }
   return { status, summary };

@@ -18,14 +18,8 @@ export class GateStore {
     const { db, executionContracts, runs, settings } = this.deps;
     return db.transaction(() => {
       const { execution, contract, settled, gate } = executionContracts.get(key);
-      const context = {
-        now: Date.now(),
-        execution,
-        contract,
-        settled,
-        hasSecrets: runs.secretStore.has(key),
-        settings,
-      };
+      const hasSecrets = runs.secretStore.has(key);
+      const context = { now: Date.now(), execution, contract, settled, hasSecrets, settings };
       const { state, writes, tasks } = transition(gate, event, context);
       if (state !== gate) executionContracts.saveGate(key, state);
       for (const write of writes) this.#write(execution, write);

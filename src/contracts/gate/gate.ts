@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { within } from '../../async/timers.js';
+import { backOff, within } from '../../async/timers.js';
 import type { Settings } from '../../config/settings.js';
 import { LONG_WARP_TIMEOUT_MS, SHORT_WARP_TIMEOUT_MS } from '../../runs/scheduling/warp-poller.js';
 import type { Execution } from '../../runs/store/execution.js';
@@ -29,7 +29,7 @@ interface Dependencies extends Pick<ContractStores, 'runs' | 'warp' | 'execution
 /** Runs the gate: it applies an event, does the tasks that follow, and applies their results as further events. */
 export class Gate {
   /** The executions for which the tasks of a poll are under way. */
-  readonly #acting = new Set<number>();
+  readonly #polling = new Set<number>();
 
   constructor(private readonly deps: Dependencies) {}
 
@@ -44,19 +44,14 @@ export class Gate {
 
   async handlePoll(execution: Execution, run: WarpRun): Promise<void> {
     const { key } = execution;
-    const isActing = this.#acting.has(key);
+    const earlierPollInProgress = this.#polling.has(key);
     const isVerifying = this.deps.verifier.isVerifying(key);
-    this.#acting.add(key);
+    this.#polling.add(key);
     try {
-      await this.handle(key, {
-        type: 'polled',
-        warp: this.#viewOf(execution, run),
-        cost: run.cost,
-        isActing,
-        isVerifying,
-      });
+      const warp = this.#viewOf(execution, run);
+      await this.handle(key, { type: 'polled', warp, cost: run.cost, earlierPollInProgress, isVerifying });
     } finally {
-      if (!isActing) this.#acting.delete(key);
+      if (!earlierPollInProgress) this.#polling.delete(key);
     }
   }
 
@@ -122,7 +117,7 @@ export class Gate {
     for (let attempt = 1; ; attempt++) {
       const run = await runs.warpPoller.ask(execution, LONG_WARP_TIMEOUT_MS);
       if (run || attempt === tries) return run;
-      await sleep(attempt * 1000);
+      await sleep(backOff(attempt - 1, 1000));
     }
   }
 

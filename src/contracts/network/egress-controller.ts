@@ -3,7 +3,7 @@ import type { Settings } from '../../config/settings.js';
 import { EngineUnavailable, LaunchError, NoCapacity } from '../../engine/errors.js';
 import type { IsolationState, NetworkIsolation } from '../../engine/isolation.js';
 import type { Shape } from '../../engine/sandboxes.js';
-import { type Grant, type Order, PROXY_PORT, type Upstream } from '../../proxy/protocol.js';
+import { type Grant, PROXY_PORT, type ProxyConfig, type Upstream } from '../../proxy/protocol.js';
 import type { Feature } from '../../runs/feature.js';
 import { type PeriodicTask, PeriodicTasks } from '../../runs/scheduling/periodic-tasks.js';
 import type { ContractStores } from '../stores.js';
@@ -23,6 +23,7 @@ const FAILED_PROBE_MS = 5000;
 const IMAGE_FIX = 'Set proxy_image to an image with Node 20 or later that the engine has or can pull.';
 
 type Program = ReturnType<typeof proxyProgram>;
+/** What one sandbox may reach. With the sandbox's name and address, it becomes the proxy's `Grant`. */
 type Permit = Pick<Grant, 'key' | 'allow'>;
 
 /** The isolation as it was found to be, with the proxy program that was wanted. */
@@ -113,7 +114,7 @@ export class EgressController implements Feature {
     if (this.#permits.size > 0) await this.#whenSecured(() => undefined);
   }
 
-  /** Calls `task` after a `#secure` that began later than this call. Callers that wait together share one. */
+  /** Checks the isolation afresh, and then calls `task`. Concurrent callers share one check. */
   #whenSecured<T>(task: (secured: Secured) => T | Promise<T>): Promise<T> {
     const calledAt = performance.now();
     return this.#oneAtATime(async () => {
@@ -199,7 +200,7 @@ export class EgressController implements Feature {
       sandbox,
       address: this.#addresses.get(sandbox) ?? '',
     }));
-    const order: Order = { grants, blockedRanges: settings.blocked_ranges, upstream: this.#upstream };
+    const order: ProxyConfig = { grants, blockedRanges: settings.blocked_ranges, upstream: this.#upstream };
     let reply = await this.#connection?.send(order);
     if (!reply) {
       // The proxy may have been replaced, or the engine restarted, so the last probe no longer counts.

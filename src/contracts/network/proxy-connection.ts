@@ -1,7 +1,7 @@
 import { createInterface } from 'node:readline';
 import { within } from '../../async/timers.js';
 import type { Channel } from '../../engine/sandboxes.js';
-import type { Order, Reply } from '../../proxy/protocol.js';
+import type { ProxyConfig, Reply } from '../../proxy/protocol.js';
 
 const REPLY_TIMEOUT_MS = 20_000;
 
@@ -20,7 +20,7 @@ export class ProxyConnection {
   }
 
   /** Returns undefined, and closes the connection, if the proxy has gone or does not answer. */
-  async send(order: Order): Promise<Reply | undefined> {
+  async send(order: ProxyConfig): Promise<Reply | undefined> {
     this.channel.input.write(`${JSON.stringify(order)}\n`);
     const line = (await within(REPLY_TIMEOUT_MS, this.#lines.next()))?.value;
     // An engine that cannot start the exec prints its error in place of JSON.

@@ -11,7 +11,7 @@ interface Write {
   by: string;
   /** An absolute path, or UNKNOWN. */
   path: string;
-  /** The first two call for a checkpoint. Git's writes are all `other`, because riskOf judges those itself. */
+  /** `overwrites` and `deletes` call for a checkpoint. Git's writes are all `other`, because riskOf judges those itself. */
   effect: 'overwrites' | 'deletes' | 'other';
 }
 
@@ -41,7 +41,7 @@ const transfer: Targets = (args, { program }) => {
   return options.has('-n --dry-run') ? [] : written.filter((path) => !/^[^/]+:/.test(path));
 };
 
-/** For sed, perl and ruby, whose first operand is the script unlessFlag a flag gives it. */
+/** For sed, perl and ruby, whose first operand is the script unless a flag gives it. */
 const inPlace =
   (script: string, valued = ''): Targets =>
   (args) => {

@@ -17,18 +17,13 @@ export class Verdicts {
   /** If the same work has been waived, a verification that blocks leaves the waiver in place. */
   record(entry: NewVerification, waived: boolean): { verification: Verification; verdict: ReachedVerdict } {
     const { db, gateStore, runs, telemetry, verifications } = this.deps;
-    const { key, result, trigger, by } = entry;
+    const { key, result, trigger } = entry;
+    const by = entry.by ?? undefined;
     const verdict = result === 'blocked' && waived ? 'waived' : result;
     return db.transaction(() => {
       const verification = verifications.append(entry);
       telemetry.count(result === 'passed' ? 'passes' : 'failures', key);
-      runs.executions.addEvent(key, {
-        type: 'verified',
-        verification: verification.id,
-        trigger,
-        result,
-        by: by ?? undefined,
-      });
+      runs.executions.addEvent(key, { type: 'verified', verification: verification.id, trigger, result, by });
       gateStore.apply(key, { type: 'graded', verification, verdict });
       return { verification, verdict };
     });

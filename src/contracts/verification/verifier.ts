@@ -51,7 +51,7 @@ interface Dependencies extends Pick<
   enforcers: Enforcer[];
 }
 
-/** Gathers evidence, grades it and records the result. All three points of the gate use it. */
+/** Gathers evidence, grades it and records the result.  */
 export class Verifier {
   /** An execution has one verification at a time, since checks share its workspace. */
   readonly #lock = new KeyedLock<number>();

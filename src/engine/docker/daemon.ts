@@ -1,6 +1,7 @@
 import type { NetworkInspectInfo } from 'dockerode';
 import type { Settings } from '../../config/settings.js';
 import { parseVolume } from '../../config/volumes.js';
+import type { Warning } from '../engine.js';
 import type { DockerClient } from './client.js';
 
 const ETHERNET_MTU = 1500;
@@ -48,22 +49,25 @@ export async function readDaemon(client: DockerClient): Promise<Daemon> {
 }
 
 /** Names what the settings ask for and this daemon cannot give. */
-export function settingWarnings({ info }: Daemon, settings: Settings): string[] {
+export function settingWarnings({ info }: Daemon, settings: Settings): Warning[] {
   const limits = { memory: info.MemoryLimit, cpu: info.CpuCfsQuota, pids: info.PidsLimit };
   const warnings = Object.entries(limits)
     .filter(([, supported]) => !supported)
-    .map(([name]) => `The engine cannot enforce ${name} limits. Enable or delegate the ${name} cgroup controller.`);
+    .map(([name]): Warning => [
+      `The engine cannot enforce ${name} limits.`,
+      `Enable or delegate the ${name} cgroup controller.`,
+    ]);
   if (settings.disk_quota && info.DriverStatus?.some(([, value]) => value.startsWith('io.containerd.snapshotter'))) {
-    warnings.push('The containerd image store does not enforce disk_quota. Use overlay2 on XFS with pquota.');
+    warnings.push(['The containerd image store does not enforce disk_quota.', 'Use overlay2 on XFS with pquota.']);
   }
   // A containerd shim, such as io.containerd.runsc.v1, works without being listed.
   const { oci_runtime: runtime } = settings;
   if (runtime && !runtime.includes('.') && info.Runtimes && !(runtime in info.Runtimes)) {
-    warnings.push(`The engine has no OCI runtime ${runtime}. Register it there, or unset oci_runtime.`);
+    warnings.push([`The engine has no OCI runtime ${runtime}.`, `Register it there, or unset oci_runtime.`]);
   }
   const hasResolver = settings.volumes.some((volume) => parseVolume(volume).target === '/etc/resolv.conf');
   if (runtime?.includes('runsc') && !hasResolver && settings.network !== 'bridge') {
-    warnings.push("gVisor's own network stack cannot reach Docker's DNS. Mount an /etc/resolv.conf with volumes.");
+    warnings.push(["gVisor's own network stack cannot reach Docker's DNS.", 'Mount an /etc/resolv.conf with volumes.']);
   }
   return warnings;
 }

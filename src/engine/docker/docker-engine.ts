@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import type { Settings } from '../../config/settings.js';
 import { Cached } from '../cached.js';
 import type { EngineDoctor, FirewallState } from '../doctor.js';
-import type { Engine, EngineFacts, EngineOptions } from '../engine.js';
+import type { Engine, EngineFacts, EngineOptions, Warning } from '../engine.js';
 import { Names } from '../names.js';
 import { SandboxBuilder } from './builder.js';
 import { DockerClient } from './client.js';
@@ -25,9 +25,12 @@ import { Unpacker } from './unpacker.js';
 import { Volumes } from './volumes.js';
 import { DockerWorkspaces } from './workspaces.js';
 
-const PODMAN_4_WARNINGS = [
-  'Podman 4 does not report OOM kills, so such a run fails as "killed". Upgrade to Podman 5.',
-  "With an old netavark, a run's network can stall for a minute when another sandbox ends. Upgrade to Podman 5, or use CNI.",
+const PODMAN_4_WARNINGS: Warning[] = [
+  ['Podman 4 does not report OOM kills, so such a run fails as "killed".', 'Upgrade to Podman 5.'],
+  [
+    "With an old netavark, a run's network can stall for a minute when another sandbox ends.",
+    'Upgrade to Podman 5, or use CNI.',
+  ],
 ];
 
 /** Runs each sandbox as a container on Docker, or on Podman through its Docker API. */

@@ -2,6 +2,7 @@ import type { NetworkInspectInfo } from 'dockerode';
 import type { Logger } from 'pino';
 import type { Settings } from '../../config/settings.js';
 import type { Cached } from '../cached.js';
+import type { Warning } from '../engine.js';
 import { tolerate } from '../http-error.js';
 import type { Names } from '../names.js';
 import type { DockerClient } from './client.js';
@@ -41,13 +42,13 @@ export class RunsNetwork {
     return { device: found.Options?.[DEVICE_OPTION] ?? `br-${found.Id.slice(0, 12)}` };
   }
 
-  async warnings(): Promise<string[]> {
+  async warnings(): Promise<Warning[]> {
     if (!this.isOwn) {
       if (await this.#inspect()) return [];
-      return [`The engine has no network ${this.name}. Create it, or unset the network setting.`];
+      return [[`The engine has no network ${this.name}.`, `Create it, or unset the network setting.`]];
     }
     if (!(await this.daemon.get()).podman) return [];
-    return ['Podman cannot keep the sandboxes on one network apart. Use Docker where runs distrust each other.'];
+    return [['Podman cannot keep the sandboxes on one network apart.', 'Use Docker where runs distrust each other.']];
   }
 
   /** Callers share one check, because Docker lets two concurrent creates make two networks of one name. */

@@ -8,7 +8,7 @@ import { type Image, isRoot } from '../images.js';
 import type { DockerClient } from './client.js';
 import { archiveOf } from './files.js';
 
-const MOST_LINKS = 8;
+const MAX_LINKS = 8;
 
 interface Owner {
   uid: number;
@@ -73,7 +73,7 @@ export class Ownership {
     };
     const piped = pipeline(archive, extract as unknown as NodeJS.WritableStream);
     await Promise.all([piped, read()]).catch((error: unknown) => Promise.reject(this.client.lost(error)));
-    if (!target || links === MOST_LINKS) return content;
+    if (!target || links === MAX_LINKS) return content;
     return this.#read(container, posix.resolve(posix.dirname(path), target), links + 1);
   }
 

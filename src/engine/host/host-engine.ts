@@ -1,7 +1,7 @@
 import { tmpdir, totalmem } from 'node:os';
 import { resolve } from 'node:path';
 import type { EngineDoctor } from '../doctor.js';
-import type { Engine, EngineFacts, EngineOptions, Notes } from '../engine.js';
+import type { Engine, EngineFacts, EngineOptions, Notes, Warning } from '../engine.js';
 import type { EngineImages, Image } from '../images.js';
 import { findCli } from './environment.js';
 import { asPromise, removeFolder } from './files.js';
@@ -10,10 +10,16 @@ import { HostSandboxes } from './sandboxes.js';
 
 const FOLDER_NOTE = 'host_folder';
 const IMAGE_ID = 'host:';
-const WARNINGS = [
-  "The host engine isolates nothing: an agent can read and change all that this user can, including other runs and the runtime's data. Use the docker engine for work that you do not trust.",
-  'The host engine enforces no memory, CPU, process, disk or network limits, and cannot tell an OOM kill. Use the docker engine for those.',
-  'The host engine ignores images, sidecars and volumes. Install what agents need on this machine.',
+const WARNINGS: Warning[] = [
+  [
+    "The host engine isolates nothing: an agent can read and change all that this user can, including other runs and the runtime's data.",
+    'Use the docker engine for work that you do not trust.',
+  ],
+  [
+    'The host engine enforces no memory, CPU, process, disk or network limits, and cannot tell an OOM kill.',
+    'Use the docker engine for those.',
+  ],
+  ['The host engine ignores images, sidecars and volumes.', 'Install what agents need on this machine.'],
 ];
 
 export const hostDoctor: EngineDoctor = { connectFix: 'Set OZ_BIN to the Oz CLI, or put `oz` on the PATH.' };

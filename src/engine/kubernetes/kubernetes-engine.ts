@@ -2,7 +2,7 @@ import type { VersionInfo } from '@kubernetes/client-node';
 import pLimit from 'p-limit';
 import type { Settings } from '../../config/settings.js';
 import { Cached } from '../cached.js';
-import type { Engine, EngineFacts, EngineOptions } from '../engine.js';
+import type { Engine, EngineFacts, EngineOptions, Warning } from '../engine.js';
 import { Names } from '../names.js';
 import { Registries } from '../registry/registries.js';
 import { KubernetesCapacity } from './capacity.js';
@@ -21,14 +21,16 @@ import { KubernetesWorkspaces } from './workspaces.js';
 const OLDEST_MINOR = 30;
 
 /** Names what the settings ask for and this engine cannot give. */
-function settingWarnings({ volumes, network, mtu, pull_policy, image_entrypoint }: Settings): string[] {
-  return [
-    volumes.length > 0 && 'Pods do not get the volumes setting. Put volumes in kubernetes_pod_template.',
-    (network ?? mtu) !== undefined && "Pods are on the cluster's network. Unset network and mtu.",
-    pull_policy === 'never' &&
-      image_entrypoint &&
-      "Under pull_policy never no registry is asked, so no image's ENTRYPOINT is known. Set image_entrypoint to false.",
-  ].filter((warning) => warning !== false);
+function settingWarnings({ volumes, network, mtu, pull_policy, image_entrypoint }: Settings): Warning[] {
+  const warnings: Warning[] = [];
+  if (volumes.length > 0)
+    warnings.push(['Pods do not get the volumes setting.', 'Put volumes in kubernetes_pod_template.']);
+  if ((network ?? mtu) !== undefined) warnings.push(["Pods are on the cluster's network.", 'Unset network and mtu.']);
+  if (pull_policy === 'never' && image_entrypoint) {
+    const problem = "Under pull_policy never no registry is asked, so no image's ENTRYPOINT is known.";
+    warnings.push([problem, 'Set image_entrypoint to false.']);
+  }
+  return warnings;
 }
 
 /** Runs each sandbox as a pod in one namespace. */
@@ -77,7 +79,8 @@ export class KubernetesEngine implements Engine {
       throw new Error(`Kubernetes ${gitVersion} is too old: 1.${OLDEST_MINOR} is the least.`);
     const missing = this.#hasAllRights ? [] : await missingRights(this.#client);
     this.#hasAllRights = missing.length === 0;
-    const lacking = `In the namespace ${namespace} the runtime may not ${missing.join(', ')}. Apply deploy/kubernetes/rbac.yaml there.`;
+    const problem = `In the namespace ${namespace} the runtime may not ${missing.join(', ')}.`;
+    const lacking: Warning = [problem, 'Apply deploy/kubernetes/rbac.yaml there.'];
     return {
       description: `Kubernetes ${gitVersion} at ${new URL(server).origin}, namespace ${namespace}`,
       platform,

@@ -38,7 +38,7 @@ export class Finisher {
     const reported = executions.get(execution.key);
     if (reported.report_state === 'sent' && reported.latest === 1) await warpPoller.ask(reported);
     db.transaction(() => {
-      if (workspaces.heldUntil(execution.key) === undefined) secretStore.erase(execution.key);
+      if (workspaces.heldUntil(execution.key) === undefined) secretStore.erase(execution);
       executions.update(execution, { state: 'finished' }, { type: 'finished', outcome: execution.outcome });
     });
   }

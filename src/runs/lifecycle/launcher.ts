@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Notifier } from '../../async/notifier.js';
-import { within } from '../../async/timers.js';
+import { backOff, within } from '../../async/timers.js';
 import type { Settings } from '../../config/settings.js';
 import type { EngineFacts } from '../../engine/engine.js';
 import { EngineUnavailable, LaunchError, NoCapacity } from '../../engine/errors.js';
@@ -61,7 +61,7 @@ export class Launcher {
     const secrets = secretStore.find(execution.key);
     if (!secrets)
       return this.#fail(execution, 'secrets_lost', "The key to the run's secrets was lost.", 'Start the run again.');
-    const stopWaiting = capacityWaiters.add(execution);
+
     const preparing = this.#prepare(execution, facts, stopped);
     try {
       const prepared = await notifier.race(preparing, stopped);
@@ -75,7 +75,6 @@ export class Launcher {
         executions.addEvent(execution.key, { type: 'waiting_for_room', cause: error.message });
       else await this.#retryOrFail(execution, error);
     } finally {
-      stopWaiting();
       void this.#discardIfUnused(preparing);
     }
   }
@@ -88,7 +87,7 @@ export class Launcher {
   }
 
   async #prepare(execution: Execution, facts: EngineFacts, stopped: () => boolean): Promise<Prepared | undefined> {
-    const { executions, hooks, shapes, standbys, warpPoller } = this.deps;
+    const { capacityWaiters, executions, hooks, shapes, standbys, warpPoller } = this.deps;
     const begun = Date.now();
     // A retry may be for an image that has just been removed, so it does not reuse an earlier check of the registry.
     const since = execution.launch_attempts > 0 ? begun : execution.accepted_at;
@@ -103,7 +102,9 @@ export class Launcher {
       if (pulled) executions.addEvent(execution.key, { type: 'image_pulled', image, id: found.id });
       if (unchecked) executions.addEvent(execution.key, { type: 'image_unchecked', image, cause: unchecked });
     }
-    return stopped() ? undefined : { ...resolved, ...(await standbys.take(resolved)) };
+    if (stopped()) return undefined;
+    const stopWaiting = capacityWaiters.add(execution, stopped);
+    return { ...resolved, ...(await standbys.take(resolved).finally(stopWaiting)) };
   }
 
   /** Records the sandbox on the execution. Returns false if the execution is no longer `starting`. */
@@ -120,7 +121,7 @@ export class Launcher {
     const assigned = db.transaction(() => {
       if (!executions.update(execution, changes, { type: 'sandbox_assigned', sandbox, standby: warm })) return false;
       ledger.count(execution);
-      secretStore.recordLaunch(execution.key, secrets);
+      secretStore.recordLaunch(execution, secrets);
       return true;
     });
     if (assigned) sandboxes.release(sandbox);
@@ -131,7 +132,7 @@ export class Launcher {
     const { db, images, standbys } = this.deps;
     const { standby, shape } = prepared;
     try {
-      const env = this.#environment(launch.env, shape);
+      const env = this.#environment(launch, shape);
       const script = launchScript(tagOf(execution), env, this.#argv(launch.args, shape, facts));
       // The sandbox must be on disk before its agent can start, or a power cut could lead to a second agent.
       await db.durable();
@@ -149,7 +150,7 @@ export class Launcher {
     }
   }
 
-  /** A run that was made to wait for its first prompt keeps its own idle window. */
+  /** A run with --skip-initial-turn keeps its own idle window. */
   #arguments(args: string[]): string[] {
     const { idle_on_complete: window } = this.deps.settings;
     return window === undefined || skipsInitialTurn(args) ? args : withIdleWindow(args, window);
@@ -165,7 +166,8 @@ export class Launcher {
   }
 
   /** The deadline is not passed on: with WARP_SANDBOX_DEADLINE the CLI quits five minutes early, and exits 0. */
-  #environment(env: Map<string, string>, shape: Shape): Map<string, string> {
+  #environment(launch: Launch, shape: Shape): Map<string, string> {
+    const env = new Map(launch.env);
     // The sandbox's shell would drop an image's variable whose name it cannot export, so those are set again.
     for (const variable of shape.image.env) {
       const name = variable.slice(0, variable.indexOf('='));
@@ -199,21 +201,14 @@ export class Launcher {
     } else if (finding.is === 'unknown') {
       executions.end(execution, executions.get(execution.key).stop_reason ? CANCELLED : LOST);
     } else {
-      const attempts = execution.launch_attempts + 1;
-      executions.update(
-        execution,
-        { sandbox: null, workspace: null, launch_attempts: attempts },
-        { type: 'sandbox_discarded', sandbox },
-      );
+      const launch_attempts = execution.launch_attempts + 1;
+      const changes = { sandbox: null, workspace: null, launch_attempts };
+      executions.update(execution, changes, { type: 'sandbox_discarded', sandbox });
       void sandboxes.discard(sandbox);
-      if (attempts < ATTEMPTS) return;
+      if (launch_attempts < ATTEMPTS) return;
       const message = `${ATTEMPTS} sandboxes in a row stopped before the agent could start.`;
-      this.#fail(
-        execution,
-        'container_start',
-        message,
-        "See the engine's own log, and check that memory is not too low.",
-      );
+      const hint = "See the engine's own log, and check that memory is not too low.";
+      this.#fail(execution, 'container_start', message, hint);
     }
   }
 
@@ -227,16 +222,13 @@ export class Launcher {
   async #retryOrFail(execution: Execution, error: unknown): Promise<void> {
     if (!(error instanceof LaunchError)) throw error;
     if (!(await this.deps.engineHealth.answers())) throw new EngineUnavailable(error.message);
-    const attempts = execution.launch_attempts + 1;
+    const { reason, message, hint } = error;
+    const launch_attempts = execution.launch_attempts + 1;
     // A pull has already had its own retries, and an unschedulable sandbox its whole time to wait.
-    if (['image_pull', 'unschedulable'].includes(error.reason) || attempts >= ATTEMPTS)
-      return this.#fail(execution, error.reason, error.message, error.hint);
-    this.deps.executions.update(
-      execution,
-      { launch_attempts: attempts },
-      { type: 'launch_retried', reason: error.reason },
-    );
-    await sleep(100 * attempts);
+    const isFinal = reason === 'image_pull' || reason === 'unschedulable' || launch_attempts >= ATTEMPTS;
+    if (isFinal) return this.#fail(execution, reason, message, hint);
+    this.deps.executions.update(execution, { launch_attempts }, { type: 'launch_retried', reason });
+    await sleep(backOff(execution.launch_attempts, 100));
   }
 
   #fail(execution: Execution, reason: Failure['reason'], message: string, hint: string): void {

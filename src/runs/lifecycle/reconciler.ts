@@ -13,7 +13,7 @@ import type { ExecutionRunners } from './runners.js';
 /** How long after an engine began to shut down an agent may still be uploading its snapshot. */
 const SHUTDOWN_MS = 300_000;
 /** After this many probes with no answer, an unknown sandbox is taken to be unreachable. */
-const MOST_MISSES = 5;
+const MAX_MISSES = 5;
 
 interface Dependencies extends Pick<Core, 'engine' | 'executions' | 'log'> {
   runners: ExecutionRunners;
@@ -85,8 +85,8 @@ export class Reconciler {
     await this.deps.engine.connect();
     const misses = (this.#misses.get(name) ?? 0) + 1;
     this.#misses.set(name, misses);
-    if (misses >= MOST_MISSES) this.deps.ledger.strays.set(name, undefined);
-    return misses >= MOST_MISSES;
+    if (misses >= MAX_MISSES) this.deps.ledger.strays.set(name, undefined);
+    return misses >= MAX_MISSES;
   }
 
   /**

@@ -64,7 +64,7 @@ export class ExecutionRunners {
         failures = 0;
       } catch (err) {
         if (err instanceof EngineUnavailable) engineHealth.recheck();
-        else this.#logError({ ...idsOf(execution), err, state }, 'a step failed and will be retried');
+        else this.#logError({ ...idsOf(execution), err, state }, 'an attempt failed and will be retried');
         await notifier.sleep(backOff(failures++, 50, 5000));
       }
     }

@@ -35,7 +35,7 @@ class Copy {
     private readonly deps: Dependencies,
     private readonly execution: Execution,
   ) {
-    const { checkpoint: encrypted } = deps.logs.state(execution.key);
+    const { resume_point: encrypted } = deps.logs.state(execution.key);
     const saved: ResumePoint = encrypted
       ? (JSON.parse(deps.cipher.decrypt(encrypted)) as ResumePoint)
       : { marked: false, stdout: '', stderr: '' };

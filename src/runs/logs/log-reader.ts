@@ -25,11 +25,10 @@ export async function* readLog(
     reading.length = length;
     notifier.notify();
   };
-  const unsubscribe = events.subscribe((event) => {
-    if (event.key !== key || event.type !== 'finished') return;
-    reading.live = false;
+  const unsubscribe = events.subscribe(({ state }) => {
+    reading.live &&= state !== 'finished';
     notifier.notify();
-  });
+  }, key);
   if (options.follow) logs.on(String(key), onGrowth);
   options.signal.addEventListener('abort', notifier.notify);
 

@@ -16,10 +16,10 @@ export interface LogState {
   stored: number;
   last_output_at: number | null;
   /** The encrypted point from which `LogCapture` resumes. */
-  checkpoint: Buffer | null;
+  resume_point: Buffer | null;
 }
 
-const EMPTY: LogState = { length: 0, stored: 0, last_output_at: null, checkpoint: null };
+const EMPTY: LogState = { length: 0, stored: 0, last_output_at: null, resume_point: null };
 
 function* chunksOf(bytes: Buffer, size: number): Iterable<Buffer> {
   for (let start = 0, end; start < bytes.length; start = end) {
@@ -49,7 +49,7 @@ export class LogStore extends EventEmitter<Record<string, [length: number]>> {
   }
 
   state(key: number): LogState {
-    return this.db.sql<LogState>('SELECT * FROM logs WHERE key = ?').get(key) ?? EMPTY;
+    return this.db.sql<LogState>('SELECT *, checkpoint AS resume_point FROM logs WHERE key = ?').get(key) ?? EMPTY;
   }
 
   /** Stores output together with the point to resume from, and drops the middle of a log that is too long. */

@@ -8,7 +8,7 @@ import type { Image, PullProgress } from '../../engine/images.js';
 import { parseReference, type Reference } from '../../image-names/reference.js';
 import { mapImage } from '../../image-names/rules.js';
 
-/** A finished check of a tag still serves, for this long, the executions that were accepted before it began. */
+/** How long a check of a tag is reused by the executions that were accepted before it began. */
 const SHARED_MS = 5000;
 /** With a cached image to fall back on, a registry that says nothing for this long counts as down. */
 const SILENT_REGISTRY_MS = 20_000;
@@ -53,8 +53,8 @@ export class Images {
   /** Under `always`, the registry is asked at some time after `since`. Without `since`, a cached image will do. */
   async resolve(requested: string, since?: number): Promise<Resolved> {
     const resolved = await this.#resolve(requested, since);
-    // The mark keeps the sweep from removing the image before its launch,
-    // and lets the sweep find a sidecar that was unpacked but never launched.
+    // Recording the use keeps the sweep from removing the image before its launch. It also lets
+    //  the sweep find a sidecar that was unpacked but never launched.
     if (!this.#recentlyMarked.has(resolved.image.id)) this.markUsed([resolved.image.id]);
     return resolved;
   }

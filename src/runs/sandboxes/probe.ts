@@ -7,7 +7,7 @@ import { EXIT_TERMINATED_UNLAUNCHED, EXIT_UNLAUNCHED, LAUNCH_MARK, shellCommand 
 
 const CLAIM = shellCommand('claim.sh');
 /** How far into a log the mark is looked for. */
-const MOST_BATCHES = 64;
+const MAX_BATCHES = 64;
 
 export interface Mark {
   /** The execution's tag, unless the engine has rotated the first line away. */
@@ -36,7 +36,7 @@ async function firstOutput(engine: Engine, name: string): Promise<string | undef
   let batches = 0;
   for await (const { parts } of engine.sandboxes.logs(name, { follow: false })) {
     starts.push(...parts.map(({ bytes }) => bytes.toString('utf8', 0, 1000)));
-    if (++batches === MOST_BATCHES || parts.some(({ stream }) => stream === 'stdout')) break;
+    if (++batches === MAX_BATCHES || parts.some(({ stream }) => stream === 'stdout')) break;
   }
   return batches > 0 ? starts.join('\n') : undefined;
 }

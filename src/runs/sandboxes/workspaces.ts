@@ -11,7 +11,7 @@ import type { Sandboxes } from './sandboxes.js';
 import { limitsFor } from './shapes.js';
 
 /** Sandboxes on kept workspaces take no slot, so only this many exist at once. */
-const MOST_SANDBOXES = 4;
+const MAX_SANDBOXES = 4;
 
 /** The execution never had a workspace, or no longer has one. */
 export class WorkspaceGone extends Error {}
@@ -28,7 +28,7 @@ interface Dependencies extends Pick<
 
 /** Keeps workspaces after their agents exit. While an execution has a hold, its workspace and its secrets stay. */
 export class Workspaces {
-  readonly #limit = pLimit(MOST_SANDBOXES);
+  readonly #limit = pLimit(MAX_SANDBOXES);
   /** One entry for each call of `enter` that uses, or waits for, a sandbox on a kept workspace. */
   readonly #uses = new Set<{ key: number }>();
 
@@ -74,7 +74,7 @@ export class Workspaces {
     for (const execution of executions.withExpiredHold()) {
       if ([...this.#uses].some(({ key }) => key === execution.key)) continue;
       db.transaction(() => {
-        secretStore.erase(execution.key);
+        secretStore.erase(execution);
         executions.update(execution, { workspace: null });
         db.sql('DELETE FROM holds WHERE key = ?').run(execution.key);
       });

@@ -10,6 +10,7 @@ const HANDOVER_MS = 15_000;
 
 interface Waiter {
   execution: Execution;
+  isCancelled: () => boolean;
   /** The key of the agent that was last stopped to make capacity for it. */
   stoppedAgent?: number;
 }
@@ -31,8 +32,8 @@ export class CapacityWaiters {
   }
 
   /** Notes that an execution is waiting for a sandbox, until the returned function is called. */
-  add(execution: Execution): () => void {
-    const waiter = { execution };
+  add(execution: Execution, isCancelled = (): boolean => false): () => void {
+    const waiter = { execution, isCancelled };
     this.#waiters.add(waiter);
     return () => this.#waiters.delete(waiter);
   }
@@ -62,7 +63,7 @@ export class CapacityWaiters {
       const index = shapes.findIndex((shape) => shape.memory === memory && shape.cpus === cpus);
       if (index < 0) continue;
       shapes.splice(index, 1);
-      blocked.push(waiter);
+      if (!waiter.isCancelled()) blocked.push(waiter);
     }
     return blocked;
   }

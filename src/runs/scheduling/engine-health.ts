@@ -79,7 +79,7 @@ export class EngineHealth extends EventEmitter<{ up: []; sandboxChanged: [name: 
       this.facts = facts;
       if (before) return;
       this.log.info({ engine: facts.description }, 'the engine is up');
-      for (const warning of facts.warnings) this.log.warn(warning);
+      for (const warning of facts.warnings) this.log.warn(warning.join(' '));
       this.#nextUp = undefined;
       this.lostAt = undefined;
       this.emit('up');

@@ -4,7 +4,7 @@ import type { Settings } from '../../config/settings.js';
 import type { Core } from '../core.js';
 
 /** Docker's bridge takes about a thousand containers. */
-const MOST_RUNS = 900;
+const MAX_RUNS = 900;
 
 interface Dependencies extends Pick<Core, 'db' | 'meta' | 'executions' | 'engineHealth'> {
   settings: Pick<Settings, 'max_runs' | 'min_free_space' | 'data_dir'>;
@@ -18,7 +18,7 @@ export class Queue {
   get capacity(): number | undefined {
     const { facts } = this.deps.engineHealth;
     return (
-      this.deps.settings.max_runs ?? (facts && Math.min(Math.max(Math.floor(facts.memory / 2 ** 31), 1), MOST_RUNS))
+      this.deps.settings.max_runs ?? (facts && Math.min(Math.max(Math.floor(facts.memory / 2 ** 31), 1), MAX_RUNS))
     );
   }
 

@@ -50,26 +50,14 @@ export class Scheduler {
   }
 
   start(): void {
-    const {
-      engineHealth,
-      events,
-      executions,
-      history,
-      ledger,
-      reconciler,
-      reporters,
-      runners,
-      settings,
-      warmer,
-      warpPoller,
-    } = this.deps;
+    const { engineHealth, events, executions, history, ledger, reconciler, runners, settings, warmer } = this.deps;
     const { signal } = this.#abort;
     const tasks = this.#tasks;
     const rarely = { interval: settings.sweep_interval };
     const often = { interval: Math.min(settings.sweep_interval, 5000) };
 
     const poll = tasks.start('asking Warp', { interval: settings.warp_poll_interval / 12, debounce: 25 }, () =>
-      warpPoller.poll(),
+      this.deps.warpPoller.poll(),
     );
     const admit = tasks.start('admitting', often, () => this.#admit(poll));
     const warm = tasks.start('warming', often, () => warmer.warm(signal));
@@ -96,7 +84,7 @@ export class Scheduler {
       warm.trigger();
     });
     engineHealth.on('up', () => {
-      reporters.forgetFailures();
+      this.deps.reporters.forgetFailures();
       for (const task of [admit, warm, sweep, resolveWarmShapes]) task.trigger();
     });
 

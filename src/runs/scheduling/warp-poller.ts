@@ -6,11 +6,11 @@ import type { Execution } from '../store/execution.js';
 import type { CapacityWaiters } from './capacity-waiters.js';
 import type { Queue } from './queue.js';
 
-/** How long Warp gets to answer when a launch or a hook is waiting for it, and when nothing is. */
+/** The short timeout is for when a launch, a hook or a deadline is held up until Warp answers. */
 export const SHORT_WARP_TIMEOUT_MS = 2000;
 export const LONG_WARP_TIMEOUT_MS = 10_000;
 /** After this many requests with no answer, Warp is taken to be down until the next poll. */
-const MOST_UNANSWERED = 8;
+const MAX_UNANSWERED = 8;
 
 interface Dependencies extends Pick<Core, 'executions' | 'secretStore' | 'warp' | 'hooks'> {
   queue: Queue;
@@ -24,7 +24,7 @@ export class WarpPoller {
 
   constructor(private readonly deps: Dependencies) {}
 
-  /** Records Warp's view of a run, and acts on a cancel. No answer changes nothing. */
+  /** Records Warp's view of a run, and acts on a cancel. If Warp does not answer, nothing changes. */
   async ask(execution: Execution, timeout = SHORT_WARP_TIMEOUT_MS): Promise<WarpRun | undefined> {
     const { executions, hooks, secretStore, warp } = this.deps;
     const credentials = secretStore.credentials(execution);
@@ -95,7 +95,7 @@ export class WarpPoller {
       this.isIdle(agent.key) && (capacityWaiters.wouldUnblock(agent) || queue.isShortOfSlots());
     let unanswered = 0;
     for (const execution of executions.finishedAtWarp()) {
-      if (unanswered === MOST_UNANSWERED || !this.#othersWait()) return;
+      if (unanswered === MAX_UNANSWERED || !this.#othersWait()) return;
       if (!isInTheWay(execution)) continue;
       // A follow-up may have reached the agent since Warp was last asked.
       if (!(await this.ask(execution))) unanswered++;

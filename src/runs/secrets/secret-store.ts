@@ -2,6 +2,7 @@ import type { Cipher } from '../../db/cipher.js';
 import type { Database } from '../../db/database.js';
 import type { RunCredentials } from '../../warp/api.js';
 import type { Execution } from '../store/execution.js';
+import type { Prompts } from '../store/prompts.js';
 import { Masker } from './masker.js';
 import { type Secrets, secretValues } from './secret-values.js';
 
@@ -12,6 +13,7 @@ export class SecretStore {
   constructor(
     private readonly db: Database,
     private readonly cipher: Cipher,
+    private readonly prompts: Prompts,
     operatorEnvironment: Record<string, string>,
   ) {
     this.#operatorEnv = Object.entries(operatorEnvironment);
@@ -32,10 +34,11 @@ export class SecretStore {
   }
 
   /** Stores the operator's variables as they are at the launch, so that they are still masked if the settings change. */
-  recordLaunch(key: number, secrets: Secrets): void {
+  recordLaunch(execution: Execution, secrets: Secrets): void {
     if (this.#operatorEnv.length === 0) return;
+    this.#moveEmbeddedPrompt(execution);
     const encrypted = this.#encrypt({ ...secrets, operator: this.#operatorEnv });
-    this.db.sql('UPDATE secrets SET sealed = ? WHERE key = ?').run(encrypted, key);
+    this.db.sql('UPDATE secrets SET sealed = ? WHERE key = ?').run(encrypted, execution.key);
   }
 
   /** The agent's variables. The dispatch's override the run's ids, and the operator's override both. */
@@ -57,18 +60,24 @@ export class SecretStore {
     return secrets && new Masker(secretValues({ ...secrets, operator }, [run_id, spec.server_url]));
   }
 
-  /** The prompt that version 0.1 stored after the line of JSON, masked. */
+  /** Version 0.1 stored a short prompt here, after the line of JSON. This returns such a prompt, masked. */
   embeddedPrompt(execution: Execution): string {
     const text = this.#decrypt(execution.key) ?? '';
     return this.masker(execution)?.mask(text.slice(text.indexOf('\n') + 1)) ?? '';
   }
 
   /** The log's resume point goes too, because it can hold the start of a secret. */
-  erase(key: number): void {
+  erase(execution: Execution): void {
+    const { key } = execution;
     this.db.transaction(() => {
+      this.#moveEmbeddedPrompt(execution);
       this.db.sql('UPDATE logs SET checkpoint = NULL WHERE key = ?').run(key);
       this.db.sql('DELETE FROM secrets WHERE key = ?').run(key);
     });
+  }
+
+  #moveEmbeddedPrompt(execution: Execution): void {
+    if (this.prompts.find(execution.key) === undefined) this.prompts.add(execution.key, this.embeddedPrompt(execution));
   }
 
   #encrypt(secrets: Secrets): Buffer {

@@ -1,3 +1,4 @@
+import { EventEmitter } from 'node:events';
 import type { Logger } from 'pino';
 import type { Database } from '../../db/database.js';
 import type { EventDetails, EventType, NewEvent, RunEvent } from './events.js';
@@ -14,18 +15,20 @@ function fromRow(row: Row): RunEvent {
 
 /** Stores the events of executions, and tells listeners of them in order. A listener's failure is only logged. */
 export class EventLog {
-  readonly #durableListeners = new Set<Listener>();
-  readonly #commitListeners = new Set<Listener>();
+  /** Each channel is `durable`, `committed` or an execution's key. */
+  readonly #channels = new EventEmitter<Record<string, [RunEvent]>>().setMaxListeners(0);
 
   constructor(
     private readonly db: Database,
     private readonly log: Logger,
   ) {}
 
-  /** Calls the listener with each event once it is on disk. Returns a function that ends the subscription. */
-  subscribe(listener: Listener): () => void {
-    this.#durableListeners.add(listener);
-    return () => this.#durableListeners.delete(listener);
+  /**
+   * Calls the listener with each event once it is on disk, or with only those of the execution that has this key.
+   * Returns a function that ends the subscription.
+   */
+  subscribe(listener: Listener, key?: number): () => void {
+    return this.#listen(String(key ?? 'durable'), listener);
   }
 
   /**
@@ -33,7 +36,7 @@ export class EventLog {
    * scheduler, whose work waits for the disk before it has any effect outside the database.
    */
   subscribeToCommits(listener: Listener): void {
-    this.#commitListeners.add(listener);
+    this.#listen('committed', listener);
   }
 
   /** Adds an event, as part of the open transaction if there is one. */
@@ -44,8 +47,8 @@ export class EventLog {
         .sql('INSERT INTO events (key, at, type, state, detail) VALUES (?, ?, ?, ?, ?)')
         .run(key, at, type, state, JSON.stringify(detail));
       const event = { id: Number(lastInsertRowid), key, run_id, execution_id, at, type, state, detail } as RunEvent;
-      db.afterCommit(() => this.#notify(this.#commitListeners, event));
-      db.afterDurable(() => this.#notify(this.#durableListeners, event));
+      db.afterCommit(() => this.#channels.emit('committed', event));
+      db.afterDurable(() => ['durable', String(key)].forEach((channel) => this.#channels.emit(channel, event)));
     });
   }
 
@@ -67,12 +70,14 @@ export class EventLog {
     return this.db.sql<{ id: number | null }>('SELECT max(id) AS id FROM events').get()?.id ?? 0;
   }
 
-  #notify(listeners: Set<Listener>, event: RunEvent): void {
-    for (const listener of [...listeners]) {
+  #listen(channel: string, listener: Listener): () => void {
+    const isolated = (event: RunEvent): void => {
       // The promise catches a listener that throws as well as one that rejects.
       new Promise((resolve) => resolve(listener(event))).catch((err: unknown) =>
         this.log.error({ err }, 'an event listener failed'),
       );
-    }
+    };
+    this.#channels.on(channel, isolated);
+    return () => this.#channels.off(channel, isolated);
   }
 }

@@ -42,16 +42,16 @@ export class CheckpointStore {
 
   /** An execution's checkpoints, oldest first. Those that were encrypted with a key that is now lost are left out. */
   of(key: number): Checkpoint[] {
-    return this.db.sql<Row>(`${SELECT} AND key = ? ORDER BY id`).all(this.cipher.fingerprint, key).map(fromRow);
+    return this.db.sql<Row>(`${SELECT} AND key = ? ORDER BY id`).all(this.cipher.keyId, key).map(fromRow);
   }
 
   latest(key: number): Checkpoint | undefined {
-    const row = this.db.sql<Row>(`${SELECT} AND key = ? ORDER BY id DESC LIMIT 1`).get(this.cipher.fingerprint, key);
+    const row = this.db.sql<Row>(`${SELECT} AND key = ? ORDER BY id DESC LIMIT 1`).get(this.cipher.keyId, key);
     return row && fromRow(row);
   }
 
   find(id: number): Checkpoint | undefined {
-    const row = this.db.sql<Row>(`${SELECT} AND id = ?`).get(this.cipher.fingerprint, id);
+    const row = this.db.sql<Row>(`${SELECT} AND id = ?`).get(this.cipher.keyId, id);
     return row && fromRow(row);
   }
 
@@ -76,7 +76,7 @@ export class CheckpointStore {
     const at = Date.now();
     const { lastInsertRowid } = this.db
       .sql('INSERT INTO checkpoints (key, at, sealed_by, pages, summary) VALUES (?, ?, ?, ?, ?)')
-      .run(key, at, this.cipher.fingerprint, JSON.stringify(pages), JSON.stringify(summary));
+      .run(key, at, this.cipher.keyId, JSON.stringify(pages), JSON.stringify(summary));
     while (this.#ids(key).length > this.limits.checkpoints_kept) if (!this.#dropOldest(key)) break;
     return { id: Number(lastInsertRowid), key, at, summary };
   }
@@ -111,7 +111,7 @@ export class CheckpointStore {
 
   /** Removes the content that none of an execution's checkpoints refers to. Needs its lock. */
   removeUnusedChunks(key: number): Promise<void> {
-    this.db.sql('DELETE FROM checkpoints WHERE key = ? AND sealed_by != ?').run(key, this.cipher.fingerprint);
+    this.db.sql('DELETE FROM checkpoints WHERE key = ? AND sealed_by != ?').run(key, this.cipher.keyId);
     const rows = this.db.sql<{ pages: string }>('SELECT pages FROM checkpoints WHERE key = ?').all(key);
     return this.chunks(key).keepOnly(rows.flatMap(({ pages }) => JSON.parse(pages) as number[]));
   }

@@ -1,5 +1,5 @@
 import t from 'tap';
-import { buildServices } from '#src/server/services.js';
+
 import { fixture } from '../../support/fixtures.js';
 import { offlineApp } from '../../support/offline-app.js';
 
@@ -113,31 +113,33 @@ await t.test('a prompt of any length is masked, and a repeat does not replace it
 
 await t.test('a long prompt is kept even if its run is over at once', async (t) => {
   const idle = await offlineApp(t);
-  const { events, secretStore } = idle.runs;
-  events.subscribeToCommits(({ key }) => secretStore.erase(key));
+  const { events, executions, secretStore } = idle.runs;
+  events.subscribeToCommits(({ key }) => secretStore.erase(executions.get(key)));
   const prompt = 'Fix it.\n'.repeat(10_000);
   await idle.dispatch(raw({ run_id: 'brief', task: { task_definition: { prompt } } }));
   t.equal((await idle.request('GET', '/v1/runs/brief/prompt')).body.prompt, prompt);
 });
 
 await t.test('a prompt that version 0.1 encrypted with the secrets is masked and kept after an upgrade', async (t) => {
-  const { db, dispatch, foundation, runs } = await offlineApp(t);
-  const prompts = { short: `Use ${SECRET}.\nThen stop.`, empty: '' };
-  for (const [run_id, prompt] of Object.entries(prompts)) {
+  const { db, dispatch, foundation, request, runs } = await offlineApp(t, { environment: [{ name: 'A', value: 'b' }] });
+  const { executions, secretStore } = runs;
+  const changes = {
+    untouched: () => undefined,
+    launched: (execution) => secretStore.recordLaunch(execution, secretStore.find(execution.key)),
+    erased: (execution) => secretStore.erase(execution),
+  };
+  for (const [run_id, change] of Object.entries(changes)) {
     await dispatch(raw({ run_id, env: { KEY: SECRET } }));
-    const { key } = runs.executions.find(run_id);
-    const sealed = foundation.cipher.encrypt(`${JSON.stringify(runs.secretStore.find(key))}\n${prompt}`);
-    db.sql('UPDATE secrets SET sealed = ? WHERE key = ?').run(sealed, key);
-    db.sql('DELETE FROM prompts WHERE key = ?').run(key);
-  }
+    const execution = executions.find(run_id);
+    const secrets = secretStore.find(execution.key);
+    const sealed = foundation.cipher.encrypt(`${JSON.stringify(secrets)}\nUse ${SECRET}.\nThen stop.`);
+    db.sql('UPDATE secrets SET sealed = ? WHERE key = ?').run(sealed, execution.key);
+    db.sql('DELETE FROM prompts WHERE key = ?').run(execution.key);
 
-  const { stop } = await buildServices(foundation, [], () => '');
-  await stop();
-  const [short, empty] = ['short', 'empty'].map((id) => runs.executions.find(id).key);
-  t.hasStrict(Object.fromEntries(runs.secretStore.find(short).env), { KEY: SECRET }, 'its secrets still open');
-  runs.secretStore.erase(short);
-  t.equal(runs.prompts.get(short), 'Use ***.\nThen stop.');
-  t.equal(runs.prompts.get(empty), '');
+    t.strictSame(secretStore.find(execution.key), secrets, 'its secrets still open');
+    change(execution);
+    t.equal((await request('GET', `/v1/runs/${run_id}/prompt`)).body.prompt, 'Use ***.\nThen stop.', run_id);
+  }
 });
 
 await t.test('a title is masked before it is cut, however long it is', async (t) => {

@@ -91,7 +91,7 @@ await t.test('a secret quoted in the title, prompt or metadata is masked', async
   await send('quoting', '', { task, env: { ...env, WARP_METADATA_NOTE: env.GITHUB_ACCESS_TOKEN } });
   t.hasStrict(await get('/v1/runs/quoting'), { title: 'Use ***', metadata: { note: '***' } });
   t.strictSame(await get('/v1/runs/quoting/prompt'), { prompt: 'With ***' });
-  runs.secretStore.erase(runs.executions.find('quoting').key);
+  runs.secretStore.erase(runs.executions.find('quoting'));
   t.strictSame(
     await get('/v1/runs/quoting/prompt'),
     { prompt: 'With ***' },

@@ -25,7 +25,7 @@ const poll = (state, rest) => ({
   type: 'polled',
   warp: warp(state),
   cost: null,
-  isActing: false,
+  earlierPollInProgress: false,
   isVerifying: false,
   ...rest,
 });
@@ -145,7 +145,7 @@ const TABLES = {
   'polls of Warp': [
     ['an agent at work is left alone', {}, poll('INPROGRESS'), [], {}],
     ['a turn that is over gives its handoff', {}, poll('SUCCEEDED'), ['record handed_off', 'verify turn_end'], { handoff: fromWarp }],
-    ['not while an earlier poll is acted on', {}, poll('SUCCEEDED', { isActing: true }), [], {}],
+    ['not while an earlier poll is acted on', {}, poll('SUCCEEDED', { earlierPollInProgress: true }), [], {}],
     ["not if a harness's hooks end the turns", { state: HOOKED }, poll('SUCCEEDED'), [], {}],
     ['a turn is verified once', { state: { turnEnded: true, seenAtWarp: 'SUCCEEDED Done.' } }, poll('SUCCEEDED'), [], {}],
     ['an overdue follow-up counts as a short turn', { state: { turnEnded: true, seenAtWarp: 'SUCCEEDED Done.', followUpAt: NOW - 2 * MINUTE } }, poll('SUCCEEDED'), ['record handed_off', 'verify turn_end'], { ...NEW_TURN, handoff: fromWarp, followUpAt: undefined }],

@@ -168,6 +168,7 @@ t.test('finish-task is found in the syntax tree, and must be plain', async (t) =
   ]) {
     t.ok(findFinishTask(command)?.unclear, command);
   }
+  t.match(findFinishTask(`${cli} finish-task --status success --summary "$TEXT"`).unclear, 'in single quotes');
   for (const command of [
     `echo '${call}'`,
     'echo oz harness-support finish-task',

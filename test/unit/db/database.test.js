@@ -72,5 +72,20 @@ await t.test('a missing or wrong key is a clear error while anything is sealed',
   t.throws(() => loadCipher(db, keyFile), /seal\.key is missing.*--forget-secrets/);
   writeFileSync(keyFile, 'x'.repeat(64));
   t.throws(() => loadCipher(db, keyFile), /is not the one that this database uses/);
-  t.equal(loadCipher(db, keyFile, true).fingerprint, loadCipher(db, keyFile).fingerprint);
+  t.equal(loadCipher(db, keyFile, true).keyId, loadCipher(db, keyFile).keyId);
+});
+
+await t.test('every table that refers to executions lets retention remove them', async (t) => {
+  const db = new Database(join(t.testdir(), 'test.db'));
+  t.teardown(() => db.close());
+  const references = db
+    .sql(
+      `SELECT name, on_delete FROM sqlite_schema, pragma_foreign_key_list(name) WHERE type = 'table' AND "table" = 'executions'`,
+    )
+    .all();
+  t.ok(references.length > 0);
+  t.strictSame(
+    references.filter(({ on_delete }) => on_delete !== 'CASCADE'),
+    [],
+  );
 });

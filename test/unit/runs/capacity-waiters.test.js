@@ -52,4 +52,9 @@ await t.test('one agent at a time makes way for a run, and only one that is larg
   t.ok(capacityWaiters.wouldUnblock(second), 'but if its room went elsewhere');
   stopWaiting();
   t.notOk(capacityWaiters.isShort, 'a wait that was given up counts no more');
+  let cancelled = false;
+  capacityWaiters.add(executions.find('waiting'), () => cancelled);
+  t.ok(capacityWaiters.isShort);
+  cancelled = true;
+  t.notOk(capacityWaiters.isShort, 'nor does the sandbox of a run that was cancelled meanwhile');
 });

@@ -52,6 +52,17 @@ await t.test('an event is put on disk and heard of even if nothing else waits fo
   t.hasStrict(await heard, { key, type: 'accepted', state: 'queued', detail: { by: 'alone' } });
 });
 
+await t.test("a listener can follow one execution's events, until it unsubscribes", async (t) => {
+  const { db, events, accept } = open(t);
+  const heard = [];
+  const listenTo = (key) => events.subscribe((event) => heard.push(event.key), key);
+  const [, followed, dropped] = ['other', 'followed', 'dropped'].map(accept);
+  listenTo(followed);
+  listenTo(dropped)();
+  await db.durable();
+  t.strictSame(heard, [followed]);
+});
+
 await t.test('nobody hears of a transaction that was rolled back', async (t) => {
   const { db, accept, listen } = open(t);
   const [durable, committed] = [listen('subscribe'), listen('subscribeToCommits')];

@@ -5,7 +5,7 @@ import { hasHarnessHooks } from './state.js';
 import { takeHandoff } from './turn-end.js';
 import { beginTurnIfEnded } from './turn.js';
 
-// The gate's third point. An agent can end its turn and exit between two polls, so Warp is asked for its last handoff.
+// An agent can end its turn and exit between two polls, so after the exit Warp is asked for its last handoff.
 
 export function askForLastHandoff(decision: Decision): Decision {
   const { execution, hasSecrets } = decision.context;

@@ -32,13 +32,12 @@ export type AskPurpose =
   | { is: 'built_in_stop'; requestId: string; blocked: Verification }
   | { is: 'confirm_finish_task' | 'last_handoff' };
 
-/** Everything that can happen to the gate. */
+/** Everything that can happen to the gate. Unlike a run's events, these are not stored. */
 export type GateEvent =
   | { type: 'launching'; idleWindow: number }
   | { type: 'hook'; hook: Hook; kind: string; requestId: string; parentRunId: string }
   | { type: 'harness_hook_answered' }
-  /** `isActing` is true while the gate still acts on an earlier poll. */
-  | { type: 'polled'; warp: WarpView; cost: number | null; isActing: boolean; isVerifying: boolean }
+  | { type: 'polled'; warp: WarpView; cost: number | null; earlierPollInProgress: boolean; isVerifying: boolean }
   | { type: 'workspace_restored' }
   | { type: 'exited' }
   | { type: 'last_handoff_wanted' }

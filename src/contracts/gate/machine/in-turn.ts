@@ -5,12 +5,12 @@ import type { Answer } from '../relay.js';
 import { change, type Decision, record, schedule, write } from './decision.js';
 import type { GateEventOf, WarpView } from './events.js';
 import type { Handoff } from './state.js';
-import { acceptHandoff, beginTurn, beginTurnIfEnded, countRefusal, endTurn, giveUp, MOST_REFUSALS } from './turn.js';
+import { acceptHandoff, beginTurn, beginTurnIfEnded, countRefusal, endTurn, giveUp, MAX_REFUSALS } from './turn.js';
 import { withdrawPass } from './verdict.js';
 
-// The gate's first point: it answers a harness's hooks, so that Warp never hears a false success.
+// During a turn, the gate answers a harness's hooks, so that Warp never hears a false success.
 
-const MOST_PAUSES = 12;
+const MAX_PAUSES = 12;
 
 export const ALLOW: Answer = { status: 0, text: '' };
 export const block = (text: string): Answer => ({ status: 2, text: `${text}\n` });
@@ -113,7 +113,7 @@ export function confirmFinishTask(decision: Decision, warp: WarpView | undefined
 /** A stop that waits for background work is a pause, unless the agent has handed off or has paused too often. */
 export function judgeStop(decision: Decision, requestId: string, waiting: boolean): Decision {
   const pauses = (decision.state.pauses ?? 0) + 1;
-  const isPause = waiting && !decision.state.handoff && pauses <= MOST_PAUSES;
+  const isPause = waiting && !decision.state.handoff && pauses <= MAX_PAUSES;
   if (!isPause) return schedule(decision, { type: 'verify', purpose: { is: 'stop', requestId } });
   return answer(change(decision, { pauses, paused: true }, record({ type: 'paused', pauses })), ALLOW, requestId);
 }
@@ -121,12 +121,12 @@ export function judgeStop(decision: Decision, requestId: string, waiting: boolea
 export function afterStopVerified(decision: Decision, requestId: string, blocked?: Verification): Decision {
   const { handoff, refusals } = decision.state;
   if (!blocked || handoff?.status === 'failure') return answer(endTurn(decision), ALLOW, requestId);
-  if (refusals < MOST_REFUSALS) return refuse(decision, 'stop', requestId, refusal(blocked, { usesFinishTask: true }));
+  if (refusals < MAX_REFUSALS) return refuse(decision, 'stop', requestId, refusal(blocked, { usesFinishTask: true }));
   return answer(endTurn(giveUp(decision, blocked)), ALLOW, requestId);
 }
 
 export function afterBuiltInStopVerified(decision: Decision, requestId: string, blocked?: Verification): Decision {
-  if (!blocked || decision.state.refusals >= MOST_REFUSALS) return answer(decision, ALLOW, requestId);
+  if (!blocked || decision.state.refusals >= MAX_REFUSALS) return answer(decision, ALLOW, requestId);
   return schedule(decision, { type: 'ask_warp', purpose: { is: 'built_in_stop', requestId, blocked } });
 }
 

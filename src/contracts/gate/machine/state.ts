@@ -25,7 +25,7 @@ export interface GateState {
   readonly refusals: number;
   /** How many of this turn's stops only waited for background work. */
   readonly pauses?: number;
-  /** The last thing that the agent did was such a stop. */
+  /** The agent's last action was a stop that waits for background work. */
   readonly paused?: boolean;
   /** When a harness's hook was last answered, or the gate last judged a turn that had fallen silent. */
   readonly quietSince?: number;

@@ -12,16 +12,19 @@ import {
   countRefusal,
   endTurn,
   giveUp,
-  MOST_REFUSALS,
+  MAX_REFUSALS,
   sendOwedFailure,
 } from './turn.js';
-// The gate's second point: where no hook ends a turn, the gate follows the turn by what Warp shows.
+// Where no hook ends a turn, the gate follows the turn by what Warp shows.
 
-export function onPoll(before: Decision, { warp, cost, isActing, isVerifying }: GateEventOf<'polled'>): Decision {
+export function onPoll(
+  before: Decision,
+  { warp, cost, earlierPollInProgress, isVerifying }: GateEventOf<'polled'>,
+): Decision {
   if (before.context.settled) return before;
   const decision = noteCost(before, cost);
   if (decision.context.execution.state !== 'running') return decision;
-  if (isActing) return stopIfIdleTooLong(decision);
+  if (earlierPollInProgress) return stopIfIdleTooLong(decision);
   if (isVerifying || !hasFallenSilent(decision, warp)) return stopIfIdleTooLong(followTurn(decision, warp));
   const purpose = { is: 'silence', quietSince: decision.state.quietSince } as const;
   return stopIfIdleTooLong(schedule(decision, { type: 'verify', purpose }));
@@ -35,8 +38,8 @@ function noteCost(decision: Decision, cost: number | null): Decision {
 }
 
 /**
- * True if a harness's turn is open, though no stop will come to end it. The background work that it waits for may never
- * end. Or it was interrupted after a refused stop, when Warp already showed the turn as over and so shows no change.
+ * True if a harness's turn is open, though no stop will come to end it. This happens if its background work never ends,
+ * or if it is interrupted after a refused stop, which Warp does not show.
  */
 function hasFallenSilent({ state, context }: Decision, warp: WarpView): boolean {
   const { turnEnded, followUpAt, paused, quietSince = Infinity } = state;
@@ -51,9 +54,10 @@ function followTurn(decision: Decision, warp: WarpView): Decision {
   const isFinished = isFinishedAtWarp(warp.state);
   const isUnchanged = warp.digest === seenAtWarp;
   if (hasHarnessHooks(state))
-    return handoff?.status === 'failure' ? restoreFailure(decision, warp) : sendOwedFailure(decision);
+    return handoff?.status === 'failure' ? resendFailureIfReplaced(decision, warp) : sendOwedFailure(decision);
   if (!isFinished) return warp.state === 'CANCELLED' ? decision : beginTurnIfEnded(decision);
-  if (handoff?.source === 'runtime' && (warp.state === 'BLOCKED' || isUnchanged)) return restoreFailure(decision, warp);
+  if (handoff?.source === 'runtime' && (warp.state === 'BLOCKED' || isUnchanged))
+    return resendFailureIfReplaced(decision, warp);
 
   // A short turn can begin and end between two polls, and leave Warp showing what it showed before.
   const isFollowUpOverdue = followUpAt !== undefined && context.now - followUpAt > context.settings.warp_poll_interval;
@@ -62,7 +66,7 @@ function followTurn(decision: Decision, warp: WarpView): Decision {
 }
 
 /** The CLI sends Warp a success at the end of every turn. If that replaced the failure, the failure is sent once more. */
-function restoreFailure(decision: Decision, warp: WarpView): Decision {
+function resendFailureIfReplaced(decision: Decision, warp: WarpView): Decision {
   const { failureOwed, failureRepeated } = decision.state;
   const wasReplaced = warp.state === 'SUCCEEDED' && !failureOwed && !failureRepeated;
   return sendOwedFailure(wasReplaced ? change(decision, { failureOwed: 1, failureRepeated: true }) : decision);
@@ -81,7 +85,7 @@ export function afterTurnEndVerified(decision: Decision, warp: WarpView, blocked
   if (!blocked || warp.state === 'ERROR') return ended;
   // An agent that has reported failure is sent back only to correct the form of its summary.
   const hasBadSummary = blocked.reasons.some(({ code }) => code === 'summary');
-  return warp.state === 'SUCCEEDED' || hasBadSummary ? sendBack(ended, blocked) : ended;
+  return warp.state === 'SUCCEEDED' || hasBadSummary ? sendFollowUpOrGiveUp(ended, blocked) : ended;
 }
 
 export function afterSilenceVerified(
@@ -93,14 +97,14 @@ export function afterSilenceVerified(
   if (hasWoken) return decision;
   // If a follow-up does not wake the agent, it is judged again after the same time.
   const ended = endTurn(change(decision, { quietSince: decision.context.now, followUpAt: undefined }));
-  return blocked && decision.state.handoff?.status !== 'failure' ? sendBack(ended, blocked) : ended;
+  return blocked && decision.state.handoff?.status !== 'failure' ? sendFollowUpOrGiveUp(ended, blocked) : ended;
 }
 
-function sendBack(decision: Decision, blocked: Verification): Decision {
+function sendFollowUpOrGiveUp(decision: Decision, blocked: Verification): Decision {
   const { execution, hasSecrets, now } = decision.context;
   // A follow-up to an agent that is being stopped would start it all over again.
   if (!hasSecrets || execution.state !== 'running' || execution.stop_reason) return decision;
-  if (decision.state.refusals >= MOST_REFUSALS) return giveUp(decision, blocked);
+  if (decision.state.refusals >= MAX_REFUSALS) return giveUp(decision, blocked);
   const refused = change(countRefusal(decision, 'turn_end'), { followUpAt: now });
   const message = refusal(blocked, { usesFinishTask: hasHarnessHooks(decision.state) });
   return schedule(refused, { type: 'send_follow_up', message, blocked });

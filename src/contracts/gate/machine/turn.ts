@@ -7,7 +7,7 @@ import { withdrawPass } from './verdict.js';
 
 // The changes to a turn that both the hooks and the polls of Warp can cause.
 
-export const MOST_REFUSALS = 3;
+export const MAX_REFUSALS = 3;
 const FAILURE_ATTEMPTS = 20;
 
 /** A turn that answers the runtime's own follow-up keeps the count of refusals. */
@@ -46,7 +46,7 @@ export function countRefusal(decision: Decision, at: Trigger): Decision {
 }
 
 /** Reports failure on the agent's behalf, which leaves the run BLOCKED at Warp and resumable. */
-export function giveUp(decision: Decision, blocked: Verification, why = `after ${MOST_REFUSALS} refusals`): Decision {
+export function giveUp(decision: Decision, blocked: Verification, why = `after ${MAX_REFUSALS} refusals`): Decision {
   const summary = failureSummary(blocked, decision.context.execution.run_id, why);
   const failed = acceptHandoff(decision, { status: 'failure', summary, source: 'runtime' });
   return sendOwedFailure(change(failed, { failureOwed: FAILURE_ATTEMPTS, followUpAt: undefined }));

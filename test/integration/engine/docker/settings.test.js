@@ -55,7 +55,7 @@ t.test("the bridge has the default bridge's MTU, and takes a new one once it is 
 t.test("the operator's network is used as it is, never made and never removed", async (t) => {
   const network = `theirs-${newInstance()}`;
   const driver = await start(t, { network });
-  t.match(driver.facts.warnings, [`no network ${network}`]);
+  t.match(driver.facts.warnings, [[`no network ${network}`]]);
   await t.rejects(driver.create(), { message: new RegExp(`${network} not found`), hint: /network/ });
 
   await docker('network', 'create', '--opt', 'com.docker.network.driver.mtu=1300', network);
@@ -73,7 +73,7 @@ t.test('oci_runtime is passed on, and one that the engine lacks is named at once
   ]);
   const { name, exitCode } = await known.run('true');
   t.same([exitCode, await docker('inspect', '-f', '{{.HostConfig.Runtime}}', name)], [0, 'io.containerd.runc.v2']);
-  t.match(unknown.facts.warnings, [/no OCI runtime nowhere/]);
+  t.match(unknown.facts.warnings, [[/no OCI runtime nowhere/]]);
   await t.rejects(unknown.create(), { reason: 'container_create', message: /nowhere/, hint: /oci_runtime/ });
 });
 

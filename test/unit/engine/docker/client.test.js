@@ -176,7 +176,7 @@ t.test("a create keeps its configuration out of the URL, logs the engine's warni
 t.test('a limit that the engine cannot enforce is named with its fix, and not asked for', async (t) => {
   const info = { CpuCfsQuota: false, DriverStatus: [['driver-type', 'io.containerd.snapshotter.v1']] };
   const { proxy, engine, facts } = await fakeDocker(t, { info, settings: { disk_quota: 2 ** 30 } });
-  t.match(facts.warnings, [/cannot enforce cpu limits.*delegate/, /does not enforce disk_quota/]);
+  t.match(facts.warnings, [[/cannot enforce cpu limits/, /delegate/], [/does not enforce disk_quota/]]);
   const configs = allowCreate(proxy);
   await engine.sandboxes.create('box', SHAPE, ['sh']);
   t.hasStrict(configs[0].HostConfig, { Memory: 2 ** 28 });

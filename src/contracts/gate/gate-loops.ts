@@ -22,8 +22,8 @@ interface Dependencies extends Pick<ContractStores, 'runs' | 'engine' | 'executi
 }
 
 /** Runs the gate's background work, with retries: the relay while an agent runs, and the verification after its exit. */
-export class GateTasks {
-  readonly #tasks = new Map<number, AbortController>();
+export class GateLoops {
+  readonly #loops = new Map<number, AbortController>();
   #stopped = false;
 
   constructor(private readonly deps: Dependencies) {}
@@ -31,7 +31,7 @@ export class GateTasks {
   serveHooks(key: number): void {
     const { engine, hookHandler, runs, settings } = this.deps;
     const heartbeat = settings.hook_deadline / 3;
-    this.#replaceTask(key, async (signal) => {
+    this.#replaceLoop(key, async (signal) => {
       const { sandbox } = runs.executions.get(key);
       if (sandbox)
         await serveRelay(engine, sandbox, { answer: (request) => hookHandler.answer(key, request), heartbeat, signal });
@@ -43,7 +43,7 @@ export class GateTasks {
   verifyAfterExit(key: number): void {
     const { gate, runs, verifier } = this.deps;
     let tries = 0;
-    this.#replaceTask(key, async () => {
+    this.#replaceLoop(key, async () => {
       await gate.handle(key, { type: 'last_handoff_wanted' });
       await verifier.verify(key, { trigger: 'exit', lastTry: ++tries >= EXIT_TRIES }).catch((error: unknown) => {
         // An outage uses up no try, but checks that stop their own sandbox do.
@@ -70,16 +70,16 @@ export class GateTasks {
 
   stop(): void {
     this.#stopped = true;
-    for (const task of this.#tasks.values()) task.abort();
+    for (const controller of this.#loops.values()) controller.abort();
   }
 
-  /** Aborts the execution's earlier task, and repeats `attempt` until it is done. */
-  #replaceTask(key: number, attempt: (signal: AbortSignal) => Promise<'done' | 'again'>): void {
+  /** Aborts the execution's earlier loop, and repeats `attempt` until it is done. */
+  #replaceLoop(key: number, attempt: (signal: AbortSignal) => Promise<'done' | 'again'>): void {
     if (this.#stopped) return;
-    const task = new AbortController();
-    const { signal } = task;
-    this.#tasks.get(key)?.abort();
-    this.#tasks.set(key, task);
+    const controller = new AbortController();
+    const { signal } = controller;
+    this.#loops.get(key)?.abort();
+    this.#loops.set(key, controller);
 
     const loop = async (): Promise<void> => {
       for (let failures = 0; ; failures++) {
@@ -99,13 +99,13 @@ export class GateTasks {
     // The loop rejects only when it is aborted.
     loop()
       .catch(() => undefined)
-      .finally(() => this.#tasks.get(key) === task && this.#tasks.delete(key));
+      .finally(() => this.#loops.get(key) === controller && this.#loops.delete(key));
   }
 
   #logFailure(key: number, err: unknown): void {
     const { log, runs } = this.deps;
     if (this.#stopped) return;
     const level = err instanceof EngineUnavailable ? 'debug' : 'warn';
-    log[level]({ ...idsOf(runs.executions.get(key)), err }, 'a step of the gate failed and will be retried');
+    log[level]({ ...idsOf(runs.executions.get(key)), err }, 'the gate failed, and will try again');
   }
 }
