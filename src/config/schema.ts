@@ -100,12 +100,7 @@ export const SettingsSchema = StrictObject({
   memory: Optional(Size(6 * MiB, { description: "For each run. Unset, 8 GiB, or ¾ of the engine's if that is less." })),
   cpus: Optional(Cpus({ description: 'For each run. Unset, there is no limit.' })),
   sizes: List(
-    {
-      image: Optional(Text()),
-      metadata: Optional(Metadata),
-      memory: Optional(Size(6 * MiB)),
-      cpus: Optional(Cpus()),
-    },
+    { image: Optional(Text()), metadata: Optional(Metadata), memory: Optional(Size(6 * MiB)), cpus: Optional(Cpus()) },
     'The `memory` and `cpus` of runs that match an `image` pattern, `metadata`, or both. The first match wins.',
   ),
   pids: Count(16, 4_194_304, { default: '4096', description: 'Processes and threads in each run.' }),

@@ -2,19 +2,19 @@ import { Type } from 'typebox';
 import type { Execution } from '../../runs/store/execution.js';
 import { archiveOf } from '../../workspaces/checkpoints/archive.js';
 import type { Checkpoint as Stored } from '../../workspaces/checkpoints/store.js';
+import type { Routes } from '../context.js';
+import { Problem, problems } from '../problem.js';
+import { Strict } from '../schemas/builders.js';
+import { CheckpointDetail, CheckpointList, checkpointView, Restore } from '../schemas/checkpoint.js';
+import { bodyIsOptional } from '../validation.js';
 import {
   AllExecutionsQuery,
   findExecution,
   findUnderContract,
   OneExecutionQuery,
-  type Routes,
   RUN_PROBLEMS,
   RunParams,
-} from '../context.js';
-import { Problem, problems } from '../problem.js';
-import { Strict } from '../schemas/builders.js';
-import { CheckpointDetail, CheckpointList, checkpointView, Restore } from '../schemas/checkpoint.js';
-import { bodyIsOptional } from '../validation.js';
+} from './find-execution.js';
 const Params = Type.Object({ ...RunParams.properties, id: Type.Integer({ minimum: 1 }) });
 const PROBLEMS = { ...RUN_PROBLEMS, ...problems({ 404: 'There is no such run or checkpoint.' }) };
 const WORKSPACE_PROBLEMS = problems({

@@ -1,18 +1,18 @@
 import { Type } from 'typebox';
 import { under } from '../../contracts/contract.js';
+import type { Routes } from '../context.js';
+import { Problem, problems } from '../problem.js';
+import { Described, Shared, Strict } from '../schemas/builders.js';
+import { RunContract, runContractView, verificationView, VerificationView } from '../schemas/contract.js';
+import { bodyIsOptional } from '../validation.js';
 import {
   AllExecutionsQuery,
   findExecution,
   findUnderContract,
   OneExecutionQuery,
-  type Routes,
   RUN_PROBLEMS,
   RunParams,
-} from '../context.js';
-import { Problem, problems } from '../problem.js';
-import { Described, Shared, Strict } from '../schemas/builders.js';
-import { RunContract, runContractView, verificationView, VerificationView } from '../schemas/contract.js';
-import { bodyIsOptional } from '../validation.js';
+} from './find-execution.js';
 const Added = { ...Shared(VerificationView), description: 'The new entry.' } as ReturnType<
   typeof Shared<typeof VerificationView>
 >;

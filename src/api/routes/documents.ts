@@ -1,8 +1,9 @@
 import { Type } from 'typebox';
-import { findExecution, type Routes, RUN_PROBLEMS, RunParams } from '../context.js';
+import type { Routes } from '../context.js';
 import { Problem } from '../problem.js';
 import { Described, Strict } from '../schemas/builders.js';
 import { Document, documentView } from '../schemas/contract.js';
+import { findExecution, RUN_PROBLEMS, RunParams } from './find-execution.js';
 
 export const documentRoutes: Routes = (app, { documents, executions }) => {
   app.route({

@@ -1,11 +1,12 @@
 import { Type } from 'typebox';
 import { Notifier } from '../../async/notifier.js';
 import type { EventLog } from '../../runs/store/event-log.js';
-import { AllExecutionsQuery, findExecution, type Routes, RUN_PROBLEMS, RunParams } from '../context.js';
+import type { Routes } from '../context.js';
 import { Problem, problems } from '../problem.js';
 import { Described, Shared, Strict } from '../schemas/builders.js';
 import { Event, eventView } from '../schemas/run.js';
 import { abortOnDisconnect, EVENT_STREAM, sendStream, serverSentEvent } from '../streaming.js';
+import { AllExecutionsQuery, findExecution, RUN_PROBLEMS, RunParams } from './find-execution.js';
 
 /** Reads from the database at the client's pace, so nothing piles up behind a slow one. */
 async function* followEvents(events: EventLog, after: number, signal: AbortSignal): AsyncIterable<string> {
@@ -36,10 +37,7 @@ export const eventRoutes: Routes = (app, { events, executions, stopping }) => {
       summary: "Show a run's timeline",
       params: RunParams,
       querystring: AllExecutionsQuery,
-      response: {
-        200: Described('Oldest first.', { events: Type.Array(Shared(Event)) }),
-        ...RUN_PROBLEMS,
-      },
+      response: { 200: Described('Oldest first.', { events: Type.Array(Shared(Event)) }), ...RUN_PROBLEMS },
     },
     handler: ({ params, query }) => {
       const { key } = findExecution(executions, params.run_id, query.execution_id);

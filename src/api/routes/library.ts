@@ -28,10 +28,7 @@ export const libraryRoutes: Routes = (app, { importer, presets }) => {
       },
     },
     handler: ({ query }) =>
-      exportBundle(presets, {
-        contracts: query.contracts?.split(','),
-        verifiers: query.verifiers?.split(','),
-      }),
+      exportBundle(presets, { contracts: query.contracts?.split(','), verifiers: query.verifiers?.split(',') }),
   });
 
   app.route({

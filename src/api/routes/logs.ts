@@ -1,10 +1,11 @@
 import { Type } from 'typebox';
 import { readLog } from '../../runs/logs/log-reader.js';
 import type { Chunk } from '../../runs/logs/log-store.js';
-import { ExecutionIdQuery, findExecution, type Routes, RUN_PROBLEMS, RunParams } from '../context.js';
+import type { Routes } from '../context.js';
 import { Problem } from '../problem.js';
 import { Strict } from '../schemas/builders.js';
 import { abortOnDisconnect, EVENT_STREAM, sendStream, serverSentEvent } from '../streaming.js';
+import { ExecutionIdQuery, findExecution, RUN_PROBLEMS, RunParams } from './find-execution.js';
 
 /** Readers who follow one log are given the same chunks, so each is encoded once. */
 const encoded = new WeakMap<Chunk, Buffer>();

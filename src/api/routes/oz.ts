@@ -69,10 +69,7 @@ export const ozRoutes: Routes = (app, { intake, settings }) => {
     },
     handler: async ({ body, caller }, reply) => {
       const asked = body.execution_id ?? '';
-      const execution = await intake.cancel(body.run_id, asked, {
-        force: body.force ?? false,
-        by: caller.name,
-      });
+      const execution = await intake.cancel(body.run_id, asked, { force: body.force ?? false, by: caller.name });
       reply.code(202);
       return { run_id: body.run_id, execution_id: execution?.execution_id ?? asked, state: execution?.state ?? null };
     },

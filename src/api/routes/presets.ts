@@ -34,9 +34,7 @@ export const presetRoutes: Routes = (app, { presets, settings }) => {
       schema: {
         operationId: `list${Kind}Presets`,
         summary: `List the saved ${kind}`,
-        response: {
-          200: Described('The latest version of each.', { presets: Type.Array(PresetSummary) }),
-        },
+        response: { 200: Described('The latest version of each.', { presets: Type.Array(PresetSummary) }) },
       },
       handler: () => {
         const all = uses();

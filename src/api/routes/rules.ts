@@ -46,10 +46,7 @@ export const ruleRoutes: Routes = (app, { db, presets, telemetry }) => {
       summary: "Show the rules that constraints' descriptions ask for",
       description: 'Takes `contract` or `constraints`, and changes nothing.',
       body: Strict({ contract: Optional(Given), constraints: Optional(Type.Array(Draft, { maxItems: 64 })) }),
-      response: {
-        200: Described('In the order given.', { constraints: Type.Array(Inferred) }),
-        ...INVALID,
-      },
+      response: { 200: Described('In the order given.', { constraints: Type.Array(Inferred) }), ...INVALID },
     },
     handler: ({ body: { contract, constraints } }) => {
       if ((contract === undefined) === (constraints === undefined))

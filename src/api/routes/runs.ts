@@ -2,19 +2,12 @@ import { Type } from 'typebox';
 import { Notifier } from '../../async/notifier.js';
 import { parseDuration } from '../../config/quantities.js';
 import { type Execution, OUTCOMES, STATES, VERDICTS } from '../../runs/store/execution.js';
-import {
-  type Context,
-  ExecutionIdQuery,
-  findExecution,
-  OneExecutionQuery,
-  type Routes,
-  RUN_PROBLEMS,
-  RunParams,
-} from '../context.js';
+import type { Context, Routes } from '../context.js';
 import { Problem, problems } from '../problem.js';
 import { Described, Nullable, OneOf, Shared, Strict } from '../schemas/builders.js';
 import { Run, runViews } from '../schemas/run.js';
 import { abortOnDisconnect } from '../streaming.js';
+import { ExecutionIdQuery, findExecution, OneExecutionQuery, RUN_PROBLEMS, RunParams } from './find-execution.js';
 
 const { Optional } = Type;
 const LONGEST_WAIT_MS = 3_600_000;
@@ -102,12 +95,7 @@ export const runRoutes: Routes = (app, context) => {
       },
     },
     handler: ({ query: { since, cursor, limit = 50, ...filter } }) => {
-      const found = history.runs({
-        ...filter,
-        since: readSince(since),
-        before: readCursor(cursor),
-        limit: limit + 1,
-      });
+      const found = history.runs({ ...filter, since: readSince(since), before: readCursor(cursor), limit: limit + 1 });
       const page = found.slice(0, limit);
       return { runs: runViews(page, context), next_cursor: found.length > limit ? String(page.at(-1)?.key) : null };
     },
@@ -159,10 +147,7 @@ export const runRoutes: Routes = (app, context) => {
       summary: "Show a run's prompt",
       params: RunParams,
       querystring: OneExecutionQuery,
-      response: {
-        200: Described('With secrets masked.', { prompt: Type.String() }),
-        ...RUN_PROBLEMS,
-      },
+      response: { 200: Described('With secrets masked.', { prompt: Type.String() }), ...RUN_PROBLEMS },
     },
     handler: ({ params, query }) => {
       const execution = findExecution(executions, params.run_id, query.execution_id);

@@ -15,9 +15,7 @@ export const sessionRoutes: Routes = (app, { sessions }) => {
       description:
         "For seven days the cookie stands for the token, on every route. A write with it must come from the server's " +
         'own origin and carry an `X-Oz-Console` header.',
-      response: {
-        201: Described('The cookie is set.', { expires_at: Time }),
-      },
+      response: { 201: Described('The cookie is set.', { expires_at: Time }) },
     },
     handler: async (request, reply) => {
       const token = bearerOf(request);

@@ -1,7 +1,8 @@
 import { type Static, Type } from 'typebox';
 import { VERDICTS } from '../../runs/store/execution.js';
-import { findExecution, type Routes, RUN_PROBLEMS } from '../context.js';
+import type { Routes } from '../context.js';
 import { Described, Nullable, OneOf, Strict } from '../schemas/builders.js';
+import { findExecution, RUN_PROBLEMS } from './find-execution.js';
 
 const Counts = Type.Unsafe<Record<string, number>>({
   type: 'object',
@@ -18,9 +19,7 @@ const TelemetryView = Described('Overall and daily counts outlive the runs that 
   }),
   runs: Type.Array(
     Type.Object({ run_id: Type.String(), title: Type.String(), verdict: Nullable(OneOf(VERDICTS)), counts: Counts }),
-    {
-      description: 'The newest runs that have counts, or the one asked for.',
-    },
+    { description: 'The newest runs that have counts, or the one asked for.' },
   ),
 });
 export type TelemetryView = Static<typeof TelemetryView>;

@@ -18,9 +18,7 @@ const Handoff = Type.Object({
 
 const Reasons = Type.Array(
   Type.Object({ code: OneOf(REASON_CODES), subject: Nullable(Type.String()), message: Type.String() }),
-  {
-    description: 'Why the work is not done. Empty for a pass.',
-  },
+  { description: 'Why the work is not done. Empty for a pass.' },
 );
 
 const Rules = Type.Array(

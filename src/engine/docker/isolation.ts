@@ -47,11 +47,11 @@ export class DockerIsolation implements NetworkIsolation {
   async ensure(program: ProxyProgram): Promise<IsolationState> {
     const { proxy: address } = await this.network.ensure();
     const args = ['fence', this.network.device, address, String(PROXY_PORT)];
-    const { codes, error } = await this.firewall.run(args);
-    this.#rulesRestored ||= codes.includes('added');
+    const { words, error } = await this.firewall.run(args);
+    this.#rulesRestored ||= words.includes('added');
     await this.#ensureProxy(program, address);
-    if (codes.length > 0) {
-      const fix = codes.includes('no-device')
+    if (words.length > 0) {
+      const fix = words.includes('no-device')
         ? "The engine's bridges are not in a firewall that the server can reach. Use Docker as root."
         : "Check that Docker uses iptables, and that br_netfilter is loaded, so that a bridge's traffic passes DOCKER-USER.";
       const rules = this.#rulesRestored ? 'mended' : 'held';

@@ -77,20 +77,20 @@ export class BlockedRanges {
     if ('fault' in bridge) return uncovered(bridge.fault);
 
     const { device } = bridge;
-    const { codes, error } = await this.firewall.run([action, device, ...this.ranges]);
+    const { words, error } = await this.firewall.run([action, device, ...this.ranges]);
     const command = `sudo sh ${FIREWALL_SCRIPT} apply ${device} ${this.ranges.join(' ')}`;
-    if (codes.length === 0) {
+    if (words.length === 0) {
       const detail = `Cannot ${action} the firewall rule that keeps runs away from ${ranges} (${error}).`;
       const fix = `Install iptables on the engine's host, and run the server there with CAP_NET_ADMIN. ${OR_NONE}`;
       return { state: 'unknown', detail, fix };
     }
-    if (codes.includes('no-device'))
+    if (words.includes('no-device'))
       return uncovered(`their bridge, ${device}, is not in a firewall that can be reached.`);
-    if (codes.includes('missing')) {
+    if (words.includes('missing')) {
       const detail = `No firewall rule on ${device} keeps runs away from ${ranges}.`;
       return { state: 'missing', detail, fix: `On the engine's host, at each boot, run \`${command}\`. ${OR_NONE}` };
     }
     const detail = `Runs on ${device} cannot reach ${ranges}, except for DNS.`;
-    return { state: 'present', detail, added: codes.includes('added') };
+    return { state: 'present', detail, added: words.includes('added') };
   }
 }

@@ -25,11 +25,11 @@ export class Firewall {
     return this.#oneAtATime(async () => {
       const direct = await this.#runDirectly(args);
       // A rootless engine has its bridges in a network namespace of its own.
-      if (direct.codes.length > 0 && !direct.codes.includes('no-device')) return direct;
+      if (direct.words.length > 0 && !direct.words.includes('no-device')) return direct;
       const helped = await this.helper.run(args);
-      if (helped.codes.length > 0) return helped;
+      if (helped.words.length > 0) return helped;
       const causes = [direct.error, `in a container on the engine: ${helped.error}`];
-      return { codes: direct.codes, error: causes.filter(Boolean).join('; ') };
+      return { words: direct.words, error: causes.filter(Boolean).join('; ') };
     });
   }
 
@@ -40,7 +40,7 @@ export class Firewall {
   }
 
   async #runDirectly(args: string[]): Promise<ScriptResult> {
-    const notRun = (error: string): ScriptResult => ({ codes: [], error });
+    const notRun = (error: string): ScriptResult => ({ words: [], error });
     if (this.service) return askService(this.service, args).catch(() => notRun('the firewall service does not answer'));
     const { local, label } = this.client.endpoint;
     return local ? runScript(args) : notRun(`the engine is at ${label}`);

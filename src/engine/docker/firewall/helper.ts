@@ -47,7 +47,7 @@ export class FirewallHelper {
       return await this.scratch.useWith(config, FIREWALL_TIMEOUT_MS, (name) => this.#runToEnd(name));
     } catch (error) {
       // A slow helper must not count as an engine outage, which would delay cancels. Other calls detect real outages.
-      return { codes: [], error: (error as Error).message };
+      return { words: [], error: (error as Error).message };
     }
   }
 

@@ -6,13 +6,13 @@ export const FIREWALL_TIMEOUT_MS = 20_000;
 
 /** The result codes that the script printed, which its header lists, or why it printed none. */
 export interface ScriptResult {
-  codes: string[];
+  words: string[];
   error: string;
 }
 
 export function scriptResult(stdout: string, stderr: string, otherwise: string): ScriptResult {
   const cause = stderr.split('\n').find((line) => line.trim() && !line.startsWith('#'));
-  return { codes: stdout.split(/\s+/).filter(Boolean), error: cause ?? otherwise };
+  return { words: stdout.split(/\s+/).filter(Boolean), error: cause ?? otherwise };
 }
 
 export function runScript(args: string[]): Promise<ScriptResult> {

@@ -31,8 +31,8 @@ const [first, second] = await Promise.all([
 const settings = { engine: 'docker', blocked_ranges: [BLOCKED], data_dir: first.settings.data_dir };
 const readiness = (harness) => harness.request('GET', '/readyz');
 const ready = (harness) => eventually('it is ready', async () => (await readiness(harness)).status === 200);
-const unready = (harness, codes) =>
-  eventually(`it says ${codes}`, async () => codes.exec((await readiness(harness)).body.detail));
+const unready = (harness, words) =>
+  eventually(`it says ${words}`, async () => words.exec((await readiness(harness)).body.detail));
 
 const probe = async (harness) => findings((await harness.run({ script: PROBE })).log);
 
@@ -156,7 +156,7 @@ t.test("the systemd unit's one capability is enough, for many at once and before
 
 t.test('the script refuses what is not a device or a range, and changes nothing', async (t) => {
   const before = run('iptables -S');
-  t.match(await runScript(['apply', 'two codes', BLOCKED]), { error: /DEVICE must be/ });
+  t.match(await runScript(['apply', 'two words', BLOCKED]), { error: /DEVICE must be/ });
   t.match(await runScript(['apply', 'ozr-x', 'name.test']), { error: /RANGE must be IPv4/ });
   t.match(await runScript(['apply', 'ozr-x', '198.51.100.0/99']), { error: /invalid mask/ });
   t.equal(run('iptables -S'), before);
