@@ -88,6 +88,11 @@ export default defineConfig(
   restrictImports('src/server/**', 'server', ONLY_DOCKER),
   restrictImports('src/engine/docker/**', 'engine'),
   restrictImports('src/console/**', 'console', ONLY_TYPES),
+  // The gate is a pure function, so it is told the time.
+  {
+    files: ['src/contracts/gate/machine/**'],
+    rules: { 'no-restricted-globals': ['error', 'Date', 'performance', 'process'] },
+  },
   // The console runs in a browser, and its tests pass functions to one.
   { files: ['src/console/**/*.{ts,tsx}', 'test/e2e/console/**'], languageOptions: { globals: globals.browser } },
 );

@@ -17,7 +17,7 @@ const HEADERS = {
   'referrer-policy': 'same-origin',
 };
 
-/** The browser reads other runtimes' share links itself, so this page alone may fetch them, and nothing else of theirs. */
+/** The browser reads other runtimes' share links itself, so this page alone may fetch them, and only them. */
 const IMPORT_PAGES = ['/library/import', '/library/import/'];
 const IMPORT_HEADERS = {
   ...HEADERS,

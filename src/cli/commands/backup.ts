@@ -9,7 +9,7 @@ import { COPIED_AT } from '../../runs/lifecycle/launch-ledger.js';
 import { outputPath } from '../output-path.js';
 import { safeJson } from '../render/control-characters.js';
 
-/** A copy in several passes restarts whenever the server writes, and might never end. So this one takes a single pass. */
+/** A copy in several passes restarts whenever the server writes, and might never end, so this uses one pass. */
 const ALL_PAGES = 2 ** 31 - 1;
 
 async function snapshot(source: string, copy: string): Promise<void> {

@@ -81,7 +81,7 @@ export class EgressController implements Feature {
     if (offline) await this.#whenSecured(() => undefined);
   }
 
-  /** Lets a sandbox reach some hosts, once a probe has shown that it reaches nothing else. Resolves to the proxy's URL. */
+  /** Lets a sandbox reach some hosts, once a probe has shown that it reaches nothing else. Gives the proxy's URL. */
   admit(sandbox: string, permit: Permit): Promise<string> {
     return this.#whenSecured(async (secured) => {
       // A sandbox that has stopped needs no permit. Its launch fails later, with the real cause.
@@ -192,7 +192,7 @@ export class EgressController implements Feature {
     for (const sandbox of this.#permits.keys()) if (!this.#addresses.has(sandbox)) this.#permits.delete(sandbox);
   }
 
-  /** Sends the proxy every permit, and records what it has blocked. Resolves to the digest of the program that it runs. */
+  /** Sends the proxy every permit, and records what it has blocked. Resolves to the digest of its program. */
   async #syncProxy({ state, program }: Secured): Promise<string> {
     const { engine, networkRecord, settings } = this.deps;
     const grants = [...this.#permits].map(([sandbox, permit]) => ({

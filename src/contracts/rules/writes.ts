@@ -11,7 +11,7 @@ interface Write {
   by: string;
   /** An absolute path, or UNKNOWN. */
   path: string;
-  /** `overwrites` and `deletes` call for a checkpoint. Git's writes are all `other`, because riskOf judges those itself. */
+  /** `overwrites` and `deletes` call for a checkpoint. Git's writes are all `other`, as `riskOf` judges them. */
   effect: 'overwrites' | 'deletes' | 'other';
 }
 

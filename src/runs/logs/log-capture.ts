@@ -101,7 +101,7 @@ class Copy {
   }
 }
 
-/** Copies sandboxes' output into the log store. Each call resumes from the last, so an execution's calls must not overlap. */
+/** Copies sandboxes' output into the log store. An execution's calls must not overlap, as each resumes the last. */
 export class LogCapture {
   constructor(private readonly deps: Dependencies) {}
 

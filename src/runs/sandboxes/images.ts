@@ -53,8 +53,8 @@ export class Images {
   /** Under `always`, the registry is asked at some time after `since`. Without `since`, a cached image will do. */
   async resolve(requested: string, since?: number): Promise<Resolved> {
     const resolved = await this.#resolve(requested, since);
-    // Recording the use keeps the sweep from removing the image before its launch. It also lets
-    //  the sweep find a sidecar that was unpacked but never launched.
+    // Recording the use keeps the sweep from removing the image before its launch. It also lets the sweep find
+    // a sidecar that was unpacked but never launched.
     if (!this.#recentlyMarked.has(resolved.image.id)) this.markUsed([resolved.image.id]);
     return resolved;
   }

@@ -46,7 +46,7 @@ async function claim(engine: Engine, name: string): Promise<string | undefined> 
   return (await within(30_000, text(channel.output)).finally(() => channel.close()))?.trim();
 }
 
-/** Finds out whether a sandbox was launched. If it runs and has printed nothing, it is claimed, so it cannot launch later. */
+/** Finds out whether a sandbox was launched. A silent one that runs is claimed, so that it cannot launch later. */
 export async function probe(engine: Engine, name: string): Promise<Finding> {
   for (let attempt = 0; attempt < 5; attempt++) {
     const status = await engine.sandboxes.status(name);

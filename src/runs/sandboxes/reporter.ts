@@ -36,7 +36,7 @@ export class Reporter {
     }
   }
 
-  /** Resolves to the CLI's exit status, or to undefined if the connection was lost, in which case it may still be running. */
+  /** Resolves to the CLI's exit status, or to undefined if the connection was lost while it may still be running. */
   async run({ env, args, cli }: Command): Promise<number | undefined> {
     const channel = await this.open();
     if (channel.output.readableEnded) return undefined;
