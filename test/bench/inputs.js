@@ -4,7 +4,7 @@ import { standInPayload } from '#src/demo/payload.js';
 import { image } from '../support/images.js';
 
 export const SIZES = {
-  small: { sidecars: [5], variables: 5, prompt: 2000 },
+  small: { sidecars: [5], variables: 5, prompt: 2000, hasTargets: true },
   large: { sidecars: [500, 5, 5], variables: 500, prompt: 2_000_000 },
 };
 

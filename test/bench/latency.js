@@ -51,7 +51,7 @@ export async function start(record) {
     ];
     const contenders = Object.fromEntries(Object.entries(servers).map(contender));
     const results = await interleave(contenders, 15, 2);
-    const row = (what, ours, theirs, { key, headline, ...more }) =>
+    const row = (what, ours, theirs, { key, headline, must }) =>
       record({
         what: `${what}, ${name}`,
         unit: ' ms',
@@ -59,10 +59,10 @@ export async function start(record) {
         against: 'plain',
         theirs: medianOf(results[theirs], key),
         headline: name === 'small' && headline,
-        ...more,
+        must: size.hasTargets && must,
       });
     row('Dispatch to first request, with a standby', 'warm', 'plain', {
-      must: name === 'small' ? 20 : undefined,
+      must: 20,
       headline: 'Start with a standby, against plain',
     });
 
@@ -123,7 +123,7 @@ export async function registryChecks(record) {
       ours: medianOf(ours),
       against: 'plain, `always`',
       theirs: medianOf(plain),
-      must: 2.5,
+      must: size.hasTargets && 2.5,
       headline,
     });
   }

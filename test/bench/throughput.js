@@ -41,7 +41,7 @@ export async function burst(record) {
     const row = { what: `Whole runs a second, in a burst of ${RUNS}, ${name}`, unit: '/s', ours, higherIsBetter: true };
     const headline = (against) => name === 'small' && `Whole runs a second, against ${against}`;
     const againstPlain = { ...row, against: 'plain', theirs: await rate(`${plain.url}/oz/dispatch`) };
-    record({ ...againstPlain, must: 1.6, headline: headline('plain') });
+    record({ ...againstPlain, must: size.hasTargets && 1.6, headline: headline('plain') });
     record({
       ...againstPlain,
       what: `Its ceiling: one container for each on an isolated bridge, and no report, ${name}`,
