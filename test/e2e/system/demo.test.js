@@ -7,10 +7,10 @@ import { fileURLToPath } from 'node:url';
 import t from 'tap';
 import { docker } from '#src/demo/images.js';
 import { MAIN } from '#src/demo/server-process.js';
-import { processesWith, which } from '../support/host-machine.js';
-import { eventually } from '../support/eventually.js';
+import { processesWith, which } from '../../support/host-machine.js';
+import { eventually } from '../../support/eventually.js';
 
-const WITH_DOCKER = fileURLToPath(new URL('../../scripts/with-docker.sh', import.meta.url));
+const WITH_DOCKER = fileURLToPath(new URL('../../../scripts/with-docker.sh', import.meta.url));
 const FIXED =
   /exit 1, pass 1, fail 1\n[^]*exit 0, pass 2, fail 0\n.*git push.*\n.*exit 0\n[^]*completed, verdict passed/;
 const folder = mkdtempSync(join(tmpdir(), 'oz-demos-'));

@@ -1,6 +1,6 @@
 import t from 'tap';
-import { eventually } from '../../support/eventually.js';
-import { Harness } from '../../support/harness.js';
+import { eventually } from '../../../support/eventually.js';
+import { Harness } from '../../../support/harness.js';
 
 const STEPS = [
   'accept',
@@ -18,7 +18,7 @@ const STEPS = [
 ];
 const crashingAt = (point) => ({
   CRASH_AT: point,
-  NODE_OPTIONS: `--import=${import.meta.resolve('../../support/crash-at.js')}`,
+  NODE_OPTIONS: `--import=${import.meta.resolve('../../../support/crash-at.js')}`,
 });
 
 // Each server recovers from the crash of the one before, and is then armed for its own.

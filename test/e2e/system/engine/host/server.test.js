@@ -6,8 +6,8 @@ import { standInPayload } from '#src/demo/payload.js';
 import { spawnServer } from '#src/demo/server-process.js';
 import { StandInWarp } from '#src/demo/stand-in-warp.js';
 import { HostEngine } from '#src/engine/host/host-engine.js';
-import { eventually } from '../../../support/eventually.js';
-import { isAlive, processesWith, STAND_IN } from '../../../support/host-machine.js';
+import { eventually } from '../../../../support/eventually.js';
+import { isAlive, processesWith, STAND_IN } from '../../../../support/host-machine.js';
 
 const TOKEN = 'admin-token-for-host-tests';
 const folder = mkdtempSync(join(tmpdir(), 'oz-host-'));

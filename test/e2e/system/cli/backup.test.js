@@ -2,9 +2,9 @@ import { copyFileSync, readdirSync, readFileSync, rmSync, statSync } from 'node:
 import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import t from 'tap';
-import { eventually } from '../../support/eventually.js';
-import { Harness } from '../../support/harness.js';
-import { beside, scratch } from '../../support/run-cli.js';
+import { eventually } from '../../../support/eventually.js';
+import { Harness } from '../../../support/harness.js';
+import { beside, scratch } from '../../../support/run-cli.js';
 
 const harness = await Harness.start(t);
 const { cli } = beside(harness);

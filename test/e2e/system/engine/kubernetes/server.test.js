@@ -3,8 +3,8 @@ import t from 'tap';
 import { standInPayload } from '#src/demo/payload.js';
 import { spawnServer } from '#src/demo/server-process.js';
 import { StandInWarp } from '#src/demo/stand-in-warp.js';
-import { eventually } from '../../../support/eventually.js';
-import { SimulatedApi } from '../../../support/simulated-kubernetes.js';
+import { eventually } from '../../../../support/eventually.js';
+import { SimulatedApi } from '../../../../support/simulated-kubernetes.js';
 
 /** The real server, on a simulated API server. */
 async function start(t, settings) {

@@ -1,10 +1,10 @@
-import { startEngine, stopEngine } from '../../support/own-engine.js';
+import { startEngine, stopEngine } from '../../../support/own-engine.js';
 import { execFileSync } from 'node:child_process';
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import t from 'tap';
 import { docker } from '#src/demo/images.js';
-import { eventually } from '../../support/eventually.js';
-import { Harness } from '../../support/harness.js';
+import { eventually } from '../../../support/eventually.js';
+import { Harness } from '../../../support/harness.js';
 
 const h = await Harness.start(t, { standbys: 1, pull_policy: 'if-not-present' });
 const readiness = () => h.request('GET', '/readyz', { token: null });

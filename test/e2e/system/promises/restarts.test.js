@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import t from 'tap';
 import { docker } from '#src/demo/images.js';
 import { spawnServer } from '#src/demo/server-process.js';
-import { eventually } from '../../support/eventually.js';
-import { Harness } from '../../support/harness.js';
+import { eventually } from '../../../support/eventually.js';
+import { Harness } from '../../../support/harness.js';
 
 const UNTIL_TOLD = 'until [ -e /tmp/go ]; do sleep 0.05; done';
 const tell = (sandbox) => docker('exec', sandbox, 'touch', '/tmp/go');
