@@ -26,6 +26,8 @@ extend passwd "contributor:x:$id:$id::$home:/bin/bash"
 extend group "contributor:x:$id:"
 mkdir -p "$home/run" "$home/bin"
 cp -a . "$home/checkout"
+# tap's folder has an absolute link, through which the copy would load a second tap from this checkout.
+rm -rf "$home/checkout/.tap"
 # The engine that TEST_DOCKER chose may be in root's own folders.
 engine=$(dirname "$(command -v dockerd)")
 [[ $engine != "$HOME"/* ]] || cp "$engine"/* "$home/bin"
