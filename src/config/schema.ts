@@ -218,7 +218,7 @@ export const SettingsSchema = StrictObject({
   }),
   kubernetes_schedule_timeout: Duration(1000, {
     default: '10m',
-    description: 'How long a pod may wait for a node, a volume or room in a quota.',
+    description: 'How long a pod may wait for room in a quota, and again for a node or a volume.',
   }),
   kubernetes_node_timeout: Duration(0, {
     default: '5m',

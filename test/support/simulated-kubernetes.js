@@ -25,6 +25,8 @@ export class SimulatedApi {
   probeOutput = '';
   /** What a list of events gives. */
   events = [];
+  /** Called before a pod is made. If it returns the `[status, message]` of an error answer, no pod is made. */
+  refuse = () => undefined;
   /** Called with each new pod. It may change its status, or return the `[status, message]` of an error answer. */
   admit = () => undefined;
   /** The pods whose logs cannot be had. */
@@ -104,9 +106,11 @@ export class SimulatedApi {
   #create(pod) {
     const { name, labels } = pod.metadata;
     if (this.pods.has(name)) return [409, `pods "${name}" already exists`];
+    const refusal = this.refuse();
+    if (refusal) return refusal;
     pod.spec.nodeName = 'node';
     pod.status = statusOf({ running: {} });
-    const refusal = this.admit(pod);
+    const errorAnswer = this.admit(pod);
     this.pods.set(name, pod);
     this.#logs.set(name, { lines: [], followers: new Set() });
     this.#emit('ADDED', pod);
@@ -114,7 +118,7 @@ export class SimulatedApi {
       this.print(name, this.probeOutput);
       this.exit(name, 0);
     }
-    return refusal;
+    return errorAnswer;
   }
 
   #watch(response, from) {

@@ -10,12 +10,15 @@ const FULL = /Insufficient |Too many pods|exceeded quota: (?!.*(persistentvolume
 const STORAGE = /PersistentVolumeClaim|persistent volume/;
 const FULL_HINT = 'Add room, lower max_runs or memory, or raise kubernetes_schedule_timeout.';
 
-export const isQuotaRefusal = (cause: string): boolean => /exceeded quota|on resourcequotas/.test(cause);
+export const isQuotaFull = (cause: string): boolean => cause.includes('exceeded quota');
 
-/** The error for a pod that has waited in vain from `since`. `cause` is the scheduler's or the API server's words. */
-export function schedulingTimeout(message: string, cause: string, since: number): LaunchError {
-  if (STORAGE.test(cause)) return new LaunchError('unschedulable', message, 'Check kubernetes_storage_class.');
-  if (FULL.test(cause)) return new NoCapacity(message, FULL_HINT, since);
+/** True if the request lost a race with another to update the quota's usage. */
+export const isQuotaConflict = (cause: string): boolean => cause.includes('on resourcequotas');
+
+/** The error for a pod that has waited in vain from `since`. `message` quotes the scheduler or the API server. */
+export function schedulingTimeout(message: string, since: number): LaunchError {
+  if (STORAGE.test(message)) return new LaunchError('unschedulable', message, 'Check kubernetes_storage_class.');
+  if (FULL.test(message)) return new NoCapacity(message, FULL_HINT, since);
   return new LaunchError('unschedulable', message, FULL_HINT);
 }
 

@@ -5,7 +5,7 @@ import { LaunchError } from '../errors.js';
 import type { Names } from '../names.js';
 import { sandboxName } from '../sandbox-name.js';
 import { readOutput } from '../sandboxes.js';
-import { isQuotaRefusal, type KubernetesCapacity, schedulingTimeout } from './capacity.js';
+import { isQuotaConflict, isQuotaFull, type KubernetesCapacity, schedulingTimeout } from './capacity.js';
 import { ApiError, type KubernetesClient } from './client.js';
 import type { FileConfigMaps } from './files.js';
 import { podLog } from './logs.js';
@@ -41,17 +41,18 @@ export class Pods {
 
   /** Resolves once the pod's command has started. With `signal`, it gives up early. */
   async start(plan: Plan, signal?: AbortSignal): Promise<PodState> {
-    const since = Date.now();
     try {
-      await this.#submit(plan, since);
-      return await this.#untilStarted(plan, since, signal);
+      await this.#submit(plan);
+      return await this.#untilStarted(plan, signal);
     } finally {
       this.deps.capacity.update(plan, undefined);
     }
   }
 
-  #untilStarted(plan: Plan, since: number, signal: AbortSignal | undefined): Promise<PodState> {
+  /** The wait for a node is timed apart from the wait for the quota, which may have taken the whole timeout. */
+  #untilStarted(plan: Plan, signal: AbortSignal | undefined): Promise<PodState> {
     const { settings, watch, capacity } = this.deps;
+    const since = Date.now();
     const seeEvents = `See: kubectl events --for pod/${plan.name}`;
     let startBy: number | undefined;
     let retrying: { fault: Fault; until: number } | undefined;
@@ -71,7 +72,7 @@ export class Pods {
       if (pod.status.state === 'running' ? pod.address : pod.status.state !== 'unstarted') return pod;
       if (pod.unscheduled) {
         if (Date.now() <= since + settings.kubernetes_schedule_timeout) return undefined;
-        throw schedulingTimeout(`No node can take the pod: ${pod.unscheduled}`, pod.unscheduled, since);
+        throw schedulingTimeout(`No node can take the pod: ${pod.unscheduled}`, since);
       }
       startBy ??= Date.now() + settings.pull_timeout;
       if (Date.now() <= startBy) return undefined;
@@ -121,8 +122,11 @@ export class Pods {
   }
 
   /** Creates the pod. A full quota or a server error, such as a failed webhook, is retried until the timeout. */
-  async #submit(plan: Plan, since: number): Promise<void> {
+  async #submit(plan: Plan): Promise<void> {
     const { client, settings, workspaces, files, capacity } = this.deps;
+    const since = Date.now();
+    // A full quota stays the cause of the wait, even if a later attempt meets a conflict or a server error.
+    let fullQuota: string | undefined;
     for (let attempt = 0; ; attempt++) {
       try {
         if (plan.shape.keepsWorkspace && !plan.shape.workspaceOf) await workspaces.create(plan.name);
@@ -135,10 +139,11 @@ export class Pods {
         if (attempt > 0 && error.status === 409 && error.message.startsWith(`pods "${plan.name}" already`)) return;
         const message = `Kubernetes refused the pod: ${error.message}`;
         const hint = "Check kubernetes_pod_template, and the namespace's policies and quotas. Run: oz-runtime doctor";
-        const quota = isQuotaRefusal(error.message);
-        if (!quota && error.status < 500) throw new LaunchError('container_create', message, hint);
+        if (isQuotaFull(error.message)) fullQuota = message;
+        else if (!isQuotaConflict(error.message) && error.status < 500)
+          throw new LaunchError('container_create', message, hint);
         const timedOut = Date.now() > since + settings.kubernetes_schedule_timeout;
-        if (timedOut && quota) throw schedulingTimeout(message, error.message, since);
+        if (timedOut && fullQuota) throw schedulingTimeout(fullQuota, since);
         if (timedOut) throw new LaunchError('unschedulable', message, hint);
         capacity.update(plan, error.message);
         await sleep(backOff(attempt, 250, 5000));

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { pino } from 'pino';
 import t from 'tap';
 import { loadSettings } from '#src/config/settings.js';
-import { EngineUnavailable } from '#src/engine/errors.js';
+import { EngineUnavailable, NoCapacity } from '#src/engine/errors.js';
 import { KubernetesEngine } from '#src/engine/kubernetes/kubernetes-engine.js';
 import { eventually } from '../../../support/eventually.js';
 import { SimulatedApi, statusOf } from '../../../support/simulated-kubernetes.js';
@@ -77,6 +77,37 @@ await t.test('an error of the API server is tried again, and a pod that it made 
     message: /denied by policy/,
   });
 });
+
+const FULL_QUOTA = [403, 'exceeded quota: three, requested: pods=1, used: pods=3, limited: pods=3'];
+
+await t.test('a pod that the quota admits at its last attempt gets time to find a node', async (t) => {
+  const { api, engine } = await start(t, { kubernetes_schedule_timeout: 1500 });
+  const fullUntil = Date.now() + 1500;
+  api.refuse = () => (Date.now() < fullUntil ? FULL_QUOTA : undefined);
+  api.admit = (pod) => {
+    delete pod.spec.nodeName;
+    pod.status = { phase: 'Pending' };
+  };
+  const creating = t.resolves(engine.sandboxes.create('late', shape, ['sh']));
+  await eventually('it has seen the pod with no node', () => api.requests.some((line) => line.endsWith('pods/late')));
+  api.pods.get('late').spec.nodeName = 'node';
+  api.pods.get('late').status = statusOf({ running: {} });
+  await creating;
+});
+
+for (const other of [
+  [409, 'Operation cannot be fulfilled on resourcequotas "three": the object has been modified'],
+  [500, 'etcdserver: leader changed'],
+]) {
+  await t.test(`a wait for a full quota that ends on a ${other[0]} still counts as a lack of capacity`, async (t) => {
+    const { api, engine } = await start(t, { kubernetes_schedule_timeout: 1000 });
+    const refusals = [FULL_QUOTA];
+    api.refuse = () => refusals.shift() ?? other;
+    const error = await engine.sandboxes.create('pod', shape, ['sh']).catch((error) => error);
+    t.type(error, NoCapacity);
+    t.match(error.message, 'exceeded quota: three');
+  });
+}
 
 await t.test('a node gets time to pull again after an outage, but not after a refusal', async (t) => {
   const { api, engine } = await start(t, { pull_stall_timeout: 60_000 });
