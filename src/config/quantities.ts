@@ -14,7 +14,3 @@ export function parseSize(text: string): number | undefined {
   const [, amount, unit = ''] = SIZE.exec(text.trim()) ?? [];
   return amount === undefined ? undefined : (bytes.parse(`${amount}${unit}b`) ?? undefined);
 }
-
-export function formatSize(count: number): string {
-  return (bytes.format(count, { unitSeparator: ' ', decimalPlaces: 1 }) ?? '').replace(/([KMGTP])B/, '$1iB');
-}

@@ -1,7 +1,8 @@
 import { isIPv4 } from 'node:net';
 import { type TCodec, type TObject, type TProperties, type TString, type TStringOptions, Type } from 'typebox';
 import { parseReference } from '../image-names/reference.js';
-import { formatSize, parseDuration, parseSize } from './quantities.js';
+import { formatSize } from '../text/size.js';
+import { parseDuration, parseSize } from './quantities.js';
 
 // Every scalar setting arrives as text, from the environment and from YAML alike. These schemas decode it.
 

@@ -16,11 +16,6 @@ export function formatAgo(ms: number): string {
   return ms < 10_000 ? 'just now' : `${formatDuration(ms).split(' ')[0]} ago`;
 }
 
-export function formatBytes(count: number): string {
-  const power = Math.min(3, Math.floor(Math.log2(Math.max(count, 1)) / 10));
-  return `${(count / 1024 ** power).toFixed(power && 1)} ${['B', 'KiB', 'MiB', 'GiB'][power]}`;
-}
-
 export const SHORT_TIME = { dateStyle: 'medium', timeStyle: 'short' } as const;
 export const EXACT_TIME = { dateStyle: 'medium', timeStyle: 'long' } as const;
 

@@ -105,7 +105,7 @@ export class SimulatedApi {
 
   #create(pod) {
     const { name, labels } = pod.metadata;
-    if (this.pods.has(name)) return [409, `pods "${name}" already exists`];
+    if (this.pods.has(name)) return [409, `pods "${name}" already exists`, 'AlreadyExists'];
     const refusal = this.refuse();
     if (refusal) return refusal;
     pod.spec.nodeName = 'node';
@@ -158,8 +158,8 @@ export class SimulatedApi {
     if (resource !== 'pods')
       return body || !name ? send({ items: [], metadata: {} }) : send({ message: 'not found' }, 404);
     if (query.has('watch')) return this.#watch(response, Number(query.get('resourceVersion')));
-    const [status, message] = (method === 'POST' && !query.has('dryRun') && this.#create(body)) || [];
-    if (status) return send({ message }, status);
+    const [status, message, reason] = (method === 'POST' && !query.has('dryRun') && this.#create(body)) || [];
+    if (status) return send({ message, reason }, status);
     if (!name) return send(body ?? this.#list(query));
     if (!this.pods.has(name)) return send({ message: 'not found' }, 404);
     if (part === 'log' && this.unreachable.has(name)) return send({ message: 'no route to the node' }, 503);

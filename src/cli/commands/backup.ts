@@ -3,9 +3,9 @@ import { closeSync, existsSync, fsyncSync, linkSync, openSync, rmSync, statSync 
 import { dirname, join, resolve } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { localServer } from '../../config/locations.js';
-import { formatSize } from '../../config/quantities.js';
 import { DATABASE_FILE } from '../../db/data-folder.js';
 import { COPIED_AT } from '../../runs/lifecycle/launch-ledger.js';
+import { formatSize } from '../../text/size.js';
 import { outputPath } from '../output-path.js';
 import { safeJson } from '../render/control-characters.js';
 

@@ -1,5 +1,5 @@
 import type { Checkpoint, CheckpointDetail, CheckpointList, Restore } from '../../api/schemas/checkpoint.js';
-import { formatSize } from '../../config/quantities.js';
+import { formatSize } from '../../text/size.js';
 import { call, NO_TIMEOUT } from '../client/api.js';
 import { executionQuery, findRun, type RunOptions, runPath } from '../client/runs.js';
 import { EXIT } from '../exit.js';

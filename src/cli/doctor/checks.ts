@@ -1,10 +1,10 @@
 import { accessSync, constants, existsSync, statfsSync } from 'node:fs';
 import { dirname } from 'node:path';
 import type { Status } from '../../api/routes/server.js';
-import { formatSize } from '../../config/quantities.js';
 import type { Settings } from '../../config/settings.js';
 import type { Check } from '../../engine/doctor.js';
 import type { EngineFacts } from '../../engine/engine.js';
+import { formatSize } from '../../text/size.js';
 import { call } from '../client/api.js';
 import { CommandError } from '../exit.js';
 import type { EngineTrial } from './trial.js';

@@ -1,8 +1,8 @@
 import type { Status } from '../../api/routes/server.js';
 import type { RunContract } from '../../api/schemas/contract.js';
 import type { Event, Run } from '../../api/schemas/run.js';
-import { formatSize } from '../../config/quantities.js';
 import { duration } from '../../text/duration.js';
+import { formatSize } from '../../text/size.js';
 import type { RunDetail } from '../client/runs.js';
 import { blockReasons } from './contract-view.js';
 import { oneLine } from './control-characters.js';

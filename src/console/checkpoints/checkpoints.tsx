@@ -4,7 +4,8 @@ import type { Checkpoint, CheckpointDetail, CheckpointList, Restore } from '../.
 import { useAction } from '../data/action.js';
 import { postWithoutTimeout, runPath } from '../data/client.js';
 import { FETCH_ONCE, useResource, useRunResource } from '../data/resource.js';
-import { formatBytes, formatCount, plural } from '../format.js';
+import { formatCount, plural } from '../format.js';
+import { formatSize } from '../../text/size.js';
 import type { SectionProps } from '../run/section-props.js';
 import { ResourceCard } from '../ui/card.js';
 import { ErrorText, Loaded } from '../ui/states.js';
@@ -51,7 +52,7 @@ function Row({ checkpoint, path, children }: RowProps): JSX.Element {
         <div>
           <strong>Checkpoint {id}</strong> <bdi>{describeTrigger(checkpoint)}</bdi>
           <div class="muted small">
-            <Ago at={at} /> · {plural(files, 'file')}, {formatBytes(bytes)}
+            <Ago at={at} /> · {plural(files, 'file')}, {formatSize(bytes)}
             {counts.length === 0 && ' · no changes'}
           </div>
         </div>

@@ -4,7 +4,7 @@ import type { Document } from '../../api/schemas/contract.js';
 import type { Run } from '../../api/schemas/run.js';
 import { runPath, withQuery } from '../data/client.js';
 import { FETCH_ONCE, useResource } from '../data/resource.js';
-import { formatBytes } from '../format.js';
+import { formatSize } from '../../text/size.js';
 import { Link, navigate, type PageProps, runUrl, useTitle, withQueryChanges } from '../router.js';
 import { CopyButton } from '../ui/copy.js';
 import { type Option, Select } from '../ui/fields.js';
@@ -60,7 +60,7 @@ function DocumentView({ runId, found }: { runId: string; found: FullDocument }):
             <span>
               Saved <Ago at={found.saved_at} />
             </span>
-            <span>{formatBytes(found.size)}</span>
+            <span>{formatSize(found.size)}</span>
             <CopyButton text={found.content} what="the Markdown" />
           </div>
         </div>

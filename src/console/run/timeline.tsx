@@ -1,6 +1,7 @@
 import type { JSX } from 'preact';
 import type { Event, Run } from '../../api/schemas/run.js';
-import { EXACT_TIME, formatBytes, formatDuration, formatTime } from '../format.js';
+import { EXACT_TIME, formatDuration, formatTime } from '../format.js';
+import { formatSize } from '../../text/size.js';
 import { ResourceCard } from '../ui/card.js';
 import { Icon, type IconName } from '../ui/icon.js';
 import { Elapsed, useNow } from '../ui/time.js';
@@ -25,7 +26,7 @@ function Pulls({ images }: Pick<Run, 'images'>): JSX.Element {
           <code>{image}</code>
           <span class="muted number">
             {pull.total_bytes > 0
-              ? `${formatBytes(pull.done_bytes)} of ${formatBytes(pull.total_bytes)}`
+              ? `${formatSize(pull.done_bytes)} of ${formatSize(pull.total_bytes)}`
               : 'Asking the registry'}
           </span>
           <progress aria-label={`Pull of ${image}`} max={pull.total_bytes || 1} value={pull.done_bytes} />

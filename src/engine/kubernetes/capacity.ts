@@ -12,9 +12,6 @@ const FULL_HINT = 'Add room, lower max_runs or memory, or raise kubernetes_sched
 
 export const isQuotaFull = (cause: string): boolean => cause.includes('exceeded quota');
 
-/** True if the request lost a race with another to update the quota's usage. */
-export const isQuotaConflict = (cause: string): boolean => cause.includes('on resourcequotas');
-
 /** The error for a pod that has waited in vain from `since`. `message` quotes the scheduler or the API server. */
 export function schedulingTimeout(message: string, since: number): LaunchError {
   if (STORAGE.test(message)) return new LaunchError('unschedulable', message, 'Check kubernetes_storage_class.');

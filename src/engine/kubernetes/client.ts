@@ -38,7 +38,16 @@ export interface Socket {
   terminate(): void;
 }
 
-export class ApiError extends HttpError {}
+/** `reason` is the code in the API server's Status object, such as `AlreadyExists`. */
+export class ApiError extends HttpError {
+  constructor(
+    status: number,
+    message: string,
+    readonly reason?: string,
+  ) {
+    super(status, message);
+  }
+}
 
 function withQuery(path: string, query: Query = {}): string {
   const pairs = Object.entries(query).flatMap(([name, value]) =>
@@ -157,7 +166,9 @@ export class KubernetesClient {
     if (status < 300) return response;
     const words = await text(response).catch(() => '');
     const isStatus = response.headers['content-type'] === 'application/json' && words.endsWith('}\n');
-    throw this.#refusal(status, isStatus ? (JSON.parse(words) as { message: string }).message : words.slice(0, 500));
+    if (!isStatus) throw this.#refusal(status, words.slice(0, 500));
+    const { message, reason } = JSON.parse(words) as { message: string; reason?: string };
+    throw this.#refusal(status, message, reason);
   }
 
   /** Opens an attach or an exec. Each message comes with the number of its stream. */
@@ -182,12 +193,12 @@ export class KubernetesClient {
     return new EngineUnavailable(`Cannot reach the Kubernetes API server: ${message || code}`);
   }
 
-  #refusal(status: number, message: string): Error {
+  #refusal(status: number, message: string, reason?: string): Error {
     // A token or a certificate may have been renewed in the kubeconfig.
     if (status === 401) this.#loaded = undefined;
     return UNAVAILABLE.has(status)
       ? this.lost(new Error(`it answered ${status}: ${message}`))
-      : new ApiError(status, message);
+      : new ApiError(status, message, reason);
   }
 
   async #absolute(path: string): Promise<string> {

@@ -1,6 +1,6 @@
 import { isIP } from 'node:net';
 import { text } from 'node:stream/consumers';
-import { formatSize } from '../../config/quantities.js';
+import { formatSize } from '../../text/size.js';
 import { type Check, type EngineDoctor, failedCheck, type Trial } from '../doctor.js';
 import type { Image } from '../images.js';
 import { script } from './scripts.js';

@@ -5,7 +5,7 @@ import { LaunchError } from '../errors.js';
 import type { Names } from '../names.js';
 import { sandboxName } from '../sandbox-name.js';
 import { readOutput } from '../sandboxes.js';
-import { isQuotaConflict, isQuotaFull, type KubernetesCapacity, schedulingTimeout } from './capacity.js';
+import { isQuotaFull, type KubernetesCapacity, schedulingTimeout } from './capacity.js';
 import { ApiError, type KubernetesClient } from './client.js';
 import type { FileConfigMaps } from './files.js';
 import { podLog } from './logs.js';
@@ -125,7 +125,8 @@ export class Pods {
   async #submit(plan: Plan): Promise<void> {
     const { client, settings, workspaces, files, capacity } = this.deps;
     const since = Date.now();
-    // A full quota stays the cause of the wait, even if a later attempt meets a conflict or a server error.
+    // A full quota stays the cause of the wait, even if a later attempt meets a server error, or a conflict with another
+    // request that updates the quota's usage.
     let fullQuota: string | undefined;
     for (let attempt = 0; ; attempt++) {
       try {
@@ -136,11 +137,11 @@ export class Pods {
       } catch (error) {
         if (!(error instanceof ApiError)) throw error;
         // An attempt that was answered with an error may have made the pod all the same.
-        if (attempt > 0 && error.status === 409 && error.message.startsWith(`pods "${plan.name}" already`)) return;
+        if (attempt > 0 && error.reason === 'AlreadyExists') return;
         const message = `Kubernetes refused the pod: ${error.message}`;
         const hint = "Check kubernetes_pod_template, and the namespace's policies and quotas. Run: oz-runtime doctor";
         if (isQuotaFull(error.message)) fullQuota = message;
-        else if (!isQuotaConflict(error.message) && error.status < 500)
+        else if (error.reason !== 'Conflict' && error.status < 500)
           throw new LaunchError('container_create', message, hint);
         const timedOut = Date.now() > since + settings.kubernetes_schedule_timeout;
         if (timedOut && fullQuota) throw schedulingTimeout(fullQuota, since);

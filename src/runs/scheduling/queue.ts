@@ -1,6 +1,6 @@
 import { statfsSync } from 'node:fs';
-import { formatSize } from '../../config/quantities.js';
 import type { Settings } from '../../config/settings.js';
+import { formatSize } from '../../text/size.js';
 import type { Core } from '../core.js';
 
 /** Docker's bridge takes about a thousand containers. */

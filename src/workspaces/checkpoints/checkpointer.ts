@@ -1,5 +1,5 @@
-import { formatSize } from '../../config/quantities.js';
 import type { Settings } from '../../config/settings.js';
+import { formatSize } from '../../text/size.js';
 import { readFiles, readLinks, reuseUnchanged } from './capture.js';
 import { type Coverage, listWorkspace } from './listing.js';
 import { planRestore } from './plan.js';

@@ -1,9 +1,9 @@
 import { statfs } from 'node:fs/promises';
 import { KeyedLock } from '../../async/keyed-lock.js';
-import { formatSize } from '../../config/quantities.js';
 import type { Settings } from '../../config/settings.js';
 import type { Cipher } from '../../db/cipher.js';
 import type { Database } from '../../db/database.js';
+import { formatSize } from '../../text/size.js';
 import { Chunks } from './chunks.js';
 import type { Summary } from './summary.js';
 import { CheckpointFailed, type Tree } from './tree.js';

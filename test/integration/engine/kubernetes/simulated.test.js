@@ -96,7 +96,7 @@ await t.test('a pod that the quota admits at its last attempt gets time to find 
 });
 
 for (const other of [
-  [409, 'Operation cannot be fulfilled on resourcequotas "three": the object has been modified'],
+  [409, 'Operation cannot be fulfilled on resourcequotas "three": the object has been modified', 'Conflict'],
   [500, 'etcdserver: leader changed'],
 ]) {
   await t.test(`a wait for a full quota that ends on a ${other[0]} still counts as a lack of capacity`, async (t) => {
