@@ -386,6 +386,8 @@ components:
             - passed
             - blocked
             - waived
+            - pending
+          description: "`pending` if the files kept changing during the checks."
         by:
           type:
             - string
@@ -431,6 +433,7 @@ components:
                   - summary
                   - reported_failure
                   - rule
+                  - not_pushed
                   - budget
                   - outcome
               subject:
@@ -453,6 +456,8 @@ components:
               - duration_ms
               - output
               - cause
+              - cwd
+              - note
             properties:
               id:
                 type: string
@@ -480,6 +485,16 @@ components:
                   - string
                   - "null"
                 description: Why it has no exit code.
+              cwd:
+                type:
+                  - string
+                  - "null"
+                description: Where it started, relative to /workspace.
+              note:
+                type:
+                  - string
+                  - "null"
+                description: What may explain its result, such as a tool that its sandbox lacks.
         handoff:
           type:
             - object
@@ -529,6 +544,7 @@ components:
                   - read_only
                   - deny_mcp_mutation
                   - deny_api_mutation
+                  - protect_paths
                   - null
                 description: Null if no rule could be inferred from the description.
               enforced_by:
@@ -621,6 +637,7 @@ components:
                   - read_only
                   - deny_mcp_mutation
                   - deny_api_mutation
+                  - protect_paths
               allow_hosts:
                 type: array
                 items:
@@ -628,6 +645,27 @@ components:
                   pattern: ^(\*\.)?[A-Za-z0-9.-]{1,253}(:[0-9]{1,5})?$
                 maxItems: 64
                 description: More hosts that `deny_network` lets through.
+              allow_commands:
+                type: array
+                items:
+                  type: string
+                  maxLength: 1000
+                  pattern: ^\s*[^\s\x00][^\x00]*$
+                  description: A pattern.
+                maxItems: 64
+                description: Patterns of single commands that the rule lets through.
+              paths:
+                type: array
+                items:
+                  type: string
+                  maxLength: 1000
+                  pattern: ^\s*[^\s\x00][^\x00]*$
+                  description: A glob.
+                maxItems: 64
+                description: The files that `protect_paths` protects, in any repository.
+              allow_additions:
+                type: boolean
+                description: Whether `protect_paths` lets new files and added lines pass.
             additionalProperties: false
           maxItems: 64
           description: Limits on how the work is done.
@@ -635,6 +673,10 @@ components:
           type: boolean
           default: true
           description: Whether the agent must hand its result over.
+        require_pushed:
+          type: boolean
+          default: false
+          description: Whether the work must be committed, and pushed to its remote.
         budget_usd:
           type: number
           exclusiveMinimum: 0
@@ -661,7 +703,13 @@ components:
                         type: string
                         maxLength: 16384
                         pattern: ^\s*[^\s\x00][^\x00]*$
-                        description: Run by /bin/sh in the workspace. Exit 0 passes.
+                        description: Run by /bin/sh. Exit 0 passes.
+                      cwd:
+                        type: string
+                        maxLength: 1000
+                        pattern: ^\s*[^\s\x00][^\x00]*$
+                        description: Where it starts, relative to /workspace. By default, the sole
+                          repository, or else /workspace.
                       timeout:
                         type: string
                         default: 10m
@@ -673,6 +721,12 @@ components:
                     additionalProperties: false
                   maxItems: 64
                   description: Run in order.
+                setup:
+                  type: string
+                  maxLength: 16384
+                  pattern: ^\s*[^\s\x00][^\x00]*$
+                  description: Run before the checks, in a sandbox that lacks what the agent had
+                    installed.
               additionalProperties: false
               description: The commands that decide whether the work is done.
             - type: string
@@ -701,7 +755,13 @@ components:
                 type: string
                 maxLength: 16384
                 pattern: ^\s*[^\s\x00][^\x00]*$
-                description: Run by /bin/sh in the workspace. Exit 0 passes.
+                description: Run by /bin/sh. Exit 0 passes.
+              cwd:
+                type: string
+                maxLength: 1000
+                pattern: ^\s*[^\s\x00][^\x00]*$
+                description: Where it starts, relative to /workspace. By default, the sole
+                  repository, or else /workspace.
               timeout:
                 type: string
                 default: 10m
@@ -713,6 +773,12 @@ components:
             additionalProperties: false
           maxItems: 64
           description: Run in order.
+        setup:
+          type: string
+          maxLength: 16384
+          pattern: ^\s*[^\s\x00][^\x00]*$
+          description: Run before the checks, in a sandbox that lacks what the agent had
+            installed.
       additionalProperties: false
       description: The commands that decide whether the work is done.
     Bundle:
@@ -2498,6 +2564,7 @@ paths:
                   - turn
                   - refusals
                   - handoff
+                  - verification_id
                   - reasons
                   - criteria
                   - rules
@@ -2558,6 +2625,12 @@ paths:
                         description: The agent's own call, the run's state at Warp, or the runtime in
                           the agent's place.
                     description: This turn's.
+                  verification_id:
+                    type:
+                      - integer
+                      - "null"
+                    description: The last verification, which gave `reasons`, `criteria` and
+                      `rules`.
                   reasons:
                     type: array
                     items:
@@ -2575,6 +2648,7 @@ paths:
                             - summary
                             - reported_failure
                             - rule
+                            - not_pushed
                             - budget
                             - outcome
                         subject:
@@ -2632,6 +2706,7 @@ paths:
                             - read_only
                             - deny_mcp_mutation
                             - deny_api_mutation
+                            - protect_paths
                             - null
                           description: Null if no rule could be inferred from the description.
                         enforced_by:
@@ -2841,6 +2916,9 @@ paths:
                 reason:
                   type: string
                   maxLength: 4000
+                verification_id:
+                  type: integer
+                  description: The verification that is meant to be waived.
               additionalProperties: false
       parameters:
         - schema:
@@ -3716,6 +3794,7 @@ paths:
                           - read_only
                           - deny_mcp_mutation
                           - deny_api_mutation
+                          - protect_paths
                       allow_hosts:
                         type: array
                         items:
@@ -3763,6 +3842,7 @@ paths:
                               - read_only
                               - deny_mcp_mutation
                               - deny_api_mutation
+                              - protect_paths
                         inferred:
                           type: boolean
                           description: False if the constraint names its own rule.
@@ -3850,6 +3930,7 @@ paths:
                             - read_only
                             - deny_mcp_mutation
                             - deny_api_mutation
+                            - protect_paths
                   unmigrated:
                     type: array
                     items:

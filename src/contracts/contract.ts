@@ -1,8 +1,18 @@
 import { hash } from 'node:crypto';
+import { posix } from 'node:path';
 import { type Static, type TArray, type TSchema, Type } from 'typebox';
 import { parseDuration } from '../config/quantities.js';
 import { StrictObject } from '../config/values.js';
-import { type Faults, hasMoreValuesThan, InvalidContract, PATTERNS, schemaFaults, throwFirst } from './faults.js';
+import { WORKSPACE } from '../engine/sandboxes.js';
+import {
+  type Faults,
+  hasMoreValuesThan,
+  InvalidContract,
+  PATTERNS,
+  schemaFaults,
+  throwFirst,
+  under,
+} from './faults.js';
 
 export { InvalidContract, under } from './faults.js';
 
@@ -13,6 +23,7 @@ export const RULES = [
   'read_only',
   'deny_mcp_mutation',
   'deny_api_mutation',
+  'protect_paths',
 ] as const;
 export type Rule = (typeof RULES)[number];
 
@@ -36,13 +47,19 @@ const PresetReference = Type.String({
 
 const CheckSchema = StrictObject({
   id: Id,
-  command: Text(16_384, 'Run by /bin/sh in the workspace. Exit 0 passes.'),
+  command: Text(16_384, 'Run by /bin/sh. Exit 0 passes.'),
+  cwd: Optional(
+    Text(1000, 'Where it starts, relative to /workspace. By default, the sole repository, or else /workspace.'),
+  ),
   timeout: Optional(Type.String({ default: DEFAULT_TIMEOUT, description: 'Such as `90s`; at most 12h.' })),
   required: Optional(Type.Boolean({ default: true, description: 'Whether it blocks unless it passes.' })),
 });
 
 export const VerifierSchema = StrictObject(
-  { checks: List(CheckSchema, 'Run in order.') },
+  {
+    checks: List(CheckSchema, 'Run in order.'),
+    setup: Optional(Text(16_384, 'Run before the checks, in a sandbox that lacks what the agent had installed.')),
+  },
   'The commands that decide whether the work is done.',
 );
 
@@ -60,6 +77,11 @@ const ConstraintSchema = StrictObject({
   ),
   rule: Optional(Type.Enum(RULES)),
   allow_hosts: Optional(List(Type.String({ pattern: PATTERNS.host }), 'More hosts that `deny_network` lets through.')),
+  allow_commands: Optional(List(Text(1000, 'A pattern.'), 'Patterns of single commands that the rule lets through.')),
+  paths: Optional(List(Text(1000, 'A glob.'), 'The files that `protect_paths` protects, in any repository.')),
+  allow_additions: Optional(
+    Type.Boolean({ description: 'Whether `protect_paths` lets new files and added lines pass.' }),
+  ),
 });
 
 const terms = {
@@ -76,6 +98,9 @@ const terms = {
   require_handoff: Optional(
     Type.Boolean({ default: true, description: 'Whether the agent must hand its result over.' }),
   ),
+  require_pushed: Optional(
+    Type.Boolean({ default: false, description: 'Whether the work must be committed, and pushed to its remote.' }),
+  ),
   budget_usd: Optional(
     Type.Number({ exclusiveMinimum: 0, description: 'The run is cancelled when its cost at Warp passes this.' }),
   ),
@@ -88,7 +113,7 @@ export const ContractSchema = StrictObject(
 
 export type WrittenVerifier = Static<typeof VerifierSchema>;
 export type WrittenContract = Static<typeof ContractSchema>;
-export type Check = Required<Static<typeof CheckSchema>>;
+export type Check = Static<typeof CheckSchema> & { timeout: string; required: boolean };
 export type Constraint = Static<typeof ConstraintSchema> & { hard: boolean };
 
 /** A contract with its defaults filled in and its verifier copied, as an execution keeps it. */
@@ -98,8 +123,9 @@ export interface Contract {
   criteria: Static<typeof CriterionSchema>[];
   constraint_engine: 'typed' | 'text';
   constraints: Constraint[];
-  verifier: { checks: Check[] };
+  verifier: { checks: Check[]; setup?: string };
   require_handoff: boolean;
+  require_pushed?: boolean;
   budget_usd?: number;
 }
 
@@ -116,11 +142,19 @@ function* duplicates(list: string, items: { id: string }[] = []): Faults {
   }
 }
 
+/** A check's `cwd` as a path relative to the workspace, or undefined if it lies outside. */
+export function workspaceFolder(cwd: string): string | undefined {
+  const folder = posix.relative(WORKSPACE, posix.resolve(WORKSPACE, cwd.trim()));
+  return folder.split('/')[0] === '..' ? undefined : folder || '.';
+}
+
 export function* verifierFaults(value: unknown): Faults {
   if (!(yield* shapeFaults(VerifierSchema, value))) return;
   const { checks = [] } = value as Partial<WrittenVerifier>;
   yield* duplicates('checks', checks);
-  for (const [index, { timeout = DEFAULT_TIMEOUT }] of checks.entries()) {
+  for (const [index, { timeout = DEFAULT_TIMEOUT, cwd }] of checks.entries()) {
+    if (cwd !== undefined && workspaceFolder(cwd) === undefined)
+      yield new InvalidContract(`checks[${index}].cwd`, 'must be a folder in /workspace, such as shop or shop/web');
     const milliseconds = parseDuration(timeout) ?? 0;
     if (milliseconds > 0 && milliseconds <= MAX_TIMEOUT_MS) continue;
     const message = 'must be a duration with units, such as 90s or 10m, of at most 12h';
@@ -130,7 +164,8 @@ export function* verifierFaults(value: unknown): Faults {
 
 function* constraintFaults({ constraints = [], constraint_engine }: WrittenContract): Faults {
   yield* duplicates('constraints', constraints);
-  for (const [index, { hard, rule, allow_hosts }] of constraints.entries()) {
+  for (const [index, constraint] of constraints.entries()) {
+    const { hard, rule, allow_hosts, paths } = constraint;
     if (hard && !rule && constraint_engine !== 'text') {
       const message = `is required for a hard constraint: one of ${RULES.join(', ')}`;
       yield new InvalidContract(`constraints[${index}].rule`, message);
@@ -138,6 +173,15 @@ function* constraintFaults({ constraints = [], constraint_engine }: WrittenContr
     const mayDenyNetwork = rule ? rule === 'deny_network' : constraint_engine === 'text';
     if (allow_hosts && !mayDenyNetwork)
       yield new InvalidContract(`constraints[${index}].allow_hosts`, 'goes only with the rule deny_network');
+    if (rule === 'protect_paths' && !paths?.length)
+      yield new InvalidContract(
+        `constraints[${index}].paths`,
+        'must name what protect_paths protects, such as test/**',
+      );
+    for (const field of ['paths', 'allow_additions'] as const) {
+      if (constraint[field] !== undefined && rule !== 'protect_paths')
+        yield new InvalidContract(`constraints[${index}].${field}`, 'goes only with the rule protect_paths');
+    }
   }
 }
 
@@ -177,9 +221,19 @@ export function* contractFaults(value: unknown, lookUp: VerifierLookup): Faults 
   yield* constraintFaults(written);
 }
 
-function withDefaults({ id, command, timeout = DEFAULT_TIMEOUT, required = true }: Static<typeof CheckSchema>): Check {
-  // A carriage return would become part of each line's last word.
-  return { id, command: command.replaceAll('\r\n', '\n'), timeout, required };
+/** A carriage return would become part of each line's last word. */
+const withUnixLineEnds = (script: string): string => script.replaceAll('\r\n', '\n');
+
+function withDefaults({ checks, setup }: WrittenVerifier): Contract['verifier'] {
+  return {
+    checks: checks.map(({ timeout = DEFAULT_TIMEOUT, required = true, ...check }) => ({
+      ...check,
+      command: withUnixLineEnds(check.command),
+      timeout,
+      required,
+    })),
+    ...(setup && { setup: withUnixLineEnds(setup) }),
+  };
 }
 
 /** Validates a contract as it was written, and fills in its defaults. */
@@ -193,8 +247,9 @@ export function readContract(value: unknown, lookUp: VerifierLookup): Contract {
     criteria,
     constraint_engine,
     constraints: (written.constraints ?? []).map((one) => ({ ...one, hard: one.hard ?? one.rule !== undefined })),
-    verifier: { checks: (verifierOf(written, lookUp) as WrittenVerifier).checks.map(withDefaults) },
+    verifier: withDefaults(verifierOf(written, lookUp) as WrittenVerifier),
     require_handoff,
+    ...(written.require_pushed && { require_pushed: true }),
     ...(budget_usd && { budget_usd }),
   };
 }

@@ -16,6 +16,7 @@ declare module '../runs/store/events.js' {
     failure_reported: Pick<Delivery, 'result'>;
     verified: { verification: number; trigger: Trigger; result: Verification['result']; by?: string };
     waived: { verification: number; by: string };
+    waiver_lapsed: { verification: number };
     verdict: { verdict: Verdict };
     document_saved: { document: string; revision: number };
     rule_blocked: { rule: Rule; constraint: string; reason: string; command?: string; tool?: string };

@@ -119,7 +119,10 @@ export const contractRoutes: Routes = (app, context) => {
       description: 'The waiver holds for the work that was blocked, and not for later changes.',
       params: RunParams,
       querystring: OneExecutionQuery,
-      body: Strict({ reason: Type.String({ maxLength: 4000 }) }),
+      body: Strict({
+        reason: Type.String({ maxLength: 4000 }),
+        verification_id: Type.Optional(Type.Integer({ description: 'The verification that is meant to be waived.' })),
+      }),
       response: { 201: Added, ...RUN_PROBLEMS, ...problems({ 409: 'The run is not blocked.' }) },
     },
     handler: async ({ params, query, body, caller }, reply) => {

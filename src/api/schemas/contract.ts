@@ -41,7 +41,10 @@ export const VerificationView = Type.Object(
     at: Time,
     kind: OneOf(ENTRY_KINDS, 'A diagnostic is old evidence graded again. It changes no verdict.'),
     trigger: OneOf(TRIGGERS),
-    result: OneOf(['passed', 'blocked', 'waived']),
+    result: OneOf(
+      ['passed', 'blocked', 'waived', 'pending'],
+      '`pending` if the files kept changing during the checks.',
+    ),
     by: Nullable(Type.String(), 'The token that asked for it.'),
     reason: Nullable(Type.String(), "A waiver's reason."),
     contract_digest: Type.String(),
@@ -60,6 +63,8 @@ export const VerificationView = Type.Object(
         duration_ms: Type.Integer(),
         output: Type.String({ description: 'Masked. Of a long one, the first 8 KiB and the last 24 KiB.' }),
         cause: Nullable(Type.String(), 'Why it has no exit code.'),
+        cwd: Nullable(Type.String(), 'Where it started, relative to /workspace.'),
+        note: Nullable(Type.String(), 'What may explain its result, such as a tool that its sandbox lacks.'),
       }),
     ),
     handoff: Nullable(Handoff),
@@ -85,6 +90,7 @@ export const RunContract = Described(
     turn: Type.Integer(),
     refusals: Type.Integer({ description: 'In this turn.' }),
     handoff: Nullable(Handoff, "This turn's."),
+    verification_id: Nullable(Type.Integer(), 'The last verification, which gave `reasons`, `criteria` and `rules`.'),
     reasons: Reasons,
     criteria: Type.Array(
       Type.Object({
@@ -121,12 +127,20 @@ export function verificationView(
   { execution_id }: Execution,
 ): VerificationView {
   const { checks = [], handoff = null, rules = [] } = evidence ?? {};
-  return { ...entry, work: fingerprint, execution_id, at: new Date(at).toISOString(), checks, handoff, rules };
+  return {
+    ...entry,
+    work: fingerprint,
+    execution_id,
+    at: new Date(at).toISOString(),
+    checks: checks.map((check) => ({ ...check, cwd: check.cwd ?? null, note: check.note ?? null })),
+    handoff,
+    rules,
+  };
 }
 
 export function runContractView({ key, verdict }: Execution, context: Context): RunContract {
   const { contract, digest, source, harness, gate } = context.executionContracts.get(key);
-  const { evidence, reasons = [] } = context.verifications.latestVerification(key) ?? {};
+  const { id: verification_id = null, evidence, reasons = [] } = context.verifications.latestVerification(key) ?? {};
   const proved = { passed: 'met', failed: 'unmet', not_run: 'unproven' } as const;
   const heldUntil = context.workspaces.heldUntil(key) ?? 0;
   return {
@@ -139,6 +153,7 @@ export function runContractView({ key, verdict }: Execution, context: Context): 
     turn: gate.turn,
     refusals: gate.refusals,
     handoff: gate.handoff ?? null,
+    verification_id,
     reasons,
     criteria: contract.criteria.map(({ id, description, check = null }) => {
       const { status = 'not_run' } = evidence?.checks.find((result) => result.id === check) ?? {};

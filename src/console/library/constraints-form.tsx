@@ -6,6 +6,7 @@ import { CheckboxField, ItemList, SelectField, TextField, useForm } from './pres
 import { type Content, itemsAt, type Path, textOf } from './preset-json.js';
 
 const RULES: Record<Rule, string> = {
+  protect_paths: 'Protect paths',
   deny_network: 'Blocks all traffic but to Warp, the model and allowed hosts.',
   deny_destructive_bash: 'Blocks forced deletes, disk tools, hard resets and force pushes.',
   deny_install: 'Blocks system and language package installs.',

@@ -38,7 +38,7 @@ const INSTALL = any(
   'install\\w*|package managers?|(?:add\\w*|new) (?:any |new )*(?:dependenc\\w+|packages?|librar\\w+)',
 );
 
-const ASKS_FOR: Record<Rule, (clause: string) => boolean> = {
+const ASKS_FOR: Record<Exclude<Rule, 'protect_paths'>, (clause: string) => boolean> = {
   deny_network: (clause) => NETWORK.test(clause),
   deny_destructive_bash: (clause) => DESTRUCTIVE.test(clause) && !MCP.test(clause) && !REMOTE.test(clause),
   deny_install: (clause) => INSTALL.test(clause),

@@ -17,6 +17,10 @@ export interface CheckResult {
   output: string;
   /** Why it has no exit code. */
   cause: string | null;
+  /** Where it started, relative to the workspace. */
+  cwd?: string;
+  /** What may explain its result. */
+  note?: string;
 }
 
 /** How one of a hard constraint's rules was really enforced. */
@@ -49,6 +53,7 @@ export const REASON_CODES = [
   'summary',
   'reported_failure',
   'rule',
+  'not_pushed',
   'budget',
   'outcome',
 ] as const;
