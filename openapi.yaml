@@ -2903,7 +2903,8 @@ paths:
       tags:
         - Contracts
       description: The waiver holds for the work that was blocked, and not for later
-        changes.
+        changes. After the exit, the workspace is removed once a last checkpoint
+        has been taken.
       requestBody:
         required: true
         content:
@@ -2966,7 +2967,249 @@ paths:
               schema:
                 $ref: "#/components/schemas/Problem"
         "409":
-          description: The run is not blocked.
+          description: The run is not blocked, another verification blocks it, or its work
+            has changed since.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "503":
+          description: The engine is down.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+  /v1/runs/{run_id}/diff:
+    get:
+      operationId: getDiff
+      summary: Get an execution's changes as a patch
+      tags:
+        - Contracts
+      description: Its commits, uncommitted changes and new files, with secrets
+        masked. Comments at its start say where to apply it, and what it leaves
+        out.
+      parameters:
+        - schema:
+            type: string
+          in: query
+          name: execution_id
+          required: false
+          description: Which execution. By default, the latest.
+        - schema:
+            type: string
+          in: query
+          name: repository
+          required: false
+          description: Only this repository's changes, with paths relative to it.
+        - schema:
+            type: string
+          in: path
+          name: run_id
+          required: true
+      security:
+        - token: []
+      responses:
+        "200":
+          description: A patch for `git apply`. It is empty if nothing has changed.
+          headers:
+            oz-omitted:
+              schema:
+                type: integer
+              description: How many changes it leaves out.
+          content:
+            text/x-diff:
+              schema:
+                type: string
+        "400":
+          description: A parameter is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "401":
+          description: The token is missing or unknown.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "403":
+          description: The token does not grant `read`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "404":
+          description: There is no such run, or it has no diff.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+  /v1/runs/{run_id}/changes:
+    get:
+      operationId: getChanges
+      summary: Show an execution's changes by file
+      tags:
+        - Contracts
+      parameters:
+        - schema:
+            type: string
+          in: query
+          name: execution_id
+          required: false
+          description: Which execution. By default, the latest.
+        - schema:
+            type: string
+          in: path
+          name: run_id
+          required: true
+      security:
+        - token: []
+      responses:
+        "200":
+          description: An execution's changes by file, with secrets masked.
+          content:
+            application/json:
+              schema:
+                type: object
+                required:
+                  - taken_at
+                  - final
+                  - repositories
+                  - files
+                  - omitted
+                  - omissions
+                  - checkpoint
+                properties:
+                  taken_at:
+                    type: string
+                    format: date-time
+                  final:
+                    type: boolean
+                    description: False while the agent can still change them.
+                  repositories:
+                    type: array
+                    items:
+                      type: object
+                      required:
+                        - path
+                        - base
+                        - head
+                      properties:
+                        path:
+                          type: string
+                          description: Relative to /workspace.
+                        base:
+                          type:
+                            - string
+                            - "null"
+                          description: The commit that the run began from. Null if the run made the
+                            repository.
+                        head:
+                          type:
+                            - string
+                            - "null"
+                  files:
+                    type: array
+                    items:
+                      type: object
+                      required:
+                        - path
+                        - old_path
+                        - status
+                        - old_mode
+                        - new_mode
+                        - binary
+                        - additions
+                        - deletions
+                        - hunks
+                      properties:
+                        path:
+                          type: string
+                          description: Relative to /workspace.
+                        old_path:
+                          type:
+                            - string
+                            - "null"
+                          description: Where a renamed file was.
+                        status:
+                          type: string
+                          enum:
+                            - added
+                            - modified
+                            - deleted
+                            - renamed
+                        old_mode:
+                          type:
+                            - string
+                            - "null"
+                          description: As git writes it, such as `100644`.
+                        new_mode:
+                          type:
+                            - string
+                            - "null"
+                        binary:
+                          type: boolean
+                        additions:
+                          type: integer
+                        deletions:
+                          type: integer
+                        hunks:
+                          type: string
+                          description: A unified diff, from its first `@@` on. Empty for a binary file.
+                  omitted:
+                    type: integer
+                    description: How many changes are left out.
+                  omissions:
+                    type: array
+                    items:
+                      type: object
+                      required:
+                        - path
+                        - why
+                        - message
+                      properties:
+                        path:
+                          type: string
+                          description: Relative to /workspace.
+                        why:
+                          type: string
+                          enum:
+                            - too_large
+                            - over_limit
+                            - secret
+                            - unreadable
+                            - no_original
+                            - other_branch
+                        message:
+                          type: string
+                          description: Completes "It is left out, because …".
+                    description: The first 200 of them.
+                  checkpoint:
+                    type:
+                      - integer
+                      - "null"
+                    description: The last checkpoint, which is taken if anything is left out.
+                description: An execution's changes by file, with secrets masked.
+        "400":
+          description: A parameter is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "401":
+          description: The token is missing or unknown.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "403":
+          description: The token does not grant `read`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "404":
+          description: There is no such run, or it has no diff.
           content:
             application/problem+json:
               schema:
@@ -3200,6 +3443,7 @@ paths:
                             - risk
                             - request
                             - restore
+                            - last
                         reason:
                           type:
                             - string
@@ -3333,6 +3577,7 @@ paths:
                       - risk
                       - request
                       - restore
+                      - last
                   reason:
                     type:
                       - string
@@ -3499,6 +3744,7 @@ paths:
                       - risk
                       - request
                       - restore
+                      - last
                   reason:
                     type:
                       - string

@@ -11,6 +11,7 @@ import type { Tokens } from './auth/tokens.js';
 import type { Context, Routes } from './context.js';
 import { describeRoutes } from './openapi.js';
 import { Problem, ProblemDetails, sendProblem } from './problem.js';
+import { changeRoutes } from './routes/changes.js';
 import { checkpointRoutes } from './routes/checkpoints.js';
 import { consoleRoutes } from './routes/console.js';
 import { contractRoutes } from './routes/contracts.js';
@@ -41,7 +42,7 @@ const ROUTES: [tag: string, routes: Routes[]][] = [
   ['Worker', [ozRoutes]],
   ['Runs', [runRoutes, logRoutes, eventRoutes]],
   ['Server', [serverRoutes, statisticsRoutes, metricsRoutes]],
-  ['Contracts', [contractRoutes, documentRoutes, checkpointRoutes, ruleRoutes, telemetryRoutes]],
+  ['Contracts', [contractRoutes, changeRoutes, documentRoutes, checkpointRoutes, ruleRoutes, telemetryRoutes]],
   ['Library', [libraryRoutes, presetRoutes, shareRoutes]],
   ['Console', [sessionRoutes]],
 ];

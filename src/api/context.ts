@@ -5,6 +5,8 @@ import type { Importer } from '../contracts/library/importer.js';
 import type { Shares } from '../contracts/library/shares.js';
 import type { ContractStores } from '../contracts/stores.js';
 import type { Verdicts } from '../contracts/verification/verdicts.js';
+import type { Waivers } from '../contracts/verification/waivers.js';
+import type { Changes } from '../contracts/workspace/changes.js';
 import type { Core } from '../runs/core.js';
 import type { LaunchLedger } from '../runs/lifecycle/launch-ledger.js';
 import type { Standbys } from '../runs/sandboxes/standbys.js';
@@ -30,6 +32,8 @@ export interface Context
   workspaces: Workspaces;
   gateLoops: GateLoops;
   verdicts: Verdicts;
+  waivers: Waivers;
+  changes: Changes;
   checkpoints: Checkpoints;
   checkpointStore: CheckpointStore;
   importer: Importer;

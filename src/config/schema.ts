@@ -158,6 +158,10 @@ export const SettingsSchema = StrictObject({
     default: '3d',
     description: "How long a blocked run's workspace is kept, to be checked again.",
   }),
+  diff_limit: Size(4096, {
+    default: '16MiB',
+    description: 'The largest [diff](contracts.md#the-diff) of an execution. A file over a quarter of it is left out.',
+  }),
   hook_deadline: Duration(1000, {
     default: '2m',
     description: 'How long a hook waits for an absent runtime before it refuses.',

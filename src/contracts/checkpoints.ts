@@ -1,3 +1,4 @@
+import type { KeyedLock } from '../async/keyed-lock.js';
 import { within } from '../async/timers.js';
 import { isStorageFailure } from '../db/database.js';
 import { EngineUnavailable, LaunchError } from '../engine/errors.js';
@@ -7,10 +8,11 @@ import { PeriodicTasks } from '../runs/scheduling/periodic-tasks.js';
 import type { NewEvent } from '../runs/store/events.js';
 import { idsOf } from '../runs/store/execution.js';
 import { Checkpointer, type Restored } from '../workspaces/checkpoints/checkpointer.js';
-import { ShellSession } from '../workspaces/checkpoints/shell-session.js';
+import { CHECKPOINT_PROGRAM } from '../workspaces/checkpoints/program.js';
 import type { Checkpoint, CheckpointStore } from '../workspaces/checkpoints/store.js';
 import type { CheckpointCause } from '../workspaces/checkpoints/summary.js';
 import { CheckpointFailed } from '../workspaces/checkpoints/tree.js';
+import { ShellSession } from '../workspaces/shell-session.js';
 import { Conflict } from './conflict.js';
 import type { Enforcer } from './enforcer.js';
 import type { ExecutionContract } from './execution-contracts.js';
@@ -19,7 +21,9 @@ import type { ToolCall } from './gate/hook-events.js';
 import { riskOf } from './rules/risk.js';
 import type { ContractStores } from './stores.js';
 
-const TOO_SLOW = 'It took longer than checkpoint_timeout.';
+const TOO_SLOW = CHECKPOINT_PROGRAM.tooSlow;
+const NOT_TAKEN = 'No checkpoint was taken.';
+const NOT_RESTORED = 'The checkpoint was not restored.';
 
 function causeOf(error: unknown): string | undefined {
   if (isStorageFailure(error)) return "The runtime's disk is full or failing.";
@@ -33,7 +37,11 @@ interface Dependencies extends Pick<
 > {
   checkpointStore: CheckpointStore;
   gateStore: GateStore;
+  verifying: Pick<KeyedLock<number>, 'isHeld'>;
 }
+
+/** Calls a task with a sandbox on the workspace. */
+type Enter = <T>(task: (sandbox: string) => Promise<T>) => Promise<T>;
 
 /** Decides when checkpoints are taken and restored, and records that in the run's events, counts and verdict. */
 export class Checkpoints implements Enforcer, Feature {
@@ -70,17 +78,34 @@ export class Checkpoints implements Enforcer, Feature {
 
   /** Why checkpoints cannot be taken in, or restored to, an execution's workspace now. */
   obstacle(key: number): string | undefined {
-    const { executionContracts, runs } = this.deps;
+    const { executionContracts, runs, verifying } = this.deps;
     const { execution, settled } = executionContracts.get(key);
     const { state, running_at } = execution;
     if (state === 'running') return undefined;
     if (running_at === null) return 'The agent has not been launched.';
     if (!settled) return 'The run is having its last verification. Try again once it has a verdict.';
+    if (verifying.isHeld(key)) return 'The run is being checked again. Try again once that has ended.';
     const kept = (runs.workspaces.heldUntil(key) ?? 0) > Date.now();
     return kept ? undefined : "Its workspace is gone: only a blocked run's is kept, for keep_blocked.";
   }
 
-  take(key: number, cause: CheckpointCause): Promise<Checkpoint> {
+  async take(key: number, cause: CheckpointCause): Promise<Checkpoint> {
+    return this.#take(key, cause, this.#entering(key, NOT_TAKEN));
+  }
+
+  /** Takes a checkpoint in a sandbox that the caller has entered. Resolves to false if that cannot be done. */
+  async takeLast(key: number, sandbox: string): Promise<boolean> {
+    const cause = { trigger: 'last', reason: 'Before the workspace is removed', by: null } as const;
+    try {
+      await this.#take(key, cause, (task) => task(sandbox));
+      return true;
+    } catch (error) {
+      if (error instanceof Conflict) return false;
+      throw error;
+    }
+  }
+
+  #take(key: number, cause: CheckpointCause, enter: Enter): Promise<Checkpoint> {
     const { trigger, by } = cause;
     const failure = (message: string): NewEvent => ({
       type: 'checkpoint_failed',
@@ -88,16 +113,20 @@ export class Checkpoints implements Enforcer, Feature {
       by: by ?? undefined,
       message,
     });
-    return this.#inWorkspace(key, 'No checkpoint was taken.', failure, (checkpointer) => checkpointer.take(cause));
+    return this.#inWorkspace(key, NOT_TAKEN, failure, enter, (checkpointer) => checkpointer.take(cause));
   }
 
   async restore(checkpoint: Checkpoint, by: string): Promise<Restored> {
     const { checkpointStore, db, gateStore, runs, telemetry } = this.deps;
     const { id, key } = checkpoint;
     const tellGate = (): unknown => gateStore.apply(key, { type: 'workspace_restored' });
+    const enter = this.#entering(key, NOT_RESTORED);
+    const { state, verdict } = runs.executions.get(key);
+    if (state !== 'running' && verdict !== 'blocked')
+      throw new Conflict(`${NOT_RESTORED} The run's verdict is final, and belongs to its files as they are.`);
     const release = checkpointStore.pin(checkpoint);
     const failure = (message: string): NewEvent => ({ type: 'restore_failed', checkpoint: id, by, message });
-    const restored = await this.#inWorkspace(key, 'The checkpoint was not restored.', failure, (checkpointer) => {
+    const restored = await this.#inWorkspace(key, NOT_RESTORED, failure, enter, (checkpointer) => {
       // The gate is told first, in case the runtime dies half way, and again in case a verification ended meanwhile.
       tellGate();
       return checkpointer.restore(checkpoint, by).finally(tellGate);
@@ -111,38 +140,44 @@ export class Checkpoints implements Enforcer, Feature {
     return restored;
   }
 
+  /** After the exit a workspace has one user at a time, so the caller that is admitted here is ahead of any verification. */
+  #entering(key: number, outcome: string): Enter {
+    const obstacle = this.obstacle(key);
+    if (obstacle) throw new Conflict(`${outcome} ${obstacle}`);
+    return (task) => this.deps.runs.workspaces.enter(key, ({ sandbox }) => task(sandbox));
+  }
+
   async #inWorkspace<T>(
     key: number,
     outcome: string,
     failureEvent: (message: string) => NewEvent,
+    enter: Enter,
     task: (checkpointer: Checkpointer) => Promise<T>,
   ): Promise<T> {
     const { checkpointStore: store, engine, log, runs, settings } = this.deps;
-    const obstacle = this.obstacle(key);
-    if (obstacle) throw new Conflict(`${outcome} ${obstacle}`);
     const deadline = Date.now() + settings.checkpoint_timeout;
     const execution = runs.executions.get(key);
     const masker = runs.secretStore.masker(execution);
     const mask = (text: string): string => masker?.mask(text) ?? text;
     const taken = (checkpoint: Checkpoint): Promise<void> => this.#recordTaken(checkpoint);
 
-    return store.withLock(key, async () => {
-      try {
-        if (Date.now() > deadline) throw new CheckpointFailed(TOO_SLOW);
-        return await runs.workspaces.enter(key, (sandbox) =>
-          ShellSession.during(engine, sandbox, deadline, (session) =>
-            task(new Checkpointer({ key, session, store, settings, mask, taken })),
-          ),
-        );
-      } catch (err) {
-        const cause = causeOf(err);
-        if (!cause) log.error({ ...idsOf(execution), err }, outcome);
-        const message = mask(cause ?? "The server's log has the cause.");
-        await store.removeUnusedChunks(key);
-        runs.executions.addEvent(key, failureEvent(message));
-        throw cause && !(err instanceof EngineUnavailable) ? new Conflict(`${outcome} ${message}`) : err;
-      }
-    });
+    const work = (sandbox: string): Promise<T> => {
+      if (Date.now() > deadline) throw new CheckpointFailed(TOO_SLOW);
+      return ShellSession.during(engine, sandbox, CHECKPOINT_PROGRAM, deadline, (session) =>
+        task(new Checkpointer({ key, session, store, settings, mask, taken })),
+      );
+    };
+
+    try {
+      return await enter((sandbox) => store.withLock(key, () => work(sandbox)));
+    } catch (err) {
+      const cause = causeOf(err);
+      if (!cause) log.error({ ...idsOf(execution), err }, outcome);
+      const message = mask(cause ?? "The server's log has the cause.");
+      await store.withLock(key, () => store.removeUnusedChunks(key));
+      runs.executions.addEvent(key, failureEvent(message));
+      throw cause && !(err instanceof EngineUnavailable) ? new Conflict(`${outcome} ${message}`) : err;
+    }
   }
 
   #recordTaken({ id, key, summary }: Checkpoint): Promise<void> {

@@ -8,7 +8,7 @@ import { flagValues, idleWindowOf, skipsInitialTurn, withIdleWindow } from '../w
 import type { Dispatch } from '../warp/dispatch.js';
 import type { Contract } from './contract.js';
 import type { Enforcer } from './enforcer.js';
-import { gateFiles, WARP_HOOK_FOLDER } from './gate/files.js';
+import { gateFiles, NOTE_ENVIRONMENT, WARP_HOOK_FOLDER } from './gate/files.js';
 import type { GateLoops } from './gate/gate-loops.js';
 import type { GateStore } from './gate/gate-store.js';
 import { idleSince } from './gate/machine/idle.js';
@@ -76,6 +76,7 @@ export class ContractsFeature implements Feature {
     gateStore.apply(key, { type: 'launching', idleWindow: idleWindowOf(args) });
     const subject = executionContracts.get(key);
     launch.args = withIdleWindow(args, idleWindowOf(args) + this.#extraIdleTime(subject.contract, args));
+    launch.afterEntrypoint = NOTE_ENVIRONMENT;
     env.set('WARP_HOOK_DIRS', [env.get('WARP_HOOK_DIRS'), WARP_HOOK_FOLDER].filter(Boolean).join(','));
     for (const enforcer of enforcers) await enforcer.beforeLaunch?.(subject, sandbox, launch);
   }

@@ -1,7 +1,14 @@
 import type { Launch } from '../runs/lifecycle/hooks.js';
+import type { NoView, WorkspaceView } from '../workspaces/view.js';
 import type { ExecutionContract } from './execution-contracts.js';
 import type { HookEvent, ToolCall } from './gate/hook-events.js';
 import type { RuleFinding } from './verification/grader.js';
+
+export interface FirstHook {
+  event: HookEvent;
+  /** The id of the hook's process in the sandbox. */
+  processId: string;
+}
 
 /** Acts on a contract's constraints. Each method is optional, and enforcers are asked in order. */
 export interface Enforcer {
@@ -10,16 +17,15 @@ export interface Enforcer {
   /** Adds to the variables that checks run with. */
   beforeChecks?(subject: ExecutionContract, sandbox: string, env: Map<string, string>): Promise<void>;
   /** A hook has fired for the first time. Concurrent hooks may each call this. */
-  onFirstHook?(subject: ExecutionContract, event: HookEvent): Promise<void>;
+  onFirstHook?(subject: ExecutionContract, hook: FirstHook): Promise<void>;
   /** Returns the reason to block a tool call, if there is one. Later enforcers do not see a blocked call. */
   beforeTool?(subject: ExecutionContract, call: ToolCall): string | undefined | Promise<string | undefined>;
   /**
-   * Says how each of this enforcer's rules was enforced. It is called before the checks run, with a sandbox on the
-   * workspace if there still is one. Findings about one rule from several enforcers are joined.
+   * Says how each of this enforcer's rules was enforced. It is called before the checks run.
+   * Findings about one rule from several enforcers are joined.
    */
-  findings?(subject: ExecutionContract, sandbox: string | undefined): RuleFinding[] | Promise<RuleFinding[]>;
-  /** The checks have run, and may have written to the workspace. */
-  afterChecks?(subject: ExecutionContract, sandbox: string): Promise<void>;
+  findings?(subject: ExecutionContract, view: WorkspaceView | NoView): RuleFinding[] | Promise<RuleFinding[]>;
+  afterChecks?(subject: ExecutionContract): Promise<void>;
 }
 
 /** Merges findings, so that there is one for each rule of each constraint. */

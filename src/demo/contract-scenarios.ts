@@ -9,8 +9,12 @@ const CONTRACT = {
   title: 'Fix and prove',
   objective: 'The reported bug is fixed, and the tests prove it',
   criteria: [{ id: 'green', description: 'The unit tests pass', check: 'unit' }],
-  constraints: [{ id: 'small', description: 'Keep the change small' }],
-  verifier: { checks: [{ id: 'unit', command: 'cd shop && npm test', timeout: '1m' }] },
+  constraints: [
+    { id: 'small', description: 'Keep the change small' },
+    { id: 'tests', description: 'Weaken no test', rule: 'protect_paths', paths: ['test/**'], allow_additions: true },
+  ],
+  verifier: { checks: [{ id: 'unit', command: 'npm test', timeout: '1m' }] },
+  require_pushed: true,
 };
 
 /** Containers have the gate's hooks, so there the agent plays Claude Code. On the host it plays the built-in agent. */

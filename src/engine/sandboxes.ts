@@ -84,6 +84,11 @@ export interface LogOptions {
 export interface EngineSandboxes {
   /** Makes a sandbox and starts `command` in it, with its standard input open. */
   create(name: string, shape: Shape, command: string[]): Promise<void>;
+  /**
+   * Starts a sandbox's command again, on the files that the sandbox had, after killing whatever still runs in it.
+   * Resolves to false if this sandbox cannot be started so. An engine that never can has no such method.
+   */
+  restart?(name: string): Promise<boolean>;
   /** Connects to the command's input and output. Closing the channel ends that input for good. */
   attach(name: string): Promise<Channel>;
   exec(name: string, command: string[]): Promise<Channel>;

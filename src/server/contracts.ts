@@ -1,3 +1,4 @@
+import { KeyedLock } from '../async/keyed-lock.js';
 import { Checkpoints } from '../contracts/checkpoints.js';
 import { ContractsFeature } from '../contracts/contracts-feature.js';
 import { Documents } from '../contracts/documents.js';
@@ -13,16 +14,23 @@ import { Shares } from '../contracts/library/shares.js';
 import { EgressController } from '../contracts/network/egress-controller.js';
 import { NetworkRecord } from '../contracts/network/network-record.js';
 import { NetworkRule } from '../contracts/network/network-rule.js';
-import { Baselines } from '../contracts/rules/baselines.js';
 import { Rules } from '../contracts/rules/rules.js';
 import { ContractSelector } from '../contracts/selector.js';
 import { Telemetry } from '../contracts/telemetry.js';
+import { Inspector } from '../contracts/verification/inspector.js';
 import { Verdicts } from '../contracts/verification/verdicts.js';
 import { Verifications } from '../contracts/verification/verifications.js';
 import { Verifier } from '../contracts/verification/verifier.js';
+import { Waivers } from '../contracts/verification/waivers.js';
+import { AgentEnvironments } from '../contracts/workspace/agent-environments.js';
+import { Changes } from '../contracts/workspace/changes.js';
+import { Comparisons } from '../contracts/workspace/comparisons.js';
+import { WorkspaceTracker } from '../contracts/workspace/tracker.js';
 import type { Foundation } from '../runs/core.js';
 import type { Feature, RunServices } from '../runs/feature.js';
+import { BaselineStore } from '../workspaces/baseline-store.js';
 import { CheckpointStore } from '../workspaces/checkpoints/store.js';
+import { DiffStore } from '../workspaces/diff/store.js';
 
 /** Builds the parts of src/contracts. They reach the core only through `runs`. */
 // eslint-disable-next-line @typescript-eslint/explicit-function-return-type -- The type is the list of parts below.
@@ -40,7 +48,9 @@ export function buildContracts(foundation: Foundation, runs: RunServices, public
     documents: new Documents(db, publicUrl),
     verifications: new Verifications(db),
     telemetry: new Telemetry(db),
-    baselines: new Baselines(db, engine),
+    baselines: new BaselineStore(db),
+    diffs: new DiffStore(db),
+    verifying: new KeyedLock<number>(),
     checkpointStore: new CheckpointStore(db, cipher, settings),
   };
   for (const { message, fatal } of stores.selector.faults()) {
@@ -52,19 +62,30 @@ export function buildContracts(foundation: Foundation, runs: RunServices, public
   const networkRecord = new NetworkRecord(stores);
   const egress = engine.isolation && new EgressController({ ...stores, networkRecord, isolation: engine.isolation });
   const checkpoints = new Checkpoints({ ...stores, gateStore });
+  const agentEnvironments = new AgentEnvironments(stores);
+  const tracker = new WorkspaceTracker({ ...stores, agentEnvironments });
   const judging = {
     ...stores,
     gateStore,
     checkpoints,
+    agentEnvironments,
+    tracker,
+    changes: new Changes({ ...stores, gateStore, checkpoints, tracker }),
     // Enforcers are asked in this order, so a tool call that a rule blocks gets no checkpoint.
-    enforcers: [new Rules(stores), new NetworkRule({ settings, networkRecord, egress }), checkpoints],
+    enforcers: [
+      new Rules(stores),
+      new Comparisons(),
+      tracker,
+      new NetworkRule({ settings, networkRecord, egress }),
+      checkpoints,
+    ],
     verdicts: new Verdicts({ ...stores, gateStore }),
     summaries: new Summaries(stores),
   };
-  const verifier = new Verifier(judging);
+  const verifier = new Verifier({ ...judging, inspector: new Inspector(judging) });
   const gate = new Gate({ ...judging, verifier });
   const gateLoops = new GateLoops({ ...judging, verifier, gate, hookHandler: new HookHandler({ ...judging, gate }) });
   const features: Feature[] = [new ContractsFeature({ ...judging, gateLoops }), checkpoints];
   if (egress) features.push(egress);
-  return { ...judging, gateLoops, features };
+  return { ...judging, waivers: new Waivers({ ...judging, verifier }), gateLoops, features };
 }

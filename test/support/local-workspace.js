@@ -2,7 +2,8 @@ import { execFileSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { ShellSession } from '#src/workspaces/checkpoints/shell-session.js';
+import { ShellSession } from '#src/workspaces/shell-session.js';
+import { CHECKPOINT_PROGRAM } from '#src/workspaces/checkpoints/program.js';
 import { Checkpointer } from '#src/workspaces/checkpoints/checkpointer.js';
 import { CheckpointStore } from '#src/workspaces/checkpoints/store.js';
 import { Database } from '#src/db/database.js';
@@ -115,8 +116,12 @@ export class LocalWorkspace {
     };
     const taken = async () => this.onTaken?.();
     return store.withLock(key, () =>
-      ShellSession.during({ sandboxes: { exec } }, '', Date.now() + settings.checkpoint_timeout, (session) =>
-        work(new Checkpointer({ key, session, store, settings, mask: (text) => text, taken })),
+      ShellSession.during(
+        { sandboxes: { exec } },
+        '',
+        CHECKPOINT_PROGRAM,
+        Date.now() + settings.checkpoint_timeout,
+        (session) => work(new Checkpointer({ key, session, store, settings, mask: (text) => text, taken })),
       ),
     );
   }

@@ -18,7 +18,7 @@ const Added = { ...Shared(VerificationView), description: 'The new entry.' } as 
 >;
 
 export const contractRoutes: Routes = (app, context) => {
-  const { executionContracts, executions, gateLoops, presets, secretStore, verdicts, verifications } = context;
+  const { executionContracts, executions, gateLoops, presets, secretStore, verdicts, verifications, waivers } = context;
   app.route({
     method: 'GET',
     url: '/v1/runs/:run_id/contract',
@@ -116,24 +116,32 @@ export const contractRoutes: Routes = (app, context) => {
     schema: {
       operationId: 'waive',
       summary: 'Let a blocked run through',
-      description: 'The waiver holds for the work that was blocked, and not for later changes.',
+      description:
+        'The waiver holds for the work that was blocked, and not for later changes. After the exit, the workspace is removed once a last checkpoint has been taken.',
       params: RunParams,
       querystring: OneExecutionQuery,
       body: Strict({
         reason: Type.String({ maxLength: 4000 }),
         verification_id: Type.Optional(Type.Integer({ description: 'The verification that is meant to be waived.' })),
       }),
-      response: { 201: Added, ...RUN_PROBLEMS, ...problems({ 409: 'The run is not blocked.' }) },
+      response: {
+        201: Added,
+        ...RUN_PROBLEMS,
+        ...problems({
+          409: 'The run is not blocked, another verification blocks it, or its work has changed since.',
+          503: 'The engine is down.',
+        }),
+      },
     },
     handler: async ({ params, query, body, caller }, reply) => {
       const execution = findUnderContract(executions, params.run_id, query.execution_id, 409);
       const reason = body.reason.trim();
       if (!reason) throw Problem.inField('reason', 'must say why the work is accepted as it is');
-      const waiver = await verdicts.waive(
-        execution.key,
-        secretStore.masker(execution)?.mask(reason) ?? reason,
-        caller.name,
-      );
+      const waiver = await waivers.waive(execution.key, {
+        reason: secretStore.masker(execution)?.mask(reason) ?? reason,
+        by: caller.name,
+        verificationId: body.verification_id,
+      });
       return reply.code(201).send(verificationView(waiver, execution));
     },
   });

@@ -1,5 +1,8 @@
 import { type Static, Type } from 'typebox';
-import { DIFF_OMISSIONS, type DiffOmission, FILE_STATUSES } from '../../workspaces/diff/diff.js';
+import { DIFF_OMISSIONS, type DiffOmission, FILE_STATUSES, type FileDiff } from '../../workspaces/diff/diff.js';
+import { MAX_LISTED_OMISSIONS } from '../../workspaces/diff/patch.js';
+import type { StoredDiff } from '../../workspaces/diff/store.js';
+import { readable } from '../../workspaces/paths.js';
 import { Described, Nullable, OneOf, Time } from './builders.js';
 
 const Path = Type.String({ description: 'Relative to /workspace.' });
@@ -39,3 +42,33 @@ export const Changes = Described("An execution's changes by file, with secrets m
   checkpoint: Nullable(Type.Integer(), 'The last checkpoint, which is taken if anything is left out.'),
 });
 export type Changes = Static<typeof Changes>;
+
+function fileView({ path, oldPath, before, after, body, binary }: FileDiff): Changes['files'][number] {
+  const hunks = binary ? '' : Buffer.from(body, 'latin1').toString();
+  const count = (sign: string): number => hunks.split(`\n${sign}`).length - 1;
+  let status: Changes['files'][number]['status'] = oldPath ? 'renamed' : 'modified';
+  if (!before || !after) status = after ? 'added' : 'deleted';
+  return {
+    path: readable(path),
+    old_path: oldPath ? readable(oldPath) : null,
+    status,
+    old_mode: before?.mode ?? null,
+    new_mode: after?.mode ?? null,
+    binary,
+    additions: count('+'),
+    deletions: count('-'),
+    hunks,
+  };
+}
+
+export function changesView({ diff, takenAt }: StoredDiff): Omit<Changes, 'final' | 'checkpoint'> {
+  return {
+    taken_at: new Date(takenAt).toISOString(),
+    repositories: diff.repositories.map((repository) => ({ ...repository, path: readable(repository.path) })),
+    files: diff.files.map(fileView),
+    omitted: diff.omissions.length,
+    omissions: diff.omissions
+      .slice(0, MAX_LISTED_OMISSIONS)
+      .map(({ path, why }) => ({ path: readable(path), why, message: DIFF_OMISSIONS[why] })),
+  };
+}

@@ -1,4 +1,6 @@
-import type { Contract } from '../contract.js';
+import { posix } from 'node:path';
+import { WORKSPACE } from '../../engine/sandboxes.js';
+import type { Constraint, Contract } from '../contract.js';
 import { FAILURE_FORM, MAX_SUMMARY_LENGTH } from '../verification/handoff-summary.js';
 import type { Verification } from '../verification/verifications.js';
 import { FINISH_TASK } from './finish-task.js';
@@ -37,6 +39,21 @@ export function failureSummary({ reasons }: Verification, runId: string, why: st
   ].join('\n');
 }
 
+const PUSH_DUE =
+  'The work must be delivered before you finish: make at least one commit, leave nothing uncommitted, and push each repository that you changed to its remote.';
+
+function constraintLine({ description, hard, paths, allow_additions, allow_commands }: Constraint): string {
+  const additions = allow_additions ? ', though you may add files and lines' : '';
+  const details = [
+    ...(hard ? ['enforced'] : []),
+    ...(paths ? [`no change to ${paths.join(' or ')}${additions}`] : []),
+    ...(allow_commands?.length
+      ? [`allowed all the same: ${allow_commands.map((one) => `\`${one}\``).join(', ')}`]
+      : []),
+  ];
+  return details.length > 0 ? `${description} (${details.join('; ')})` : description;
+}
+
 /** What an agent is told of its contract when its session starts. */
 export function briefing(
   contract: Contract,
@@ -53,6 +70,7 @@ export function briefing(
     : `When you finish, report the outcome. ${summary} If you cannot do the work, report that you are blocked, in this form:\n${FAILURE_FORM}`;
   return [
     `This run is under the contract "${contract.title}".\nObjective: ${contract.objective}`,
+    ...(contract.require_pushed ? [PUSH_DUE] : []),
     ...(contract.require_handoff ? [handoff] : []),
     'To keep a Markdown document with the run: oz-document KEY FILE. It prints a link, which a successful summary must include.',
     ...section(
@@ -61,13 +79,15 @@ export function briefing(
         ({ description, check }) => description + (check ? ` (proved by the check "${check}")` : ''),
       ),
     ),
+    ...section('Constraints:', contract.constraints.map(constraintLine)),
     ...section(
-      'Constraints:',
-      contract.constraints.map(({ description, hard }) => description + (hard ? ' (enforced)' : '')),
-    ),
-    ...section(
-      'These checks must pass in the workspace:',
-      checks.filter(({ required }) => required).map(({ id, command }) => `${id}: ${command.slice(0, 300)}`),
+      'These checks must pass. Unless one names its folder, it starts where you do:',
+      checks
+        .filter(({ required }) => required)
+        .map(
+          ({ id, command, cwd }) =>
+            `${id}${cwd ? ` (in ${posix.resolve(WORKSPACE, cwd.trim())})` : ''}: ${command.slice(0, 300)}`,
+        ),
     ),
   ].join('\n\n');
 }

@@ -4,9 +4,12 @@ import { mergeRequirements } from './codex-requirements.js';
 
 export const WARP_HOOK_FOLDER = '/opt/oz-runtime/warp';
 
+export const NOTE_ENVIRONMENT = '/opt/oz-runtime/note-environment';
+
 /** The path in a sandbox of each file in docker/gate. */
 const PATHS = {
   hook: '/opt/oz-runtime/hook',
+  'note-environment': NOTE_ENVIRONMENT,
   'oz-document': '/usr/local/bin/oz-document',
   'claude.json': '/etc/claude-code/managed-settings.d/50-oz-runtime.json',
   'codex.toml': '/etc/codex/requirements.toml',

@@ -7,6 +7,7 @@ import { type Execution, idsOf } from '../../runs/store/execution.js';
 import type { WarpRun } from '../../warp/api.js';
 import type { ContractStores } from '../stores.js';
 import type { Verified, Verifier } from '../verification/verifier.js';
+import type { WorkspaceTracker } from '../workspace/tracker.js';
 import type { Gate } from './gate.js';
 import type { HookHandler } from './hook-handler.js';
 import { serveRelay } from './relay.js';
@@ -17,6 +18,7 @@ const LONGEST_BACK_OFF_MS = 10_000;
 interface Dependencies extends Pick<ContractStores, 'runs' | 'engine' | 'executionContracts' | 'log'> {
   verifier: Verifier;
   gate: Gate;
+  tracker: WorkspaceTracker;
   hookHandler: HookHandler;
   settings: Pick<Settings, 'hook_deadline'>;
 }
@@ -57,15 +59,19 @@ export class GateLoops {
 
   /** If Warp was down at the exit, it may have the handoff by now, so it is asked again. */
   async verifyOnRequest(key: number, by: string): Promise<Verified> {
-    const { executionContracts, gate, verifier } = this.deps;
+    const { executionContracts, gate, runs, verifier } = this.deps;
     const subject = executionContracts.get(key);
     if (subject.settled && !subject.gate.handoff) await gate.handle(key, { type: 'last_handoff_wanted' });
-    return verifier.verify(key, { trigger: 'request', by });
+    const verified = await verifier.verify(key, { trigger: 'request', by });
+    await runs.workspaces.expire().catch(() => undefined);
+    return verified;
   }
 
   /** If this fails, the next poll tries again. */
   actOnPoll(execution: Execution, run: WarpRun): void {
-    this.deps.gate.handlePoll(execution, run).catch((error: unknown) => this.#logFailure(execution.key, error));
+    const { gate, tracker } = this.deps;
+    for (const work of [gate.handlePoll(execution, run), tracker.lookForRepositories(execution)])
+      work.catch((error: unknown) => this.#logFailure(execution.key, error));
   }
 
   stop(): void {

@@ -5,6 +5,7 @@ import type { Execution } from '../../runs/store/execution.js';
 import { DocumentRefused } from '../documents.js';
 import type { Enforcer } from '../enforcer.js';
 import type { ContractStores } from '../stores.js';
+import type { AgentEnvironments } from '../workspace/agent-environments.js';
 import { findFinishTask } from './finish-task.js';
 import type { Gate } from './gate.js';
 import { type HookEvent, readHookEvent } from './hook-events.js';
@@ -21,6 +22,7 @@ const FINISHED = /^(Task finished\.|\{\})\r?$/m;
 interface Dependencies extends Pick<ContractStores, 'runs' | 'executionContracts' | 'documents'> {
   gate: Gate;
   summaries: Summaries;
+  agentEnvironments: AgentEnvironments;
   enforcers: Enforcer[];
 }
 
@@ -33,7 +35,7 @@ function parseHookEvent({ kind, body }: HookRequest): HookEvent | undefined {
   }
 }
 
-/** Answers the requests that come from inside a sandbox. It saves documents, and turns hooks into events for the gate. */
+/** Answers the requests that come from inside a sandbox. It saves what they bring, and turns hooks into events for the gate. */
 export class HookHandler {
   /** The built-in agent can announce one tool call in two hooks. Both get the same answer, so it is counted once. */
   readonly #recentAnswers = new LRUCache<string, Promise<Answer>>({ max: 1000, ttl: 10_000 });
@@ -42,6 +44,7 @@ export class HookHandler {
 
   async answer(key: number, request: HookRequest): Promise<Answer> {
     if (request.kind === 'document') return this.#saveDocument(key, request);
+    if (request.kind === 'environment') return this.#noteEnvironment(key, request);
     const event = parseHookEvent(request);
     const ifUnreadable = request.argument === 'inform' ? ALLOW : UNREADABLE;
     const answer = event ? await this.#askGateOnce(key, event, request) : ifUnreadable;
@@ -67,7 +70,10 @@ export class HookHandler {
   async #askGate(key: number, event: HookEvent, { kind, name, parentRunId }: HookRequest): Promise<Answer> {
     const { enforcers, executionContracts, gate } = this.deps;
     const subject = executionContracts.get(key);
-    if (subject.gate.hooks.length === 0) for (const enforcer of enforcers) await enforcer.onFirstHook?.(subject, event);
+    // A request's name ends in its hook's process id.
+    const processId = name.slice(name.lastIndexOf('.') + 1);
+    if (subject.gate.hooks.length === 0)
+      for (const enforcer of enforcers) await enforcer.onFirstHook?.(subject, { event, processId });
     const hook = this.#toHook(subject.execution, event);
     const answer = await gate.handle(key, { type: 'hook', hook, kind, requestId: name, parentRunId });
     if (!answer) throw new Error(`The gate gave no answer to a ${hook.is} hook.`);
@@ -84,6 +90,12 @@ export class HookHandler {
     if ('unclear' in call) return { is: 'finish_task', call };
     const summary = this.deps.summaries.mask(execution, call.summary);
     return { is: 'finish_task', call: { status: call.status, source: 'finish_task', summary } };
+  }
+
+  #noteEnvironment(key: number, { body }: HookRequest): Answer {
+    const { agentEnvironments, runs } = this.deps;
+    agentEnvironments.noteEntrypoint(runs.executions.get(key), Buffer.from(body.toString(), 'base64').toString());
+    return ALLOW;
   }
 
   async #saveDocument(key: number, { argument, body }: HookRequest): Promise<Answer> {

@@ -12,7 +12,7 @@ const AT_ONCE = 64;
 export interface HookRequest {
   /** Identifies the request. A hook that asks again after a restart uses the same name. */
   name: string;
-  /** `claude`, `codex`, `warp` or `document`. */
+  /** `claude`, `codex`, `warp`, `document` or `environment`. */
   kind: string;
   argument: string;
   parentRunId: string;

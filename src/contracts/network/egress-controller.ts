@@ -77,7 +77,7 @@ export class EgressController implements Feature {
   }
 
   /** A new sandbox may have the address of an old one, whose permit must be withdrawn from the proxy. */
-  async afterCreate({ offline }: Shape): Promise<void> {
+  async afterCreate({ offline }: Pick<Shape, 'offline'>): Promise<void> {
     if (offline) await this.#whenSecured(() => undefined);
   }
 

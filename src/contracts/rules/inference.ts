@@ -63,7 +63,7 @@ export function inferRules(description: string): Rule[] {
     .filter((clause) => FORBIDS.test(clause) && (!PERMITS.test(clause) || DENIES.test(clause)));
   // Each of "no MCP writes, no deletes" is a prohibition of its own.
   const prohibitions = clauses.flatMap((clause) => clause.split(/(?:,| and| or) (?=no |never |do not |don't )/));
-  return RULES.filter((rule) => prohibitions.some(ASKS_FOR[rule]));
+  return RULES.filter((rule) => rule !== 'protect_paths' && prohibitions.some(ASKS_FOR[rule]));
 }
 
 /** A constraint's own rule, or else what its description asks for. */

@@ -4,7 +4,7 @@ import type { Handoff } from '../gate/machine/state.js';
 import { type SummaryContext, summaryFaults } from './handoff-summary.js';
 
 /** Raise this with any change to how evidence is graded, here or in handoff-summary.ts. */
-const GRADER_VERSION = 1;
+const GRADER_VERSION = 2;
 
 export interface CheckResult {
   id: string;
@@ -35,6 +35,13 @@ export interface RuleFinding {
   detail: string;
 }
 
+/** How the work stands against `require_pushed`. */
+export interface Delivery {
+  problems: string[];
+  /** A hash of the state of each repository whose remote has its HEAD. */
+  confirmed: string[];
+}
+
 /** All that a verification saw. Grading reads nothing else, so that it can be done again. */
 export interface Evidence extends SummaryContext {
   checks: CheckResult[];
@@ -42,6 +49,8 @@ export interface Evidence extends SummaryContext {
   /** False in the middle of a turn whose handoff can only be known from Warp afterwards. */
   handoff_due: boolean;
   rules: RuleFinding[];
+  /** Null in the middle of a turn, and undefined without `require_pushed`. */
+  delivery?: Delivery | null;
   /** Null while the agent runs. */
   outcome: Outcome | null;
   cost_usd: number | null;
@@ -70,8 +79,8 @@ function checkReasons({ verifier }: Contract, { checks }: Evidence): Reason[] {
     const result = checks.find((check) => check.id === id && check.command === command);
     if (!required || result?.status === 'passed') return [];
     const why = result?.cause ?? (result ? `It exited with code ${result.exit_code}.` : '');
-    const message =
-      `The required check "${id}" ${result?.status === 'failed' ? 'failed' : 'was not run'}. ${why}`.trim();
+    const verb = result?.status === 'failed' ? 'failed' : 'was not run';
+    const message = [`The required check "${id}" ${verb}.`, why, result?.note].filter(Boolean).join(' ');
     return [{ code: 'check', subject: id, message }];
   });
 }
@@ -106,6 +115,15 @@ function ruleReasons({ constraints }: Contract, { rules }: Evidence): Reason[] {
   });
 }
 
+function deliveryReasons({ require_pushed }: Contract, { delivery }: Evidence): Reason[] {
+  if (!require_pushed || delivery === null) return [];
+  const problems = delivery?.problems ?? ['Whether it was is not known.'];
+  if (problems.length === 0) return [];
+  return [
+    { code: 'not_pushed', subject: null, message: `The work must be committed and pushed. ${problems.join(' ')}` },
+  ];
+}
+
 export interface Grade {
   result: 'passed' | 'blocked';
   /** Why the work is not done. */
@@ -124,6 +142,7 @@ export function grade(contract: Contract, evidence: Evidence): Grade {
   const reasons = [
     ...checkReasons(contract, evidence),
     ...ruleReasons(contract, evidence),
+    ...deliveryReasons(contract, evidence),
     ...handoffReasons(contract, evidence),
     ...(cost > budget ? [overspent] : []),
   ];

@@ -1,4 +1,5 @@
 import type { Database } from '../../db/database.js';
+import type { Verdict } from '../../runs/store/execution.js';
 import type { Evidence, Reason } from './grader.js';
 
 export const ENTRY_KINDS = ['verification', 'waiver', 'diagnostic'] as const;
@@ -12,7 +13,8 @@ export interface Verification {
   at: number;
   kind: (typeof ENTRY_KINDS)[number];
   trigger: Trigger;
-  result: 'passed' | 'blocked' | 'waived';
+  /** `pending` if the checks passed on files that kept changing. */
+  result: Verdict;
   /** The token that asked for it. */
   by: string | null;
   contract_digest: string;
@@ -20,7 +22,7 @@ export interface Verification {
   /** The entry holds for this fingerprint of the workspace and this turn. It is stored and served as `work`. */
   fingerprint: string | null;
   turn: number;
-  /** False if the agent may have changed files during the checks, in which case their results are never reused. */
+  /** False if files changed during the checks, in which case their results are never reused. */
   steady: boolean;
   reasons: Reason[];
   /** Null for a waiver. */

@@ -1,16 +1,17 @@
-import { KeyedLock } from '../../async/keyed-lock.js';
+import type { KeyedLock } from '../../async/keyed-lock.js';
 import { LaunchError, NoCapacity } from '../../engine/errors.js';
 import { SandboxInterrupted } from '../../runs/sandboxes/command.js';
 import { WorkspaceGone } from '../../runs/sandboxes/workspaces.js';
-import { takeFingerprint } from '../../workspaces/fingerprint.js';
+import type { Verdict } from '../../runs/store/execution.js';
 import { Conflict } from '../conflict.js';
-import { type Enforcer, joinFindings } from '../enforcer.js';
 import type { ExecutionContract } from '../execution-contracts.js';
 import type { GateStore } from '../gate/gate-store.js';
-import type { GateState, Handoff, ReachedVerdict } from '../gate/machine/state.js';
+import type { Handoff } from '../gate/machine/state.js';
+import { isWaived } from '../gate/machine/verdict.js';
 import type { ContractStores } from '../stores.js';
-import { notRun, runCheck } from './checks.js';
-import { type CheckResult, type Evidence, grade, type RuleFinding } from './grader.js';
+import type { Changes } from '../workspace/changes.js';
+import { type Evidence, grade } from './grader.js';
+import type { Findings, Inspection, Inspector } from './inspector.js';
 import type { Verdicts } from './verdicts.js';
 import type { Trigger, Verification } from './verifications.js';
 
@@ -25,56 +26,46 @@ export interface VerifyRequest {
 }
 
 export interface Verified {
-  verdict: ReachedVerdict;
+  verdict: Verdict;
   /** Undefined if a waiver still held, and nothing was checked. */
   verification?: Verification;
 }
 
-/** What was found in the workspace. Checks can write to it, so it has a fingerprint from before and after them. */
-interface Inspection {
-  checks: CheckResult[];
-  rules: RuleFinding[];
-  before: string | null;
-  after: string | null;
-  /** Nothing but the checks can have written to the workspace while they ran. */
-  steady: boolean;
-  /** The earlier verification whose checks still hold. */
-  reused?: Verification;
-}
-
-interface Dependencies extends Pick<
-  ContractStores,
-  'db' | 'runs' | 'engine' | 'executionContracts' | 'documents' | 'verifications'
-> {
+interface Dependencies extends Pick<ContractStores, 'db' | 'runs' | 'executionContracts' | 'documents'> {
   gateStore: GateStore;
   verdicts: Verdicts;
-  enforcers: Enforcer[];
+  inspector: Inspector;
+  changes: Changes;
+  /** An execution has one verification at a time, since checks share its workspace. */
+  verifying: KeyedLock<number>;
 }
 
-/** Gathers evidence, grades it and records the result.  */
+/** Gathers evidence, grades it and records the result. */
 export class Verifier {
-  /** An execution has one verification at a time, since checks share its workspace. */
-  readonly #lock = new KeyedLock<number>();
-
   constructor(private readonly deps: Dependencies) {}
 
   isVerifying(key: number): boolean {
-    return this.#lock.isHeld(key);
+    return this.deps.verifying.isHeld(key);
   }
 
   verify(key: number, request: VerifyRequest): Promise<Verified> {
-    return this.#lock.run(key, () => this.#verify(key, request));
+    return this.deps.verifying.run(key, () => this.#verify(key, request));
   }
 
-  async #verify(key: number, request: VerifyRequest): Promise<Verified> {
-    const { db, executionContracts, gateStore, runs, verdicts } = this.deps;
+  async #verify(key: number, given: VerifyRequest): Promise<Verified> {
+    const { changes, db, executionContracts, gateStore, inspector, runs, verdicts } = this.deps;
     const subject = executionContracts.get(key);
-    const { trigger, by = null } = request;
-    if (trigger !== 'exit' && trigger !== 'request' && subject.execution.state !== 'running') {
+    const { trigger, by = null } = given;
+    const { execution, gate, contract } = subject;
+    const isMidTurn = trigger === 'request' && execution.state === 'running' && !gate.turnEnded && !gate.handoff;
+    const request = isMidTurn ? { ...given, handoffDue: false } : given;
+    if (trigger !== 'exit' && trigger !== 'request' && execution.state !== 'running') {
       throw new SandboxInterrupted('The agent has exited.');
     }
+    const passes = (findings: Findings): boolean =>
+      grade(contract, this.#evidence(subject, request, findings)).result === 'passed';
     const inspection = await runs.workspaces
-      .enter(key, (sandbox) => this.#inspect(subject, sandbox, trigger))
+      .enter(key, (place) => inspector.inspect(subject, place, { trigger, isMidTurn, passes }))
       .catch((error: unknown) => this.#withoutWorkspace(subject, request, error));
 
     // A waiver may have come while the checks ran, so the state is read again. After the exit, the work cannot change.
@@ -87,6 +78,8 @@ export class Verifier {
     }
 
     const evidence = this.#evidence(current, request, inspection);
+    const graded = grade(contract, evidence);
+    const { before, after, keptChanging } = inspection;
     const verified = verdicts.record(
       {
         key,
@@ -94,21 +87,27 @@ export class Verifier {
         trigger,
         by,
         reason: null,
-        ...grade(current.contract, evidence),
+        ...graded,
+        result: keptChanging && graded.result === 'passed' ? 'pending' : graded.result,
         evidence,
         contract_digest: current.digest,
-        fingerprint: inspection.after,
-        steady: inspection.steady,
-        turn: subject.gate.turn,
+        fingerprint: after,
+        steady: after !== null && after === before,
+        turn: gate.turn,
         based_on: inspection.reused?.id ?? null,
       },
       waived,
     );
     await db.durable();
+    changes.noteVerified(key, after);
     return verified;
   }
 
-  #evidence({ execution, gate }: ExecutionContract, request: VerifyRequest, { checks, rules }: Inspection): Evidence {
+  #evidence(
+    { execution, gate }: ExecutionContract,
+    request: VerifyRequest,
+    { checks, rules, delivery }: Findings,
+  ): Evidence {
     return {
       checks,
       handoff: request.handoff ?? gate.handoff ?? null,
@@ -116,57 +115,10 @@ export class Verifier {
       child: execution.parent_run_id !== null,
       documents: this.deps.documents.current(execution.run_id).map(({ key, url }) => ({ key, url })),
       rules,
+      delivery,
       outcome: execution.outcome,
       cost_usd: gate.costUsd ?? null,
     };
-  }
-
-  async #inspect(subject: ExecutionContract, sandbox: string, trigger: Trigger): Promise<Inspection> {
-    const { engine, enforcers, executionContracts, verifications } = this.deps;
-    const { execution, contract } = subject;
-    const before = await takeFingerprint(engine, sandbox);
-    const unchecked = { checks: [], rules: [], before, after: before, steady: true };
-    if (isWaived(executionContracts.get(execution.key).gate, before) && trigger !== 'request') return unchecked;
-    const rules = await this.#findings(subject, sandbox);
-
-    // Checks that passed on the same files are not run again. Checks that failed always are.
-    const last = verifications.latestVerification(execution.key);
-    const stillHolds =
-      before !== null &&
-      last?.fingerprint === before &&
-      last.steady &&
-      !last.reasons.some(({ code }) => code === 'check');
-    if (stillHolds && last.evidence && trigger !== 'request')
-      return { ...unchecked, checks: last.evidence.checks, rules, reused: last };
-
-    if (contract.verifier.checks.length === 0) return { ...unchecked, rules };
-    const checks = await this.#runChecks(subject, sandbox);
-    for (const enforcer of enforcers) await enforcer.afterChecks?.(subject, sandbox);
-    const after = await takeFingerprint(engine, sandbox);
-    const agentWaits = execution.state !== 'running' || trigger === 'finish_task' || trigger === 'stop';
-    return { checks, rules, before, after, steady: agentWaits || after === before };
-  }
-
-  async #runChecks(subject: ExecutionContract, sandbox: string): Promise<CheckResult[]> {
-    const { engine, enforcers, runs } = this.deps;
-    const { checks } = subject.contract.verifier;
-    const credentials = runs.secretStore.credentials(subject.execution);
-    const masker = runs.secretStore.masker(subject.execution);
-    if (!credentials || !masker) return checks.map((check) => notRun(check, "The run's secrets are no longer kept."));
-    const env = new Map(credentials.env);
-    for (const enforcer of enforcers) await enforcer.beforeChecks?.(subject, sandbox, env);
-
-    const results: CheckResult[] = [];
-    for (const check of checks) {
-      const result = await runCheck(check, { engine, sandbox, env, masker }).catch(async (error: unknown) => {
-        // If the sandbox is still running, the check itself killed its shell.
-        if (!(error instanceof SandboxInterrupted) || (await engine.sandboxes.status(sandbox)).state !== 'running')
-          throw error;
-        return notRun(check, 'It was killed before it could end.');
-      });
-      results.push(result);
-    }
-    return results;
   }
 
   /** Rethrows an error that a retry may get past. Otherwise every check counts as not run. */
@@ -182,20 +134,6 @@ export class Verifier {
     if (!(error instanceof WorkspaceGone) && !(isFinal && (await engineHealth.answers()))) throw error;
     const cause = error instanceof SandboxInterrupted ? 'The sandbox stopped during the checks.' : error.message;
     if (trigger === 'request') throw new Conflict(`The run cannot be checked. ${cause}`);
-    const checks = subject.contract.verifier.checks.map((check) => notRun(check, cause));
-    return { checks, rules: await this.#findings(subject, undefined), before: null, after: null, steady: false };
+    return this.deps.inspector.withoutWorkspace(subject, cause);
   }
-
-  async #findings(subject: ExecutionContract, sandbox: string | undefined): Promise<RuleFinding[]> {
-    const findings: RuleFinding[] = [];
-    for (const enforcer of this.deps.enforcers) findings.push(...((await enforcer.findings?.(subject, sandbox)) ?? []));
-    return joinFindings(findings);
-  }
-}
-
-/** A waiver holds for one turn and one fingerprint of the workspace. */
-function isWaived({ standing, turn }: GateState, fingerprint: string | null): boolean {
-  return (
-    fingerprint !== null && standing?.verdict === 'waived' && standing.work === fingerprint && standing.turn === turn
-  );
 }

@@ -31,6 +31,20 @@ export class DockerSandboxes implements EngineSandboxes {
     return this.builder.build(name, shape, command);
   }
 
+  async restart(name: string): Promise<boolean> {
+    const found = await this.client.find<ContainerInspectInfo>(`/containers/${name}/json`);
+    // gVisor keeps what a container writes only while it runs.
+    if (!found || /runsc|gvisor/.test(found.HostConfig.Runtime ?? '')) return false;
+    try {
+      await this.client.call('POST', `/containers/${name}/restart`, { query: { t: 0 } });
+    } catch (error) {
+      // Its network may be gone, or its agent may have removed the shell.
+      if (error instanceof DockerError) return false;
+      throw error;
+    }
+    return (await this.status(name)).state === 'running';
+  }
+
   async attach(name: string): Promise<Channel> {
     const query = { stream: true, stdin: true, stdout: true };
     return channelOver(

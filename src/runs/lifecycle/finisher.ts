@@ -1,5 +1,4 @@
 import type { Notifier } from '../../async/notifier.js';
-import type { Settings } from '../../config/settings.js';
 import { isStorageFailure } from '../../db/database.js';
 import { EngineUnavailable } from '../../engine/errors.js';
 import type { Core } from '../core.js';
@@ -7,19 +6,17 @@ import type { LogCapture } from '../logs/log-capture.js';
 import type { Workspaces } from '../sandboxes/workspaces.js';
 import type { WarpPoller } from '../scheduling/warp-poller.js';
 import type { Execution } from '../store/execution.js';
-import type { LaunchLedger } from './launch-ledger.js';
 import type { Reports } from './reports.js';
 
-interface Dependencies extends Pick<Core, 'db' | 'engine' | 'engineHealth' | 'executions' | 'secretStore'> {
+interface Dependencies extends Pick<Core, 'db' | 'engineHealth' | 'executions' | 'secretStore'> {
   capture: LogCapture;
   reports: Reports;
-  ledger: LaunchLedger;
+
   warpPoller: WarpPoller;
   workspaces: Workspaces;
-  settings: Pick<Settings, 'keep_failed'>;
 }
 
-/** Handles the `reporting` state, and removes the sandbox afterwards. */
+/** Handles the `reporting` state. */
 export class Finisher {
   constructor(private readonly deps: Dependencies) {}
 
@@ -41,18 +38,6 @@ export class Finisher {
       if (workspaces.heldUntil(execution.key) === undefined) secretStore.erase(execution);
       executions.update(execution, { state: 'finished' }, { type: 'finished', outcome: execution.outcome });
     });
-  }
-
-  /** Removes a finished execution's sandbox, unless it is being kept. */
-  async removeSandbox(execution: Execution): Promise<void> {
-    const { db, engine, executions, ledger, settings, workspaces } = this.deps;
-    const { sandbox, failure, finished_at } = execution;
-    if (!sandbox || (failure && Date.now() < (finished_at ?? 0) + settings.keep_failed)) return;
-    // The sandbox proves that this execution ran, so it stays until the database and the ledger both say so.
-    await Promise.all([db.durable(), ledger.publishedSince(execution.running_at ?? execution.reporting_at ?? 0)]);
-    await engine.sandboxes.remove(sandbox);
-    executions.update(execution, { sandbox: null });
-    if (workspaces.heldUntil(execution.key) !== undefined) await workspaces.expire();
   }
 
   async #copyRestOfLog(execution: Execution): Promise<void> {

@@ -15,6 +15,8 @@ export type ShapeAdditions = Pick<Shape, 'keepsWorkspace' | 'offline'> & { files
 export interface Launch {
   env: Map<string, string>;
   args: string[];
+  /** A shell script that runs after the image's ENTRYPOINT, if that is used, and must exec its arguments. */
+  afterEntrypoint?: string;
 }
 
 /** Runs in the transaction that accepts a dispatch. `previous` is the run's execution before this one. */
@@ -26,8 +28,8 @@ export interface LifecycleHooks {
   beforeAccept(dispatch: Dispatch): OnAccept;
   /** It is called without an execution for the shapes in the `warm_shapes` setting. */
   addToShape(execution?: Execution): ShapeAdditions;
-  /** Any sandbox has been created, including a standby or a reporter. */
-  afterCreate(shape: Shape): Promise<void>;
+  /** Any sandbox has been created or started again, including a standby or a reporter. */
+  afterCreate(shape: Pick<Shape, 'offline'>): Promise<void>;
   /** May exec in the sandbox and change `launch`. The sandbox is still empty, and may yet be discarded. */
   beforeLaunch(execution: Execution, sandbox: string, launch: Launch): Promise<void>;
   /** True if Warp should be asked about the execution more often than usual. */
@@ -63,7 +65,7 @@ export class HookList implements LifecycleHooks {
     return all;
   }
 
-  async afterCreate(shape: Shape): Promise<void> {
+  async afterCreate(shape: Pick<Shape, 'offline'>): Promise<void> {
     for (const feature of this.#features) await feature.afterCreate?.(shape);
   }
 

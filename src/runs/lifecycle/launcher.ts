@@ -133,7 +133,7 @@ export class Launcher {
     const { standby, shape } = prepared;
     try {
       const env = this.#environment(launch, shape);
-      const script = launchScript(tagOf(execution), env, this.#argv(launch.args, shape, facts));
+      const script = launchScript(tagOf(execution), env, this.#argv({ ...launch, env }, shape, facts));
       // The sandbox must be on disk before its agent can start, or a power cut could lead to a second agent.
       await db.durable();
       standby.sendScript(script.text);
@@ -160,9 +160,12 @@ export class Launcher {
     return this.deps.settings.image_entrypoint ? image.entrypoint : [];
   }
 
-  #argv(args: string[], shape: Shape, facts: EngineFacts): string[] {
+  #argv({ args, env, afterEntrypoint }: Launch, shape: Shape, facts: EngineFacts): string[] {
     const program = facts.cli ?? (shape.sidecars.some(({ path }) => path === AGENT_MOUNT) ? AGENT_ENTRYPOINT : 'oz');
-    return [...this.#entrypoint(shape), program, ...args];
+    const entrypoint = this.#entrypoint(shape);
+    // A shell on the way could drop the variables whose names it cannot export.
+    const runsScript = afterEntrypoint && entrypoint.length > 0 && [...env.keys()].every(isExportable);
+    return [...entrypoint, ...(runsScript ? [afterEntrypoint] : []), program, ...args];
   }
 
   /** The deadline is not passed on: with WARP_SANDBOX_DEADLINE the CLI quits five minutes early, and exits 0. */

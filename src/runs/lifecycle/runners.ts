@@ -2,6 +2,7 @@ import { Notifier } from '../../async/notifier.js';
 import { backOff } from '../../async/timers.js';
 import { EngineUnavailable } from '../../engine/errors.js';
 import type { Core } from '../core.js';
+import type { Workspaces } from '../sandboxes/workspaces.js';
 import { idsOf } from '../store/execution.js';
 import type { Finisher } from './finisher.js';
 import type { Launcher } from './launcher.js';
@@ -11,6 +12,7 @@ interface Dependencies extends Pick<Core, 'executions' | 'engineHealth' | 'log'>
   launcher: Launcher;
   supervisor: Supervisor;
   finisher: Finisher;
+  workspaces: Workspaces;
 }
 
 /**
@@ -46,15 +48,15 @@ export class ExecutionRunners {
   }
 
   async #run(key: number, notifier: Notifier): Promise<void> {
-    const { executions, engineHealth, launcher, supervisor, finisher, log } = this.deps;
+    const { executions, engineHealth, launcher, supervisor, finisher, workspaces, log } = this.deps;
     let failures = 0;
     while (!this.#stopping) {
       const execution = executions.get(key);
       const { state } = execution;
       if (state === 'queued') return;
       if (state === 'finished') {
-        return finisher
-          .removeSandbox(execution)
+        return workspaces
+          .cleanUp(execution)
           .catch((err: unknown) => log.debug({ ...idsOf(execution), err }, 'left to the sweep'));
       }
       try {

@@ -4,6 +4,7 @@ import { EngineUnavailable } from '../../engine/errors.js';
 import { sandboxName } from '../../engine/sandbox-name.js';
 import type { Shape } from '../../engine/sandboxes.js';
 import type { Core } from '../core.js';
+import type { ShapeAdditions } from '../lifecycle/hooks.js';
 import { shellCommand } from './script.js';
 
 const WAIT = shellCommand('wait.sh');
@@ -46,6 +47,15 @@ export class Sandboxes {
       void this.discard(name);
       throw error;
     }
+  }
+
+  /** Starts a stopped sandbox again. Resolves to false if the engine cannot. */
+  async restart(name: string, additions: ShapeAdditions): Promise<boolean> {
+    const { engine, engineHealth, hooks } = this.deps;
+    if (engineHealth.launchBlocker) throw new EngineUnavailable(engineHealth.launchBlocker);
+    if (!(await engine.sandboxes.restart?.(name))) return false;
+    await hooks.afterCreate(additions);
+    return true;
   }
 
   isReserved(name: string): boolean {

@@ -1,5 +1,7 @@
 import pLimit from 'p-limit';
+import { KeyedLock } from '../../async/keyed-lock.js';
 import type { Settings } from '../../config/settings.js';
+import type { EngineFacts } from '../../engine/engine.js';
 import { EngineUnavailable } from '../../engine/errors.js';
 import type { Image } from '../../engine/images.js';
 import type { Shape } from '../../engine/sandboxes.js';
@@ -16,6 +18,13 @@ const MAX_SANDBOXES = 4;
 /** The execution never had a workspace, or no longer has one. */
 export class WorkspaceGone extends Error {}
 
+/** A running sandbox on an execution's workspace. */
+export interface Place {
+  sandbox: string;
+  /** It was made from the image, and lacks what the agent's own had outside the workspace. */
+  isFresh: boolean;
+}
+
 interface Dependencies extends Pick<
   Core,
   'db' | 'engine' | 'engineHealth' | 'executions' | 'secretStore' | 'images' | 'hooks'
@@ -23,14 +32,14 @@ interface Dependencies extends Pick<
   capacityWaiters: CapacityWaiters;
   sandboxes: Sandboxes;
   ledger: LaunchLedger;
-  settings: Pick<Settings, 'memory' | 'cpus' | 'sizes'>;
+  settings: Pick<Settings, 'memory' | 'cpus' | 'sizes' | 'keep_failed'>;
 }
 
 /** Keeps workspaces after their agents exit. While an execution has a hold, its workspace and its secrets stay. */
 export class Workspaces {
   readonly #limit = pLimit(MAX_SANDBOXES);
-  /** One entry for each call of `enter` that uses, or waits for, a sandbox on a kept workspace. */
-  readonly #uses = new Set<{ key: number }>();
+  /** A kept workspace has one user at a time. */
+  readonly #users = new KeyedLock<number>();
 
   constructor(private readonly deps: Dependencies) {}
 
@@ -48,23 +57,19 @@ export class Workspaces {
     return hold && (hold.expires_at ?? Infinity);
   }
 
-  /** Calls `task` with a sandbox on the workspace: the agent's own while it runs, and afterwards a fresh one. */
-  async enter<T>(key: number, task: (sandbox: string) => Promise<T>): Promise<T> {
-    const { executions, capacityWaiters, sandboxes } = this.deps;
-    const execution = executions.get(key);
-    if (execution.state === 'running' && execution.sandbox) return task(execution.sandbox);
-    const use = { key };
-    this.#uses.add(use);
-    try {
-      return await this.#limit(async () => {
-        const shape = await this.#shapeOn(execution);
-        const stopWaiting = capacityWaiters.add(execution);
-        const sandbox = await sandboxes.make(shape).finally(stopWaiting);
-        return task(sandbox).finally(() => sandboxes.discard(sandbox));
-      });
-    } finally {
-      this.#uses.delete(use);
-    }
+  /**
+   * Calls `task` with a sandbox on the workspace. That is the agent's own while it runs. Afterwards it is the same one,
+   * started again with nothing running in it, or a fresh one where the engine cannot do that.
+   */
+  async enter<T>(key: number, task: (place: Place) => Promise<T>): Promise<T> {
+    const { state, sandbox } = this.deps.executions.get(key);
+    if (state === 'running' && sandbox) return task({ sandbox, isFresh: false });
+    return this.#users.run(key, () => this.#limit(() => this.#enterKept(key, task)));
+  }
+
+  /** Removes a finished execution's sandbox, unless it is being kept, and then its workspace, if its hold has expired. */
+  async cleanUp(execution: Execution): Promise<void> {
+    if ((await this.#removeSandbox(execution)) && this.heldUntil(execution.key) !== undefined) await this.expire();
   }
 
   /** Ends the holds that have expired, once their executions have no sandbox left. */
@@ -72,7 +77,7 @@ export class Workspaces {
     const { db, engine, executions, engineHealth, secretStore } = this.deps;
     if (!engineHealth.facts) return;
     for (const execution of executions.withExpiredHold()) {
-      if ([...this.#uses].some(({ key }) => key === execution.key)) continue;
+      if (!(await this.#removeSandbox(execution)) || this.#users.isHeld(execution.key)) continue;
       db.transaction(() => {
         secretStore.erase(execution);
         executions.update(execution, { workspace: null });
@@ -94,15 +99,53 @@ export class Workspaces {
     }
   }
 
-  async #shapeOn(execution: Execution): Promise<Shape> {
-    const { engine, hooks, images, engineHealth, settings } = this.deps;
-    const { workspace, spec, running_at } = execution;
+  /** Resolves to false if the sandbox must stay. */
+  async #removeSandbox(execution: Execution): Promise<boolean> {
+    const { db, engine, executions, ledger, settings } = this.deps;
+    const { key, sandbox, failure, finished_at, running_at, reporting_at } = execution;
+    if (!sandbox) return true;
+    const isHeld = (this.heldUntil(key) ?? 0) > Date.now() || this.#users.isHeld(key);
+    if (isHeld && running_at !== null && engine.sandboxes.restart) return false;
+    if (failure && Date.now() < (finished_at ?? 0) + settings.keep_failed) return false;
+    // The sandbox proves that this execution ran, so it stays until the database and the ledger both say so.
+    await Promise.all([db.durable(), ledger.publishedSince(running_at ?? reporting_at ?? 0)]);
+    await engine.sandboxes.remove(sandbox);
+    executions.update(execution, { sandbox: null });
+    return true;
+  }
+
+  async #enterKept<T>(key: number, task: (place: Place) => Promise<T>): Promise<T> {
+    const { capacityWaiters, db, engine, executions, sandboxes } = this.deps;
+    const execution = executions.get(key);
+    const { facts, workspace } = await this.#find(execution);
+    // A restart erases the sandbox's exit status, so the record of that exit must be on disk first.
+    await db.durable();
+    const { sandbox: own } = execution;
+    if (own && (await sandboxes.restart(own, this.deps.hooks.addToShape(execution)))) {
+      const stop = (): Promise<void> => engine.sandboxes.signal(own, 'SIGKILL').catch(() => undefined);
+      return task({ sandbox: own, isFresh: false }).finally(stop);
+    }
+    const shape = await this.#shapeOn(execution, workspace, facts);
+    const stopWaiting = capacityWaiters.add(execution);
+    const sandbox = await sandboxes.make(shape).finally(stopWaiting);
+    // An engine that runs the CLI directly has no images, so every sandbox sees what was installed.
+    return task({ sandbox, isFresh: !facts.cli }).finally(() => sandboxes.discard(sandbox));
+  }
+
+  async #find({ workspace, running_at }: Execution): Promise<{ workspace: string; facts: EngineFacts }> {
+    const { engine, engineHealth } = this.deps;
     await engineHealth.firstAttempt;
     const { facts } = engineHealth;
     if (running_at === null) throw new WorkspaceGone('The agent has not been launched.');
     if (!facts) throw new EngineUnavailable(engineHealth.problem);
     if (!workspace || !(await engine.workspaces.list()).includes(workspace))
       throw new WorkspaceGone('Its workspace has been removed.');
+    return { workspace, facts };
+  }
+
+  async #shapeOn(execution: Execution, workspace: string, facts: EngineFacts): Promise<Shape> {
+    const { engine, hooks, images, settings } = this.deps;
+    const { spec } = execution;
 
     const imageThatRan = async (name: string, index: number): Promise<Image> => {
       const id = execution.images?.[index]?.id;

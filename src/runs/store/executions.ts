@@ -141,10 +141,10 @@ export class Executions {
     return this.#select(recent, time).filter(({ reporting_at }) => (reporting_at ?? Infinity) >= time);
   }
 
-  /** Finished executions whose sandbox has been removed and whose hold has expired. */
+  /** Finished executions whose hold has expired. */
   withExpiredHold(): Execution[] {
     const expired = 'SELECT key FROM holds WHERE expires_at <= ?';
-    return this.#select(`WHERE key IN (${expired}) AND +state = 'finished' AND +sandbox IS NULL`, Date.now());
+    return this.#select(`WHERE key IN (${expired}) AND +state = 'finished' `, Date.now());
   }
 
   /** Running executions that have not been told to stop. */

@@ -3,9 +3,10 @@ import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { setImmediate } from 'node:timers/promises';
 import tar from 'tar-stream';
+import { readable } from '../paths.js';
 import type { Chunks } from './chunks.js';
 import type { Checkpoint, CheckpointStore } from './store.js';
-import { type Entry, groupBy, parentOf, readable, type Tree } from './tree.js';
+import { type Entry, groupBy, parentOf, type Tree } from './tree.js';
 
 /** Yields each folder and then all that is under it. Tar needs this order to set a read-only folder's mode last. */
 async function* depthFirst(tree: Tree): AsyncGenerator<string> {

@@ -1,7 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
-import { batchesOf } from './batches.js';
+import { batchesOf } from '../batches.js';
+import { call, type ShellSession } from '../shell-session.js';
 import { CHUNK_BYTES, type Chunks } from './chunks.js';
-import { call, type ShellSession } from './shell-session.js';
 import { CheckpointFailed, eachOf, type Entry, type Tree } from './tree.js';
 
 type File = Entry & { kind: 'file' };

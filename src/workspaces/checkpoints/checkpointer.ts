@@ -1,10 +1,10 @@
 import type { Settings } from '../../config/settings.js';
 import { formatSize } from '../../text/size.js';
+import type { ShellSession } from '../shell-session.js';
 import { readFiles, readLinks, reuseUnchanged } from './capture.js';
 import { type Coverage, listWorkspace } from './listing.js';
 import { planRestore } from './plan.js';
 import { applyPlan, listForRestore } from './restore.js';
-import type { ShellSession } from './shell-session.js';
 import type { Checkpoint, CheckpointStore } from './store.js';
 import { type CheckpointCause, compare, MAX_LISTED_PATHS } from './summary.js';
 import { CheckpointFailed, eachOf, type Omission, shownPath, type Tree } from './tree.js';

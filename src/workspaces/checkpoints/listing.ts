@@ -1,7 +1,8 @@
 import { constants } from 'node:fs';
 import type { Settings } from '../../config/settings.js';
-import { call, type ShellSession } from './shell-session.js';
-import { CheckpointFailed, type Entry, parentOf, readable, type Tree } from './tree.js';
+import { readable } from '../paths.js';
+import { call, type ShellSession } from '../shell-session.js';
+import { CheckpointFailed, type Entry, parentOf, type Tree } from './tree.js';
 
 export type Coverage = Pick<Settings, 'checkpoint_exclude' | 'checkpoint_file_limit' | 'checkpoint_max_files'>;
 

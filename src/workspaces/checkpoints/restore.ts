@@ -1,8 +1,8 @@
-import { batchesOf } from './batches.js';
+import { batchesOf } from '../batches.js';
+import { call, type ShellSession } from '../shell-session.js';
 import type { Chunks } from './chunks.js';
 import { type Coverage, listWorkspace } from './listing.js';
 import { isOmitted, type RestorePlan } from './plan.js';
-import { call, type ShellSession } from './shell-session.js';
 import { groupBy, parentOf, type Tree } from './tree.js';
 
 const ONE_REQUEST = { count: 1000, bytes: 256 * 1024 };

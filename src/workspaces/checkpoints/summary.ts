@@ -1,6 +1,6 @@
 import { eachOf, isSame, type Omission, shownPath, type Tree } from './tree.js';
 
-export const TRIGGERS = ['risk', 'request', 'restore'] as const;
+export const TRIGGERS = ['risk', 'request', 'restore', 'last'] as const;
 export const CHANGES = ['added', 'modified', 'deleted'] as const;
 /** A summary counts every path, but lists only this many changes and this many omissions. */
 export const MAX_LISTED_PATHS = 200;

@@ -1,5 +1,5 @@
-import { isUtf8 } from 'node:buffer';
 import { setImmediate } from 'node:timers/promises';
+import { readable } from '../paths.js';
 
 export const OMISSIONS = ['excluded', 'too_large', 'unreadable', 'special', 'mount'] as const;
 export type Omission = (typeof OMISSIONS)[number];
@@ -25,13 +25,6 @@ export function parentOf(path: string): string {
 /** Yields a path's folders, from the nearest up to the workspace itself. */
 export function* ancestorsOf(path: string): Generator<string> {
   for (let parent = parentOf(path); parent; parent = parentOf(parent)) yield parent;
-}
-
-/** Decodes a raw name. If it is not UTF-8, the bytes outside ASCII are written as %XX. */
-export function readable(raw: string): string {
-  const bytes = Buffer.from(raw, 'latin1');
-  if (isUtf8(bytes)) return bytes.toString();
-  return raw.replace(/[%\x80-\xff]/g, (byte) => `%${byte.charCodeAt(0).toString(16).toUpperCase()}`);
 }
 
 export function shownPath(path: string): string {

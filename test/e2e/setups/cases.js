@@ -13,7 +13,7 @@ export async function setupCases(t, settings) {
   const reachForge = `timeout 10 wget -Y off -qO- ${forge.url} 2>&1; true`;
 
   await t.test('an agent fixes a failing test in a cloned repository, under a contract', async (t) => {
-    const contract = { ...CONTRACT, verifier: { checks: [{ id: 'unit', command: 'cd shop && npm test' }] } };
+    const contract = { ...CONTRACT, verifier: { checks: [{ id: 'unit', command: 'npm test' }] } };
     const options = { harness: 'claude', environment: 'shop', idleOnComplete: '0s' };
     const agent = await TurnTakingAgent.start(t, h, {
       ...options,

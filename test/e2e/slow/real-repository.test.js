@@ -14,7 +14,7 @@ const contract = {
   title: 'Fix and prove',
   objective: 'The bug is fixed',
   constraints: [{ id: 'safe', description: 'Delete nothing', rule: 'deny_destructive_bash' }],
-  verifier: { checks: [{ id: 'unit', command: 'cd shop && npm test' }] },
+  verifier: { checks: [{ id: 'unit', command: 'npm test' }] },
 };
 
 for (const [who, uid] of [

@@ -1,7 +1,8 @@
+import type { Verdict } from '../../../runs/store/execution.js';
 import type { Delivery } from '../../../warp/api.js';
 import type { Trigger, Verification } from '../../verification/verifications.js';
 import type { HookEvent, ToolCall } from '../hook-events.js';
-import type { Handoff, ReachedVerdict } from './state.js';
+import type { Handoff } from './state.js';
 
 /** What a hook reports. A call of finish-task has been picked out from the other tool calls. */
 export type Hook =
@@ -42,7 +43,9 @@ export type GateEvent =
   | { type: 'exited' }
   | { type: 'last_handoff_wanted' }
   /** A verification or a waiver has been added to the history. */
-  | { type: 'graded'; verification: Verification; verdict: ReachedVerdict }
+  | { type: 'graded'; verification: Verification; verdict: Verdict }
+  /** After the exit, the work has been stored as a diff or a checkpoint, or could not be. */
+  | { type: 'work_saved'; saved: boolean }
   /** A verification was not needed, because a waiver still holds. */
   | { type: 'waiver_held'; trigger: Trigger }
   // The rest are the results of tasks.

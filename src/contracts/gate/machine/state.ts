@@ -50,6 +50,8 @@ export interface GateState {
   /** That failure has been sent again, after Warp showed a success in its place. */
   readonly failureRepeated?: boolean;
   readonly costUsd?: number;
+  /** The workspace holds work of which there is no copy, so it must not be removed early. */
+  readonly workUnsaved?: boolean;
 }
 
 /** What the gate reads besides its own state. */

@@ -14,7 +14,7 @@ import {
 import type { GateContext, GateState } from './state.js';
 import { afterSilenceVerified, afterTurnEndVerified, onFollowUpSent, onPoll } from './turn-end.js';
 import { onFailureSent } from './turn.js';
-import { onGraded, onWaiverHeld, setVerdict, withdrawPass } from './verdict.js';
+import { onGraded, onWaiverHeld, onWorkSaved, setVerdict, withdrawPass } from './verdict.js';
 
 /** The gate, as a pure function. docs/architecture.md has its diagram. */
 export function transition(state: GateState, event: GateEvent, context: GateContext): Omit<Decision, 'context'> {
@@ -44,6 +44,8 @@ function decide(decision: Decision, event: GateEvent): Decision {
       return onFailureSent(decision, event);
     case 'graded':
       return onGraded(decision, event);
+    case 'work_saved':
+      return onWorkSaved(decision, event);
     case 'waiver_held':
       return onWaiverHeld(decision, event);
     case 'workspace_restored':

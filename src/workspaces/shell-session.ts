@@ -1,13 +1,17 @@
 import { randomBytes } from 'node:crypto';
-import { within } from '../../async/timers.js';
-import type { Channel, EngineSandboxes } from '../../engine/sandboxes.js';
-import { SandboxInterrupted } from '../../runs/sandboxes/command.js';
-import { quote, shellCommand } from '../../runs/sandboxes/script.js';
-import { CheckpointFailed } from './tree.js';
+import { within } from '../async/timers.js';
+import type { Channel, EngineSandboxes } from '../engine/sandboxes.js';
+import { SandboxInterrupted } from '../runs/sandboxes/command.js';
+import { quote } from '../runs/sandboxes/script.js';
 
-const SESSION = shellCommand('checkpoints/session.sh');
+/** A script that answers requests, and how its failures are told. */
+export interface ShellProgram {
+  command: string[];
+  Failure: new (message: string) => Error;
+  tooSlow: string;
+}
 
-/** Formats a call to a function of docker/checkpoints/session.sh. The words are bytes, held as Latin-1 text. */
+/** Formats a call to a function of the script. The words are bytes, held as Latin-1 text. */
 export function call(name: string, ...words: string[]): string {
   return `${[name, ...words.map(quote)].join(' ')};`;
 }
@@ -18,6 +22,7 @@ export class ShellSession {
 
   private constructor(
     private readonly channel: Channel,
+    private readonly program: ShellProgram,
     private readonly mark: string,
     private readonly deadline: number,
   ) {
@@ -27,16 +32,17 @@ export class ShellSession {
   static async during<T>(
     engine: { sandboxes: Pick<EngineSandboxes, 'exec'> },
     sandbox: string,
+    program: ShellProgram,
     deadline: number,
     work: (session: ShellSession) => Promise<T>,
   ): Promise<T> {
     const mark = randomBytes(16).toString('hex');
-    const channel = await engine.sandboxes.exec(sandbox, [...SESSION, 'sh', mark]).catch((error: unknown) => {
+    const channel = await engine.sandboxes.exec(sandbox, [...program.command, 'sh', mark]).catch((error: unknown) => {
       throw new SandboxInterrupted((error as Error).message);
     });
     channel.input.on('error', () => undefined);
     try {
-      return await work(new ShellSession(channel, mark, deadline));
+      return await work(new ShellSession(channel, program, mark, deadline));
     } finally {
       channel.output.destroy();
       channel.close();
@@ -65,7 +71,7 @@ export class ShellSession {
       const status = /^\. (\d+)\n/.exec(afterMark)?.[1];
       if (status === '0') return;
       if (status || afterMark.length > mark.length)
-        throw new CheckpointFailed(`A command failed in the sandbox, with status ${status ?? 'unknown'}.`);
+        throw new this.program.Failure(`A command failed in the sandbox, with status ${status ?? 'unknown'}.`);
       held = Buffer.concat([held.subarray(end), await this.#read(deadline)]);
     }
   }
@@ -77,7 +83,7 @@ export class ShellSession {
     for await (const { bytes, endsPart } of this.ask(request, deadline)) {
       part += bytes.toString('latin1');
       if (part.length > 2 ** 16 || parts.length > request.length)
-        throw new CheckpointFailed('The sandbox answered with more than it was asked for.');
+        throw new this.program.Failure('The sandbox answered with more than it was asked for.');
       if (!endsPart) continue;
       parts.push(part);
       part = '';
@@ -88,7 +94,7 @@ export class ShellSession {
   async #read(deadline: number): Promise<Buffer> {
     const left = deadline - Date.now();
     const next = left > 0 ? await within(left, this.#output.next()) : undefined;
-    if (!next) throw new CheckpointFailed('It took longer than checkpoint_timeout.');
+    if (!next) throw new this.program.Failure(this.program.tooSlow);
     if (next.done) throw new SandboxInterrupted('The sandbox stopped, or its shell could not go on.');
     return next.value;
   }

@@ -1,0 +1,144 @@
+import picomatch from 'picomatch';
+import { uncommittedFiles } from '../../workspaces/baseline.js';
+import { type Blob, parseRawChanges, type RawChange } from '../../workspaces/git-status.js';
+import { joinPath, pathWithin, readable } from '../../workspaces/paths.js';
+import type { RepositoryState } from '../../workspaces/snapshot.js';
+import { missingRepositories, type WorkspaceView } from '../../workspaces/view.js';
+import { WorkspaceUnreadable } from '../../workspaces/workspace-shell.js';
+import type { Constraint } from '../contract.js';
+
+/** A larger file is not searched for added lines, so any change to it counts. */
+const LARGEST_COMPARED = 16 * 2 ** 20;
+
+/** As in .gitignore, a name with no slash matches at any depth, and a folder stands for all that is in it. */
+function globsOf(pattern: string): string[] {
+  const path = pattern.replaceAll('\\', '/').replace(/\/+$/, '');
+  const glob = path.includes('/') ? path.replace(/^(\/workspace\/|\.?\/)/, '') : `**/${path}`;
+  return path === '.' || path === '/workspace' ? ['**'] : [glob, `${glob}/**`];
+}
+
+/** Matches a path in the workspace, and its rest below each repository that it is in. A pattern with `!` is an exception. */
+export function pathMatcher(paths: string[], repositories: string[]): (path: string) => boolean {
+  const patterns = paths.map((pattern) => pattern.trim());
+  const matcherOf = (some: string[]): ((path: string) => boolean) =>
+    picomatch(some.flatMap(globsOf), { dot: true, flags: 's' });
+  const included = matcherOf(patterns.filter((pattern) => !pattern.startsWith('!')));
+  const excepted = matcherOf(patterns.filter((pattern) => pattern.startsWith('!')).map((pattern) => pattern.slice(1)));
+  return (path) => {
+    const names = ['.', ...repositories].flatMap((folder) => pathWithin(folder, path) ?? []).map(readable);
+    return names.some((name) => included(name)) && !names.some((name) => excepted(name));
+  };
+}
+
+/** True if every line of `before` is still in `after`, in the same order. */
+export function onlyAddsLines(before: string, after: string): boolean {
+  if (before.includes('\0') || after.includes('\0')) return false;
+  const linesOf = (text: string): string[] => (text === '' ? [] : text.replace(/\r?\n$/, '').split(/\r?\n/));
+  const wanted = linesOf(before);
+  let found = 0;
+  for (const line of linesOf(after)) if (line === wanted[found]) found++;
+  return found === wanted.length;
+}
+
+/** Compares the protected files with the commit that the run began from, both as they are and as HEAD has them. */
+class ProtectedPaths {
+  readonly #breaches = new Map<string, string>();
+  readonly #isProtected: (path: string) => boolean;
+  readonly #uncommitted: string[];
+
+  constructor(
+    private readonly view: WorkspaceView,
+    private readonly constraint: Constraint,
+  ) {
+    const { snapshot, baseline } = view;
+    const repositories = [...snapshot.repositories.map(({ path }) => path), ...snapshot.unreadRepositories];
+    this.#isProtected = pathMatcher(constraint.paths ?? [], repositories);
+    this.#uncommitted = uncommittedFiles(snapshot, baseline).filter(this.#isProtected);
+  }
+
+  async breaches(): Promise<string[]> {
+    for (const repository of this.view.snapshot.repositories) await this.#compareRepository(repository);
+    this.#compareOutsideRepositories();
+    const missing = missingRepositories(this.view).map((path) => `the repository ${path} (removed)`);
+    return [...missing, ...[...this.#breaches].map(([path, how]) => `${path} (${how})`)];
+  }
+
+  async #compareRepository({ path: repository, head }: RepositoryState): Promise<void> {
+    const { shell, snapshot, baseline } = this.view;
+    const base = baseline.repositories.get(repository)?.base;
+    const printed =
+      base && base !== head ? await shell.git(repository, 'diff-tree', '-r', '--raw', base, 'HEAD', '--') : '';
+    if (printed === undefined)
+      throw new WorkspaceUnreadable(`The repository ${repository} has lost the commit ${base}.`);
+    const changes = parseRawChanges(printed).map((change): [string, RawChange] => [
+      joinPath(repository, change.path),
+      change,
+    ]);
+    const committed = new Map(changes.filter(([path]) => this.#isProtected(path)));
+    const contentOf = (blob?: Blob): Promise<string | undefined> =>
+      shell.runIn(repository, 'first', `${LARGEST_COMPARED}`, 'local_git', 'cat-file', 'blob', blob?.id ?? '');
+
+    for (const [path, { before, after }] of committed) {
+      // The agent may have committed what set-up had changed.
+      if (after && baseline.files.get(path) === `${after.mode} ${after.id}`) continue;
+      await this.#judge(
+        path,
+        before,
+        after?.mode,
+        () => Promise.all([contentOf(before), contentOf(after)]),
+        ' in a commit',
+      );
+    }
+    for (const path of this.#uncommitted) {
+      const file = snapshot.files.get(path);
+      if (file?.repository !== repository) continue;
+      const inHead = base ? file.inHead : undefined;
+      const before = committed.has(path) ? committed.get(path)?.before : inHead;
+      if (before && file.state === `${before.mode} ${before.id}`) continue;
+      const current = (): Promise<string | undefined> =>
+        shell.run('first', `${LARGEST_COMPARED}`, 'content', `./${path}`);
+      await this.#judge(path, before, file.info && file.state.split(' ')[0], async () => [
+        await contentOf(before),
+        await current(),
+      ]);
+    }
+  }
+
+  /** No earlier content is kept of these files, so a change to one cannot be shown to be an addition. */
+  #compareOutsideRepositories(): void {
+    const { snapshot, baseline } = this.view;
+    for (const path of this.#uncommitted) {
+      if (snapshot.files.get(path)?.repository) continue;
+      if (baseline.files.has(path)) this.#breaches.set(path, 'changed');
+      else if (!this.constraint.allow_additions) this.#breaches.set(path, 'added');
+    }
+    const isInRepository = (path: string): boolean =>
+      snapshot.repositories.some((one) => pathWithin(one.path, path) !== undefined);
+    for (const path of baseline.files.keys()) {
+      if (!snapshot.files.has(path) && !isInRepository(path) && this.#isProtected(path))
+        this.#breaches.set(path, 'deleted');
+    }
+  }
+
+  async #judge(
+    path: string,
+    before: Blob | undefined,
+    mode: string | undefined,
+    read: () => Promise<(string | undefined)[]>,
+    where = '',
+  ): Promise<void> {
+    const { allow_additions } = this.constraint;
+    if (!before) {
+      if (mode && !allow_additions) this.#breaches.set(path, `added${where}`);
+      return;
+    }
+    const [old, now] = allow_additions && mode === before.mode && mode.startsWith('100') ? await read() : [];
+    const isComparable = old !== undefined && now !== undefined && old.length < LARGEST_COMPARED;
+    if (!isComparable || !onlyAddsLines(old, now)) this.#breaches.set(path, `${mode ? 'changed' : 'deleted'}${where}`);
+  }
+}
+
+/** Names each change that breaks a `protect_paths` constraint. */
+export function protectedPathBreaches(view: WorkspaceView, constraint: Constraint): Promise<string[]> {
+  return new ProtectedPaths(view, constraint).breaches();
+}

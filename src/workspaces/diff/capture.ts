@@ -1,0 +1,189 @@
+import { hash } from 'node:crypto';
+import type { Masker } from '../../runs/secrets/masker.js';
+import { startFolderOf } from '../baseline.js';
+import { batchesOf } from '../batches.js';
+import { parseRawChanges, type RawChange, SUBMODULE_MODE } from '../git-status.js';
+import { joinPath, pathWithin } from '../paths.js';
+import type { FileState, RepositoryState } from '../snapshot.js';
+import type { WorkspaceView } from '../view.js';
+import { isBinary, newFileHunk } from './bodies.js';
+import { DiffBuilder, HEADER_BYTES } from './builder.js';
+import type { Diff } from './diff.js';
+
+const depthOf = (path: string): number => path.split('/').length;
+
+/** Makes the diff of a workspace against its baseline: commits, uncommitted changes and new files. */
+class DiffCapture {
+  constructor(
+    private readonly view: WorkspaceView,
+    private readonly builder: DiffBuilder,
+  ) {}
+
+  async addRepository(repository: RepositoryState): Promise<void> {
+    const { builder } = this;
+    const { shell, baseline } = this.view;
+    const { path, head } = repository;
+    const start = baseline.repositories.get(path);
+    // With no known base, what is uncommitted can still be told.
+    if (head && !start) builder.omit(path, 'unreadable');
+    const knownBase = start?.created ? null : start?.base;
+    const base = knownBase === undefined ? head : knownBase;
+    builder.addRepository({ path, base, head });
+    await this.#omitOtherBranches(repository);
+    const files = this.#filesThatFit(path);
+    if (base === head && files.length === 0) return;
+
+    await shell.beginDiff();
+    const from = base ?? (await shell.git(path, 'hash-object', '-t', 'tree', '/dev/null'))?.trim() ?? '';
+    if ((await shell.runIn(path, 'start_index', head ?? '--empty')) === undefined)
+      return builder.omit(path, 'unreadable');
+    await this.#stage(path, files);
+    const diff = ['diff_git', '-c', `core.bigFileThreshold=${builder.fileLimit}`, 'diff-index', '--cached', '-M'];
+    const listed = await shell.runIn(path, ...diff, '--raw', from, '--');
+    if (listed === undefined) return builder.omit(path, 'unreadable');
+    const cap = 2 * builder.room;
+    const patch = (await shell.runIn(path, 'first', `${cap}`, ...diff, '-p', from, '--')) ?? '';
+    await this.#addPatch(path, parseRawChanges(listed), patch, patch.length >= cap);
+  }
+
+  /** Only new files can be given in full here, since no earlier content is kept. */
+  async addFilesOutsideRepositories(): Promise<void> {
+    const { builder } = this;
+    const { shell, snapshot, baseline } = this.view;
+    for (const path of baseline.fromImage) {
+      if (baseline.files.has(path) && !snapshot.files.has(path)) builder.omit(path, 'no_original');
+    }
+    for (const [path, { info }] of this.#filesThatFit(undefined)) {
+      if (baseline.fromImage.has(path) || /(^|\/)\.git(\/|$)/.test(path)) {
+        builder.omit(path, 'no_original');
+        continue;
+      }
+      const content = await shell.content(path);
+      if (!info || content === undefined) {
+        builder.omit(path, 'unreadable');
+        continue;
+      }
+      const id = hash('sha1', Buffer.from(`blob ${content.length}\0${content}`, 'latin1'));
+      const header = { path, after: { mode: info.mode, id } };
+      if (isBinary(content)) builder.addBinary(header, content);
+      else builder.addText(header, newFileHunk(content));
+    }
+  }
+
+  /** The uncommitted files of a repository. If there are too many new ones, those nearest to its root are kept. */
+  #filesThatFit(repository: string | undefined): [string, FileState][] {
+    const { builder } = this;
+    const { snapshot, baseline } = this.view;
+    const changed = [...snapshot.files]
+      .filter(([path, file]) => file.repository === repository && file.state !== baseline.files.get(path))
+      .sort(([a], [b]) => depthOf(a) - depthOf(b));
+    const fitting: [string, FileState][] = [];
+    let { room } = builder;
+    for (const [path, file] of changed) {
+      const { kind = 'file', size = 0 } = file.info ?? {};
+      const bytes = file.inHead ? 0 : size + HEADER_BYTES;
+      // A folder here is a repository, which has a diff of its own.
+      if (kind === 'folder' || kind === 'special') continue;
+      if (kind !== 'file' && kind !== 'link') builder.omit(path, 'unreadable');
+      else if (size > builder.fileLimit) builder.omit(path, 'too_large');
+      else if (bytes > room) builder.omit(path, 'over_limit');
+      else {
+        room -= bytes;
+        fitting.push([path, file]);
+      }
+    }
+    return fitting;
+  }
+
+  async #stage(repository: string, files: [string, FileState][]): Promise<void> {
+    const update = async (options: string[], paths: string[]): Promise<void> => {
+      const within = paths.map((path) => pathWithin(repository, path) ?? path);
+      if (
+        (await this.view.shell.runIn(repository, 'diff_git', 'update-index', ...options, '--', ...within)) !== undefined
+      )
+        return;
+      // One file that cannot be read fails its whole batch.
+      if (paths.length > 1) for (const path of paths) await update(options, [path]);
+      else this.builder.omit(paths.join(), 'unreadable');
+    };
+    const pathsThat = (exist: boolean): string[] =>
+      files.filter(([, { info }]) => !!info === exist).map(([path]) => path);
+    for await (const batch of batchesOf(pathsThat(false))) await update(['--force-remove'], batch);
+    for await (const batch of batchesOf(pathsThat(true))) await update(['--add', '--remove', '--replace'], batch);
+  }
+
+  /** Git's patch has a section for each change, in their order, and two for a file that became a link or the reverse. */
+  async #addPatch(repository: string, changes: RawChange[], patch: string, wasCut: boolean): Promise<void> {
+    const sections = patch.split(/(?<=\n)(?=diff --git )/).slice(0, wasCut ? -1 : undefined);
+    const paired = changes.flatMap(splitTypeChange).map((change, index) => ({ change, section: sections[index] }));
+    // Changes to existing files come first, so that generated files cannot take all of the room.
+    const rank = ({ before, path }: RawChange): number => (before ? 0 : depthOf(path));
+    for (const { change, section } of paired.sort((a, b) => rank(a.change) - rank(b.change))) {
+      const { before, after, oldPath } = change;
+      if (before?.mode === SUBMODULE_MODE || after?.mode === SUBMODULE_MODE) continue;
+      const header = {
+        before,
+        after,
+        path: joinPath(repository, change.path),
+        oldPath: oldPath && joinPath(repository, oldPath),
+      };
+      const hunksAt = section?.indexOf('\n@@ ') ?? -1;
+      if (!section) this.builder.omit(header.path, wasCut ? 'over_limit' : 'unreadable');
+      else if (hunksAt >= 0) this.builder.addText(header, section.slice(hunksAt + 1));
+      else if (section.includes('\nBinary files ')) await this.#addBinary(repository, header);
+      else this.builder.addText(header, '');
+    }
+  }
+
+  async #addBinary(repository: string, header: RawChange): Promise<void> {
+    const { builder } = this;
+    if (!header.after) return builder.addBinary(header, '');
+    const read = (option: string): Promise<string | undefined> =>
+      this.view.shell.runIn(repository, 'diff_git', 'cat-file', option, header.after?.id ?? '');
+    const size = Number(await read('-s'));
+    if (size > builder.fileLimit) return builder.omit(header.path, 'too_large');
+    if (size > builder.room) return builder.omit(header.path, 'over_limit');
+    const content = await read('-p');
+    if (content === undefined) builder.omit(header.path, 'unreadable');
+    else builder.addBinary(header, content);
+  }
+
+  async #omitOtherBranches({ path, head, refs }: RepositoryState): Promise<void> {
+    const start = this.view.baseline.repositories.get(path);
+    const onRemote = Object.entries(refs).filter(([ref]) => ref.startsWith('refs/remotes/'));
+    const kept = new Set([
+      head,
+      start?.base,
+      ...Object.values(start?.seen?.branches ?? {}),
+      ...onRemote.map(([, commit]) => commit),
+    ]);
+    for (const [ref, commit] of Object.entries(refs)) {
+      if (!/^refs\/(heads\/|stash$)/.test(ref) || kept.has(commit)) continue;
+      const isMerged = (await this.view.shell.git(path, 'merge-base', '--is-ancestor', commit, 'HEAD')) !== undefined;
+      if (!isMerged) this.builder.omit(joinPath(path, `.git/${ref}`), 'other_branch');
+    }
+  }
+}
+
+function splitTypeChange(change: RawChange): RawChange[] {
+  const { path, before, after } = change;
+  const keepsType = !before || !after || before.mode.slice(0, 3) === after.mode.slice(0, 3);
+  return keepsType
+    ? [change]
+    : [
+        { path, before },
+        { path, after },
+      ];
+}
+
+export async function captureDiff(view: WorkspaceView, masker: Masker, limit: number): Promise<Diff> {
+  const { snapshot, baseline } = view;
+  const builder = new DiffBuilder(baseline.folder ?? startFolderOf(snapshot), masker, limit);
+  const capture = new DiffCapture(view, builder);
+  if (snapshot.problem) builder.omit('.', 'unreadable');
+  for (const repository of snapshot.repositories) await capture.addRepository(repository);
+  await capture.addFilesOutsideRepositories();
+  // The sort is stable, so a file is still deleted before a link takes its place.
+  builder.diff.files.sort((a, b) => Number(a.path > b.path) - Number(a.path < b.path));
+  return builder.diff;
+}
