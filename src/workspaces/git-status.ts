@@ -66,8 +66,11 @@ export function parseStatus(output: string): GitStatus {
       const path = unquotePath(line.slice(2));
       if (path.endsWith('/')) status.nested.push(path.slice(0, -1));
       addCandidate(path.replace(/\/$/, ''));
-    } else if (closed) addCandidate(closed);
-    else if (line.startsWith('ref: ')) status.branch = line.slice('ref: '.length) || null;
+    } else if (closed) {
+      // Git takes the tracked files in such a folder for deleted.
+      if ([...status.candidates.keys()].some((path) => path.startsWith(`${closed}/`))) status.complete = false;
+      addCandidate(closed);
+    } else if (line.startsWith('ref: ')) status.branch = line.slice('ref: '.length) || null;
     else if (!/^([\da-f]*$|warning: |hint: )/.test(line)) status.complete = false;
   }
   return status;

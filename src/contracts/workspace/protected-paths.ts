@@ -85,7 +85,7 @@ class ProtectedPaths {
         path,
         before,
         after?.mode,
-        () => Promise.all([contentOf(before), contentOf(after)]),
+        async () => [await contentOf(before), await contentOf(after)],
         ' in a commit',
       );
     }
