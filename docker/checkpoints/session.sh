@@ -13,9 +13,12 @@ format='%f %s %h %d %i %Z %z %n//'
 scratch=${__oz_tmp:-/dev/shm}/checkpoint.$$
 cd -P . || exit
 root=$PWD
-trap 'rm -rf "$scratch"' EXIT
+next=$scratch/next
+trap 'rm -rf "$scratch" "$next"' EXIT
 trap exit HUP PIPE TERM
-mkdir -p "$scratch" && printf '%s+' "$mark" >"$scratch/next" || exit
+mkdir -p "$scratch" || exit
+# Only this file needs space, which a full /dev/shm does not have. With /tmp full too, `contents` does without it.
+printf '%s+' "$mark" >"$next" || { next=/tmp/oz-checkpoint.$mark && printf '%s+' "$mark" >"$next"; } || rm -f "$next"
 
 # shellcheck disable=SC2016
 report_closed='for path; do
@@ -49,29 +52,37 @@ mounts() {
   while read -r _ _ _ _ point _; do printf 'mount %s//\n' "$point"; done </proc/self/mountinfo
 }
 
+entries() {
+  command -v find >/dev/null && { with_find "$@"; return; }
+  excluded=/$(printf '%s/' "$@")
+  stat -c "$format" . && walk .
+}
+
 # list NAME...: the time, the mounts, all that is in the workspace but for what is under folders with those names,
 # and the errors. The time is a new file's, since files' clock lags the system's.
 list() {
-  cd "$root" && : >"$scratch/errors" && stat -c "$format" "$scratch/errors" || return
+  cd "$root" && : >"$scratch/clock" && stat -c "$format" "$scratch/clock" || return
   mounts
-  if command -v find >/dev/null; then
-    with_find "$@" || [ -s "$scratch/errors" ] || return
-  else
-    excluded=/$(printf '%s/' "$@")
-    stat -c "$format" . && walk . || return
-  fi 2>"$scratch/errors"
-  printf '%s+' "$mark"
-  cat "$scratch/errors"
+  # A listing that a signal cut short must fail, even if its errors so far were harmless.
+  { errors=$(entries "$@" 2>&1 >&3); } 3>&1 || { [ $? -lt 128 ] && [ "$errors" ]; } || return
+  printf '%s+%s' "$mark" "$errors"
 }
 
 # The content of each file, and a mark after each, from one process. One that cannot be read is empty.
 contents() {
   cd "$root" || return
+  if [ ! -f "$next" ]; then
+    for path; do
+      [ -h "$path" ] || [ ! -f "$path" ] || cat "$path"
+      printf '%s+' "$mark"
+    done
+    return
+  fi
   calls='' index=0
   for path; do
     index=$((index + 1))
     [ -h "$path" ] || [ ! -f "$path" ] || calls="$calls \"\${$index}\""
-    calls="$calls \"\$scratch/next\""
+    calls="$calls \"\$next\""
   done
   eval "cat $calls" || :
 }
