@@ -16,15 +16,21 @@ export function sideOptions(instance: string, settings: Settings, notes = new Ma
   return { instance, settings, notes, env: process.env, log: pino({ level: 'silent' }) };
 }
 
+/** Reads rows of the server's database, and never writes to it. */
+export function readRows<Row extends unknown[]>(dataFolder: string, query: string): Row[] {
+  const db = new Sqlite(join(dataFolder, DATABASE_FILE), { readonly: true });
+  try {
+    return db.prepare(query).raw().all() as Row[];
+  } finally {
+    db.close();
+  }
+}
+
 /** Reads rows that a command can do without. There are none if the database is missing or unreadable. */
 export function peek<Row extends unknown[]>(dataFolder: string, query: string): Row[] {
-  let db: Sqlite.Database | undefined;
   try {
-    db = new Sqlite(join(dataFolder, DATABASE_FILE), { readonly: true });
-    return db.prepare(query).raw().all() as Row[];
+    return readRows(dataFolder, query);
   } catch {
     return [];
-  } finally {
-    db?.close();
   }
 }

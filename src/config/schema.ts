@@ -144,6 +144,12 @@ export const SettingsSchema = StrictObject({
       description: "The [contract](contracts.md) of runs that get no other: a preset's name, or one written out.",
     }),
   ),
+  required_contract: Optional(
+    Type.Unknown({
+      description:
+        "A contract that is [added to every run's](contracts.md#which-contract-a-run-gets): a preset's name, or one written out.",
+    }),
+  ),
   contract_rules: List(
     { image: Optional(Text()), worker_id: Optional(Text()), metadata: Optional(Metadata), contract: Type.Unknown() },
     'The `contract` of runs that match an `image` pattern, a `worker_id` and `metadata`. The first match wins.',

@@ -3,6 +3,7 @@ import { parseReference } from '../image-names/reference.js';
 import { mapImage } from '../image-names/rules.js';
 import { firstFault } from './fault.js';
 import { storagePaths } from './locations.js';
+import { checkMatchers } from './matchers.js';
 import { type Scope, SettingsSchema, type WrittenSettings } from './schema.js';
 import { fileEntries, readText, SettingsError } from './yaml-file.js';
 
@@ -58,6 +59,8 @@ function resolveEnvironment(written: WrittenSettings, env: NodeJS.ProcessEnv): R
 
 function checkCombinations(written: WrittenSettings): void {
   if (!written.tls_cert !== !written.tls_key) throw new SettingsError('tls_cert and tls_key must be set together.');
+  checkMatchers('contract_rules', written.contract_rules);
+  checkMatchers('sizes', written.sizes);
   written.image_mappings.forEach((mapping, index) => {
     const samples = [mapping.from, `${mapping.from.replace(/\/$/, '')}/image`];
     const mapsToAnImage = (sample: string): boolean => {

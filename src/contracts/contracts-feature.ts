@@ -14,10 +14,10 @@ import type { GateStore } from './gate/gate-store.js';
 import { idleSince } from './gate/machine/idle.js';
 import { initialState } from './gate/machine/state.js';
 import { networkRules } from './network/allow-list.js';
-import type { ContractSelector } from './selector.js';
+import { type ContractSelector, withRequired } from './selector.js';
 import type { ContractStores } from './stores.js';
 
-interface Dependencies extends Pick<ContractStores, 'runs' | 'executionContracts'> {
+interface Dependencies extends Pick<ContractStores, 'runs' | 'executionContracts' | 'telemetry'> {
   selector: ContractSelector;
   gateStore: GateStore;
   gateLoops: GateLoops;
@@ -48,15 +48,23 @@ export class ContractsFeature implements Feature {
   }
 
   beforeAccept(dispatch: Dispatch): OnAccept {
-    const { executionContracts, runs, selector } = this.deps;
+    const { executionContracts, runs, selector, telemetry } = this.deps;
+    // Whatever can refuse the dispatch is read here, since other dispatches share the transaction.
     const chosen = selector.select(dispatch);
+    const byDefault = chosen ? undefined : selector.byDefault();
+    const required = selector.required();
     return (key, previous) => {
-      // A follow-up keeps its run's contract, unless something more specific than the default selects another.
-      const inherited = previous?.verdict ? executionContracts.get(previous.key) : undefined;
-      const selected = chosen?.isDefault ? (inherited ?? chosen) : (chosen ?? inherited);
+      // A follow-up keeps its run's own contract, unless something more specific than the default selects another.
+      const earlier = previous?.verdict ? executionContracts.get(previous.key) : undefined;
+      const own = chosen ?? (earlier && executionContracts.own(earlier.execution.key)) ?? byDefault;
+      const selected = withRequired(own, required);
       if (!selected) return;
       const harness = flagValues(dispatch.args, '--harness').at(-1)?.slice(0, 64) || 'oz';
-      executionContracts.add(key, selected, harness, initialState(inherited?.gate));
+      executionContracts.add(key, selected, harness, initialState(earlier?.gate));
+      if (required) {
+        executionContracts.keepOwn(key, own);
+        telemetry.count('required_contracts', key);
+      }
       runs.executions.update(runs.executions.get(key), { verdict: 'pending' });
       runs.workspaces.hold(key);
     };
@@ -64,7 +72,9 @@ export class ContractsFeature implements Feature {
 
   addToShape(execution?: Execution): ShapeAdditions {
     const { executionContracts, selector } = this.deps;
-    const selected = execution ? execution.verdict && executionContracts.get(execution.key) : selector.byDefault();
+    const selected = execution
+      ? execution.verdict && executionContracts.get(execution.key)
+      : withRequired(selector.byDefault(), selector.required());
     if (!selected) return {};
     return { keepsWorkspace: true, files: this.#files, offline: networkRules(selected.contract).length > 0 };
   }

@@ -1,5 +1,6 @@
 import { hash } from 'node:crypto';
-import type { Database } from '../db/database.js';
+import { type Database, isStorageFailure } from '../db/database.js';
+import type { Feature } from '../runs/feature.js';
 import type { Execution } from '../runs/store/execution.js';
 
 const DOCUMENT_KEY = /^[A-Za-z0-9](?:[\w.-]{0,62}[A-Za-z0-9])?$/;
@@ -16,6 +17,16 @@ export interface Receipt {
   saved_at: number;
 }
 
+/** The links by which a summary can refer to a document. */
+export interface DocumentLinks {
+  key: string;
+  url: string;
+  /** The links that an agent may have been given before the server's address changed. */
+  earlier_urls?: string[];
+}
+
+const pathOf = (runId: string, key: string): string => `/runs/${encodeURIComponent(runId)}/documents/${key}`;
+
 type Row = Omit<Receipt, 'url'> & { run_id: string };
 const COLUMNS = 'run_id, name AS key, revision, digest, size, execution_id, saved_at';
 
@@ -23,11 +34,33 @@ const COLUMNS = 'run_id, name AS key, revision, digest, size, execution_id, save
 export class DocumentRefused extends Error {}
 
 /** Markdown that agents save with their runs. A run's executions share its documents. */
-export class Documents {
+export class Documents implements Feature {
   constructor(
     private readonly db: Database,
     private readonly publicUrl: () => string,
   ) {}
+
+  start(): void {
+    try {
+      this.#recordOrigin();
+    } catch (error) {
+      // A full disk must not stop the start. The next save records the origin.
+      if (!isStorageFailure(error)) throw error;
+    }
+  }
+
+  /** Records the origin that links are now built on, and forgets those that are older than every document. */
+  #recordOrigin(): void {
+    const { db } = this;
+    const origin = this.publicUrl();
+    const inUse = db.sql<{ origin: string }>('SELECT origin FROM link_origins WHERE retired_at IS NULL').all();
+    if (inUse.length === 1 && inUse[0]?.origin === origin) return;
+    db.transaction(() => {
+      db.sql('UPDATE link_origins SET retired_at = ? WHERE retired_at IS NULL').run(Date.now());
+      db.sql('DELETE FROM link_origins WHERE NOT EXISTS (SELECT 1 FROM documents WHERE saved_at <= retired_at)').run();
+      db.sql('INSERT OR REPLACE INTO link_origins VALUES (?, NULL)').run(origin);
+    });
+  }
 
   /** Adds a revision, unless the content is that of the current one. Resolves once it is on disk. */
   async save({ run_id, execution_id }: Execution, key: string, content: string): Promise<Receipt> {
@@ -44,6 +77,7 @@ export class Documents {
 
     // A refusal is returned, since a throw would roll back the other writes that share this transaction.
     const saved = await this.db.commit(() => {
+      this.#recordOrigin();
       const all = this.current(run_id);
       const current = all.find((receipt) => receipt.key === key);
       if (current?.digest === digest) return current;
@@ -68,6 +102,19 @@ export class Documents {
     return rows.map((row) => this.#receipt(row));
   }
 
+  /** The links to each of a run's documents, on every origin that the server has had since the document was saved. */
+  links(runId: string): DocumentLinks[] {
+    const firstSaves =
+      'SELECT name AS key, min(saved_at) AS at FROM documents WHERE run_id = ? GROUP BY name ORDER BY name';
+    const retired = this.db.sql<{ origin: string }>('SELECT origin FROM link_origins WHERE retired_at >= ?');
+    const documents = this.db.sql<{ key: string; at: number }>(firstSaves).all(runId);
+    return documents.map(({ key, at }) => {
+      const path = pathOf(runId, key);
+      const earlier_urls = retired.all(at).map(({ origin }) => origin + path);
+      return { key, url: this.publicUrl() + path, ...(earlier_urls.length > 0 && { earlier_urls }) };
+    });
+  }
+
   /** The revision given, or else the current one. */
   read(runId: string, key: string, revision?: number): (Receipt & { content: string }) | undefined {
     const row = this.db
@@ -79,7 +126,7 @@ export class Documents {
   }
 
   #receipt({ run_id, key, revision, digest, size, execution_id, saved_at }: Row): Receipt {
-    const url = `${this.publicUrl()}/runs/${encodeURIComponent(run_id)}/documents/${key}`;
+    const url = this.publicUrl() + pathOf(run_id, key);
     return { key, revision, url, digest, size, execution_id, saved_at };
   }
 }

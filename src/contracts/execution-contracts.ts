@@ -3,6 +3,7 @@ import type { Execution } from '../runs/store/execution.js';
 import type { Executions } from '../runs/store/executions.js';
 import { type Contract, digestOf } from './contract.js';
 import type { GateState } from './gate/machine/state.js';
+import type { SelectedContract } from './selector.js';
 
 /** An execution with its own copy of its contract. */
 export interface ExecutionContract {
@@ -36,6 +37,19 @@ export class ExecutionContracts {
     this.db
       .sql('INSERT INTO agreements VALUES (?, 0, ?, ?, ?, ?, ?)')
       .run(key, digestOf(contract), source, harness, JSON.stringify(gate), JSON.stringify(contract));
+  }
+
+  /** Records what an execution's contract was before `required_contract` was added: another one, or none. */
+  keepOwn(key: number, own: SelectedContract | undefined): void {
+    const selected = own ? JSON.stringify({ contract: own.contract, source: own.source }) : null;
+    this.db.sql('INSERT INTO own_contracts VALUES (?, ?)').run(key, selected);
+  }
+
+  /** An execution's contract without `required_contract`. */
+  own(key: number): SelectedContract | undefined {
+    const row = this.db.sql<{ selected: string | null }>('SELECT selected FROM own_contracts WHERE key = ?').get(key);
+    if (!row) return this.get(key);
+    return row.selected === null ? undefined : (JSON.parse(row.selected) as SelectedContract);
   }
 
   has(key: number): boolean {

@@ -35,12 +35,19 @@ export function mapImage(image: string, mappings: readonly ImageMapping[]): stri
   return image;
 }
 
-/** Makes a test for image names. `*` matches any text, but never across the end of the registry's name. */
-export function imageMatcher(written: string): (image: string) => boolean {
+/** Splits a pattern into one for the registry, and one for the path with its tag or digest. */
+export function patternParts(written: string): { registry: string; rest: string } {
   const pattern = written.trim().replace(/\*+/g, '*').replace(/\/$/, '/*');
-  if (pattern === '*') return () => true;
+  if (pattern === '*') return { registry: '*', rest: '*' };
   const wholeHub = /^(index\.)?docker\.io\/\*$/.test(pattern);
   const [registry, rest] = wholeHub ? ['docker.io', '*'] : splitRegistry(withoutPinnedTag(pattern));
+  return { registry, rest };
+}
+
+/** Makes a test for image names. `*` matches any text, but never across the end of the registry's name. */
+export function imageMatcher(written: string): (image: string) => boolean {
+  const { registry, rest } = patternParts(written);
+  if (registry === '*') return () => true;
   // A leading ! would turn one pattern into "everything else".
   const matchesRegistry = picomatch(registry, { nonegate: true, nocase: true });
   const matchesRest = picomatch(rest, { nonegate: true, bash: true });

@@ -31,6 +31,19 @@ export function isAllowed(allow: string[], target: Target): boolean {
   });
 }
 
+/** The allow-list that lets through only what both of these do. */
+export function commonHosts(first: string[], second: string[]): string[] {
+  const allowedBy = (allow: string[], pattern: string): string[] => {
+    const { host, port } = split(pattern);
+    const ports = port === undefined ? WEB_PORTS : [port];
+    // As a target, `*.example.com` is allowed only by the same wildcard or a wider one.
+    const allowed = ports.filter((one) => isAllowed(allow, { host: canonicalHost(host), port: one }));
+    return allowed.length === ports.length ? [pattern] : allowed.map((one) => `${host}:${one}`);
+  };
+  const fromFirst = first.flatMap((pattern) => allowedBy(second, pattern));
+  return [...new Set([...fromFirst, ...second.flatMap((pattern) => allowedBy(first, pattern))])];
+}
+
 /** Whether a NO_PROXY list names the target: by `*`, its host, a domain above it, or a range that holds it. */
 export function isExcepted(except: string[], target: Target): boolean {
   return except.map(split).some(({ host, port = target.port }) => {

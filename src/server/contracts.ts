@@ -16,6 +16,7 @@ import { NetworkRule } from '../contracts/network/network-rule.js';
 import { Baselines } from '../contracts/rules/baselines.js';
 import { Rules } from '../contracts/rules/rules.js';
 import { ContractSelector } from '../contracts/selector.js';
+import { checkSettingContracts, PRESET_FAULT_ADVICE, presetFaults } from '../contracts/setting-faults.js';
 import { Telemetry } from '../contracts/telemetry.js';
 import { Verdicts } from '../contracts/verification/verdicts.js';
 import { Verifications } from '../contracts/verification/verifications.js';
@@ -43,10 +44,8 @@ export function buildContracts(foundation: Foundation, runs: RunServices, public
     baselines: new Baselines(db, engine),
     checkpointStore: new CheckpointStore(db, cipher, settings),
   };
-  for (const { message, fatal } of stores.selector.faults()) {
-    if (fatal) throw new Error(message);
-    log.warn(`${message} Runs that it applies to are refused until it is saved.`);
-  }
+  checkSettingContracts(settings);
+  for (const fault of presetFaults(settings, presets)) log.warn(`${fault} ${PRESET_FAULT_ADVICE}`);
 
   const gateStore = new GateStore(stores);
   const networkRecord = new NetworkRecord(stores);
@@ -64,7 +63,7 @@ export function buildContracts(foundation: Foundation, runs: RunServices, public
   const verifier = new Verifier(judging);
   const gate = new Gate({ ...judging, verifier });
   const gateLoops = new GateLoops({ ...judging, verifier, gate, hookHandler: new HookHandler({ ...judging, gate }) });
-  const features: Feature[] = [new ContractsFeature({ ...judging, gateLoops }), checkpoints];
+  const features: Feature[] = [stores.documents, new ContractsFeature({ ...judging, gateLoops }), checkpoints];
   if (egress) features.push(egress);
   return { ...judging, gateLoops, features };
 }

@@ -1,9 +1,9 @@
+import { METADATA_PREFIX } from '../config/matchers.js';
 import { parseDuration } from '../config/quantities.js';
 
 export const AGENT_MOUNT = '/agent';
 export const AGENT_ENTRYPOINT = '/agent/entrypoint.sh';
 export const PARENT_VARIABLE = 'OZ_PARENT_RUN_ID';
-const METADATA_PREFIX = 'WARP_METADATA_';
 const IDLE_FLAG = '--idle-on-complete';
 /** The idle window when the flag is given with no value. */
 const DEFAULT_IDLE_MS = 45 * 60_000;

@@ -1,6 +1,7 @@
 import { type Static, Type } from 'typebox';
 import { SCOPES } from '../../config/schema.js';
 import { VERSION } from '../../config/version.js';
+import { PRESET_FAULT_ADVICE, presetFaults } from '../../contracts/setting-faults.js';
 import type { Routes } from '../context.js';
 import { Problem, problems } from '../problem.js';
 import { Described, Nullable, OneOf } from '../schemas/builders.js';
@@ -17,6 +18,10 @@ const Status = Described("The server's state.", {
     warnings: Type.Array(Type.String()),
   }),
   obstacles: Type.Array(Type.String(), { description: 'Why nothing can be launched. Empty when ready.' }),
+  preset_faults: Type.Array(Type.String(), {
+    description:
+      'Settings whose preset is missing or unusable, so that their dispatches are refused. Empty when ready.',
+  }),
   draining: Type.Boolean(),
   capacity: Nullable(Type.Integer(), 'How many agents may run at once. Null until the engine has been reached.'),
   queued: Type.Integer(),
@@ -29,7 +34,7 @@ const Status = Described("The server's state.", {
 });
 export type Status = Static<typeof Status>;
 
-export const serverRoutes: Routes = (app, { engineHealth, executions, ledger, queue, settings, standbys }) => {
+export const serverRoutes: Routes = (app, { engineHealth, executions, ledger, presets, queue, settings, standbys }) => {
   const status = (caller: Status['caller']): Status => ({
     version: VERSION,
     caller,
@@ -40,6 +45,7 @@ export const serverRoutes: Routes = (app, { engineHealth, executions, ledger, qu
       warnings: engineHealth.facts?.warnings.map((warning) => warning.join(' ')) ?? [],
     },
     obstacles: queue.obstacles(),
+    preset_faults: presetFaults(settings, presets),
     draining: queue.draining,
     capacity: queue.capacity ?? null,
     queued: executions.count('queued'),
@@ -66,17 +72,18 @@ export const serverRoutes: Routes = (app, { engineHealth, executions, ledger, qu
     schema: {
       operationId: 'readiness',
       summary: 'Can the server launch agents?',
-      description: 'Dispatches are accepted either way.',
+      description: 'Dispatches are accepted either way, unless they need a preset that is missing.',
       response: {
         200: Ok,
         ...problems({
-          503: 'The engine is down, its firewall rule is not in place, or the disk is low; `detail` says which.',
+          503: 'The engine is down, its firewall rule is not in place, the disk is low, or a setting names a missing preset; `detail` says which.',
         }),
       },
     },
     handler: () => {
-      const obstacles = queue.obstacles();
-      if (obstacles.length > 0) throw new Problem(503, obstacles.join(' '));
+      const faults = presetFaults(settings, presets);
+      const causes = [...queue.obstacles(), ...faults, ...(faults.length > 0 ? [PRESET_FAULT_ADVICE] : [])];
+      if (causes.length > 0) throw new Problem(503, causes.join(' '));
       return { status: 'ok' as const };
     },
   });

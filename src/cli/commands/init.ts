@@ -3,6 +3,7 @@ import { hostname } from 'node:os';
 import { join } from 'node:path';
 import { Document } from 'yaml';
 import { localServer } from '../../config/locations.js';
+import { isReservedWorkerId } from '../../config/matchers.js';
 import { localUrl, routeUrl, serverUrl } from '../client/find-server.js';
 import type { Variable } from '../convert-worker-config.js';
 import { CommandError } from '../exit.js';
@@ -31,8 +32,6 @@ const HANDOFF_ONLY = {
 };
 const HANDOFF_HINT =
   'With --require-handoff, the settings get a default_contract under which no agent stops without saying how it went.';
-
-const isReserved = (workerId: string): boolean => workerId.startsWith('warp');
 
 /** The server need not be running: its settings say where it will be. */
 async function workerFacingUrl(given: string | undefined): Promise<URL> {
@@ -84,12 +83,12 @@ export async function init({ url: given, workerId, from, out, requireHandoff, js
       ? undefined
       : (await import('../convert-worker-config.js')).convertWorkerConfig(from, { secrets: out !== undefined });
   const worker = {
-    worker_id: isReserved(hostname()) ? `oz-${hostname()}` : hostname(),
+    worker_id: isReservedWorkerId(hostname()) ? `oz-${hostname()}` : hostname(),
     ...old?.worker,
     ...(workerId && { worker_id: workerId }),
     backend: { command: commandBackend(url, old?.commandEnvironment) },
   };
-  if (isReserved(worker.worker_id))
+  if (isReservedWorkerId(worker.worker_id))
     throw new CommandError('usage', 'The worker refuses an id that starts with "warp". Give another with --worker-id.');
   const settings = requireHandoff ? { ...old?.settings, default_contract: HANDOFF_ONLY } : old?.settings;
   const files = { worker, ...(settings && { settings }) };

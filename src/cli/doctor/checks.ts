@@ -7,25 +7,35 @@ import type { EngineFacts } from '../../engine/engine.js';
 import { formatSize } from '../../text/size.js';
 import { call } from '../client/api.js';
 import { CommandError } from '../exit.js';
+import { checkPresets } from './presets.js';
 import type { EngineTrial } from './trial.js';
 
 const GiB = 2 ** 30;
 /** Room for a task image and a few sidecars, beyond `min_free_space`. */
 const ROOM_FOR_IMAGES = 5 * GiB;
 
-export async function checkServer(): Promise<Check[]> {
+function checkSilentServer(error: Error): Check {
   const name = 'server';
+  const unreachable = error instanceof CommandError && error.kind === 'unreachable';
+  if (unreachable && !process.env.OZ_RUNTIME_URL?.trim())
+    return { name, result: 'skip', detail: 'None is running on this machine.', fix: 'Run: oz-runtime serve' };
+  const fix = "Check OZ_RUNTIME_URL and OZ_RUNTIME_TOKEN, and the server's log.";
+  return { name, result: 'fail', detail: error.message, fix };
+}
+
+/** Checks the server, and the presets that it needs whether it answers or not. */
+export async function checkServer(settings: Settings): Promise<Check[]> {
   let status: Status;
   try {
     status = await call('GET', '/v1/status');
   } catch (error) {
-    const detail = (error as Error).message;
-    const unreachable = error instanceof CommandError && error.kind === 'unreachable';
-    if (unreachable && !process.env.OZ_RUNTIME_URL?.trim())
-      return [{ name, result: 'skip', detail: 'None is running on this machine.', fix: 'Run: oz-runtime serve' }];
-    return [{ name, result: 'fail', detail, fix: "Check OZ_RUNTIME_URL and OZ_RUNTIME_TOKEN, and the server's log." }];
+    return [checkSilentServer(error as Error), ...checkPresets(settings, undefined)];
   }
+  return [...checkStatus(status), ...checkPresets(settings, status)];
+}
 
+function checkStatus(status: Status): Check[] {
+  const name = 'server';
   const { version, starting, running, queued, capacity, obstacles, draining, strays } = status;
   const load = `${starting + running} of ${capacity ?? 'no'} slots in use, ${queued} queued`;
   const checks: Check[] = [{ name, result: 'ok', detail: `oz-runtime ${version}: ${load}.` }];

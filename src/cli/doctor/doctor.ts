@@ -1,4 +1,5 @@
 import { loadSettings, type Settings } from '../../config/settings.js';
+import { checkSettingContracts } from '../../contracts/setting-faults.js';
 import type { Check, Trial } from '../../engine/doctor.js';
 import type { UsedImage } from '../../runs/store/execution.js';
 import { doctorFor, openEngine } from '../../server/engines.js';
@@ -75,12 +76,13 @@ async function examine(options: Options): Promise<Check[]> {
   let settings: Settings;
   try {
     settings = loadSettings(process.env);
+    checkSettingContracts(settings);
   } catch (error) {
     const fix = "Correct that, or run this with the server's environment. The other checks need the settings.";
     return [{ name, result: 'fail', detail: (error as Error).message, fix }];
   }
   const [server, firewall, engine] = await Promise.all([
-    checkServer(),
+    checkServer(settings),
     checkFirewall(settings),
     checkEngine(settings, options),
   ]);

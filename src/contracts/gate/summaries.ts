@@ -16,7 +16,10 @@ export class Summaries {
       const pieces = text.split(link).map((piece) => maskAround(piece, otherLinks));
       return pieces.join(link);
     };
-    const links = this.deps.documents.current(execution.run_id).map(({ url }) => url);
+    const links = this.deps.documents
+      .links(execution.run_id)
+      .flatMap(({ url, earlier_urls = [] }) => [url, ...earlier_urls])
+      .filter((link) => summary.includes(link));
     links.sort((a, b) => b.length - a.length);
     return maskAround(summary, links).slice(0, LONGEST_SUMMARY);
   }

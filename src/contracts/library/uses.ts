@@ -1,5 +1,5 @@
-import type { Settings } from '../../config/settings.js';
 import type { WrittenContract, WrittenVerifier } from '../contract.js';
+import { contractsIn, type ContractSettings, fromSettings } from '../setting-contracts.js';
 import { parseReference, type PresetKind, type Presets, type Reference, verifierNamedBy } from './presets.js';
 
 /** A setting or a contract that names a preset. */
@@ -18,18 +18,17 @@ function verifierUse(user: string, content: unknown): PresetUse[] {
   return [{ ...reference, kind: 'verifiers', user, needs }];
 }
 
-// The JSON here is valid, because the server does not start with an unreadable contract in its settings.
+// The server does not start with a contract in its settings that `fromSettings` cannot read.
 function settingUse(user: string, written: unknown): PresetUse[] {
-  if (typeof written !== 'string') return verifierUse(user, written);
-  if (written.trimStart().startsWith('{')) return verifierUse(user, JSON.parse(written));
-  return [{ ...parseReference(written), kind: 'contracts', user, needs: [] }];
+  const given = fromSettings(written);
+  if (typeof given !== 'string') return verifierUse(user, given);
+  return [{ ...parseReference(given), kind: 'contracts', user, needs: [] }];
 }
 
 /** Lists the presets that the settings and the latest version of each contract refer to. */
-export function usesOf(presets: Presets, settings: Pick<Settings, 'default_contract' | 'contract_rules'>): PresetUse[] {
+export function usesOf(presets: Presets, settings: ContractSettings): PresetUse[] {
   return [
-    ...settingUse('default_contract', settings.default_contract),
-    ...settings.contract_rules.flatMap(({ contract }, index) => settingUse(`contract_rules[${index}]`, contract)),
+    ...contractsIn(settings).flatMap(([setting, written]) => settingUse(setting.replace(/\.contract$/, ''), written)),
     ...presets.latest('contracts').flatMap(({ name, content }) => verifierUse(`contract ${name}`, content)),
   ];
 }

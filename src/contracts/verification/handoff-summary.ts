@@ -1,3 +1,4 @@
+import type { DocumentLinks } from '../documents.js';
 import type { Handoff } from '../gate/machine/state.js';
 import { type Block, readMarkdown } from './markdown.js';
 
@@ -73,12 +74,12 @@ function isLinkTo(href: string, canonical: string): boolean {
 export interface SummaryContext {
   /** The run has a parent, to which Warp sends the summary as its completion message. */
   child: boolean;
-  documents: { key: string; url: string }[];
+  documents: DocumentLinks[];
 }
 
 /** What is wrong with a handoff's summary, in words for the agent. */
 export function summaryFaults({ status, summary, source }: Handoff, { child, documents }: SummaryContext): string[] {
-  const { blocks, links } = readMarkdown(summary);
+  const { blocks, links, addressLength } = readMarkdown(summary);
   if (status === 'failure') return failureFaults(blocks);
 
   const faults: string[] = [];
@@ -96,12 +97,13 @@ export function summaryFaults({ status, summary, source }: Handoff, { child, doc
       'The summary points to something outside it. It is all that the parent run gets, so put the answer itself in it.',
     );
   }
-  if (!child && writtenByAgent && summary.length - links.join('').length > MAX_SUMMARY_LENGTH) {
+  if (!child && writtenByAgent && summary.length - addressLength > MAX_SUMMARY_LENGTH) {
     faults.push(
       `The summary must be a brief outcome, of at most ${MAX_SUMMARY_LENGTH} characters. Save the details with oz-document, and link them.`,
     );
   }
-  const unlinked = documents.filter(({ url }) => !links.some((href) => isLinkTo(href, url)));
+  const isLinked = (url: string): boolean => links.some((href) => isLinkTo(href, url));
+  const unlinked = documents.filter(({ url, earlier_urls = [] }) => ![url, ...earlier_urls].some(isLinked));
   if (unlinked.length > 0) {
     const list = unlinked.map(({ key, url }) => `[${key}](${url})`).join('\n');
     faults.push(

@@ -114,7 +114,7 @@ export class Verifier {
       handoff: request.handoff ?? gate.handoff ?? null,
       handoff_due: request.handoffDue ?? true,
       child: execution.parent_run_id !== null,
-      documents: this.deps.documents.current(execution.run_id).map(({ key, url }) => ({ key, url })),
+      documents: this.deps.documents.links(execution.run_id),
       rules,
       outcome: execution.outcome,
       cost_usd: gate.costUsd ?? null,

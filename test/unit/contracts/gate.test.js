@@ -1,38 +1,10 @@
-import { readFileSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import t from 'tap';
 import { eventually } from '../../support/eventually.js';
-import { CONTRACT, finishTask, HookedAgent } from '../../support/hooked-agent.js';
-import { STAND_IN } from '../../support/host-machine.js';
-import { AWAIT_ORDER, InProcessServer } from '../../support/in-process-server.js';
+import { CONTRACT, finishTask } from '../../support/hooked-agent.js';
+import { InProcessServer } from '../../support/in-process-server.js';
+import { MemoryAgent } from '../../support/memory-agent.js';
 
 const h = await InProcessServer.start();
-
-// The memory engine adds no files to a sandbox, so the real hook is run from a copy that finds its deadline here.
-const [HOOK, DEADLINE] = [join(h.folder, 'hook'), join(h.folder, 'deadline')];
-const shippedHook = readFileSync(new URL('../../../docker/gate/hook', import.meta.url), 'utf8');
-writeFileSync(HOOK, shippedHook.replace('/opt/oz-runtime/deadline', DEADLINE), { mode: 0o755 });
-writeFileSync(DEADLINE, '60\n');
-
-/** A HookedAgent in a sandbox of the memory engine. */
-class Agent extends HookedAgent {
-  static async start() {
-    const payload = h.payload({ script: AWAIT_ORDER, harness: 'codex', contract: CONTRACT });
-    const id = await h.send(payload);
-    const env = { ...payload.env, OZ_RUN_ID: id, OZ_CLI: STAND_IN };
-    return Object.assign(new Agent(), { h, id, kind: 'codex', sandbox: await h.sandboxOf(id), env });
-  }
-
-  sh(command, input) {
-    const exports = Object.entries(this.env).map(([name, value]) => `export ${name}='${value}'`);
-    return h.sh(this.sandbox, [...exports, command.replace('/opt/oz-runtime/hook', HOOK)].join('\n'), input);
-  }
-
-  async exit() {
-    await h.tell(this.sandbox, 'exit 0');
-    return h.finished(this.id);
-  }
-}
 
 const waive = (id, reason) => h.request('POST', `/v1/runs/${id}/waiver`, { body: { reason } });
 const verdictOf = async (id) => (await h.show(id)).verdict;
@@ -48,7 +20,7 @@ function runUnhooked(work) {
 }
 
 await t.test('a stop and a false success are refused in the turn, and pass once the work is done', async (t) => {
-  const agent = await Agent.start();
+  const agent = await MemoryAgent.start(h);
   t.match(await agent.stop(), /check "unit" failed.*1 failed, with \*\*\*/s);
   t.equal(await verdictOf(agent.id), 'blocked');
   t.match((await agent.bash(finishTask('success', 'Done.'))).refused, /check "unit" failed/);
@@ -66,7 +38,7 @@ await t.test('a stop and a false success are refused in the turn, and pass once 
 });
 
 await t.test('after three refusals the run is blocked, and a waiver holds only for the work it saw', async (t) => {
-  const agent = await Agent.start();
+  const agent = await MemoryAgent.start(h);
   t.equal((await waive(agent.id, 'Too early')).status, 409);
   for (let refusals = 0; refusals < 3; refusals++) t.ok(await agent.stop());
   t.equal(await agent.stop(), undefined);

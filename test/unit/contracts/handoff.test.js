@@ -95,6 +95,34 @@ calibrate(
   },
 );
 
+const address = `https://example.com/${'a'.repeat(80)}`;
+/** Pads a summary so that exactly `length` of its characters are not among the `discounted` ones. */
+const padded = (length, [text, discounted]) => `${'x'.repeat(length + discounted - text.length - 2)}\n\n${text}`;
+const DISCOUNTS = [
+  [address, address.length],
+  [`<${address}>`, address.length],
+  [`[A](${address} "A title") and [B](${address})`, 2 * address.length],
+  [`[${address}](${address})`, 2 * address.length],
+  [`${'[a][1] [1] '.repeat(40)}\n\n[1]: ${address}`, address.length],
+  [`[a] [b]\n\n[a]: ${address}\n[b]: ${address}`, 2 * address.length],
+  [`[Unicode](https://example.com/${'é'.repeat(50)})`, 70],
+  [`https://example.com/${'%C3%A9'.repeat(10)}`, 80],
+  ['a@b.co '.repeat(200), 0],
+  ['[Write](mailto:a@b.co) <mailto:a@b.co> [Here](#anchor) [There](../notes.md)', 0],
+  ['example.com www.example.com README.md //example.com', 0],
+  [`\`${address}\` <!-- ${address} -->\n\n[unused]: ${address}`, 0],
+  ['[A](<https://example.com/ and then a whole paragraph>)', 0],
+];
+calibrate(
+  "the limit on a root's summary leaves out web addresses, as often and as long as they are written",
+  'success',
+  {},
+  {
+    right: DISCOUNTS.map((one) => padded(2000, one)),
+    wrong: [...DISCOUNTS.map((one) => padded(2001, one)), `${'Long. '.repeat(833)}${'a@b.co '.repeat(600)}`],
+  },
+);
+
 const url = 'https://oz.example/runs/run-1/documents/plan';
 calibrate(
   'a success links each document',
