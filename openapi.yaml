@@ -1993,7 +1993,8 @@ paths:
       summary: Can the server launch agents?
       tags:
         - Server
-      description: Dispatches are accepted either way.
+      description: Dispatches are accepted either way, unless they need a preset that
+        is missing.
       security: []
       responses:
         "200":
@@ -2011,8 +2012,8 @@ paths:
                       - ok
                 description: It is.
         "503":
-          description: The engine is down, its firewall rule is not in place, or the disk
-            is low; `detail` says which.
+          description: The engine is down, its firewall rule is not in place, the disk is
+            low, or a setting names a missing preset; `detail` says which.
           content:
             application/problem+json:
               schema:
@@ -2037,6 +2038,7 @@ paths:
                   - caller
                   - engine
                   - obstacles
+                  - preset_faults
                   - draining
                   - capacity
                   - queued
@@ -2090,6 +2092,12 @@ paths:
                     items:
                       type: string
                     description: Why nothing can be launched. Empty when ready.
+                  preset_faults:
+                    type: array
+                    items:
+                      type: string
+                    description: Settings whose preset is missing or unusable, so that their
+                      dispatches are refused. Empty when ready.
                   draining:
                     type: boolean
                   capacity:
@@ -2149,6 +2157,7 @@ paths:
                   - caller
                   - engine
                   - obstacles
+                  - preset_faults
                   - draining
                   - capacity
                   - queued
@@ -2202,6 +2211,12 @@ paths:
                     items:
                       type: string
                     description: Why nothing can be launched. Empty when ready.
+                  preset_faults:
+                    type: array
+                    items:
+                      type: string
+                    description: Settings whose preset is missing or unusable, so that their
+                      dispatches are refused. Empty when ready.
                   draining:
                     type: boolean
                   capacity:
@@ -2260,6 +2275,7 @@ paths:
                   - caller
                   - engine
                   - obstacles
+                  - preset_faults
                   - draining
                   - capacity
                   - queued
@@ -2313,6 +2329,12 @@ paths:
                     items:
                       type: string
                     description: Why nothing can be launched. Empty when ready.
+                  preset_faults:
+                    type: array
+                    items:
+                      type: string
+                    description: Settings whose preset is missing or unusable, so that their
+                      dispatches are refused. Empty when ready.
                   draining:
                     type: boolean
                   capacity:

@@ -15,7 +15,8 @@ export function readText(path: string, setting: string): string {
 export function readYaml(path: string, setting: string, options: SchemaOptions = {}): Record<string, unknown> {
   const lineCounter = new LineCounter();
   const parsing = { schema: 'failsafe', prettyErrors: false, lineCounter, ...options };
-  const document = parseDocument(readText(path, setting), parsing);
+  // The parser does not take a lone CR for a line end, so a leading comment would hide the whole file.
+  const document = parseDocument(readText(path, setting).replace(/\r(?!\n)/g, '\n'), parsing);
   const [error] = document.errors;
   if (error) throw new SettingsError(`${path}, line ${lineCounter.linePos(error.pos[0]).line}: ${error.message}`);
   const content: unknown = document.toJS() || {};

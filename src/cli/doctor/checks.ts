@@ -29,7 +29,9 @@ export async function checkServer(settings: Settings): Promise<Check[]> {
   try {
     status = await call('GET', '/v1/status');
   } catch (error) {
-    return [checkSilentServer(error as Error), ...checkPresets(settings, undefined)];
+    const silent = checkSilentServer(error as Error);
+    // A server that exists but did not answer may have its database elsewhere.
+    return [silent, ...checkPresets(settings, silent.result === 'skip' ? undefined : {})];
   }
   return [...checkStatus(status), ...checkPresets(settings, status)];
 }

@@ -30,13 +30,17 @@ const NO_PRESETS: SavedPresets = { all: () => [], versions: () => [] };
 export function checkPresets(settings: Settings, server: Partial<Status> | undefined): Check[] {
   const faults = new Set(server?.preset_faults);
   const hasContracts = contractsIn(settings).length > 0;
+  let checked = server?.preset_faults !== undefined;
   try {
     const saved = hasContracts ? storedPresets(settings.data_dir) : undefined;
-    if (saved || !server) for (const fault of presetFaults(settings, saved ?? NO_PRESETS)) faults.add(fault);
+    if (saved || !server) {
+      for (const fault of presetFaults(settings, saved ?? NO_PRESETS)) faults.add(fault);
+      checked = true;
+    }
   } catch (error) {
     const detail = `The database cannot be read: ${(error as Error).message}`;
-    if (!server) return [{ name, result: 'skip', detail, fix: "Run this as the server's user." }];
+    if (!checked) return [{ name, result: 'skip', detail, fix: "Run this as the server's user." }];
   }
   if (faults.size > 0) return [...faults].map((detail) => ({ name, result: 'fail', detail, fix: PRESET_FAULT_ADVICE }));
-  return hasContracts ? [{ name, result: 'ok', detail: "The settings' contracts can all be read." }] : [];
+  return hasContracts && checked ? [{ name, result: 'ok', detail: "The settings' contracts can all be read." }] : [];
 }

@@ -36,11 +36,16 @@ async function fill(agent, folder) {
   if (status === 0) throw new Error(`${folder} is not full.`);
 }
 
-const { user } = await realisticImages();
-for (const [shell, image] of [['sh'], ['dash', user], ['bash', user]]) {
-  await t.test(`with /dev/shm full, hooks in ${image ? shell : 'busybox'} are still judged`, async (t) => {
+const { root, user } = await realisticImages();
+for (const [shell, image] of Object.entries({ busybox: h.images.image, dash: user, bash: root })) {
+  await t.test(`with /dev/shm full, hooks in ${shell} are still judged`, async (t) => {
     const agent = await start(image);
-    const hook = (words, input) => agent.sh(`${shell} /opt/oz-runtime/hook ${words}`, input);
+    if (shell === 'bash') {
+      t.equal((await agent.sh('ln -sf bash /bin/sh')).status, 0);
+      // The next relay runs in bash too.
+      await h.restart();
+    }
+    const hook = (words, input) => agent.sh(`LC_ALL=C.UTF-8 /opt/oz-runtime/hook ${words}`, input);
     const decide = (command) => hook('claude decide', call(command));
     const allowed = { status: 0, stderr: '' };
     const blocked = { status: 2, stderr: /deny_install/ };
@@ -65,7 +70,8 @@ for (const [shell, image] of [['sh'], ['dash', user], ['bash', user]]) {
     const content = `${'\\n %s € \x01\x7f\u0081'.repeat(50_000)}.\n\n`;
     t.equal((await hook('document notes', content)).status, 0);
     t.ok((await h.get(`/v1/runs/${agent.id}/documents/notes`)).content === content, 'a document arrives whole');
-    t.match(await decide('x'.repeat(9 * 2 ** 20)), { status: 2, stderr: /over 8 MiB/ });
+    t.match(await hook('document notes', Buffer.from([0x41, 0xff, 0x81])), { status: 1, stderr: /must be UTF-8/ });
+    t.match(await decide('é'.repeat(5 * 2 ** 20)), { status: 2, stderr: /over 8 MiB/ });
 
     await h.stop('SIGKILL');
     const waiting = decide('npm install left-pad');

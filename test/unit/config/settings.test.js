@@ -56,6 +56,8 @@ t.strictSame(
   ],
 );
 
+t.equal(load('# Settings\rrequired_contract: policy\r').required_contract, 'policy', 'lines may end in CR');
+
 await t.test('a misspelt key or a bad value is refused by name', async (t) => {
   const refused = [
     ['max_run: 3', {}, /settings.yaml: max_run is not known/],

@@ -3,6 +3,7 @@ import t from 'tap';
 import { InProcessServer } from '../../support/in-process-server.js';
 import { offlineApp } from '../../support/offline-app.js';
 import { cli } from '../../support/run-cli.js';
+import { TOKEN } from '../../support/server-client.js';
 
 const titled = (more) => ({ title: 'A contract', objective: 'It is done', ...more });
 const checks = (id) => ({ checks: [{ id, command: 'true' }] });
@@ -64,16 +65,19 @@ await t.test('/readyz and doctor show a missing preset until it is saved', async
   const mended = [{ name: 'settings' }, { name: 'presets', result: 'ok' }];
   const noDatabase = { OZ_RUNTIME_DATA_DIR: join(h.folder, 'elsewhere') };
 
+  const remote = { OZ_RUNTIME_URL: h.url, OZ_RUNTIME_TOKEN: TOKEN, ...noDatabase };
+
   t.match(await readiness(), { status: 503, body: { detail: /"careful".*"ci".*Save the preset/ } });
   t.equal((await h.request('GET', '/healthz')).status, 200);
-  t.match(await doctor({ OZ_RUNTIME_URL: h.url, ...noDatabase }), bothMissing, 'from the server');
+  t.match(await doctor(remote), bothMissing, 'from the server');
   t.match(await doctor(noDatabase), bothMissing, 'before the first start');
 
   await save('contracts/careful', titled());
   t.notMatch((await readiness()).body.detail, /careful/);
   await save('verifiers/ci', checks('unit'));
   t.equal((await readiness()).status, 200);
-  t.match(await doctor({ OZ_RUNTIME_URL: h.url, ...noDatabase }), mended);
+  t.match(await doctor(remote), mended);
+  t.equal((await doctor({ ...remote, OZ_RUNTIME_TOKEN: 'wrong' })).length, 1, 'what is not known is not claimed');
 
   await h.stop();
   t.match(await doctor(), mended, 'from the database');
