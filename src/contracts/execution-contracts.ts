@@ -3,7 +3,6 @@ import type { Execution } from '../runs/store/execution.js';
 import type { Executions } from '../runs/store/executions.js';
 import { type Contract, digestOf } from './contract.js';
 import type { GateState } from './gate/machine/state.js';
-import type { SelectedContract } from './selector.js';
 
 /** An execution with its own copy of its contract. */
 export interface ExecutionContract {
@@ -18,6 +17,9 @@ export interface ExecutionContract {
   settled: boolean;
   gate: GateState;
 }
+
+/** A contract, and where it came from, such as `contract_rules[0].contract (fix-and-prove@2)`. */
+export type SelectedContract = Pick<ExecutionContract, 'contract' | 'source'>;
 
 type Row = Record<'contract' | 'source' | 'digest' | 'harness' | 'progress', string> & { settled: number };
 

@@ -2,15 +2,10 @@ import { matchesRun } from '../runs/sandboxes/shapes.js';
 import { metadataOf } from '../warp/cli.js';
 import type { Dispatch } from '../warp/dispatch.js';
 import { type Contract, under, type WrittenContract } from './contract.js';
+import type { SelectedContract } from './execution-contracts.js';
 import type { Presets } from './library/presets.js';
 import { addRequired, asRequired } from './required-contract.js';
 import { type ContractSettings, fromSettings, ruleSetting } from './setting-contracts.js';
-
-export interface SelectedContract {
-  contract: Contract;
-  /** Where it came from, such as `contract_rules[0].contract (fix-and-prove@2)`. */
-  source: string;
-}
 
 interface ReadContract extends SelectedContract {
   /** The contract as it was written, with no defaults filled in. */

@@ -45,7 +45,7 @@ for (const [shell, image] of Object.entries({ busybox: h.images.image, dash: use
       // The next relay runs in bash too.
       await h.restart();
     }
-    const hook = (words, input) => agent.sh(`LC_ALL=C.UTF-8 /opt/oz-runtime/hook ${words}`, input);
+    const hook = (words, input) => agent.sh(`/opt/oz-runtime/hook ${words}`, input);
     const decide = (command) => hook('claude decide', call(command));
     const allowed = { status: 0, stderr: '' };
     const blocked = { status: 2, stderr: /deny_install/ };
