@@ -1,7 +1,7 @@
 import { matchesRun } from '../runs/sandboxes/shapes.js';
 import { metadataOf } from '../warp/cli.js';
 import type { Dispatch } from '../warp/dispatch.js';
-import { type Contract, under, type WrittenContract } from './contract.js';
+import { under, type WrittenContract } from './contract.js';
 import type { SelectedContract } from './execution-contracts.js';
 import type { Presets } from './library/presets.js';
 import { addRequired, asRequired } from './required-contract.js';
