@@ -18,6 +18,9 @@ export interface ExecutionContract {
   gate: GateState;
 }
 
+/** A contract, and where it came from, such as `contract_rules[0].contract (fix-and-prove@2)`. */
+export type SelectedContract = Pick<ExecutionContract, 'contract' | 'source'>;
+
 type Row = Record<'contract' | 'source' | 'digest' | 'harness' | 'progress', string> & { settled: number };
 
 /** The `agreements` table. Its `progress` column holds the gate's state. */
@@ -36,6 +39,19 @@ export class ExecutionContracts {
     this.db
       .sql('INSERT INTO agreements VALUES (?, 0, ?, ?, ?, ?, ?)')
       .run(key, digestOf(contract), source, harness, JSON.stringify(gate), JSON.stringify(contract));
+  }
+
+  /** Records what an execution's contract was before `required_contract` was added: another one, or none. */
+  keepOwn(key: number, own: SelectedContract | undefined): void {
+    const selected = own ? JSON.stringify({ contract: own.contract, source: own.source }) : null;
+    this.db.sql('INSERT INTO own_contracts VALUES (?, ?)').run(key, selected);
+  }
+
+  /** An execution's contract without `required_contract`. */
+  own(key: number): SelectedContract | undefined {
+    const row = this.db.sql<{ selected: string | null }>('SELECT selected FROM own_contracts WHERE key = ?').get(key);
+    if (!row) return this.get(key);
+    return row.selected === null ? undefined : (JSON.parse(row.selected) as SelectedContract);
   }
 
   has(key: number): boolean {
