@@ -1,11 +1,12 @@
 -- Its fingerprints followed change times, and cannot be compared with those that follow contents.
 DROP TABLE baselines;
 
--- The workspace as the agent found it. Both columns are JSON. See src/workspaces/baseline.ts.
+-- The workspace as the agent found it. Both columns are JSON, encrypted because a file's name can hold a secret.
+-- See src/workspaces/baseline.ts.
 CREATE TABLE workspace_baselines (
-  key INTEGER PRIMARY KEY REFERENCES holds ON DELETE CASCADE,
-  before_checks TEXT,
-  baseline TEXT NOT NULL
+  key INTEGER PRIMARY KEY REFERENCES secrets ON DELETE CASCADE,
+  before_checks BLOB,
+  baseline BLOB NOT NULL
 ) STRICT;
 
 -- The variables that an agent had beyond those it was launched with, encrypted.

@@ -49,7 +49,7 @@ export function buildContracts(foundation: Foundation, runs: RunServices, public
     documents: new Documents(db, publicUrl),
     verifications: new Verifications(db),
     telemetry: new Telemetry(db),
-    baselines: new BaselineStore(db),
+    baselines: new BaselineStore(db, cipher),
     diffs: new DiffStore(db),
     verifying: new KeyedLock<number>(),
     checkpointStore: new CheckpointStore(db, cipher, settings),

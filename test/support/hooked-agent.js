@@ -83,3 +83,12 @@ export class HookedAgent {
     return this.h.warp.received('finish-task', this.id).map(({ body }) => JSON.parse(body));
   }
 }
+
+/** A contract with only checks, each given as its command or its fields, and no handoff. */
+export function checking(...checks) {
+  const withId = (check, index) => ({
+    id: `check-${index + 1}`,
+    ...(typeof check === 'string' ? { command: check } : check),
+  });
+  return { title: 'Checks', objective: 'They pass', require_handoff: false, verifier: { checks: checks.map(withId) } };
+}

@@ -55,7 +55,7 @@ await t.test('a false success is refused before Warp hears it, and passes once i
   t.equal(history.at(-1).based_on, history.at(-2).id, 'checks that passed are not run again on the same work');
   t.match(history[0], {
     contract_digest: (await agent.standing()).digest,
-    grader_version: 1,
+    grader_version: 2,
     checks: [{ status: 'failed', exit_code: 1 }],
   });
   t.hasStrict((await h.get(`/v1/telemetry?run_id=${agent.id}`)).runs, [

@@ -3,18 +3,13 @@ import t from 'tap';
 import { docker } from '#src/demo/images.js';
 import { eventually } from '../../../support/eventually.js';
 import { Harness } from '../../../support/harness.js';
-import { CONTRACT, finishTask, HookedAgent } from '../../../support/hooked-agent.js';
+import { checking, CONTRACT, finishTask, HookedAgent } from '../../../support/hooked-agent.js';
 import { PREFIX } from '../../../support/images.js';
 
 const h = await Harness.start(t, { warp_poll_interval: '1s' });
 const unhooked = (contract = CONTRACT) => HookedAgent.start(h, { kind: 'warp', contract });
 const show = (id, state, message, more) => h.warp.runs.set(id, { state, status_message: { message }, ...more });
-const checking = (...checks) => ({
-  title: 'Checks',
-  objective: 'They pass',
-  require_handoff: false,
-  verifier: { checks },
-});
+
 const verify = (id, body) => h.request('POST', `/v1/runs/${id}/verifications`, { body });
 const history = async (id) => (await h.get(`/v1/runs/${id}/verifications`)).verifications;
 
@@ -87,57 +82,54 @@ await t.test('a run is cancelled when its cost passes the budget', async (t) => 
   t.match((await agent.standing()).reasons.at(-1).message, '$10.50');
 });
 
-await t.test(
-  'after the exit, checks run in a fresh sandbox on the kept workspace, and the report does not wait',
-  async (t) => {
-    const contract = checking(
-      { id: 'fresh', command: 'cat work && test ! -e /tmp/outside' },
-      { id: 'slow', command: 'echo begun; sleep 600 & sleep 600', timeout: '1s', required: false },
-      { id: 'clean', command: 'sleep 0.3; ! pgrep -x sleep' },
-      { id: 'long', command: 'seq 200000', required: false },
-      { id: 'flaky', command: 'test -e tried || { touch tried; exit 1; }' },
-    );
-    const run = await h.run({ script: 'echo kept >work; touch /tmp/outside', extra: { contract } });
-    const id = run.run_id;
-    t.hasStrict(run, { outcome: 'completed', verdict: 'blocked' });
-    const [blocked] = await history(id);
-    t.ok(run.finished_at < blocked.at);
-    t.strictSame(
-      blocked.checks.map(({ status }) => status),
-      ['passed', 'failed', 'passed', 'passed', 'failed'],
-    );
-    t.match(blocked.checks, [
-      { output: 'kept\n' },
-      { output: 'begun\n', cause: /timeout of 1s/ },
-      {},
-      { output: /^1\n.*bytes left out.*\n200000\n$/s },
-    ]);
-    t.strictSame(
-      blocked.reasons.map(({ subject }) => subject),
-      ['flaky'],
-    );
-    t.ok(Date.parse((await h.get(`/v1/runs/${id}/contract`)).workspace_kept_until) > Date.now() + 86_400_000);
+await t.test('after the exit, checks run on all that the agent left, and the report does not wait', async (t) => {
+  const contract = checking(
+    { id: 'left', command: 'cat work && test -e /tmp/outside' },
+    { id: 'slow', command: 'echo begun; sleep 600 & sleep 600', timeout: '1s', required: false },
+    { id: 'clean', command: 'sleep 0.3; ! pgrep -x sleep' },
+    { id: 'long', command: 'seq 200000', required: false },
+    { id: 'flaky', command: 'test -e tried || { touch tried; exit 1; }' },
+  );
+  const run = await h.run({ script: 'echo kept >work; touch /tmp/outside', extra: { contract } });
+  const id = run.run_id;
+  t.hasStrict(run, { outcome: 'completed', verdict: 'blocked' });
+  const [blocked] = await history(id);
+  t.ok(run.finished_at < blocked.at);
+  t.strictSame(
+    blocked.checks.map(({ status }) => status),
+    ['passed', 'failed', 'passed', 'passed', 'failed'],
+  );
+  t.match(blocked.checks, [
+    { output: 'kept\n' },
+    { output: 'begun\n', cause: /timeout of 1s/ },
+    {},
+    { output: /^1\n.*bytes left out.*\n200000\n$/s },
+  ]);
+  t.strictSame(
+    blocked.reasons.map(({ subject }) => subject),
+    ['flaky'],
+  );
+  t.ok(Date.parse((await h.get(`/v1/runs/${id}/contract`)).workspace_kept_until) > Date.now() + 86_400_000);
 
-    const diagnostic = await verify(id, { regrade: blocked.id, contract: checking(contract.verifier.checks[0]) });
-    t.hasStrict(diagnostic.body, { kind: 'diagnostic', result: 'passed', based_on: blocked.id });
-    t.not(diagnostic.body.contract_digest, blocked.contract_digest);
-    t.equal((await h.show(id)).verdict, 'blocked', 'a diagnostic changes no verdict');
+  const diagnostic = await verify(id, { regrade: blocked.id, contract: checking(contract.verifier.checks[0]) });
+  t.hasStrict(diagnostic.body, { kind: 'diagnostic', result: 'passed', based_on: blocked.id });
+  t.not(diagnostic.body.contract_digest, blocked.contract_digest);
+  t.equal((await h.show(id)).verdict, 'blocked', 'a diagnostic changes no verdict');
 
-    await h.restart();
-    t.hasStrict(await verify(id), { status: 201, body: { result: 'passed', trigger: 'request', by: 'admin' } });
-    t.equal((await h.show(id)).verdict, 'passed');
+  await h.restart();
+  t.hasStrict(await verify(id), { status: 201, body: { result: 'passed', trigger: 'request', by: 'admin' } });
+  t.equal((await h.show(id)).verdict, 'passed');
 
-    const db = new Sqlite(`${h.settings.data_dir}/runtime.db`);
-    for (const change of [
-      "UPDATE verifications SET kind = 'waiver'",
-      'DELETE FROM verifications',
-      'REPLACE INTO verifications SELECT * FROM verifications',
-    ]) {
-      t.throws(() => db.exec(change), /append-only/);
-    }
-    db.close();
-  },
-);
+  const db = new Sqlite(`${h.settings.data_dir}/runtime.db`);
+  for (const change of [
+    "UPDATE verifications SET kind = 'waiver'",
+    'DELETE FROM verifications',
+    'REPLACE INTO verifications SELECT * FROM verifications',
+  ]) {
+    t.throws(() => db.exec(change), /append-only/);
+  }
+  db.close();
+});
 
 await t.test('a run that never launched, or that crashed, does not pass', async (t) => {
   const missing = await h.run({ image: `${PREFIX}/missing`, extra: { contract: CONTRACT } });

@@ -1,20 +1,14 @@
 import t from 'tap';
 import { eventually } from '../../../support/eventually.js';
 import { Harness } from '../../../support/harness.js';
-import { finishTask, HookedAgent } from '../../../support/hooked-agent.js';
+import { checking, finishTask, HookedAgent } from '../../../support/hooked-agent.js';
 import { contentsOf } from '../../../support/leaks.js';
 
 const h = await Harness.start(t, {
   public_url: 'https://oz.acme-corp.example',
   environment: [{ name: 'NPM_TOKEN', value: 'old-secret-value' }],
 });
-const checking = (command, more) => ({
-  title: 'Checks',
-  objective: 'They pass',
-  require_handoff: false,
-  verifier: { checks: [{ id: 'one', command }] },
-  ...more,
-});
+
 const verify = (id) => h.request('POST', `/v1/runs/${id}/verifications`);
 /** While /tmp/hold exists, a check that has got this far waits. */
 const HELD = 'touch /tmp/checking; while [ -e /tmp/hold ]; do sleep 0.05; done';
@@ -30,7 +24,7 @@ async function duringChecks(agent, act) {
 
 await t.test('an edit made while the checks run is not taken as checked', async (t) => {
   const agent = await HookedAgent.start(h, { contract: checking(`test ! -e broken || exit; ${HELD}`) });
-  t.equal((await duringChecks(agent, () => agent.sh('touch broken'))).result, 'passed');
+  t.equal((await duringChecks(agent, () => agent.sh('touch broken'))).result, 'blocked');
   t.equal((await agent.exit()).verdict, 'blocked');
 });
 
@@ -48,7 +42,10 @@ await t.test('a check that takes its sandbox down blocks, and is not retried for
 
 await t.test("a crash in a later turn does not inherit the earlier turn's handoff", async (t) => {
   const own = await Harness.start(t, { warp_poll_interval: '1s' });
-  const agent = await HookedAgent.start(own, { kind: 'warp', contract: checking('true', { require_handoff: true }) });
+  const agent = await HookedAgent.start(own, {
+    kind: 'warp',
+    contract: { ...checking('true'), require_handoff: true },
+  });
   own.warp.runs.set(agent.id, { state: 'SUCCEEDED' });
   await eventually('it has passed', async () => (await own.show(agent.id)).verdict === 'passed');
   await own.stop();
@@ -60,7 +57,7 @@ await t.test("a crash in a later turn does not inherit the earlier turn's handof
 
 await t.test('a handoff that Warp could not show at the exit is found by checking again', async (t) => {
   h.warp.decide = ({ kind }) => (kind === 'run' ? 503 : undefined);
-  const { run_id, verdict } = await h.run({ extra: { contract: checking('true', { require_handoff: true }) } });
+  const { run_id, verdict } = await h.run({ extra: { contract: { ...checking('true'), require_handoff: true } } });
   h.warp.decide = () => undefined;
   h.warp.runs.set(run_id, { state: 'SUCCEEDED' });
   t.strictSame([verdict, (await verify(run_id)).body.result], ['blocked', 'passed']);
@@ -70,7 +67,7 @@ await t.test(
   "masking spares the runtime's own links, and covers a secret that was rotated after the launch",
   async (t) => {
     const agent = await HookedAgent.start(h, {
-      contract: checking('echo "$NPM_TOKEN"', { require_handoff: true }),
+      contract: { ...checking('echo "$NPM_TOKEN"'), require_handoff: true },
       env: { GITHUB_ORG: 'acme-corp' },
     });
     h.settings.environment[0].value = 'new-secret-value';

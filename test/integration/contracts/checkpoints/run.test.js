@@ -22,7 +22,7 @@ const original = await look();
 await t.test('what a risky command destroys comes back, and the verdict on the wreck does not stand', async (t) => {
   await agent.hook('PreToolUse', { tool_name: 'Bash', tool_input: { command: 'ls' } });
   t.strictSame(await listed(), [], 'a harmless command costs no checkpoint');
-  await agent.bash('rm -rf src empty link .env && touch stray');
+  await agent.bash('rm -rf src empty link .env fixed && touch stray');
   const [first] = await listed();
   t.hasStrict(first, { trigger: 'risk', files: 5, restorable: true });
 
@@ -30,10 +30,10 @@ await t.test('what a risky command destroys comes back, and the verdict on the w
   await h.request('POST', `/v1/runs/${agent.id}/waiver`, { body: { reason: 'It will do.' } });
   t.equal((await h.show(agent.id)).verdict, 'waived');
   const { body } = await h.request('POST', `${route}/${first.id}/restore`);
-  t.hasStrict(body, { written: 5, removed: 1, left_count: 0 });
+  t.hasStrict(body, { written: 6, removed: 1, left_count: 0 });
   t.equal(await look(), original);
   t.equal((await h.show(agent.id)).verdict, 'pending');
-  t.hasStrict(await h.get(`${route}/${body.undo}`), { trigger: 'restore', by: 'admin', added: 1, deleted: 5 });
+  t.hasStrict(await h.get(`${route}/${body.undo}`), { trigger: 'restore', by: 'admin', added: 1, deleted: 6 });
   t.match(JSON.stringify(await h.get('/v1/telemetry')), /"checkpoints":2.*"restores":1/);
 });
 
