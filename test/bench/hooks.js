@@ -23,8 +23,8 @@ function readings(printed) {
 
 export async function hooks(record) {
   const h = await Harness.start(undefined);
-  // deny_network takes no part in a hook's decision, and would need its proxy's image.
-  const constraints = RULES.filter((rule) => rule !== 'deny_network').map((rule) => ({
+  // These two take no part in a hook's decision.
+  const constraints = RULES.filter((rule) => rule !== 'deny_network' && rule !== 'protect_paths').map((rule) => ({
     id: rule,
     description: rule,
     rule,

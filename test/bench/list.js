@@ -15,6 +15,7 @@ export const GROUPS = [
       readers: ['./logs.js', 'readers'],
       cli: ['./command-line.js', 'commandLine'],
       hooks: ['./hooks.js', 'hooks'],
+      gate: ['./gate.js', 'gate'],
       checkpoints: ['./checkpoints.js', 'checkpoints'],
       fleet: ['./fleet.js', 'fleet'],
     },

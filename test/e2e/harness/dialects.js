@@ -56,6 +56,7 @@ export const DIALECTS = {
     isModels: ({ role, type }) => role === 'assistant' || type?.endsWith('_call'),
     say: (text) => response({ type: 'message', role: 'assistant', content: [{ type: 'output_text', text }] }),
     shell: (cmd) => functionCall('exec_command', { cmd, yield_time_ms: 30_000 }),
+    background: (cmd) => functionCall('exec_command', { cmd, yield_time_ms: 250 }),
     write: (path, content) =>
       customCall('apply_patch', `*** Begin Patch\n*** Add File: ${path}\n+${content}\n*** End Patch\n`),
     mcp: (server, tool) => functionCall(tool, {}, { namespace: `mcp__${server}` }),

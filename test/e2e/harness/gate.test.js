@@ -1,11 +1,15 @@
 import t from 'tap';
+import { SHOP_FIX } from '#src/demo/sample-repository.js';
 import { eventually } from '../../support/eventually.js';
 import { Harness } from '../../support/harness.js';
 import { finishTask } from '../../support/hooked-agent.js';
+import { shopForge } from '../../support/turn-taking-agent.js';
 import { CLIENTS_MOUNT, RealAgent, STOPPED, taskImage } from './real-agent.js';
 
 const h = await Harness.start(t, { public_url: 'https://oz.example', volumes: [CLIENTS_MOUNT] });
 const image = await taskImage();
+const forge = await shopForge(t, h);
+const inShop = { environment: 'shop', env: { GITHUB_ACCESS_TOKEN: forge.token } };
 const HANDOFF_ONLY = { title: 'Research', objective: 'The question is answered' };
 const under = (...rules) => ({
   ...HANDOFF_ONLY,
@@ -99,6 +103,43 @@ for (const kind of process.env.HARNESSES.split(' ')) {
     t.equal((await agent.exit()).verdict, 'passed');
   });
 
+  await t.test(`${kind}: a protected path and an unpushed commit each stop a success`, async (t) => {
+    const constraints = [{ id: 'tests', description: 'Keep the tests', rule: 'protect_paths', paths: ['test/**'] }];
+    const verifier = { checks: [{ id: 'unit', command: 'grep -q Math.round src/totals.js' }] };
+    const agent = await start(t, {
+      ...inShop,
+      contract: { ...HANDOFF_ONLY, constraints, verifier, require_pushed: true },
+    });
+    const finish = () => agent.bash(finishTask('success', 'Fixed and pushed.'));
+    t.match(agent.opening, /push each repository.*no change to test\/\*\*/s);
+
+    await agent.bash(SHOP_FIX);
+    await agent.bash('sed -i s/1999/1998/ test/totals.test.js');
+    t.match(await finish(), /"tests" was broken.*shop\/test\/totals.test.js/);
+    await agent.bash('git show HEAD:test/totals.test.js >test/totals.test.js && git commit -qam Round');
+    const unpushed = await finish();
+    t.match(unpushed, /is not on http.*Push it/);
+    t.notMatch(unpushed, /was broken|"unit" failed/);
+    t.strictSame(agent.told, []);
+
+    await agent.bash(`git push -q origin HEAD:refs/heads/${kind}`);
+    t.match(await finish(), 'Task finished.');
+    t.equal(await agent.stop(), STOPPED);
+    t.equal((await agent.exit()).verdict, 'passed');
+    t.match(await h.get(`/v1/runs/${agent.id}/diff`), /^\+.*Math.round/m);
+  });
+
+  await t.test(`${kind}: work that a command discards comes back from a checkpoint`, async (t) => {
+    const agent = await start(t, { ...inShop, contract: HANDOFF_ONLY });
+    const route = `/v1/runs/${agent.id}/checkpoints`;
+    await agent.bash(SHOP_FIX);
+    t.match(await agent.bash('git checkout-index -af && cat src/totals.js'), 'Math.floor');
+    const checkpoint = (await h.get(route)).checkpoints.at(-1);
+    t.match(checkpoint, { trigger: 'risk', reason: /checkout-index/ });
+    t.equal((await h.request('POST', `${route}/${checkpoint.id}/restore`)).status, 200);
+    t.match(await agent.bash('cat src/totals.js'), 'Math.round');
+  });
+
   await t.test(`${kind}: the gate holds on a terminal, which is how Warp runs it`, async (t) => {
     const agent = await start(t, { terminal: true });
     const endTurn = async () => {
@@ -151,6 +192,18 @@ for (const kind of process.env.HARNESSES.split(' ')) {
     });
     continue;
   }
+
+  await t.test(
+    'codex: a stop names no background work, so it is judged, and passes once that work is done',
+    async (t) => {
+      const agent = await start(t);
+      await agent.step('background', 'until [ -e /tmp/go ]; do sleep 0.1; done; touch fixed');
+      t.match(await agent.stop(), /check "unit" failed/);
+      t.notOk((await h.events(agent.id)).some(({ type }) => type === 'paused'));
+      await agent.bash('touch /tmp/go; until [ -e fixed ]; do sleep 0.1; done');
+      t.match(await agent.bash(finishTask('success', 'Fixed.')), 'Task finished.');
+    },
+  );
 
   await t.test("codex: an image's own policy holds beside the gate's hooks", async (t) => {
     const policy = `[[hooks.PreToolUse]]\nhooks = [{ type = "command", command = "touch /tmp/audited" }]\n`;

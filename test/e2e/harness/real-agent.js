@@ -1,8 +1,10 @@
+import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { librariesOf } from '#src/demo/task-image.js';
 import { eventually } from '../../support/eventually.js';
 import { CONTRACT, HookedAgent } from '../../support/hooked-agent.js';
+import { which } from '../../support/host-machine.js';
 import { image } from '../../support/images.js';
 import { DIALECTS } from './dialects.js';
 import { StandInModel } from './stand-in-model.js';
@@ -13,10 +15,11 @@ export const CLIENTS_MOUNT = `${MODULES}:/opt/clients:ro`;
 /** What a step gives when the client ended its turn, and asked the model for nothing more. */
 export const STOPPED = 'The client has exited 0.';
 
-const PROGRAMS = ['/bin/bash', '/usr/bin/script'];
+const GIT_HELPERS = execFileSync('git', ['--exec-path'], { encoding: 'utf8' }).trim();
+const PROGRAMS = ['/bin/bash', '/usr/bin/script', which('git'), join(GIT_HELPERS, 'git-remote-http')];
 const beside = (name) => readFileSync(new URL(name, import.meta.url), 'utf8');
 
-/** Busybox, with this machine's bash, script(1) and C library. Claude Code will not skip its permission prompts as root. */
+/** Busybox, with this machine's bash, git, script(1) and C library. Claude Code will not skip its permission prompts as root. */
 export function taskImage(name = 'clients', more = {}) {
   const paths = [...PROGRAMS, ...librariesOf([...PROGRAMS, join(MODULES, DIALECTS.claude.program)])];
   const files = {
@@ -32,11 +35,11 @@ export function taskImage(name = 'clients', more = {}) {
 export class RealAgent extends HookedAgent {
   #turns = 0;
 
-  static async start(t, h, { kind, image, contract = CONTRACT, terminal, env }) {
+  static async start(t, h, { kind, image, contract = CONTRACT, terminal, env, environment }) {
     const dialect = DIALECTS[kind];
     const model = await new StandInModel(dialect).listen(process.env.HOST_IP);
     const client = { HARNESS: kind, ON_TERMINAL: terminal ? 'yes' : '', CLIENT: `/opt/clients/${dialect.program}` };
-    const options = { kind, image, contract, script: beside('agent.sh') };
+    const options = { kind, image, contract, environment, script: beside('agent.sh') };
     const variables = { ...client, MODEL_URL: model.url, MODEL_KEY: 'dummy-key', ...env };
     const started = await HookedAgent.start(h, { ...options, env: variables });
     const agent = Object.assign(new RealAgent(), started, { model, dialect });

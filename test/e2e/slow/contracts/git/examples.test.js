@@ -1,3 +1,4 @@
+import '../../../../support/own-engine.js';
 import { randomUUID } from 'node:crypto';
 
 import t from 'tap';
