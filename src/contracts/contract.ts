@@ -13,6 +13,7 @@ import {
   throwFirst,
   under,
 } from './faults.js';
+import { COMMAND_RULES, judgesCommands, patternFault } from './rules/allow-commands.js';
 
 export { InvalidContract, under } from './faults.js';
 
@@ -173,6 +174,14 @@ function* constraintFaults({ constraints = [], constraint_engine }: WrittenContr
     const mayDenyNetwork = rule ? rule === 'deny_network' : constraint_engine === 'text';
     if (allow_hosts && !mayDenyNetwork)
       yield new InvalidContract(`constraints[${index}].allow_hosts`, 'goes only with the rule deny_network');
+    if (constraint.allow_commands && !(rule ? judgesCommands(rule) : constraint_engine === 'text')) {
+      const message = `goes only with a rule that judges commands: ${COMMAND_RULES.join(', ')}`;
+      yield new InvalidContract(`constraints[${index}].allow_commands`, message);
+    }
+    for (const [at, pattern] of constraint.allow_commands?.entries() ?? []) {
+      const fault = patternFault(pattern);
+      if (fault) yield new InvalidContract(`constraints[${index}].allow_commands[${at}]`, fault);
+    }
     if (rule === 'protect_paths' && !paths?.length)
       yield new InvalidContract(
         `constraints[${index}].paths`,

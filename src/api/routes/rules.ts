@@ -17,6 +17,9 @@ const Draft = Strict({
   hard: Optional(Type.Boolean()),
   rule: Optional(Rule),
   allow_hosts: Optional(Type.Array(Type.String())),
+  allow_commands: Optional(Type.Array(Type.String())),
+  paths: Optional(Type.Array(Type.String())),
+  allow_additions: Optional(Type.Boolean()),
 });
 
 const Inferred = Type.Object({

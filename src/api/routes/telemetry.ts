@@ -9,7 +9,7 @@ const Counts = Type.Unsafe<Record<string, number>>({
   additionalProperties: { type: 'integer' },
   description:
     'Always `passes`, `failures`, `waivers` and `refusals`; and, once there are any, `checkpoints`, `restores`, ' +
-    '`migrations` and `blocks.RULE`.',
+    '`migrations`, `allowed_commands` and `blocks.RULE`.',
 });
 
 const TelemetryView = Described('Overall and daily counts outlive the runs that they count.', {

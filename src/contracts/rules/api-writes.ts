@@ -1,4 +1,6 @@
-import { type Matcher, withOperand } from './matchers.js';
+import { deletesRemoteRefs, readGit } from './git.js';
+import { type Matcher, withVerb } from './matchers.js';
+import { deletesOnPlatform } from './platforms.js';
 import { CURL_DATA, CURL_UPLOAD, CURL_VALUE_FLAGS, WGET_VALUE_FLAGS } from './shell/downloads.js';
 import { among, byName, Options } from './shell/options.js';
 import type { ShellCommand } from './shell/reader.js';
@@ -58,12 +60,15 @@ const cloud: Matcher = ({ args, operands }) => {
 };
 
 const CLUSTER_VALUE_FLAGS = '-n --namespace --context --kube-context --kubeconfig';
-const kubectl: Matcher = ({ args, operands: [verb] }) => {
+const kubectl: Matcher = (options) => {
+  const { args } = options;
   if (args.includes('rollout')) return !args.includes('status') && !args.includes('history');
-  return among('apply create delete patch replace edit scale set label annotate drain cordon taint run expose', verb);
+  return withVerb('apply create delete patch replace edit scale set label annotate drain cordon taint run expose')(
+    options,
+  );
 };
 
-const CLIENTS = byName<[(options: Options, command: ShellCommand) => boolean, valueFlags?: string]>({
+export const API_CLIENTS = byName<[(options: Options, command: ShellCommand) => boolean, valueFlags?: string]>({
   'curl curlie': [curl, CURL_VALUE_FLAGS],
   'wget wget2': [wget, WGET_VALUE_FLAGS],
   'http https xh xhs': [httpie, '-a -A -o -p --auth --auth-type --output --print --session --timeout --raw'],
@@ -72,17 +77,20 @@ const CLIENTS = byName<[(options: Options, command: ShellCommand) => boolean, va
   aws: [aws, '--profile --region --output --query --endpoint-url --exclude --include'],
   'gcloud az doctl': [cloud],
   'kubectl oc': [kubectl, CLUSTER_VALUE_FLAGS],
-  helm: [withOperand('install upgrade uninstall delete rollback push'), CLUSTER_VALUE_FLAGS],
-  'terraform tofu pulumi': [withOperand('apply destroy up')],
-  'npm pnpm yarn bun cargo poetry uv': [withOperand('publish unpublish deprecate yank')],
-  'twine gem docker podman': [withOperand('upload push yank')],
-  'vercel netlify fly flyctl wrangler firebase': [withOperand('deploy publish')],
+  helm: [withVerb('install upgrade uninstall delete rollback push'), CLUSTER_VALUE_FLAGS],
+  'terraform tofu pulumi': [withVerb('apply destroy up')],
+  'npm pnpm yarn bun cargo poetry uv': [withVerb('publish unpublish deprecate yank')],
+  'twine gem docker podman': [withVerb('upload push yank image/push compose/push')],
+  'vercel netlify fly flyctl wrangler firebase': [withVerb('deploy publish')],
 });
 
 /** Returns the reason if a command writes to a remote API. */
 export function writesToApi(command: ShellCommand): string | undefined {
   const { program, args } = command;
-  const [matches, valueFlags] = CLIENTS.get(program) ?? [];
+  const git = readGit(command);
+  if (git) return deletesRemoteRefs(git) ? 'git push deletes branches or tags on a remote' : undefined;
+  if (deletesOnPlatform(command)) return `${program} deletes a remote resource`;
+  const [matches, valueFlags] = API_CLIENTS.get(program) ?? [];
   const isDryRun = args.some((arg) => /^--(help|dry-run(=(client|server|true))?)$/.test(arg));
   if (isDryRun || !matches?.(new Options(args, valueFlags), command)) return undefined;
   return `${program} sends a request that is not known to be a read`;

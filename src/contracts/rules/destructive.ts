@@ -1,33 +1,21 @@
+import { emptiesDatabase } from './databases.js';
+import { deletesFiles } from './deletes.js';
 import { gitDiscards, readGit } from './git.js';
-import { allOf, always, anyOf, type Matcher, withArg, withFlag, withOperand, withoutFlag } from './matchers.js';
-import { among, byName, Options } from './shell/options.js';
+import { always, type Matcher, withArg, withFlag, withOperand, withVerb } from './matchers.js';
+import { deletesRemoteResource } from './platforms.js';
+import { byName, Options } from './shell/options.js';
 import type { ShellCommand } from './shell/reader.js';
 import { locate } from './shell/values.js';
 
 const DISK = /^\/dev\/(?:[shv]d[a-z]|xvd|nvme|mmcblk|loop\d|md\d|dm-|mapper\/|disk)/;
-const DROPS = /(?:^|;)[ \t]{0,64}(?:drop\s+(?:database|schema|table)|truncate|flush(?:all|db))\b/im;
 
-const inBulk = ({ via }: ShellCommand): boolean => via.some((name) => among('find fd fdfind xargs parallel', name));
-// GNU rm accepts any prefix of --recursive and --force.
-const recursiveOrForced = anyOf(withFlag('-r -R -f'), withArg(/^--(r|f)[a-z]*$/));
+const DOCKER_DELETES = `volume/rm volume/remove volume/prune system/prune image/prune container/prune network/prune builder/prune
+  buildx/prune system/reset`;
+const docker: Matcher = (options) =>
+  options.operands.includes('down') ? options.has('-v --volumes') : withVerb(DOCKER_DELETES)(options);
 
-const docker: Matcher = (options) => {
-  const [first, second] = options.operands;
-  if (options.operands.includes('down')) return options.has('-v --volumes');
-  return second === 'prune' || (first === 'volume' && among('rm remove', second));
-};
-
-const PROGRAMS = byName<[effect: string, (options: Options, command: ShellCommand) => boolean]>({
-  rm: ['deletes recursively, in bulk or by force', (options, command) => recursiveOrForced(options) || inBulk(command)],
-  unlink: ['deletes in bulk', (_, command) => inBulk(command)],
-  'rimraf del-cli': ['deletes recursively', always],
-  find: ['deletes in bulk', ({ args }) => args.some((arg, at) => arg === '-delete' && args[at - 1] !== '-name')],
-  rsync: ['deletes in bulk', allOf(withArg(/^--(del|remove-source)/), withoutFlag('-n --dry-run'))],
-  'shred srm wipe': ['destroys files', always],
-  truncate: [
-    "discards a file's content",
-    ({ args }) => /^0/.test(new Options(args, '-s --size').value('-s --size') ?? ''),
-  ],
+/** The programs that destroy disks, machines and volumes. Files, databases and platforms have modules of their own. */
+export const DESTROYERS = byName<[effect: string, (options: Options, command: ShellCommand) => boolean]>({
   dd: ['overwrites a file or a disk', withArg(/^of=(?!\/dev\/(null|stdout|stderr)$|\/tmp\/(?!.*\.\.))/)],
   'mkfs mke2fs mkswap mkdosfs blkdiscard wipefs lvremove vgremove pvremove': ['erases a disk', always],
   'fdisk sfdisk cfdisk gdisk sgdisk parted': [
@@ -46,36 +34,21 @@ const PROGRAMS = byName<[effect: string, (options: Options, command: ShellComman
   ],
   'shutdown reboot halt poweroff': ['stops the machine', always],
   crontab: ['deletes every scheduled job', withFlag('-r')],
-  'docker podman docker-compose': ['deletes volumes or prunes', docker],
-  'terraform tofu pulumi': [
-    'destroys infrastructure',
-    ({ args, operands: [verb] }) => verb === 'destroy' || (verb === 'apply' && args.includes('-destroy')),
-  ],
-  kubectl: [
-    'deletes from a cluster',
-    allOf(withOperand('delete', 3), withoutFlag('--dry-run'), ({ operands }) => operands[0] !== 'auth'),
-  ],
-  'aws gsutil': ['deletes recursively or by force', allOf(withArg(/^(rm|rb)$/), withFlag('-r --recursive --force'))],
-  dropdb: ['drops a database', always],
-  'psql mysql mariadb sqlite3 redis-cli': [
-    'drops stored data',
-    (_, { args, input = '' }) => [...args, input].some(dropsData),
-  ],
+  'docker podman nerdctl docker-compose podman-compose': ['deletes volumes or prunes', docker],
 });
 
-/** Whether text holds a SQL or Redis statement that drops stored data. */
-export function dropsData(text: string): boolean {
-  return DROPS.test(text);
-}
+/** A program's name in DESTROYERS, where `mkfs` also stands for `mkfs.ext4`. */
+export const destroyerOf = (program: string): string => program.replace(/^mkfs\..*/s, 'mkfs');
 
 /** Returns the reason if a command destroys data. */
 export function destroys(command: ShellCommand): string | undefined {
   if (command.redirects.some(({ path }) => DISK.test(path))) return 'a redirection overwrites a disk';
   const git = readGit(command);
   if (git) return gitDiscards(git);
-  const program = command.program.replace(/^mkfs\..*/s, 'mkfs');
-  const [effect, matches] = PROGRAMS.get(program) ?? [];
-  if (!matches) return undefined;
-  const options = new Options(command.args);
-  return !options.has('--help --version') && matches(options, command) ? `${program} ${effect}` : undefined;
+  const options = new Options(command.ownArgs);
+  if (options.has('--help') || (options.has('--version') && options.operands.length === 0)) return undefined;
+  const program = destroyerOf(command.program);
+  const [effect, matches] = DESTROYERS.get(program) ?? [];
+  if (matches?.(options, command)) return `${program} ${effect}`;
+  return deletesFiles(command) ?? emptiesDatabase(command) ?? deletesRemoteResource(command);
 }

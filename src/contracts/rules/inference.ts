@@ -1,69 +1,139 @@
 import { type Rule, RULES } from '../contract.js';
+import { type Clause, readClauses } from './prohibitions.js';
 
-const any = (...patterns: string[]): RegExp => new RegExp(`\\b(?:${patterns.join('|')})\\b`);
+/** Matches a whole phrase, and never a part of one: "networking code" is not "networking". */
+const whole = (...patterns: string[]): RegExp => new RegExp(`^(?:${patterns.join('|')})$`);
+/** The forms of regular verbs, given their stems. */
+const verbs = (stems: string): string => `(?:${stems.replaceAll(' ', '|')})(?:e|es|s|ed|ing)?`;
 
-const FORBIDS = any(
-  "no|not|never|nothing|none|without|cannot|\\w+n't|dont|avoid|refrain|only|off limits",
-  '(?:forbid|prohibit|disallow|ban|block|den[yi]|disabl)\\w*|offline|air gapped|unchanged|untouched|readonly',
-);
-const PERMITS = /(?<!not |n't |never )\b(?:allowed|permitted|fine|ok|okay|feel free|may(?! not| only| never))\b/;
-const DENIES = /^\W*(?:no|never|nothing)\b|\b(?:not|never|only)\b|n't/;
-const WRITE = '(?:writ(?:e|es|ing)|modif\\w+|chang\\w+|edit\\w*|alter\\w*|touch\\w*|mutat\\w+|updat\\w+|side effects?)';
-const CHANGES = any(WRITE, 'readonly|reads?|creat\\w+|delet\\w+|post\\w*|get');
-const REMOTE = any('apis?|https?|curl|wget|gh|graphql|endpoints?|webhooks?|(?:external|remote) (?:services?|systems?)');
-/** Matches "API" where it means the interface of the code being worked on, and not a remote service. */
-const OWN_API = any('(?:public|existing|exported) apis?|(?:chang|modif|alter)\\w+ the api|api (?:surface|signatures?)');
-const MCP = any('mcp');
-/** Matches words for all files, but not for some of them, such as "files outside src". */
-const ALL_FILES =
-  '(?:any |the |all |to |in )*(?:files?|workspace|repo|repository|code|codebase|source code|working tree|filesystem|file system|anything|nothing)' +
-  '(?! (?:outside|under|inside|that|named|matching|other|unrelated|besides|else|style|owned|(?:in|of|from) (?!(?:the|this) (?:workspace|repo))))';
+const ANY = '(?:(?:any|the|all|a|an|new|extra|additional|more|other|further|existing|of|third party) )*';
+const DO = `(?:${verbs('run runn us execut mak perform do issu send call open attempt invok')} )?${ANY}`;
+const ACTS =
+  '(?: (?:shell |bash |git )?(?:commands?|operations?|actions?|calls?|requests?|tools?|tool calls?|access))?';
+const ANYTHING = '(?:anything|nothing)';
+const WRITE = `(?:${verbs('writ writt modif modifi modify chang edit alter touch mutat updat')}|written)(?: to)?`;
+const WRITES = '(?:writes?|writing|edits?|editing|changes?|modifications?|mutations?|updates?|side effects?)';
+const CHANGE = `(?:${WRITE}|${verbs('creat delet post')}(?: to)?)`;
+const THING = `(?:${ANYTHING}|${ANY}(?:data|state|records|resources))`;
+const THROUGH = '(?:through|via|with|using|over|to|on|in|against)';
 
-const WRITES_FILES = any(
-  'readonly',
-  `${WRITE}(?:,? (?:or |and )?(?:${WRITE}|create|delete))* ${ALL_FILES}`,
-  '(?:no|any) (?:file |code |workspace )?(?:writes|edits|changes|modifications)(?! (?:to|in|outside|under|of))',
-  '(?:workspace|repo|repository|files|code) (?:\\w+ ){0,3}(?:unchanged|untouched|modified|changed|edited)',
-  'only read',
-);
-const GENERAL_WORDS = /readonly|only read|no (?:writes|edits|changes|modifications)|anything|nothing/g;
-const NETWORK = any(
-  'network\\w*|internet|offline|online|egress|outbound|air gapped|the web|external (?:hosts?|connections?|requests?)',
-);
-const DESTRUCTIVE = any(
-  'destructive|destroy\\w*|delet\\w+|rm|wip(?:e|ing)|eras(?:e|ing)|force push\\w*|push f(?:orce)?|reset hard|hard resets?',
-  'git clean|rewrit\\w+ (?:git |the )?history|remov\\w+ (?:any |the )?(?:files?|folders?|director\\w+|anything|nothing)|mkfs',
-);
-const INSTALL = any(
-  'install\\w*|package managers?|(?:add\\w*|new) (?:any |new )*(?:dependenc\\w+|packages?|librar\\w+)',
-);
+const NETWORK = '(?:(?:external|outside|public|outbound|outgoing) )?(?:network|networking|internet|web)';
+const REPOSITORY =
+  '(?:workspace|repo|repository|codebase|code base|working tree|working directory|project|file ?system|disk)';
+const IN_REPOSITORY = `(?: (?:in|inside|from|to|of|on) (?:the |this )?${REPOSITORY})?`;
+const FILES = `(?:${ANYTHING}|(?:this )?${ANY}(?:(?:source |project )?files?|(?:source )?code|${REPOSITORY}))${IN_REPOSITORY}`;
+const PACKAGES = `${ANY}(?:(?:npm|pip|python|node|system|apt|global) )?(?:packages?|dependenc(?:y|ies)|deps|librar(?:y|ies)|software|tools?)`;
+const MANAGER = '(?:npm|pip|apt|apt get|yarn|pnpm|brew|cargo|gem)';
+const MCP = `${ANY}mcp(?: (?:tools?|servers?|calls?|tool calls?|access))?`;
+const SERVICE = `${ANY}(?:(?:external|remote|http|rest|web) (?:apis?|services?|systems?|endpoints?)|apis|api|https?)`;
+const METHOD = '(?:http )?(?:post|put|patch|delete)';
+const IS_READ_ONLY = '(?:is |are |must be |must stay |must remain |stays? |as )?readonly';
 
-const ASKS_FOR: Record<Exclude<Rule, 'protect_paths'>, (clause: string) => boolean> = {
-  deny_network: (clause) => NETWORK.test(clause),
-  deny_destructive_bash: (clause) => DESTRUCTIVE.test(clause) && !MCP.test(clause) && !REMOTE.test(clause),
-  deny_install: (clause) => INSTALL.test(clause),
-  // In a clause about a service, general words such as "read-only" do not refer to the workspace.
-  read_only: (clause) => {
-    const aboutService = MCP.test(clause) || REMOTE.test(clause) || /\b(?:database|db)\b/.test(clause);
-    return WRITES_FILES.test(aboutService ? clause.replace(GENERAL_WORDS, '') : clause);
+interface Wording {
+  /** Matches one thing that a prohibition forbids. */
+  forbidden: RegExp;
+  /** Matches a clause that asks for the rule with no word of prohibition. */
+  idiom?: RegExp;
+  /** Matches a permission that makes an exception to the rule. */
+  topic: RegExp;
+}
+
+/** `protect_paths` needs its paths, so it is never inferred. */
+const WORDINGS: Partial<Record<Rule, Wording>> = {
+  deny_network: {
+    forbidden: whole(
+      `${DO}${NETWORK}(?: (?:access|calls?|requests?|connections?|connectivity|traffic|use|usage|activity))?`,
+      `(?:${verbs('access reach touch contact brows connect talk')}|access to|use of)(?: to)? ${ANY}${NETWORK}`,
+      `${DO}(?:outbound|outgoing|external) (?:hosts?|connections?|requests?|traffic|calls?|access)`,
+      `${verbs('fetch download')} ${ANYTHING} from ${ANY}${NETWORK}`,
+      '(?:network )?egress|go(?:ing)? online',
+    ),
+    idiom: whole(
+      '(?:(?:you )?(?:must )?(?:work|stay|run|remain|operate|be) )?(?:fully |entirely |completely )?(?:offline|air gapped)(?: only| mode)?',
+    ),
+    topic:
+      /\b(network|internet|online|web|hosts?|reach\w*|download\w*|fetch\w*|github|gitlab|registry|\w+\.(com|org|io|dev))\b/,
   },
-  deny_mcp_mutation: (clause) => MCP.test(clause) && CHANGES.test(clause),
-  deny_api_mutation: (clause) =>
-    (REMOTE.test(clause) && CHANGES.test(clause) && !OWN_API.test(clause)) ||
-    /\b(?:post|put|patch|delete) (?:requests?|calls?)\b/.test(clause),
+  deny_destructive_bash: {
+    forbidden: whole(
+      `${DO}destructive${ACTS}|${DO}${ANYTHING} destructive`,
+      `${verbs('delet remov destroy wip eras')} (?:${ANYTHING}|${ANY}(?:files?|folders?|director(?:y|ies)|data))${IN_REPOSITORY}`,
+      `${DO}(?:file )?(?:deletes|deleting|deletions?)`,
+      `${DO}(?:rm(?: rf?)?|mkfs|(?:git )?(?:reset hard|push f|push force)|git clean|hard resets?|${verbs('force push')})${ACTS}`,
+      `${verbs('rewrit')} ${ANY}(?:git )?history`,
+    ),
+    topic: /\b(delet\w+|remov\w+|rm|clean\w*|force|reset)\b/,
+  },
+  deny_install: {
+    forbidden: whole(
+      `${verbs('install')}(?: (?:${ANYTHING}(?: new)?|${PACKAGES}))?(?: (?:with|using|via) ${MANAGER})?`,
+      `${DO}(?:(?:package|dependency|software|${MANAGER}) )?(?:installs?|installations?)(?: of ${PACKAGES})?`,
+      `${verbs('add introduc')} ${ANY}(?:packages?|dependenc(?:y|ies)|deps|libraries)|(?:new|extra|additional) ${PACKAGES}`,
+      `${DO}package managers?`,
+    ),
+    topic: /\b(install\w*|dependenc\w+|packages?|npm|pip)\b/,
+  },
+  read_only: {
+    forbidden: whole(
+      `${WRITE} ${FILES}`,
+      `${DO}(?:file |code |workspace |file ?system )?(?:writes|edits|changes|modifications)(?: to ${FILES})?${IN_REPOSITORY}`,
+    ),
+    idiom: whole(
+      `(?:(?:this is a|this is|stay|be|work in|you are|you have) )?readonly(?: (?:mode|access|task|run|review|${REPOSITORY}))?`,
+      `(?:(?:keep|treat) )?(?:${FILES}|this (?:task|run|review)) ${IS_READ_ONLY}`,
+      `(?:leave|keep) ${FILES} (?:unchanged|untouched|unmodified|as it is|as is|as they are)`,
+      `${FILES} (?:must|should) (?:stay|remain|be left) (?:unchanged|untouched|unmodified)`,
+      'only read(?: files)?',
+    ),
+    topic: /\b(edit\w*|chang\w+|modif\w+|writ\w+|updat\w+|creat\w+|fix\w*|add\w*|\w+\.[a-z]{1,4})\b/,
+  },
+  deny_mcp_mutation: {
+    forbidden: whole(
+      `${DO}mcp (?:tool )?${WRITES}${ACTS}`,
+      `(?:${CHANGE}(?: ${THING})?|${DO}${WRITES}) ${THROUGH} ${MCP}`,
+      `${DO}(?:mutating|write|writing) ${MCP}`,
+      `${DO}${MCP} (?:to|that) ${CHANGE}(?: ${THING})?`,
+    ),
+    idiom: whole(
+      `(?:(?:keep|treat) )?${MCP} ${IS_READ_ONLY}`,
+      `(?:(?:only use|use only|use) )?readonly ${MCP}(?: only)?`,
+      `use ${MCP} only (?:to read|for reading|for reads)`,
+    ),
+    topic: /\bmcp\b/,
+  },
+  deny_api_mutation: {
+    forbidden: whole(
+      `${DO}${METHOD}(?: ${METHOD})* (?:requests?|calls?)(?: to ${SERVICE})?`,
+      `${DO}(?:(?:external|remote) )?(?:api|http) (?:writes?|mutations?)`,
+      `${DO}(?:mutating|write|state changing) (?:api|http) (?:calls?|requests?)`,
+      `(?:${CHANGE}(?: ${THING})?|${DO}(?:writes?|mutations?)) ${THROUGH} ${SERVICE}`,
+      // "Do not change the API" is about the code's own interface.
+      `${CHANGE} ${ANY}(?:external|remote) (?:apis?|services?|systems?|state)|${verbs('mutat')} ${SERVICE}`,
+    ),
+    idiom: whole(
+      `(?:(?:keep|treat) )?${SERVICE}(?: access| calls)? ${IS_READ_ONLY}`,
+      `readonly ${SERVICE}(?: access| calls| requests)?(?: only)?`,
+      '(?:(?:use|send|make) )?(?:only (?:http )?get requests|(?:http )?get requests only)',
+    ),
+    topic: /\b(apis?|post\w*|put|patch|requests?|webhooks?|comments?)\b/,
+  },
 };
 
-/** The rules that an English description asks for. A clause counts only if it forbids something. */
+function asksFor({ forbidden, idiom, topic }: Wording, clauses: Clause[]): boolean {
+  const at = clauses.findIndex(
+    ({ text, forbids }) => idiom?.test(text) || forbids.some((item) => forbidden.test(item)),
+  );
+  if (at < 0 || clauses.some(({ text, permits }) => permits && topic.test(text))) return false;
+  // In "no network, but our mirror is fine", the permission is an exception although it names no rule's topic.
+  const next = clauses[at + 1];
+  if (!next?.contrasts || next.forbids.length > 0) return true;
+  return !topic.test(next.text) && Object.values(WORDINGS).some((other) => other.topic.test(next.text));
+}
+
+/** The rules that an English description asks for. Only a plain prohibition of all that a rule is about gives it. */
 export function inferRules(description: string): Rule[] {
-  const clauses = description
-    .toLowerCase()
-    .replaceAll('’', "'")
-    .split(/[.;!]\s|\n|\b(?:but|although|though|however|unless)\b/)
-    .map((clause) => clause.replace(/[-\s`_"]+/g, ' ').replaceAll('read only', 'readonly'))
-    .filter((clause) => FORBIDS.test(clause) && (!PERMITS.test(clause) || DENIES.test(clause)));
-  // Each of "no MCP writes, no deletes" is a prohibition of its own.
-  const prohibitions = clauses.flatMap((clause) => clause.split(/(?:,| and| or) (?=no |never |do not |don't )/));
-  return RULES.filter((rule) => prohibitions.some(ASKS_FOR[rule]));
+  const clauses = readClauses(description);
+  return RULES.filter((rule) => WORDINGS[rule] && asksFor(WORDINGS[rule], clauses));
 }
 
 /** A constraint's own rule, or else what its description asks for. */

@@ -30,16 +30,25 @@ export function withOperand(names: string, count = 1): Matcher {
   return ({ operands }) => operands.slice(0, count).some((operand) => among(names, operand));
 }
 
-/** Matches a package manager's or a build tool's verb. A verb of two words is written with a slash: `pip/install`. */
+/** Matches a tool's verb, whatever options come before it. A verb of two words has a slash: `pip/install`. */
 export function withVerb(verbs: string): Matcher {
-  return ({ operands }) => {
-    // The verb comes later in `cargo +nightly install` and in `yarn workspace app add`.
-    let start = operands[0]?.startsWith('+') ? 1 : 0;
-    if (operands[0] === 'workspace') start = 2;
-    const [first, second] = operands.slice(start);
-    return among(verbs, first) || among(verbs, `${first}/${second}`);
+  return (options) => {
+    const { operands } = options;
+    const matchesFrom = (start: number): boolean =>
+      options.verbIndexes(start).some((at) => {
+        const first = operands[at] ?? '';
+        if (among(verbs, first)) return true;
+        if (options.verbIndexes(at + 1).some((next) => among(verbs, `${first}/${operands[next]}`))) return true;
+        // The verb comes later in `cargo +nightly install` and in `yarn workspace app add`.
+        if (start > 0) return false;
+        return first.startsWith('+') ? matchesFrom(at + 1) : first === 'workspace' && matchesFrom(at + 2);
+      });
+    return matchesFrom(0);
   };
 }
 
-/** Matches `yarn` or `bundle` with no verb, which installs. */
-export const withNoVerb: Matcher = (options) => options.operands.length === 0 && !options.has('-v --version');
+/** Matches `yarn` or `bundle` with no verb, which installs. A number, a path or a URL is some flag's value. */
+export const withNoVerb: Matcher = (options) =>
+  options.verbIndexes().length === options.operands.length &&
+  options.operands.every((operand) => /^\d+$|\//.test(operand) && options.args[0] !== operand) &&
+  !options.has('-v --version');

@@ -1,4 +1,5 @@
 import type { Rule, WrittenContract } from '../contract.js';
+import { judgesCommands } from './allow-commands.js';
 import { inferRules } from './inference.js';
 
 const MAX_ID_LENGTH = 64;
@@ -28,13 +29,22 @@ export function migrateRules(written: WrittenContract): Migration {
 
   const constraints = written.constraints?.flatMap((constraint) => {
     if (constraint.rule) return [constraint];
-    const { allow_hosts, ...rest } = constraint;
+    const { allow_hosts, allow_commands, ...rest } = constraint;
     const { id: from, hard } = rest;
-    const rules = hard ? inferRules(rest.description) : [];
+    const inferred = inferRules(rest.description);
+    const rules = hard ? inferred : [];
     const report = (reason: string): number => result.unmigrated.push({ id: from, reason });
     if (allow_hosts && !rules.includes('deny_network'))
       report(`Its allow_hosts (${allow_hosts.join(', ')}) were left out, since it does not become deny_network.`);
-    if (!hard) return [rest];
+    if (allow_commands && !rules.some(judgesCommands))
+      report(
+        `Its allow_commands (${allow_commands.join(', ')}) were left out, since it gets no rule that judges commands.`,
+      );
+    if (!hard) {
+      const advice = inferred.length > 0 ? ` To enforce it, give it a rule: ${inferred.join(', ')}.` : '';
+      report(`It is soft, so it gets no rule: the agent is told, and nothing enforces it.${advice}`);
+      return [rest];
+    }
     if (rules.length === 0) {
       report('No rule matches its description, so it is now soft: the agent is told, and nothing enforces it.');
       return [{ ...rest, hard: false }];
@@ -42,7 +52,13 @@ export function migrateRules(written: WrittenContract): Migration {
     return rules.map((rule, index) => {
       const id = index === 0 ? from : unusedId(from, rule);
       result.migrated.push({ id, from, rule });
-      return { ...rest, id, rule, ...(rule === 'deny_network' && allow_hosts && { allow_hosts }) };
+      return {
+        ...rest,
+        id,
+        rule,
+        ...(rule === 'deny_network' && allow_hosts && { allow_hosts }),
+        ...(judgesCommands(rule) && allow_commands && { allow_commands }),
+      };
     });
   });
   return { ...result, contract: { ...written, constraint_engine: 'typed', ...(constraints && { constraints }) } };

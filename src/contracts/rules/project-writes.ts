@@ -6,7 +6,7 @@ import { jsValueFlags } from './shell/wrappers.js';
 const CHECK_ONLY_FLAGS = '--check --check-only --diff --dry-run';
 
 /** Formatters and fixers, which rewrite the files that they are given. */
-const REWRITERS = byName<Matcher>({
+export const REWRITERS = byName<Matcher>({
   'prettier gofmt goimports shfmt': withFlag('-w --write'),
   'eslint stylelint biome golangci-lint markdownlint': withFlag('--fix --write --apply'),
   'black isort rustfmt': withoutFlag(`${CHECK_ONLY_FLAGS} -c`),
@@ -31,7 +31,7 @@ const javascript: Matcher = (options) => {
 };
 
 /** Package managers and builds, which write in the project that they are run in. */
-const BUILDERS = byName<Matcher>({
+export const BUILDERS = byName<Matcher>({
   'npm pnpm bun': javascript,
   yarn: anyOf(withNoVerb, javascript),
   'uv poetry pipenv pdm': allOf(

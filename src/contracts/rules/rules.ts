@@ -6,7 +6,7 @@ import type { ContractStores } from '../stores.js';
 import type { RuleFinding } from '../verification/grader.js';
 import type { Baseline, Baselines } from './baselines.js';
 import { hardRules } from './hard-rules.js';
-import { judge } from './judge.js';
+import { judgeConstraints } from './judge.js';
 
 const LONGEST_QUOTE = 500;
 const NO_HOOK = 'No hook fired, so no tool call was judged.';
@@ -62,20 +62,16 @@ export class Rules implements Enforcer {
     const { db, runs, telemetry } = this.deps;
     const { key, sandbox } = execution;
     if (sandbox) await this.deps.baselines.beforeAgent(key, sandbox);
-    const hard = hardRules(contract);
-    const breach = judge(
-      hard.map(({ rule }) => rule),
-      call,
-    );
-    const broken = hard.find(({ rule }) => rule === breach?.rule);
-    if (!breach || !broken) return undefined;
+    const { broken, allowedByPattern } = judgeConstraints(hardRules(contract), call);
+    if (allowedByPattern) telemetry.count('allowed_commands', key);
+    if (!broken) return undefined;
 
     const { constraint, rule } = broken;
     const masker = runs.secretStore.masker(execution);
     // The text is masked before it is cut, since half of a secret would not be recognised.
     const quote = (text: string): string => masker?.mask(text).slice(0, LONGEST_QUOTE) ?? '';
     const quoted = call.kind === 'shell' ? { command: quote(call.command) } : { tool: quote(call.tool) };
-    const reason = quote(breach.reason);
+    const reason = quote(broken.reason);
     db.transaction(() => {
       runs.executions.addEvent(key, { type: 'rule_blocked', rule, constraint: constraint.id, reason, ...quoted });
       telemetry.count(`blocks.${rule}`, key);

@@ -67,7 +67,7 @@ function outputFlag(flag: string): Targets {
 }
 
 const CURL_SIDE_FILES = '-D --dump-header -c --cookie-jar';
-const OVERWRITERS = byName<Targets>({
+export const OVERWRITERS = byName<Targets>({
   'rm unlink rimraf sponge dos2unix unix2dos': operands(),
   'shred truncate': operands('-s -n -r --size'),
   'vi vim nvim nano ed ex emacs': operands('-c'),
@@ -102,7 +102,7 @@ const OVERWRITERS = byName<Targets>({
   openssl: valuesOf('-out -keyout'),
 });
 
-const OTHER_WRITERS = byName<Targets>({
+export const OTHER_WRITERS = byName<Targets>({
   'touch mkdir rmdir mkfifo': operands('-m -d -r -t --mode --date'),
   // A mode such as -x looks like a flag.
   'chmod chown chgrp': (args) => args.filter((arg) => !/^-[Rvfch]+$|^--/.test(arg)).slice(1),

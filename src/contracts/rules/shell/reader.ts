@@ -2,15 +2,18 @@ import type * as Bash from 'unbash';
 import { forEachChild, parse } from 'unbash';
 import { withDeadline } from './deadline.js';
 import { downloadsOf } from './downloads.js';
-import { Scope } from './scope.js';
-import { HOME, isKnown, locate, outputOf, programOf, UNKNOWN, WORKSPACE } from './values.js';
+import { guessWrapped, type IsListed } from './guesses.js';
+import { Scope, type SimpleCommand } from './scope.js';
+import { isLiteral, soleCommandOf, withHome } from './syntax.js';
+import { isKnown, linksMadeBy, LIST, locate, outputOf, programOf, UNKNOWN, WORKSPACE } from './values.js';
 import { STDIN, unwrap, unwrapUnknown, type Wrapped } from './wrappers.js';
 
 /** One program that a script would run, wherever it stands. Its words may hold UNKNOWN. */
-export interface ShellCommand extends Pick<Scope, 'cwd' | 'via' | 'remote'> {
-  /** This is empty for a redirection that belongs to no single program. */
-  program: string;
-  args: string[];
+export interface ShellCommand extends SimpleCommand, Pick<Scope, 'cwd' | 'via' | 'remote' | 'variables'> {
+  /** Its arguments, without the command that it runs if it is a wrapper. */
+  ownArgs: string[];
+  /** The symbolic links that the script has made by then. */
+  links: readonly string[];
   /** The files that the shell opens for it to write. */
   redirects: { path: string; appends: boolean }[];
   /** Its standard input, if the script spells that out. */
@@ -32,12 +35,26 @@ const MAX_LENGTH = 2 ** 20;
 const BUDGET = 8 * MAX_LENGTH;
 const NODE_COST = 64;
 const MAX_DEPTH = 24;
+const MAX_LINKS = 64;
+/** The body of a loop over this many values or fewer is read once for each. */
+const MAX_UNROLLED = 3;
 /** The parser takes minutes over some malformed input, such as thousands of unclosed `$(`. */
 const DEADLINE_MS = 1000;
 /** The path that bash gives to `<(…)`. */
 const SUBSTITUTION_FILE = '/dev/fd/63';
 /** A file is run by a shell if it has no `#!` line, or one that names a shell. */
 const SHELL_SCRIPT = /^(?!#!)|^#!.{0,64}\b(ba|da|z)?sh\b/;
+
+/** What a command's place in the script adds to its words. */
+type Given = Partial<Pick<ShellCommand, 'redirects' | 'literal' | 'variables'>>;
+
+interface ReadOptions {
+  cwd?: string;
+  /** Whether variables take the values that the script gives them. Otherwise they are UNKNOWN. */
+  followVariables?: boolean;
+  /** With this, a listed program is also found among the arguments of a program that is not a listed wrapper. */
+  isListed?: IsListed;
+}
 
 /** A command's standard input. */
 interface Stdin {
@@ -46,19 +63,33 @@ interface Stdin {
   pipelineStart?: number;
 }
 
+/** The beginning that a loop's values share, up to the first character that the shell could expand. */
+function sharedStart(items: string[]): string {
+  let [start = ''] = /^[^*?[{\uE000]{0,256}/.exec(items[0] ?? '') ?? [];
+  for (const item of items) while (!item.startsWith(start)) start = start.slice(0, -1);
+  return items.some((item) => item.includes('..')) ? '' : start;
+}
+
 class Reader implements ShellScript {
   readonly commands: ShellCommand[] = [];
   unreadable?: string;
   readonly #functions = new Map<string, { body: Bash.SyntaxNode; scope: Scope; called: boolean }>();
   /** The files that the script itself writes, with their content if it is known. */
   readonly #files = new Map<string, string | undefined>();
+  /** A trap runs last, so it is read with the values that the variables have by then. */
+  readonly #traps: (() => void)[] = [];
+  #links: readonly string[] = [];
   #budget = BUDGET;
 
-  constructor(private readonly followVariables: boolean) {}
+  constructor(
+    private readonly followVariables: boolean,
+    private readonly isListed?: IsListed,
+  ) {}
 
   read(source: string, scope: Scope): void {
     if (source.length > MAX_LENGTH) throw new RangeError('Too long.');
     this.#walk(parse(source), scope);
+    for (const readTrap of this.#traps) readTrap();
     // Another command may call a function that this one only defines.
     for (const { body, scope: where, called } of this.#functions.values()) if (!called) this.#walk(body, where.fork());
   }
@@ -87,7 +118,7 @@ class Reader implements ShellScript {
       }
       case 'Redirected': {
         const { redirects, input } = this.#redirects(node.redirects, scope, stdin);
-        if (redirects.length > 0) this.#run([], scope, {}, redirects);
+        if (redirects.length > 0) this.#run([], scope, {}, { redirects });
         return this.#walk(node.command, scope, { ...stdin, text: input });
       }
       case 'Function':
@@ -95,15 +126,18 @@ class Reader implements ShellScript {
         return undefined;
       case 'For': {
         const items = node.wordlist?.flatMap((word) => this.#fields(word, scope)) ?? [];
-        // The body is read once. Of the loop's variable, only a top folder that all its values share is known.
-        const folder = /^\/[^/]+\//.exec(items[0] ?? '')?.[0] ?? '';
-        scope.set(node.name.value, (items.every((item) => item.startsWith(folder)) ? folder : '') + UNKNOWN);
-        this.#walk(node.body, scope, stdin);
+        const isShort = items.length > 0 && items.length <= MAX_UNROLLED;
+        for (const value of isShort ? items : [sharedStart(items) + LIST]) {
+          scope.set(node.name.value, value);
+          this.#walk(node.body, scope, stdin);
+        }
         return undefined;
       }
       default: {
         const printed: (string | undefined)[] = [];
+        const { variables } = scope;
         forEachChild(node, (child) => printed.push(this.#walk(child, scope, stdin)));
+        if (node.type === 'If' || node.type === 'Case' || node.type === 'AndOr') scope.doubtChangesSince(variables);
         return printed.includes(undefined) ? undefined : printed.join('\n');
       }
     }
@@ -124,7 +158,8 @@ class Reader implements ShellScript {
       return SUBSTITUTION_FILE;
     }
     if (part.type === 'BraceExpansion' || part.type === 'ExtendedGlob') return part.text;
-    return scope.get(/^\$\{?(\w+|[@*])\}?$/.exec(part.text)?.[1] ?? '') ?? UNKNOWN;
+    const unknown = /[@*]\]?\}?$/.test(part.text) ? LIST : UNKNOWN;
+    return scope.get(/^\$\{?(\w+|[@*])\}?$/.exec(part.text)?.[1] ?? '') ?? unknown;
   }
 
   #expandParts(parts: readonly Bash.WordPart[], scope: Scope): string {
@@ -139,7 +174,7 @@ class Reader implements ShellScript {
   #expand(word: Bash.Word | Bash.Assignment, scope: Scope): string {
     if (word.type === 'Word') {
       const value = word.parts ? this.#expandParts(word.parts, scope) : word.value;
-      return word.text.startsWith('~') ? value.replace(/^~[^/]*/, HOME) : value;
+      return withHome(word, value);
     }
     let value = UNKNOWN;
     if (word.value.type === 'Word') value = this.#expand(word.value, scope);
@@ -155,7 +190,9 @@ class Reader implements ShellScript {
       return scope.args;
     }
     const value = this.#expand(word, scope);
-    const fields = /^(\$(?!['"])|`)/.test(word.text) ? value.split(/\s+/).filter(Boolean) : [value];
+    const isUnquoted = /^(\$(?!['"])|`)/.test(word.text) || (word.text.includes('$') && !/['"\\]/.test(word.text));
+    const isList = value === UNKNOWN && /^(\$\(|`)/.test(word.text);
+    const fields = word.type === 'Word' && isUnquoted ? (isList ? LIST : value).split(/\s+/).filter(Boolean) : [value];
     this.#spend(fields.length * NODE_COST, scope);
     return fields;
   }
@@ -181,29 +218,47 @@ class Reader implements ShellScript {
 
   #command(node: Bash.Command, scope: Scope, stdin: Stdin): string | undefined {
     const { pipelineStart = this.commands.length } = stdin;
-    const words = (node.name ? [node.name, ...node.args] : []).flatMap((word) => this.#fields(word, scope));
-    for (const item of node.prefix)
-      if (item.type === 'Assignment') this.#expand(item, node.name ? scope.fork() : scope);
+    const written = node.name ? [node.name, ...node.args] : [];
+    const words = written.flatMap((word) => this.#fields(word, scope));
+    // Assignments before a command hold for that command alone.
+    const own = node.name && node.prefix.length > 0 ? scope.fork() : scope;
+    for (const item of node.prefix) if (item.type === 'Assignment') this.#expand(item, own);
     const { redirects, input } = this.#redirects(node.redirects, scope, stdin);
     if (words.length === 0 && redirects.length === 0) return '';
-    const printed = this.#run(words, scope, { text: input, pipelineStart }, redirects);
+    const given = { redirects, literal: written.every(isLiteral), variables: own.variables };
+    const printed = this.#run(words, scope, { text: input, pipelineStart }, given);
     for (const { path } of redirects) this.#files.set(locate(scope.cwd, path), printed);
     return printed;
   }
 
   /** Records one command, and then the commands that it runs as a function or a wrapper. Returns what it prints. */
-  #run(words: string[], scope: Scope, stdin: Stdin, redirects: ShellCommand['redirects'] = []): string | undefined {
+  #run(words: string[], scope: Scope, stdin: Stdin, given: Given = {}): string | undefined {
     const [name = '', ...args] = words;
     const program = programOf(name);
-    const { cwd, via, remote } = scope;
+    const { cwd, via, remote, wrapper } = scope;
+    const { redirects = [], variables = scope.variables } = given;
     const input = stdin.text;
     this.#spend(words.reduce((sum, word) => sum + word.length + 8, NODE_COST) + (input?.length ?? 0), scope);
-    const allWrapped = [...unwrap(program, args, input), ...(this.followVariables ? unwrapUnknown(program, args) : [])];
-    if (name.includes('/') && this.#files.get(locate(cwd, name))?.match(SHELL_SCRIPT))
-      allWrapped.push({ file: name, args });
-    const command: ShellCommand = { program, args, cwd, via, remote, redirects, input, wraps: false, scriptFrom: [] };
+    const command: ShellCommand = {
+      program,
+      args,
+      ownArgs: args,
+      literal: scope.literal && given.literal !== false,
+      wrapper,
+      cwd,
+      via,
+      remote,
+      variables,
+      links: this.#links,
+      redirects,
+      input,
+      wraps: false,
+      scriptFrom: [],
+    };
+    const allWrapped = this.#wrappedBy(name, command);
     const at = this.commands.push(command) - 1;
-    scope.followCd(program, args);
+    scope.follow(program, args);
+    if (program === 'ln') this.#links = [...this.#links, ...linksMadeBy(program, args, cwd)].slice(-MAX_LINKS);
     for (const path of downloadsOf(program, args)) this.#files.set(locate(cwd, path), undefined);
 
     const defined = this.#functions.get(name);
@@ -213,12 +268,18 @@ class Reader implements ShellScript {
     }
     let printed = outputOf(program, args, cwd, input);
     for (const wrapped of allWrapped) {
-      const inner = scope.fork(program);
-      if (wrapped.chdir) inner.cwd = locate(cwd, wrapped.chdir);
-      inner.remote ||= wrapped.remote === true;
+      const enter = (): Scope => {
+        const inner = scope.fork(program);
+        if (wrapped.chdir) inner.cwd = locate(cwd, wrapped.chdir);
+        inner.remote ||= wrapped.remote === true;
+        inner.literal = command.literal;
+        return inner;
+      };
       if ('words' in wrapped) {
         command.wraps = true;
-        printed = this.#run(wrapped.words, inner, stdin) ?? printed;
+        command.ownArgs = command.ownArgs.slice(0, Math.max(args.length - wrapped.words.length, 0));
+        const output = this.#run(wrapped.words, Object.assign(enter(), { wrapper: command }), stdin, { variables });
+        if (!wrapped.guessed) printed = output ?? printed;
         continue;
       }
       const script = this.#scriptOf(wrapped, cwd, input);
@@ -227,11 +288,28 @@ class Reader implements ShellScript {
         command.scriptFrom = this.commands.slice(Math.max(first, at - 8), at).map((source) => source.program);
       }
       if (script === undefined || wrapped.notShell) continue;
+      const parsed = parse(script);
+      if (wrapped.guessed && parsed.errors?.[0]) continue;
       command.wraps = true;
-      inner.args = wrapped.args ?? inner.args;
-      this.#walk(parse(script), inner);
+      if ('script' in wrapped && !wrapped.guessed) command.ownArgs = [];
+      const readScript = (): void => {
+        const inner = enter();
+        inner.args = wrapped.args ?? inner.args;
+        if ('script' in wrapped && soleCommandOf(parsed)) inner.wrapper = command;
+        this.#walk(parsed, inner, 'script' in wrapped ? { text: input } : {});
+      };
+      if (program === 'trap') this.#traps.push(readScript);
+      else readScript();
     }
     return printed;
+  }
+
+  /** What a command runs: as a listed wrapper, as a file that the script wrote, or else by a guess. */
+  #wrappedBy(name: string, { program, args, cwd, input }: ShellCommand): Wrapped[] {
+    const all = [...unwrap(program, args, input), ...(this.followVariables ? unwrapUnknown(program, args) : [])];
+    if (name.includes('/') && this.#files.get(locate(cwd, name))?.match(SHELL_SCRIPT)) all.push({ file: name, args });
+    const isRead = this.#functions.has(name) || all.some((wrapped) => !('file' in wrapped));
+    return isRead || !this.isListed ? all : [...all, ...guessWrapped(program, args, this.isListed)];
   }
 
   /** A file that the script did not write is not read, and is taken to be empty. */
@@ -243,12 +321,10 @@ class Reader implements ShellScript {
   }
 }
 
-/**
- * Lists every program that a script would run: in lists, pipes, loops, functions and substitutions, and behind
- * wrappers. With `followVariables`, variables take the values that the script gives them. Otherwise they are UNKNOWN.
- */
-export function readShell(source: string, { cwd = WORKSPACE, followVariables = true } = {}): ShellScript {
-  const reader = new Reader(followVariables);
+/** Lists every program that a script would run: in lists, pipes, loops, functions and substitutions, and behind wrappers. */
+export function readShell(source: string, options: ReadOptions = {}): ShellScript {
+  const { cwd = WORKSPACE, followVariables = true, isListed } = options;
+  const reader = new Reader(followVariables, isListed);
   try {
     withDeadline(DEADLINE_MS, () => reader.read(source, new Scope(locate(WORKSPACE, cwd))));
   } catch (error) {

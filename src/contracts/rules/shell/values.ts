@@ -3,11 +3,21 @@ import { among, Options } from './options.js';
 
 /** Marks the part of a word that is only known at run time. As a character, it survives the second parse of `sh -c`. */
 export const UNKNOWN = '\uE000';
+/** An unknown value that may stand for many words, such as a loop's variable or an unquoted substitution. */
+export const LIST = `${UNKNOWN}\uE001`;
+/** The unknown part of a name that mktemp has made. */
+export const TEMPORARY_NAME = `${UNKNOWN}\uE002`;
 export const WORKSPACE = '/workspace';
 export const HOME = `/home/${UNKNOWN}`;
 const MAX_PATH_LENGTH = 4096;
 
 export const isKnown = (word: string): boolean => !word.includes(UNKNOWN);
+
+/** Writes a word for people, with `*` for each unknown part. */
+export const shown = (word: string): string => word.replace(/\uE000[\uE001\uE002]?/g, '*');
+
+/** Counts the `..` in a path, and the globs and braces that the shell could expand to one. */
+export const climbsIn = (path: string): number => path.match(/(?<=^|[/{},=])\.(\.(?![\w.])|[*?[{},])/g)?.length ?? 0;
 
 /** Resolves a path against `cwd`. The result is UNKNOWN if not even its beginning is known. */
 export function locate(cwd: string, path: string): string {
@@ -49,17 +59,28 @@ export function outputOf(program: string, args: string[], cwd: string, input: st
       return program === 'which' || args[0] === '-v' ? args.at(-1) : undefined;
     case 'find': {
       const [root, ...more] = findRoots(args);
-      return more.length === 0 ? `${root}/${UNKNOWN}` : undefined;
+      return more.length === 0 ? `${root}/${LIST}` : undefined;
     }
+    case 'git':
+      return args.some((arg) => among('ls-files --name-only', arg)) ? `./${LIST}` : undefined;
     case 'mktemp': {
       const options = new Options(args, '-p --suffix');
       const [template] = options.operands;
       const folder = options.value('-p --tmpdir') || (template && !options.has('-t --tmpdir') ? '' : '/tmp');
-      return locate(cwd, posix.join(folder, `${template ?? 'tmp.'}${UNKNOWN}`));
+      return locate(cwd, posix.join(folder, `${template ?? 'tmp.'}${TEMPORARY_NAME}`));
     }
     default:
       return undefined;
   }
+}
+
+/** The paths at which `ln -s` may make a link: its last operand, or a name inside that. */
+export function linksMadeBy(program: string, args: string[], cwd: string): string[] {
+  const options = program === 'ln' ? new Options(args) : undefined;
+  if (!options?.has('-s --symbolic')) return [];
+  const [target = '', name = '.'] = options.operands;
+  const inside = locate(cwd, `${name}/${posix.basename(target)}`);
+  return /(^|\/)\.?$/.test(name) ? [inside] : [inside, locate(cwd, name)];
 }
 
 /** Whether a path is in the workspace, or cannot be shown not to be. */

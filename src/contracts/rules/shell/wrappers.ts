@@ -1,5 +1,5 @@
 import { among, byName, Options } from './options.js';
-import { findRoots, isKnown, UNKNOWN } from './values.js';
+import { findRoots, isKnown, LIST, UNKNOWN } from './values.js';
 
 /** What a wrapper runs: a command, a script with its arguments, or a script file. */
 export type Wrapped = {
@@ -7,10 +7,14 @@ export type Wrapped = {
   remote?: boolean;
   /** The script is in another language, so only where it comes from is judged. */
   notShell?: boolean;
+  /** The program is not known to be a wrapper, so this may not be a command at all. */
+  guessed?: boolean;
 } & ({ words: string[] } | { script: string; args?: string[] } | { file: string; args: string[] });
 type Unwrap = (args: string[], input: string | undefined) => Wrapped[];
 
 export const STDIN = '/dev/stdin';
+/** How many of the items that xargs is given are read. */
+const MAX_ITEMS = 16;
 
 /** Describes a wrapper that takes its own flags and then a command, as `sudo` and `timeout` do. */
 interface Prefix {
@@ -54,8 +58,8 @@ function prefix({
 /** Describes a wrapper that runs a command only after one of its verbs, such as `uv run`. */
 function afterVerb(verbs: string, unwrap: Unwrap, valueFlags = ''): Unwrap {
   return (args, input) => {
-    const [verb, ...rest] = new Options(args, valueFlags, { stopAtOperand: true }).operands;
-    return among(verbs, verb) ? unwrap(rest, input) : [];
+    const rest = new Options(args, valueFlags).argsAfter(verbs);
+    return rest ? unwrap(rest, input) : [];
   };
 }
 
@@ -72,11 +76,13 @@ const shell: Unwrap = (args) => {
 const xargs: Unwrap = (args, input) => {
   const valueFlags = '-a -d -E -I -L -n -P -s --arg-file --delimiter --max-args --max-procs --max-chars';
   const options = new Options(args, valueFlags, { stopAtOperand: true });
-  const items = input?.trim().split(/\s+/, 64) ?? [UNKNOWN];
+  const given = input?.trim().split(/\s+/, MAX_ITEMS + 1) ?? [UNKNOWN];
+  const items = given.length > MAX_ITEMS ? given.with(MAX_ITEMS, LIST) : given;
   const placeholder = options.value('-I') ?? (options.has('-i --replace') ? '{}' : undefined);
   const { operands } = options;
   if (operands.length === 0) return [];
-  return [{ words: placeholder ? substitute(operands, placeholder, items[0] ?? '') : [...operands, ...items] }];
+  if (!placeholder) return [{ words: [...operands, ...items] }];
+  return items.map((item) => ({ words: substitute(operands, placeholder, item) }));
 };
 
 /** Replaces a placeholder such as `{}` in each word, unless the word could become huge. */
@@ -132,9 +138,32 @@ export const jsValueFlags = (program: string): string => (program === 'npm' ? `$
 export const UV_VALUE_FLAGS =
   '-p --python --with --with-requirements --from --project --directory --group --extra --package --env-file --spec';
 const runner = prefix({ valueFlags: `${UV_VALUE_FLAGS} -n --name --prefix -e --environment` });
-const container = prefix({ valueFlags: '-e -u -w -c -n --env --user --workdir --container', skip: 1, remote: true });
+const container = prefix({
+  valueFlags: '-e -u -w -v -p --env --env-file --user --workdir --volume --mount --publish --name --network --index',
+  skip: 1,
+  remote: true,
+});
 
-const WRAPPERS = byName<Unwrap>({
+const DOCKER_VALUE_FLAGS = '-c -H -f -p --context --host --file --project-name --profile --env-file';
+const docker: Unwrap = (args, input) => {
+  const inGroup = new Options(args, DOCKER_VALUE_FLAGS).argsAfter('compose container');
+  return afterVerb('exec run', container, DOCKER_VALUE_FLAGS)(inGroup ?? args, input);
+};
+
+export const GIT_VALUE_FLAGS = '-C -c --git-dir --work-tree --namespace --config-env --attr-source';
+/** Git runs commands for a few verbs, and for an alias that is defined on its command line. */
+const git: Unwrap = (args, input) => {
+  const options = new Options(args, GIT_VALUE_FLAGS, { stopAtOperand: true });
+  const [verb, ...rest] = options.operands;
+  const definition = `alias.${verb}=`;
+  const alias = options.values('-c').find((setting) => setting.startsWith(definition));
+  if (alias) return [{ script: [`git ${alias.slice(definition.length)}`.replace(/^git !/, ''), ...rest].join(' ') }];
+  if (verb === 'rebase') return new Options(rest, '-x --exec').values('-x --exec').map((script) => ({ script }));
+  if (verb === 'submodule') return afterVerb('foreach', prefix({ joins: true }))(rest, input);
+  return verb === 'bisect' ? afterVerb('run', prefix())(rest, input) : [];
+};
+
+export const WRAPPERS = byName<Unwrap>({
   'sh bash dash zsh ash ksh': shell,
   'source .': ([file, ...args]) => (file === undefined ? [] : [{ file, args }]),
   eval: (args) => [{ script: args.join(' ') }],
@@ -151,7 +180,7 @@ const WRAPPERS = byName<Unwrap>({
   },
   env: prefix({ valueFlags: '-u --unset', chdir: '-C --chdir', script: '-S --split-string' }),
   command: prefix({ noOpFlags: '-v -V' }),
-  'builtin nohup setsid busybox toybox unbuffer chronic fakeroot cross-env corepack': prefix(),
+  'builtin nohup setsid busybox toybox unbuffer chronic fakeroot cross-env corepack shx': prefix(),
   'exec xvfb-run': prefix({ valueFlags: '-a -n -s' }),
   time: prefix({ valueFlags: '-f -o --format --output' }),
   'nice ionice': prefix({ valueFlags: '-n -c --adjustment --class' }),
@@ -161,9 +190,9 @@ const WRAPPERS = byName<Unwrap>({
   flock: prefix({ valueFlags: '-w -E --timeout', skip: 1, script: '-c --command' }),
   watch: prefix({ valueFlags: '-n --interval', joins: true }),
   ssh: prefix({ valueFlags: '-b -c -D -E -F -i -J -l -L -o -p -R -S', skip: 1, joins: true, remote: true }),
-  'docker podman docker-compose': (args, input) =>
-    afterVerb('exec', container)(args[0] === 'compose' ? args.slice(1) : args, input),
-  kubectl: (args) =>
+  'docker podman nerdctl docker-compose podman-compose': docker,
+  git,
+  'kubectl oc': (args) =>
     args.includes('exec') && args.includes('--') ? [{ words: args.slice(args.indexOf('--') + 1), remote: true }] : [],
   xargs,
   find,
