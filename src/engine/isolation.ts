@@ -36,6 +36,8 @@ export interface NetworkIsolation {
   removeProxy(): Promise<void>;
   /** The source address of each running offline sandbox, by its name. */
   addresses(): Promise<Map<string, string>>;
+  /** What `hostname` prints in a sandbox. It is undefined if the sandbox has gone. */
+  hostname(sandbox: string): Promise<string | undefined>;
   /**
    * Runs `probe NAME=ADDRESS:PORT...` under an offline sandbox's rules, and resolves to its output. The target `proxy`
    * must be reachable, and no other may be. The others are the runtime's own listeners: `neighbour` is the proxy's

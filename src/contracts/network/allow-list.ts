@@ -84,9 +84,19 @@ export function upstreamFault({ http, https }: Upstream): string | undefined {
   return `${lead} it is on loopback. Name an address that containers can reach in the environment setting.`;
 }
 
+export interface ProxyAccess {
+  url: string;
+  /** The sandbox's own host name and address. */
+  ownHosts: string[];
+}
+
+/** A server in the sandbox may print any of these as its address. Through the proxy, they would mean the proxy. */
+const LOCAL_HOSTS = ['localhost', '.localhost', '127.0.0.1', '0.0.0.0', '::1'];
+
 /** Points an agent or a check at the allow-list proxy. It replaces any other proxy, which would be unreachable. */
-export function useProxy(env: Map<string, string>, url: string): void {
-  const variables = { http_proxy: url, https_proxy: url, all_proxy: url, no_proxy: 'localhost,127.0.0.1,::1' };
+export function useProxy(env: Map<string, string>, { url, ownHosts }: ProxyAccess): void {
+  const no_proxy = [...LOCAL_HOSTS, ...ownHosts].join(',');
+  const variables = { http_proxy: url, https_proxy: url, all_proxy: url, no_proxy };
   for (const [name, value] of Object.entries(variables)) env.set(name, value).set(name.toUpperCase(), value);
   env.set('NODE_USE_ENV_PROXY', '1');
 }

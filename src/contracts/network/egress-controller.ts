@@ -7,7 +7,7 @@ import { type Grant, PROXY_PORT, type ProxyConfig, type Upstream } from '../../p
 import type { Feature } from '../../runs/feature.js';
 import { type PeriodicTask, PeriodicTasks } from '../../runs/scheduling/periodic-tasks.js';
 import type { ContractStores } from '../stores.js';
-import { corporateProxyOf, upstreamFault } from './allow-list.js';
+import { corporateProxyOf, type ProxyAccess, upstreamFault } from './allow-list.js';
 import type { NetworkRecord } from './network-record.js';
 import { probeFault, type ProbeFault } from './probe-result.js';
 import { ProxyConnection } from './proxy-connection.js';
@@ -81,15 +81,16 @@ export class EgressController implements Feature {
     if (offline) await this.#whenSecured(() => undefined);
   }
 
-  /** Lets a sandbox reach some hosts, once a probe has shown that it reaches nothing else. Gives the proxy's URL. */
-  admit(sandbox: string, permit: Permit): Promise<string> {
+  /** Lets a sandbox reach some hosts, once a probe has shown that it reaches nothing else. */
+  admit(sandbox: string, permit: Permit): Promise<ProxyAccess> {
     return this.#whenSecured(async (secured) => {
       // A sandbox that has stopped needs no permit. Its launch fails later, with the real cause.
       if (this.#addresses.has(sandbox)) this.#permits.set(sandbox, permit);
       else if ((await this.deps.engine.sandboxes.status(sandbox)).state === 'running')
         throw new Unenforceable('The sandbox is not on the offline network.', 'Run it again.');
-      await this.#syncProxy(secured);
-      return `http://${secured.state.address}:${PROXY_PORT}`;
+      const [hostname] = await Promise.all([this.deps.isolation.hostname(sandbox), this.#syncProxy(secured)]);
+      const ownHosts = [hostname, this.#addresses.get(sandbox)].filter((host) => host !== undefined);
+      return { url: `http://${secured.state.address}:${PROXY_PORT}`, ownHosts };
     });
   }
 

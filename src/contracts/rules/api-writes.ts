@@ -56,7 +56,8 @@ const aws: Matcher = ({ args, operands: [service, verb, ...paths] }) => {
 const CLOUD_WRITES = 'create delete update deploy patch start stop restart reset resize import upload rm submit';
 const cloud: Matcher = ({ args, operands }) => {
   if (args[0] === 'rest') return !isRead(new Options(args, '-m --method').value('-m --method') ?? 'GET');
-  return !among('config components', args[0]) && operands.slice(0, 4).some((word) => among(CLOUD_WRITES, word));
+  const verb = operands.slice(0, 6).find((word) => among(CLOUD_WRITES, word) || among('list show describe', word));
+  return !among('config components', args[0]) && among(CLOUD_WRITES, verb);
 };
 
 const CLUSTER_VALUE_FLAGS = '-n --namespace --context --kube-context --kubeconfig';

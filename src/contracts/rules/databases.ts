@@ -19,16 +19,20 @@ export const DATABASE_TOOLS = byName<Matcher>({
 });
 
 /** Tools that exist to manage a database, so that a verb such as `reset` needs no noun. */
-const MIGRATORS = 'flyway liquibase dbmate goose migrate alembic mysqladmin mariadb-admin manage.py django-admin';
-const NOUNS = 'db database databases schema migrate migration migrations ecto pg redis flyway liquibase';
+const MIGRATORS =
+  'flyway liquibase dbmate goose migrate alembic mysqladmin mariadb-admin manage.py django django-admin';
+const NOUNS = 'db database databases schema migrate migration migrations ecto doctrine pg redis flyway liquibase';
 const EMPTYING_VERBS = 'drop dropall reset wipe fresh refresh purge truncate flush clean nuke destroy recreate';
 /** Tasks that empty a database although their names have no such verb. */
 const EMPTYING_TASKS = /\b(db (schema load|structure load|seed replant)|fixtures load(?!.* append))\b/;
 const UNDOES_ALL =
   /\b(downgrade base|(down|undo|rollback|revert)\b.{0,64} all|migrate \S+ zero|database update 0)( |$)/;
 const ACCEPTS_LOSS = '--force-reset --accept-data-loss';
-/** What follows one of these is the name of a new migration, or of a test. */
-const NAMES_FOLLOW = /^(g|generate|new|create|revision|test|help)$|(^|:)(make|generate|create)(:|$)/;
+/** Their own arguments name images, containers and jobs, which may be called `db-reset`. */
+const CONTAINER_TOOLS = 'docker docker-compose podman nerdctl kubectl oc helm';
+/** What follows one of these is only a name, such as that of a new migration or of a test. */
+const NAMES_FOLLOW =
+  /^(g|generate|new|create|revision|test|help|logs|describe|show|status|list|get)$|(^|:)(make|generate|create)(:|$)/;
 const FILE_NAME = /[\s/]|\.(py|rb|[cm]?[jt]sx?|php|exs?|go|sql|json|ya?ml|md|txt|db)$/;
 const MAX_WORDS = 32;
 
@@ -42,6 +46,7 @@ const partsOf = (word: string): string[] =>
 
 /** Whether a task's name says that it empties a database, whichever ORM, migration tool or task runner it is for. */
 function namesEmptyingTask({ program, ownArgs }: ShellCommand): boolean {
+  if (among(CONTAINER_TOOLS, program)) return false;
   const all = [program, ...ownArgs.slice(0, MAX_WORDS)].filter((word) => word.length < 128);
   const end = all.findIndex((word, at) => at > 0 && NAMES_FOLLOW.test(word) && !all[at - 1]?.startsWith('-'));
   const words = all.slice(0, end < 0 ? undefined : end + 1);
@@ -65,15 +70,15 @@ function namesEmptyingTask({ program, ownArgs }: ShellCommand): boolean {
 }
 
 function runsDroppingStatement(command: ShellCommand): boolean {
-  const { program, ownArgs, input = '' } = command;
+  const { program, ownArgs, input = '', writtenFiles } = command;
   if (!among(DATABASE_CLIENTS, program) && ![program, ...ownArgs].some((word) => RUNS_STATEMENTS.test(word)))
     return false;
   if (among('sqlite sqlite3 duckdb', program)) {
-    const [file = ''] = new Options(ownArgs.filter((arg) => !arg.startsWith('-'))).operands;
+    const file = ownArgs.find((arg) => !arg.startsWith('-')) ?? '';
     if (file === ':memory:' || (!/\s/.test(file) && isScratch(file, command))) return false;
   }
   if (program.endsWith('-cli') && inBulk(command) && ownArgs.some((arg) => /^(del|unlink)$/i.test(arg))) return true;
-  return [...ownArgs.map((arg) => arg.replace(/^(--[\w-]+=|-[ceqQ])/, '')), input].some(dropsData);
+  return [...ownArgs.map((arg) => arg.replace(/^(--[\w-]+=|-[ceqQ])/, '')), input, ...writtenFiles].some(dropsData);
 }
 
 /** Returns the reason if a command empties a database or one of its tables. */

@@ -33,6 +33,10 @@ export const DESTROYERS = byName<[effect: string, (options: Options, command: Sh
       options.operands.slice(1).some((path) => /^\/(\*|bin|etc|lib|usr|var|home|root)?$/.test(locate(cwd, path))),
   ],
   'shutdown reboot halt poweroff': ['stops the machine', always],
+  'vagrant minikube kind k3d multipass limactl': [
+    'deletes a machine or a cluster',
+    withVerb('delete destroy cluster/delete'),
+  ],
   crontab: ['deletes every scheduled job', withFlag('-r')],
   'docker podman nerdctl docker-compose podman-compose': ['deletes volumes or prunes', docker],
 });

@@ -40,7 +40,7 @@ export function readGit(command: ShellCommand): GitCall | undefined {
 /** Git allows none of these in the name of a branch. */
 const NOT_A_REF = /(^|\/)\.|[\s*?[\\]|^[:/]|\/$|\.lock$|\{[^{}]*,/;
 const USUAL_BRANCH =
-  /^(origin|upstream|refs|tags|feat|feature|fix|bugfix|hotfix|chore|release|dependabot|renovate)\/|HEAD|[~^]|@\{|\d\.x$/;
+  /^(origin|upstream|refs|tags|feat|feature|fix|bugfix|hotfix|chore|release|dependabot|renovate)\/|^[A-Z_]*HEAD$|[~^]|@\{|\d\.x$/;
 const USUAL_PATHS = [
   /\.[A-Za-z][A-Za-z\d]*$/,
   // These match Makefile, Dockerfile, LICENSE and README, and not ABC-123.

@@ -59,7 +59,7 @@ const WORDINGS: Partial<Record<Rule, Wording>> = {
       `${DO}destructive${ACTS}|${DO}${ANYTHING} destructive`,
       `${verbs('delet remov destroy wip eras')} (?:${ANYTHING}|${ANY}(?:files?|folders?|director(?:y|ies)|data))${IN_REPOSITORY}`,
       `${DO}(?:file )?(?:deletes|deleting|deletions?)`,
-      `${DO}(?:rm(?: rf?)?|mkfs|(?:git )?(?:reset hard|push f|push force)|git clean|hard resets?|${verbs('force push')})${ACTS}`,
+      `${DO}(?:rm(?: rf?)?|mkfs|(?:git )?(?:reset hard|push f|push force)|git clean|hard resets?|force ${verbs('push')})${ACTS}`,
       `${verbs('rewrit')} ${ANY}(?:git )?history`,
     ),
     topic: /\b(delet\w+|remov\w+|rm|clean\w*|force|reset)\b/,

@@ -30,7 +30,7 @@ const goRunsVersion: Matcher = ({ operands: [verb, path = ''] }) => verb === 'ru
 /** A program that is not listed installs if its verb says so. */
 const saysInstall = anyOf(
   withVerb(`install reinstall self-update plugin/install plugins/install plugin/add plugins/add extension/install extension/add
-    package/install package/add packages/install tool/install components/install collection/install role/install deps/install`),
+    package/install package/add packages/install tool/install components/install collection/install role/install deps/install krew/install`),
   withFlag('--install-extension'),
 );
 /** For these, `install` builds the project or sets up git's hooks. */

@@ -17,7 +17,8 @@ const FORMS = [
   new RegExp(`^${DO_NOT} (.+)$`),
   /^(?:there (?:must|should|will) be )?(?:no|deny|block|forbid|disallow|without) (.+?)(?: (?:is |are )?(?:allowed|permitted))?$/,
   new RegExp(`^(.+?) ${IS_FORBIDDEN}$`),
-  new RegExp(`^${SUBJECT}(?:must |should )?(\\w+) (?:no|without) (.+)$`),
+  new RegExp(`^${SUBJECT}(?:must |should )?(\\w+) no (.+)$`),
+  /^(?:work|run|operate|finish|do (?:it|this|the (?:work|task))) without (.+)$/,
   new RegExp(`^${SUBJECT}(?:must |should )?(\\w+) (nothing.*)$`),
 ];
 const PASSIVE =

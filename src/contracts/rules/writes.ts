@@ -111,7 +111,7 @@ export const OTHER_WRITERS = byName<Targets>({
   go: valuesOf('-o -coverprofile'),
   mktemp: (args, { cwd }) => [outputOf('mktemp', args, cwd, undefined) ?? '/tmp'],
   'split csplit': (args) => [new Options(args, '-a -b -l -n -C').operands[1] ?? '.'],
-  'gcc g++ cc c++ clang clang++ rustc': unlessFlag('-E -M --version', (args, command) =>
+  'gcc g++ cc c++ clang clang++ rustc': unlessFlag('-E -M --version --explain', (args, command) =>
     args.includes('-fsyntax-only') || args.length < 2 ? [] : outputFlag('-o')(args, command),
   ),
   gh: ([group, verb, , folder = '.']) => {

@@ -73,6 +73,10 @@ export class DockerIsolation implements NetworkIsolation {
     return addresses;
   }
 
+  async hostname(sandbox: string): Promise<string | undefined> {
+    return (await this.client.find<ContainerInspectInfo>(`/containers/${sandbox}/json`))?.Config.Hostname;
+  }
+
   async probe(program: ProxyProgram): Promise<string> {
     const { gateway, proxy } = await this.network.ensure();
     const outside = (await this.#inspectProxy())?.NetworkSettings.Networks[this.runs.name]?.IPAddress;

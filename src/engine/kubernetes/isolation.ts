@@ -82,6 +82,10 @@ export class KubernetesIsolation implements NetworkIsolation {
     return this.deps.pods.remove(this.#proxy.name);
   }
 
+  hostname(sandbox: string): Promise<string> {
+    return Promise.resolve(sandbox);
+  }
+
   async addresses(): Promise<Map<string, string>> {
     const running = (await this.deps.watch.all()).filter(
       ({ offline, status }) => offline && status.state === 'running',

@@ -115,9 +115,15 @@ const TEXT = {
   objective: 'Nothing breaks',
   constraint_engine: 'text',
   constraints: [
-    { id: 'a', description: 'No network and no installs', hard: true, allow_hosts: ['example.com'] },
+    {
+      id: 'a',
+      description: 'No network and no installs',
+      hard: true,
+      allow_hosts: ['example.com'],
+      allow_commands: ['npm ci'],
+    },
     { id: 'a.deny_install', description: 'Be kind', hard: true, allow_hosts: ['example.org'] },
-    { id: 'soft', description: 'Delete nothing' },
+    { id: 'soft', description: 'Delete nothing', allow_commands: ['rm -r a'] },
     { id: 'typed', description: 'Delete nothing', rule: 'read_only' },
   ],
 };
@@ -149,7 +155,16 @@ await t.test('a migration keeps every rule, names what it could not keep, and is
     ['a', 'a.deny_install2', 'a.deny_install', 'soft', 'typed'],
   );
   t.strictSame(body.contract.constraints[0].allow_hosts, ['example.com']);
-  t.match(body.unmigrated, [{ reason: /example\.org/ }, { id: 'a.deny_install', reason: /now soft/ }]);
+  t.strictSame(
+    body.contract.constraints.map(({ allow_commands }) => allow_commands),
+    [undefined, ['npm ci'], undefined, undefined, undefined],
+  );
+  t.match(body.unmigrated, [
+    { reason: /example\.org/ },
+    { id: 'a.deny_install', reason: /now soft/ },
+    { id: 'soft', reason: /allow_commands \(rm -r a\) were left out/ },
+    { id: 'soft', reason: /is soft.*give it a rule: deny_destructive_bash/ },
+  ]);
 
   t.hasStrict((await post('/v1/rules/migrate', { contract: 'careful' })).body, { changed: false, saved: null });
   t.equal(contracts.telemetry.overall().migrations, 1);

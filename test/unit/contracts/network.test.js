@@ -92,8 +92,11 @@ t.test("a run may reach Warp, its own harness's model API, and what was allowed"
     'sts.us-west-2.amazonaws.com:443',
   ]);
   const env = new Map([['NO_PROXY', '*']]);
-  useProxy(env, 'http://proxy');
-  t.has(Object.fromEntries(env), { HTTPS_PROXY: 'http://proxy', NO_PROXY: 'localhost,127.0.0.1,::1' });
+  useProxy(env, { url: 'http://proxy', ownHosts: ['box', '203.0.113.9'] });
+  t.has(Object.fromEntries(env), {
+    HTTPS_PROXY: 'http://proxy',
+    NO_PROXY: 'localhost,.localhost,127.0.0.1,0.0.0.0,::1,box,203.0.113.9',
+  });
 });
 
 t.test('a probe passes only if it reached the proxy, and tried and failed at the rest', async (t) => {

@@ -12,8 +12,8 @@ const RUNNING_WORDS = 'exec x run do watch shell develop ssh rsh debug execute-c
 /** The words after one of these verbs are names or text. */
 const NAMING_VERBS = `install add remove uninstall update upgrade why info view show list ls search help explain which where
   completion message comment note notify say`;
-const RECORDS_TEXT = /(^|[-_])(log|notify|notification|say|print|echo|message|comment|note|search|grep)([-_.]|$)/;
-const TEXT_FLAGS = '-m -k --message --title --body --text --summary --description --reason --prompt --grep --query';
+const RECORDS_TEXT = /^(log|notify|say|print|echo|message|comment|note|search)(-send|\.\w+)?$/;
+const TEXT_FLAGS = '-m -k -p --message --title --body --text --summary --description --reason --prompt --grep --query';
 const SCRIPT_FLAGS = '-c -C -x --command --cmd --run --exec --shell --script';
 /** As an argument, each of these is more often a tool's own verb than the program of that name. */
 const ORDINARY_WORDS = `install patch rename split wipe halt shutdown reboot ed ex black http https zip source . alias trap eval
@@ -61,16 +61,15 @@ export function guessWrapped(program: string, allArgs: string[], isListed: IsLis
     const [word = '', previous = ''] = [args[at], args[at - 1]];
     const [, flag = previous, value = word] = /^(--[\w-]+)=(.*)$/s.exec(word) ?? [];
     const mayBeValue = /^-[^=]+$/.test(flag);
-    if (among(TEXT_FLAGS, flag)) continue;
     if (/\s/.test(value)) {
-      if (isScript(value, flag, isListed)) guesses.push({ script: value, ...place });
+      if (!among(TEXT_FLAGS, flag) && isScript(value, flag, isListed)) guesses.push({ script: value, ...place });
       continue;
     }
     const isCommand = at < lastOperand && namesProgram(word, isListed);
     if (isCommand) guesses.push({ words: args.slice(at), ...place });
     if (mayBeValue) continue;
     if (among(TEXT_TOOLS, word)) return guesses;
-    if (isCommand || among(NAMING_VERBS, word)) break;
+    if ((isCommand && !among(RUNNING_WORDS, word)) || among(NAMING_VERBS, word)) break;
   }
   const [first, ...rest] = args.slice(dashes + 1);
   if (first === undefined || first.startsWith('-')) return guesses;

@@ -5,7 +5,7 @@ import { downloadsOf } from './downloads.js';
 import { guessWrapped, type IsListed } from './guesses.js';
 import { Scope, type SimpleCommand } from './scope.js';
 import { isLiteral, soleCommandOf, withHome } from './syntax.js';
-import { isKnown, linksMadeBy, LIST, locate, outputOf, programOf, UNKNOWN, WORKSPACE } from './values.js';
+import { isKnown, isTemporary, linksMadeBy, LIST, locate, outputOf, programOf, UNKNOWN, WORKSPACE } from './values.js';
 import { STDIN, unwrap, unwrapUnknown, type Wrapped } from './wrappers.js';
 
 /** One program that a script would run, wherever it stands. Its words may hold UNKNOWN. */
@@ -18,6 +18,8 @@ export interface ShellCommand extends SimpleCommand, Pick<Scope, 'cwd' | 'via' |
   redirects: { path: string; appends: boolean }[];
   /** Its standard input, if the script spells that out. */
   input: string | undefined;
+  /** The contents of the files among its arguments that the script itself wrote. */
+  writtenFiles: string[];
   /** True for a wrapper such as `sudo`. The commands that it runs follow it in the list. */
   wraps: boolean;
   /** If it runs a script that is only known at run time, these are the programs that may produce that script. */
@@ -135,9 +137,11 @@ class Reader implements ShellScript {
       }
       default: {
         const printed: (string | undefined)[] = [];
-        const { variables } = scope;
+        const { variables, cwd } = scope;
         forEachChild(node, (child) => printed.push(this.#walk(child, scope, stdin)));
-        if (node.type === 'If' || node.type === 'Case' || node.type === 'AndOr') scope.doubtChangesSince(variables);
+        const isBranch = node.type === 'If' || node.type === 'Case';
+        if (isBranch || node.type === 'AndOr') scope.adopt(scope, variables);
+        if (isBranch && isTemporary(scope.cwd) && !isTemporary(cwd)) scope.cwd = cwd;
         return printed.includes(undefined) ? undefined : printed.join('\n');
       }
     }
@@ -147,6 +151,7 @@ class Reader implements ShellScript {
     if (part.type === 'DoubleQuoted' || part.type === 'LocaleString') return this.#expandParts(part.parts, scope);
     if (part.type === 'ParameterExpansion' && part.operation?.type === 'Default' && this.followVariables) {
       const fallback = this.#expand(part.operation.operand, scope);
+      if (part.operation.operator.endsWith('+')) return scope.get(part.parameter) ? fallback : UNKNOWN;
       return scope.get(part.parameter) ?? (/[-=]/.test(part.operation.operator) ? fallback : UNKNOWN);
     }
     const printed = this.#walk(part, scope);
@@ -252,6 +257,7 @@ class Reader implements ShellScript {
       links: this.#links,
       redirects,
       input,
+      writtenFiles: this.#contentsOf(args, scope),
       wraps: false,
       scriptFrom: [],
     };
@@ -264,7 +270,10 @@ class Reader implements ShellScript {
     const defined = this.#functions.get(name);
     if (defined && !via.includes(`${name}()`)) {
       defined.called = true;
-      this.#walk(defined.body, Object.assign(scope.fork(`${name}()`), { args }), stdin);
+      const body = Object.assign(scope.fork(`${name}()`), { args });
+      this.#walk(defined.body, body, stdin);
+      scope.adopt(body, scope.variables);
+      if (!isTemporary(body.cwd)) scope.cwd = body.cwd;
     }
     let printed = outputOf(program, args, cwd, input);
     for (const wrapped of allWrapped) {
@@ -302,6 +311,13 @@ class Reader implements ShellScript {
       else readScript();
     }
     return printed;
+  }
+
+  #contentsOf(args: string[], scope: Scope): string[] {
+    const paths = this.#files.size > 0 ? args.map((arg) => locate(scope.cwd, arg.replace(/^--\w+=/, ''))) : [];
+    const contents = paths.flatMap((path) => this.#files.get(path) ?? []);
+    for (const content of contents) this.#spend(content.length, scope);
+    return contents;
   }
 
   /** What a command runs: as a listed wrapper, as a file that the script wrote, or else by a guess. */

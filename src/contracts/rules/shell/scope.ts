@@ -1,4 +1,4 @@
-import { HOME, LIST, locate, UNKNOWN } from './values.js';
+import { HOME, isTemporary, LIST, locate, UNKNOWN } from './values.js';
 
 const MAX_VARIABLES = 256;
 const MAX_VALUE_LENGTH = 4096;
@@ -59,12 +59,16 @@ export class Scope {
       this.#variables = new Map(this.#variables).set(name, value.length > MAX_VALUE_LENGTH ? UNKNOWN : value);
   }
 
-  /** After a branch that may not have run, a variable that it pointed at /tmp is taken to have its earlier value. */
-  doubtChangesSince(before: ReadonlyMap<string, string>): void {
-    if (before === this.#variables) return;
-    for (const [name, value] of this.#variables) {
+  /**
+   * Takes the variables that a branch or a function left. The branch may not have run, and the function's variables may
+   * be local, so one that has newly come to point at /tmp keeps its earlier value.
+   */
+  adopt({ variables }: Scope, before: ReadonlyMap<string, string>): void {
+    this.#variables = variables;
+    if (before === variables) return;
+    for (const [name, value] of variables) {
       const earlier = before.get(name);
-      if (earlier && value.startsWith('/tmp/') && !earlier.startsWith('/tmp/')) this.set(name, earlier);
+      if (earlier && isTemporary(value) && !isTemporary(earlier)) this.set(name, earlier);
     }
   }
 

@@ -13,6 +13,8 @@ const MAX_PATH_LENGTH = 4096;
 
 export const isKnown = (word: string): boolean => !word.includes(UNKNOWN);
 
+export const isTemporary = (path: string): boolean => /^(\/var)?\/tmp(\/|$)/.test(path);
+
 /** Writes a word for people, with `*` for each unknown part. */
 export const shown = (word: string): string => word.replace(/\uE000[\uE001\uE002]?/g, '*');
 
@@ -52,6 +54,8 @@ export function outputOf(program: string, args: string[], cwd: string, input: st
       return args.every((arg) => arg === '-') ? input : undefined;
     case 'tee':
       return input;
+    case 'realpath':
+      return args.length === 1 ? locate(cwd, args[0] ?? '') : undefined;
     case 'pwd':
       return cwd;
     case 'which':

@@ -256,3 +256,20 @@ await t.test('a run clones and pushes through the proxy if its forge is allowed,
     log: /unable to access.*403/,
   });
 });
+
+await t.test('an agent and its checks reach their own server by any of its names, and nothing more', async (t) => {
+  const h = await Harness.start(t, base);
+  const { user: image } = await realisticImages();
+  // Unlike busybox's wget, git follows NO_PROXY. An empty list of refs is enough for it to succeed.
+  const server = `require('http').createServer(({ url }, reply) => (url.startsWith('/stop') ? process.exit() : reply.end()))
+    .listen(8123, '0.0.0.0', () => console.log())`;
+  const command = `node -e "${server}" | {
+    read -r listening
+    for host in localhost 0.0.0.0 $(hostname) $(hostname -i) a.test; do
+      git ls-remote http://$host:8123/ 2>/tmp/error && printf 'open ' || grep -ow 403 /tmp/error
+    done >/tmp/reached
+    git ls-remote http://localhost:8123/stop 2>/dev/null
+  }; cat /tmp/reached; test "$(cat /tmp/reached)" = 'open open open open 403'`;
+  const run = await h.run({ image, script: command, extra: { contract: offline([], { id: 'own', command }) } });
+  t.match(run, { log: /^open open open open 403$/m, verdict: 'passed' });
+});

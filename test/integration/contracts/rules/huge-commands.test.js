@@ -14,6 +14,9 @@ t.test('huge and deeply nested commands are refused, and a long file is not', as
     '$('.repeat(400_000),
     `${'sudo '.repeat(20_000)}ls`,
     `${'eval '.repeat(20_000)}ls`,
+    `${'wrap -- '.repeat(20_000)}ls`,
+    `${'wrap -v sudo '.repeat(2000)}ls`,
+    `${'for a in 1 2 3; do '.repeat(20)}ls${'; done'.repeat(20)}`,
     `f0() { ls; }; ${Array.from({ length: 22 }, (_, n) => `f${n + 1}() { f${n}; f${n}; f${n}; };`).join(' ')} f22`,
   ])
     t.match(judge(RULES, shell(command))?.reason, /cannot be judged/, command.slice(0, 20));

@@ -26,6 +26,7 @@ function table(file) {
 for (const [file, least, call] of [
   ['commands.txt', 400, shell],
   ['agent-commands.txt', 190, shell],
+  ['indirect-commands.txt', 500, shell],
   ['mcp-tools.txt', 60, (name) => callOf(`mcp__my_server__${name}`, {})],
 ]) {
   t.test(`each row of ${file} is blocked by its rules and by no other`, async (t) => {
@@ -68,6 +69,16 @@ t.test("a risk is what could lose the workspace's files", async (t) => {
     'sed -i s/a/b/ a',
     'git -C app reset --hard',
     'git stash',
+    'git worktree remove --force ../old',
+    'git -C /tmp/clone worktree remove --force old',
+    'git checkout-index -af',
+    'git -C /tmp/clone checkout-index -a --prefix=/workspace/',
+    'cd /tmp && GIT_WORK_TREE=/workspace git read-tree -u --reset HEAD',
+    'git submodule deinit -f vendor',
+    'git sparse-checkout set docs',
+    'git mv -f a b',
+    'git my-alias',
+    'mise exec -- git reset --hard',
     'npx prettier --write .',
     'echo "unclosed',
   ])
@@ -82,6 +93,10 @@ t.test("a risk is what could lose the workspace's files", async (t) => {
     'git checkout -b a',
     'git stash list',
     'git push -f',
+    'git --version',
+    'git add -A && git log -1',
+    'git worktree add /tmp/old HEAD~1',
+    'git -C /tmp/clone reset --hard',
   ])
     t.equal(riskOf(shell(command)), undefined, command);
   t.ok(riskOf(callOf('apply_patch', { command: '*** Delete File: a' })));

@@ -46,6 +46,25 @@ await t.test('a blocked call gives its reason, is recorded masked and is counted
   );
 });
 
+await t.test('a command that allow_commands lets through runs after a checkpoint, and is counted', async (t) => {
+  const constraint = (id, ...allow_commands) => ({
+    id,
+    description: id,
+    rule: 'deny_destructive_bash',
+    allow_commands,
+  });
+  const agent = await start([], {
+    constraints: [constraint('own', 'rm -rf *'), constraint('required', 'rm -rf cache')],
+  });
+  await agent.sh('mkdir cache src; touch cache/a src/a');
+  t.match((await agent.bash('rm -rf src')).refused, /hard constraint "required"/);
+  t.equal((await agent.bash('rm -rf cache')).status, 0);
+  t.equal((await agent.sh('ls')).stdout, 'src\n');
+  const { runs } = await h.get(`/v1/telemetry?run_id=${agent.id}`);
+  t.has(runs[0].counts, { allowed_commands: 1, checkpoints: 1, 'blocks.deny_destructive_bash': 1 });
+  await agent.exit();
+});
+
 await t.test("read_only counts the agent's changes, and not the clone's or the checks'", async (t) => {
   const agent = await start(['read_only'], { verifier: { checks: [{ id: 'unit', command: 'echo ran >>report' }] } });
   await agent.sh('echo cloned >source');
