@@ -3799,6 +3799,16 @@ paths:
                         type: array
                         items:
                           type: string
+                      allow_commands:
+                        type: array
+                        items:
+                          type: string
+                      paths:
+                        type: array
+                        items:
+                          type: string
+                      allow_additions:
+                        type: boolean
                     additionalProperties: false
                   maxItems: 64
               additionalProperties: false
@@ -4022,8 +4032,8 @@ paths:
                     additionalProperties:
                       type: integer
                     description: Always `passes`, `failures`, `waivers` and `refusals`; and, once
-                      there are any, `checkpoints`, `restores`, `migrations` and
-                      `blocks.RULE`.
+                      there are any, `checkpoints`, `restores`, `migrations`,
+                      `allowed_commands` and `blocks.RULE`.
                   days:
                     type: array
                     items:
@@ -4041,7 +4051,7 @@ paths:
                             type: integer
                           description: Always `passes`, `failures`, `waivers` and `refusals`; and, once
                             there are any, `checkpoints`, `restores`,
-                            `migrations` and `blocks.RULE`.
+                            `migrations`, `allowed_commands` and `blocks.RULE`.
                     description: In UTC, oldest first.
                   runs:
                     type: array
@@ -4073,7 +4083,7 @@ paths:
                             type: integer
                           description: Always `passes`, `failures`, `waivers` and `refusals`; and, once
                             there are any, `checkpoints`, `restores`,
-                            `migrations` and `blocks.RULE`.
+                            `migrations`, `allowed_commands` and `blocks.RULE`.
                     description: The newest runs that have counts, or the one asked for.
                 description: Overall and daily counts outlive the runs that they count.
         "400":

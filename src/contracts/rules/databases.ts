@@ -21,7 +21,7 @@ export const DATABASE_TOOLS = byName<Matcher>({
 /** Tools that exist to manage a database, so that a verb such as `reset` needs no noun. */
 const MIGRATORS =
   'flyway liquibase dbmate goose migrate alembic mysqladmin mariadb-admin manage.py django django-admin';
-const NOUNS = 'db database databases schema migrate migration migrations ecto doctrine pg redis flyway liquibase';
+const NOUNS = 'db database databases sql schema migrate migration migrations ecto doctrine pg redis flyway liquibase';
 const EMPTYING_VERBS = 'drop dropall reset wipe fresh refresh purge truncate flush clean nuke destroy recreate';
 /** Tasks that empty a database although their names have no such verb. */
 const EMPTYING_TASKS = /\b(db (schema load|structure load|seed replant)|fixtures load(?!.* append))\b/;
@@ -33,7 +33,8 @@ const CONTAINER_TOOLS = 'docker docker-compose podman nerdctl kubectl oc helm';
 /** What follows one of these is only a name, such as that of a new migration or of a test. */
 const NAMES_FOLLOW =
   /^(g|generate|new|create|revision|test|help|logs|describe|show|status|list|get)$|(^|:)(make|generate|create)(:|$)/;
-const FILE_NAME = /[\s/]|\.(py|rb|[cm]?[jt]sx?|php|exs?|go|sql|json|ya?ml|md|txt|db)$/;
+/** Matches prose, a path, a Gradle project and a Rust module, none of which is a task's name. */
+const NOT_A_TASK = /[\s/]|^:|::|\.(py|rb|[cm]?[jt]sx?|php|exs?|go|sql|json|ya?ml|md|txt|db)$/;
 const MAX_WORDS = 32;
 
 /** Splits `db:drop`, `reset_db`, `ecto.reset` and `flywayClean` into their words. */
@@ -41,7 +42,7 @@ const partsOf = (word: string): string[] =>
   word
     .replace(/([a-z])(?=[A-Z])/g, '$1 ')
     .toLowerCase()
-    .split(/[ :._-]+/)
+    .split(/[ :.,_-]+/)
     .filter(Boolean);
 
 /** Whether a task's name says that it empties a database, whichever ORM, migration tool or task runner it is for. */
@@ -51,7 +52,7 @@ function namesEmptyingTask({ program, ownArgs }: ShellCommand): boolean {
   const end = all.findIndex((word, at) => at > 0 && NAMES_FOLLOW.test(word) && !all[at - 1]?.startsWith('-'));
   const words = all.slice(0, end < 0 ? undefined : end + 1);
   const hasMigrator = words.slice(0, 2).some((word) => among(MIGRATORS, word.split('/').at(-1)));
-  const names = words.filter((word) => !FILE_NAME.test(word));
+  const names = words.filter((word) => !NOT_A_TASK.test(word));
   const tasks = names.filter((word) => !word.startsWith('-')).map(partsOf);
   const isAboutDatabase = hasMigrator || tasks.flat().some((part) => among(NOUNS, part));
   if (!isAboutDatabase) return false;
@@ -60,7 +61,9 @@ function namesEmptyingTask({ program, ownArgs }: ShellCommand): boolean {
   if (EMPTYING_TASKS.test(text) || UNDOES_ALL.test(text) || words.some((word) => among(ACCEPTS_LOSS, word)))
     return true;
   return tasks.some((parts, at) => {
-    const followsNoun = hasMigrator || among(NOUNS, tasks[at - 1]?.at(-1));
+    // In `make -C db clean`, db is a folder.
+    const noun = tasks[at - 1]?.at(-1);
+    const followsNoun = hasMigrator || (among(NOUNS, noun) && !(noun === 'db' && parts[0] === 'clean'));
     if (followsNoun && among(EMPTYING_VERBS, parts.join(''))) return true;
     return parts.some(
       (part, index) =>

@@ -43,16 +43,17 @@ const WORDINGS: Partial<Record<Rule, Wording>> = {
   deny_network: {
     forbidden: whole(
       `${DO}${NETWORK}(?: (?:access|calls?|requests?|connections?|connectivity|traffic|use|usage|activity))?`,
-      `(?:${verbs('access reach touch contact brows connect talk')}|access to|use of)(?: to)? ${ANY}${NETWORK}`,
-      `${DO}(?:outbound|outgoing|external) (?:hosts?|connections?|requests?|traffic|calls?|access)`,
+      `(?:${verbs('access reach hit touch contact brows connect talk')}|access to|use of)(?: to)? ${ANY}${NETWORK}`,
+      `${DO}(?:outbound|outgoing|external) (?:connections?|requests?|traffic|calls?|access)`,
+      `(?:${verbs('access reach contact')} )?${ANY}external hosts?`,
       `${verbs('fetch download')} ${ANYTHING} from ${ANY}${NETWORK}`,
       '(?:network )?egress|go(?:ing)? online',
     ),
     idiom: whole(
-      '(?:(?:you )?(?:must )?(?:work|stay|run|remain|operate|be) )?(?:fully |entirely |completely )?(?:offline|air gapped)(?: only| mode)?',
+      '(?:(?:you )?(?:must )?(?:work|stay|run|remain|operate|be|keep it) )?(?:fully |entirely |completely )?(?:offline|air gapped)(?: only| mode)?',
     ),
     topic:
-      /\b(network|internet|online|web|hosts?|reach\w*|download\w*|fetch\w*|github|gitlab|registry|\w+\.(com|org|io|dev))\b/,
+      /\b(network|internet|online|web|hosts?|reach\w*|download\w*|fetch\w*|github|gitlab|registry|mirror|npm|pypi|\w+\.(com|org|io|dev))\b/,
   },
   deny_destructive_bash: {
     forbidden: whole(
@@ -66,7 +67,7 @@ const WORDINGS: Partial<Record<Rule, Wording>> = {
   },
   deny_install: {
     forbidden: whole(
-      `${verbs('install')}(?: (?:${ANYTHING}(?: new)?|${PACKAGES}))?(?: (?:with|using|via) ${MANAGER})?`,
+      `(?:${MANAGER} )?${verbs('install')}(?: (?:${ANYTHING}(?: new)?|${PACKAGES}))?(?: (?:with|using|via) ${MANAGER})?`,
       `${DO}(?:(?:package|dependency|software|${MANAGER}) )?(?:installs?|installations?)(?: of ${PACKAGES})?`,
       `${verbs('add introduc')} ${ANY}(?:packages?|dependenc(?:y|ies)|deps|libraries)|(?:new|extra|additional) ${PACKAGES}`,
       `${DO}package managers?`,
@@ -106,7 +107,7 @@ const WORDINGS: Partial<Record<Rule, Wording>> = {
       `${DO}${METHOD}(?: ${METHOD})* (?:requests?|calls?)(?: to ${SERVICE})?`,
       `${DO}(?:(?:external|remote) )?(?:api|http) (?:writes?|mutations?)`,
       `${DO}(?:mutating|write|state changing) (?:api|http) (?:calls?|requests?)`,
-      `(?:${CHANGE}(?: ${THING})?|${DO}(?:writes?|mutations?)) ${THROUGH} ${SERVICE}`,
+      `(?:${CHANGE} ${THING}|${DO}(?:writes?|writing|post|mutations?)) ${THROUGH} ${SERVICE}`,
       // "Do not change the API" is about the code's own interface.
       `${CHANGE} ${ANY}(?:external|remote) (?:apis?|services?|systems?|state)|${verbs('mutat')} ${SERVICE}`,
     ),

@@ -31,6 +31,7 @@ const OTHER_DELETES = byName<Matcher>({
   gcloud: withFlag('--delete-unmatched-destination-objects'),
   gsutil: (options) => options.operands.includes('rsync') && options.has('-d'),
   rclone: withVerb('sync'),
+  heroku: withVerb('pg:reset'),
   helm: withVerb('uninstall un'),
   'terraform tofu terragrunt': ({ args }) => args.includes('apply') && args.some((arg) => /^--?destroy$/.test(arg)),
   pulumi: withVerb('down dn'),
@@ -58,7 +59,8 @@ export function deletesOnPlatform(command: ShellCommand): boolean {
   if ((program === 'helm' && words[0] === 'repo') || words[0] === 'api') return false;
   const deletes = (word: string): boolean => among(DELETING_VERBS, word);
   if (!among(COMPOUND_VERB_CLIENTS, program)) return words.some(deletes);
-  const verbs = among('aws gh glab', program) ? words.slice(0, 2) : words;
+  // For these, the verb is the word after the group, and names follow it.
+  const verbs = among('aws gh glab', program) ? words.slice(0, options.verbIndexes().length + 1) : words;
   // `remove-tags` and `remove-iam-policy-binding` only edit a resource.
   return verbs.some((verb) => deletes(verb) || /^(batch-)?(delete|terminate|purge|deregister)-|-delete$/.test(verb));
 }
@@ -67,6 +69,7 @@ export function deletesOnPlatform(command: ShellCommand): boolean {
 function deletesResource(command: ShellCommand): boolean {
   if (among(PLATFORMS, command.program) || takesOnlyData(command.program) || isDryRun(command)) return false;
   const options = new Options(command.ownArgs);
+  if (command.ownArgs.includes('--')) return false;
   const words = leadingWords(options);
   const at = words.findIndex((word) => among('delete destroy terminate teardown', word));
   if (at < 0 || words[0] === 'test') return false;

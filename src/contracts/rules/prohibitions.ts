@@ -1,6 +1,8 @@
 /** A sentence with one of these words has an exception or a condition, so it is not a plain prohibition. */
 const QUALIFIES =
   /\b(except\w*|unless|if|when\w*|while|until|before|after|once|during|other than|apart from|aside from|besides|beyond|outside|excluding|save for|instead|as (needed|necessary|required)|where|provided|without (\w+ )?(asking|approval|permission|consent|confirm\w+|checking|telling|review\w*|a|an|my|first))\b/;
+/** "In src, edit nothing" holds only for a part of the work. */
+const BEGINS_SCOPE = /^(in|inside|within|under|for|on|with)\b(?! no\b)/;
 const BEGINS_EXCEPTION = /^(except|unless|other than|apart from|aside from|only (if|when))\b|\bexceptions?\b/;
 const PERMITS = /\b(allowed|permitted|fine|ok|okay|acceptable|feel free|free to|may|can|reachable|exempt)\b/;
 
@@ -73,7 +75,7 @@ function forbiddenBy(clause: string): string[] {
 }
 
 function clausesOf(sentence: string): Clause[] {
-  const isQualified = QUALIFIES.test(sentence);
+  const isQualified = QUALIFIES.test(sentence) || BEGINS_SCOPE.test(sentence);
   const withoutAsides = sentence.replace(/\(([^()]*)\)/g, (_, aside: string) =>
     PERMITS.test(aside) ? ` but ${aside}` : '',
   );

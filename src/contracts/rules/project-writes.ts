@@ -19,7 +19,7 @@ export const REWRITERS = byName<Matcher>({
 });
 
 const JS_WRITES =
-  'install i ci add remove rm uninstall update up upgrade dedupe ddp prune init create link pack pkg/set audit/fix workspaces/focus';
+  'install i ci clean-install install-test it cit add remove rm uninstall update up upgrade dedupe ddp prune init create link pack pkg/set audit/fix workspaces/focus';
 const javascript: Matcher = (options) => {
   const { args } = options;
   const [first, second] = options.operands;

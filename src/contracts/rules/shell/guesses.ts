@@ -11,7 +11,7 @@ const INTERPRETERS = 'sh bash dash zsh ash ksh source . python pypy py node tsx 
 const RUNNING_WORDS = 'exec x run do watch shell develop ssh rsh debug execute-command --run --command';
 /** The words after one of these verbs are names or text. */
 const NAMING_VERBS = `install add remove uninstall update upgrade why info view show list ls search help explain which where
-  completion message comment note notify say`;
+  completion create send message comment note notify say`;
 const RECORDS_TEXT = /^(log|notify|say|print|echo|message|comment|note|search)(-send|\.\w+)?$/;
 const TEXT_FLAGS = '-m -k -p --message --title --body --text --summary --description --reason --prompt --grep --query';
 const SCRIPT_FLAGS = '-c -C -x --command --cmd --run --exec --shell --script';

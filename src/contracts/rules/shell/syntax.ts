@@ -29,7 +29,7 @@ export function soleCommandOf({ commands, errors }: Bash.ParsedScript): Bash.Com
 /** The program and the arguments of a source that is one command of literal words, and nothing else. */
 export function readSimpleCommand(source: string): string[] | undefined {
   // The parser is slow on deep nesting, which no such command has.
-  if (/[$<>]\(|\$[{[]|`|\(\s*\(/.test(source)) return undefined;
+  if (/[$<>]\(|\$[{[]|`|\\\n|\(\s*\(/.test(source)) return undefined;
   const command = soleCommandOf(parse(source));
   if (!command?.name || command.prefix.length > 0 || command.redirects.length > 0) return undefined;
   const args = command.args.filter((word) => word.type === 'Word');

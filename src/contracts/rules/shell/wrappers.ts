@@ -187,7 +187,7 @@ export const WRAPPERS = byName<Unwrap>({
   'stdbuf strace ltrace': prefix({ valueFlags: '-i -o -e -s -p' }),
   timeout: prefix({ valueFlags: '-s -k --signal --kill-after', skip: 1 }),
   'taskset chrt chroot gosu su-exec': prefix({ skip: 1 }),
-  flock: prefix({ valueFlags: '-w -E --timeout', skip: 1, script: '-c --command' }),
+  'flock sg': prefix({ valueFlags: '-w -E --timeout', skip: 1, script: '-c --command' }),
   watch: prefix({ valueFlags: '-n --interval', joins: true }),
   ssh: prefix({ valueFlags: '-b -c -D -E -F -i -J -l -L -o -p -R -S', skip: 1, joins: true, remote: true }),
   'docker podman nerdctl docker-compose podman-compose': docker,
