@@ -68,7 +68,7 @@ function outputFlag(flag: string): Targets {
 
 const CURL_SIDE_FILES = '-D --dump-header -c --cookie-jar';
 export const OVERWRITERS = byName<Targets>({
-  'rm unlink rimraf sponge dos2unix unix2dos': operands(),
+  'rm unlink rimraf del-cli trash trash-put srm wipe sponge dos2unix unix2dos': operands(),
   'shred truncate': operands('-s -n -r --size'),
   'vi vim nvim nano ed ex emacs': operands('-c'),
   rename: operands('', 1),

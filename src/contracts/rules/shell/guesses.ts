@@ -68,7 +68,8 @@ export function guessWrapped(program: string, allArgs: string[], isListed: IsLis
     const isCommand = at < lastOperand && namesProgram(word, isListed);
     if (isCommand) guesses.push({ words: args.slice(at), ...place });
     if (mayBeValue) continue;
-    if (among(TEXT_TOOLS, word)) return guesses;
+    // A later `--` belongs to a text tool, unless the word only ends a list of names, as in `guix shell git -- make`.
+    if (among(TEXT_TOOLS, word) && at + 1 < dashes) return guesses;
     if ((isCommand && !among(RUNNING_WORDS, word)) || among(NAMING_VERBS, word)) break;
   }
   const [first, ...rest] = args.slice(dashes + 1);

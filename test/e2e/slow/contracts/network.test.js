@@ -265,7 +265,7 @@ await t.test('an agent and its checks reach their own server by any of its names
     .listen(8123, '0.0.0.0', () => console.log())`;
   const command = `node -e "${server}" | {
     read -r listening
-    for host in localhost 0.0.0.0 $(hostname) $(hostname -i) a.test; do
+    for host in localhost 0.0.0.0 $(node -p 'os.hostname() + " " + os.networkInterfaces().eth0[0].address') a.test; do
       git ls-remote http://$host:8123/ 2>/tmp/error && printf 'open ' || grep -ow 403 /tmp/error
     done >/tmp/reached
     git ls-remote http://localhost:8123/stop 2>/dev/null
