@@ -144,6 +144,12 @@ export const SettingsSchema = StrictObject({
       description: "The [contract](contracts.md) of runs that get no other: a preset's name, or one written out.",
     }),
   ),
+  required_contract: Optional(
+    Type.Unknown({
+      description:
+        "A contract that is [added to every run's](contracts.md#which-contract-a-run-gets): a preset's name, or one written out.",
+    }),
+  ),
   contract_rules: List(
     { image: Optional(Text()), worker_id: Optional(Text()), metadata: Optional(Metadata), contract: Type.Unknown() },
     'The `contract` of runs that match an `image` pattern, a `worker_id` and `metadata`. The first match wins.',
@@ -157,6 +163,10 @@ export const SettingsSchema = StrictObject({
   keep_blocked: Duration(0, {
     default: '3d',
     description: "How long a blocked run's workspace is kept, to be checked again.",
+  }),
+  diff_limit: Size(4096, {
+    default: '16MiB',
+    description: 'The largest [diff](contracts.md#the-diff) of an execution. A file over a quarter of it is left out.',
   }),
   hook_deadline: Duration(1000, {
     default: '2m',
