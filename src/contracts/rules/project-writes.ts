@@ -6,7 +6,7 @@ import { jsValueFlags } from './shell/wrappers.js';
 const CHECK_ONLY_FLAGS = '--check --check-only --diff --dry-run';
 
 /** Formatters and fixers, which rewrite the files that they are given. */
-const REWRITERS = byName<Matcher>({
+export const REWRITERS = byName<Matcher>({
   'prettier gofmt goimports shfmt': withFlag('-w --write'),
   'eslint stylelint biome golangci-lint markdownlint': withFlag('--fix --write --apply'),
   'black isort rustfmt': withoutFlag(`${CHECK_ONLY_FLAGS} -c`),
@@ -19,7 +19,7 @@ const REWRITERS = byName<Matcher>({
 });
 
 const JS_WRITES =
-  'install i ci add remove rm uninstall update up upgrade dedupe prune init create link pack pkg/set audit/fix';
+  'install i ci clean-install install-test it cit add remove rm uninstall update up upgrade dedupe ddp prune init create link pack pkg/set audit/fix workspaces/focus';
 const javascript: Matcher = (options) => {
   const { args } = options;
   const [first, second] = options.operands;
@@ -31,7 +31,7 @@ const javascript: Matcher = (options) => {
 };
 
 /** Package managers and builds, which write in the project that they are run in. */
-const BUILDERS = byName<Matcher>({
+export const BUILDERS = byName<Matcher>({
   'npm pnpm bun': javascript,
   yarn: anyOf(withNoVerb, javascript),
   'uv poetry pipenv pdm': allOf(

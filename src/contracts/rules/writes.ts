@@ -67,8 +67,8 @@ function outputFlag(flag: string): Targets {
 }
 
 const CURL_SIDE_FILES = '-D --dump-header -c --cookie-jar';
-const OVERWRITERS = byName<Targets>({
-  'rm unlink rimraf sponge dos2unix unix2dos': operands(),
+export const OVERWRITERS = byName<Targets>({
+  'rm unlink rimraf del-cli trash trash-put srm wipe sponge dos2unix unix2dos': operands(),
   'shred truncate': operands('-s -n -r --size'),
   'vi vim nvim nano ed ex emacs': operands('-c'),
   rename: operands('', 1),
@@ -102,7 +102,7 @@ const OVERWRITERS = byName<Targets>({
   openssl: valuesOf('-out -keyout'),
 });
 
-const OTHER_WRITERS = byName<Targets>({
+export const OTHER_WRITERS = byName<Targets>({
   'touch mkdir rmdir mkfifo': operands('-m -d -r -t --mode --date'),
   // A mode such as -x looks like a flag.
   'chmod chown chgrp': (args) => args.filter((arg) => !/^-[Rvfch]+$|^--/.test(arg)).slice(1),
@@ -111,7 +111,7 @@ const OTHER_WRITERS = byName<Targets>({
   go: valuesOf('-o -coverprofile'),
   mktemp: (args, { cwd }) => [outputOf('mktemp', args, cwd, undefined) ?? '/tmp'],
   'split csplit': (args) => [new Options(args, '-a -b -l -n -C').operands[1] ?? '.'],
-  'gcc g++ cc c++ clang clang++ rustc': unlessFlag('-E -M --version', (args, command) =>
+  'gcc g++ cc c++ clang clang++ rustc': unlessFlag('-E -M --version --explain', (args, command) =>
     args.includes('-fsyntax-only') || args.length < 2 ? [] : outputFlag('-o')(args, command),
   ),
   gh: ([group, verb, , folder = '.']) => {
