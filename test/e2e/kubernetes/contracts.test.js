@@ -4,6 +4,7 @@ import { createServer } from 'node:http';
 import { json, text } from 'node:stream/consumers';
 import t from 'tap';
 import { MAIN } from '#src/demo/server-process.js';
+import { assertChecksAfterExit } from '../../support/after-exit.js';
 import { eventually } from '../../support/eventually.js';
 import { CONTRACT, finishTask, HookedAgent } from '../../support/hooked-agent.js';
 import { kubectl, pushed, startOnCluster } from './cluster.js';
@@ -76,6 +77,7 @@ await t.test('after the exit, checks run in a fresh pod on the kept workspace', 
   await h.restart();
   const again = await h.request('POST', `/v1/runs/${bad.run_id}/verifications`);
   t.match(again.body.checks, [{ status: 'failed' }], 'a blocked run can be checked again');
+  await assertChecksAfterExit(t, h, { fresh: true });
 });
 
 await t.test('deny_network', async (t) => {

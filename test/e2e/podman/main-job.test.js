@@ -1,6 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import t from 'tap';
 import { docker } from '#src/demo/images.js';
+import { assertChecksAfterExit } from '../../support/after-exit.js';
 import { eventually } from '../../support/eventually.js';
 import { Harness } from '../../support/harness.js';
 
@@ -33,6 +34,8 @@ await t.test('an agent in a standby outlives a crash of the server, and is then 
   t.same([h.warp.received('started', id).length, h.reports(id)], [1, [{}]]);
   await eventually('its sandbox is removed', async () => (await h.show(id)).sandbox === null);
 });
+
+await t.test('checks after the exit see what the agent left', (t) => assertChecksAfterExit(t, h, { fresh: false }));
 
 await t.test('Claude Code starts as root', async (t) => {
   t.hasStrict(await h.run({ harness: 'claude', script: 'id -u' }), { outcome: 'completed', log: '0\n' });

@@ -1,5 +1,6 @@
 import { finishTask } from '#src/demo/conversation.js';
 import { SHOP_FIX } from '#src/demo/sample-repository.js';
+import { assertChecksAfterExit } from '../../support/after-exit.js';
 import { Harness } from '../../support/harness.js';
 import { CONTRACT } from '../../support/hooked-agent.js';
 import { realisticImages } from '../../support/images.js';
@@ -26,6 +27,10 @@ export async function setupCases(t, settings) {
     await agent.stop();
     t.hasStrict(await h.finished(agent.id), { outcome: 'completed', verdict: 'passed', report: { via: 'cli' } });
   });
+
+  await t.test('checks after the exit see what the agent left, or say that they do not', (t) =>
+    assertChecksAfterExit(t, h, { fresh: settings.oci_runtime === 'runsc' }),
+  );
 
   await t.test('an agent outlives a crash of the server, and is then cancelled', async (t) => {
     const id = await h.started();
