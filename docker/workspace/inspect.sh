@@ -58,17 +58,22 @@ list() {
   if [ -e "$1/.git" ]; then printf 'repository %s\0' "$1"; else list_folder "$1"; fi
 }
 
-# Prints a repository's refs, its branch, the files that may differ from HEAD, and those that git does not track
-# or has been told not to look at. It fails if git cannot read the repository at all.
-status() {
+# Prints a repository's refs, its branch, and the files that may differ from HEAD. It fails if git cannot read it at all.
+refs_and_changes() {
   refs=$(local_git show-ref --head) || [ $? = 1 ] || return
   printf '%s\n' "$refs"
   [ ! -d .git/reftable ] && read -r branch <.git/HEAD || branch="ref: $(local_git symbolic-ref -q HEAD)"
   printf '%s\n' "$branch"
   case $refs in *' HEAD'*) tree=HEAD ;; *) tree=$(local_git hash-object -t tree /dev/null) ;; esac
   { local_git diff-index --raw --ignore-submodules=dirty "$tree" -- || echo failed; } 2>&1
-  { local_git ls-files -v --stage --others --exclude-standard || echo failed; } 2>&1 | grep -v '^H 1[02]0'
-  [ $? -le 1 ] || echo failed
+}
+
+# Adds the files that git does not track, or has been told not to look at. The two halves run side by side.
+status() {
+  refs_and_changes &
+  others=$({ local_git ls-files -v --stage --others --exclude-standard || echo failed; } 2>&1 | grep -v '^H 1[02]0')
+  [ $? -le 1 ] || others=failed
+  wait $! && printf '%s\n' "$others"
 }
 
 # Prints the time, and then a record for each path that exists. No path has two slashes in a row, so they end a record.
