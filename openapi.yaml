@@ -3164,6 +3164,7 @@ paths:
                 type: object
                 required:
                   - checkpoints
+                  - failures
                   - obstacle
                 properties:
                   checkpoints:
@@ -3234,6 +3235,35 @@ paths:
                         restorable:
                           type: boolean
                           description: Whether its workspace can be reached now.
+                  failures:
+                    type: array
+                    items:
+                      type: object
+                      required:
+                        - execution_id
+                        - at
+                        - trigger
+                        - by
+                        - message
+                      properties:
+                        execution_id:
+                          type: string
+                        at:
+                          type: string
+                          format: date-time
+                        trigger:
+                          type: string
+                          enum:
+                            - risk
+                            - request
+                            - restore
+                        by:
+                          type:
+                            - string
+                            - "null"
+                        message:
+                          type: string
+                    description: The last 50 that could not be taken.
                   obstacle:
                     type:
                       - string
@@ -3683,6 +3713,9 @@ paths:
                   - removed
                   - left_count
                   - left
+                  - missing_count
+                  - uncovered_count
+                  - uncovered
                 properties:
                   restored:
                     type: integer
@@ -3705,6 +3738,7 @@ paths:
                       required:
                         - path
                         - why
+                        - missing
                       properties:
                         path:
                           type: string
@@ -3717,6 +3751,35 @@ paths:
                             - special
                             - mount
                             - failed
+                        missing:
+                          type: boolean
+                          description: True if the checkpoint left it out, and it is gone.
+                    description: The first 200, with secrets masked.
+                  missing_count:
+                    type: integer
+                    description: Those of them that are gone, because the checkpoint left them out.
+                  uncovered_count:
+                    type: integer
+                    description: Paths that the checkpoint left out and that are still there. What
+                      they hold may differ.
+                  uncovered:
+                    type: array
+                    items:
+                      type: object
+                      required:
+                        - path
+                        - why
+                      properties:
+                        path:
+                          type: string
+                        why:
+                          type: string
+                          enum:
+                            - excluded
+                            - too_large
+                            - unreadable
+                            - special
+                            - mount
                     description: The first 200, with secrets masked.
                 description: What was done.
         "400":
@@ -4265,6 +4328,72 @@ paths:
                                 type: string
                               command:
                                 type: string
+                              cwd:
+                                type: string
+                          description: Its checks, after any `setup`, which has the id `(setup)`.
+                        constraints:
+                          type: array
+                          items:
+                            type: object
+                            required:
+                              - id
+                              - description
+                            properties:
+                              id:
+                                type: string
+                                pattern: ^[\w.-]{1,64}$
+                                description: Up to 64 letters, digits and . _ -
+                              description:
+                                type: string
+                                maxLength: 1000
+                                pattern: ^\s*[^\s\x00][^\x00]*$
+                                description: What the agent must not do.
+                              hard:
+                                type: boolean
+                                description: Enforced, and not only told to the agent. By default, if it has a
+                                  rule.
+                              rule:
+                                enum:
+                                  - deny_network
+                                  - deny_destructive_bash
+                                  - deny_install
+                                  - read_only
+                                  - deny_mcp_mutation
+                                  - deny_api_mutation
+                                  - protect_paths
+                              allow_hosts:
+                                type: array
+                                items:
+                                  type: string
+                                  pattern: ^(\*\.)?[A-Za-z0-9.-]{1,253}(:[0-9]{1,5})?$
+                                maxItems: 64
+                                description: More hosts that `deny_network` lets through.
+                              allow_commands:
+                                type: array
+                                items:
+                                  type: string
+                                  maxLength: 1000
+                                  pattern: ^\s*[^\s\x00][^\x00]*$
+                                  description: A pattern.
+                                maxItems: 64
+                                description: Patterns of single commands that the rule lets through.
+                              paths:
+                                type: array
+                                items:
+                                  type: string
+                                  maxLength: 1000
+                                  pattern: ^\s*[^\s\x00][^\x00]*$
+                                  description: A glob.
+                                maxItems: 64
+                                description: The files that `protect_paths` protects, in any repository.
+                              allow_additions:
+                                type: boolean
+                                description: Whether `protect_paths` lets new files and added lines pass.
+                            additionalProperties: false
+                          maxItems: 64
+                          description: Limits on how the work is done.
+                        require_pushed:
+                          type: boolean
                 description: What the import does, with every command in the bundle.
         "400":
           description: The bundle is not valid, or is of a newer format.

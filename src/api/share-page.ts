@@ -2,8 +2,9 @@ import { hash } from 'node:crypto';
 import MarkdownIt from 'markdown-it';
 import type { WrittenContract } from '../contracts/contract.js';
 import type { Bundle, BundleEntry } from '../contracts/library/bundle.js';
-import { ownChecks, PRESET_KINDS, type PresetKind } from '../contracts/library/presets.js';
-import { visible } from '../text/visible.js';
+import { ownVerifier, PRESET_KINDS, type PresetKind } from '../contracts/library/presets.js';
+import { commandsOf, MUST_BE_PUSHED, ruleOptions } from '../text/terms.js';
+import { visible, visibleLine } from '../text/visible.js';
 
 const STYLE = `
 :root { color-scheme: light dark; background: Canvas; font: 15px/1.5 system-ui, sans-serif; --line: #8885; --tint: #8882 }
@@ -29,6 +30,8 @@ export const SHARE_HEADERS = {
 const { utils } = new MarkdownIt();
 const escaped = (text: string): string => utils.escapeHtml(visible(text));
 
+const code = (text: string): string => `<code>${utils.escapeHtml(visibleLine(text))}</code>`;
+
 function page(title: string, body: string): string {
   return `<!doctype html><html lang="en"><head><meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1"><meta name="robots" content="noindex, nofollow">
@@ -40,26 +43,32 @@ function list(heading: string, items: string[]): string {
 }
 
 function withTags(description: string, tags: (string | undefined)[]): string {
-  return [escaped(description), ...tags.flatMap((tag) => (tag ? `<code>${escaped(tag)}</code>` : []))].join(' · ');
+  return [escaped(description), ...tags.flatMap((tag) => (tag ? code(tag) : []))].join(' · ');
 }
 
-function contractTerms({ title, objective, criteria = [], constraints = [], verifier }: WrittenContract): string {
+function contractTerms(contract: WrittenContract): string {
+  const { title, objective, criteria = [], constraints = [], verifier, require_pushed } = contract;
   const goals = criteria.map(({ description, check }) => withTags(description, [check]));
-  const limits = constraints.map(({ description, rule, allow_hosts = [] }) =>
-    withTags(description, [rule, ...allow_hosts]),
-  );
+  const limits = constraints.map((constraint) => {
+    const options = ruleOptions(constraint).map(
+      ([label, values]) => `<p>${label}: ${values.map(code).join(' · ')}</p>`,
+    );
+    return withTags(constraint.description, [constraint.rule]) + options.join('');
+  });
+  const pushed = require_pushed ? `<p>${MUST_BE_PUSHED}</p>` : '';
   const heading = `<p><strong>${escaped(title)}</strong></p><p>${escaped(objective)}</p>`;
   const reference = typeof verifier === 'string' ? `<h4>Verifier</h4><p><code>${escaped(verifier)}</code></p>` : '';
-  return heading + list('Criteria', goals) + list('Constraints', limits) + reference;
+  return heading + pushed + list('Criteria', goals) + list('Constraints', limits) + reference;
 }
 
 function article(kind: PresetKind, { name, version, content }: BundleEntry): string {
-  const checks = ownChecks(kind, content).map(
-    ({ id, command, required }) =>
-      `${escaped(id)}${required === false ? ' (optional)' : ''}<pre>${escaped(command)}</pre>`,
-  );
+  const commands = commandsOf(ownVerifier(kind, content)).map((one) => {
+    const optional = 'required' in one && one.required === false ? ' (optional)' : '';
+    const folder = one.cwd === undefined ? '' : ` in ${code(one.cwd)}`;
+    return `${escaped(one.id)}${optional}${folder}<pre>${escaped(one.command)}</pre>`;
+  });
   const about = kind === 'contracts' ? contractTerms(content as WrittenContract) : '';
-  return `<article><h3>${escaped(name)}@${version}</h3>${about}${list('Checks', checks)}</article>`;
+  return `<article><h3>${escaped(name)}@${version}</h3>${about}${list('Commands', commands)}</article>`;
 }
 
 export function sharePage(bundle: Bundle, link: URL): string {

@@ -9,3 +9,8 @@ export function codePointLabel(character: string): string {
 export function visible(text: string): string {
   return text.replace(HIDDEN, codePointLabel);
 }
+
+/** Like `visible`, for a path or a pattern, in which a tab or a newline is hidden too. */
+export function visibleLine(text: string): string {
+  return visible(text).replace(/[\t\n]/g, codePointLabel);
+}

@@ -5,7 +5,13 @@ import type { Checkpoint as Stored } from '../../workspaces/checkpoints/store.js
 import type { Routes } from '../context.js';
 import { Problem, problems } from '../problem.js';
 import { Strict } from '../schemas/builders.js';
-import { CheckpointDetail, CheckpointList, checkpointView, Restore } from '../schemas/checkpoint.js';
+import {
+  CheckpointDetail,
+  checkpointFailures,
+  CheckpointList,
+  checkpointView,
+  Restore,
+} from '../schemas/checkpoint.js';
 import { bodyIsOptional } from '../validation.js';
 import {
   AllExecutionsQuery,
@@ -22,7 +28,7 @@ const WORKSPACE_PROBLEMS = problems({
   503: 'The engine is down, or the agent exited meanwhile.',
 });
 
-export const checkpointRoutes: Routes = (app, { checkpoints, checkpointStore: store, executions }) => {
+export const checkpointRoutes: Routes = (app, { checkpoints, checkpointStore: store, events, executions }) => {
   const find = ({ run_id, id }: { run_id: string; id: number }): [Stored, Execution] => {
     findExecution(executions, run_id);
     const checkpoint = store.find(id);
@@ -51,6 +57,9 @@ export const checkpointRoutes: Routes = (app, { checkpoints, checkpointStore: st
         checkpoints: chosen
           .flatMap((execution) => store.of(execution.key).map((checkpoint) => view(checkpoint, execution)))
           .sort((a, b) => a.id - b.id),
+        failures: checkpointFailures(
+          events.ofRun(params.run_id).filter(({ key }) => chosen.some((execution) => execution.key === key)),
+        ),
         obstacle: one.verdict === null ? 'The run has no contract.' : (checkpoints.obstacle(one.key) ?? null),
       };
     },

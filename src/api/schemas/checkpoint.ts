@@ -1,4 +1,5 @@
 import { type Static, Type } from 'typebox';
+import type { RunEvent } from '../../runs/store/events.js';
 import type { Execution } from '../../runs/store/execution.js';
 import type { Checkpoint as Stored } from '../../workspaces/checkpoints/store.js';
 import { CHANGES, MAX_LISTED_PATHS, TRIGGERS } from '../../workspaces/checkpoints/summary.js';
@@ -26,15 +27,27 @@ const Checkpoint = Type.Object({
   restorable: Type.Boolean({ description: 'Whether its workspace can be reached now.' }),
 });
 
+const MAX_LISTED_FAILURES = 50;
+const Omissions = Type.Array(Type.Object({ path: Type.String(), why: OneOf(OMISSIONS) }), TRUNCATED);
+
+const CheckpointFailure = Type.Object({
+  execution_id: Type.String(),
+  at: Time,
+  trigger: OneOf(TRIGGERS),
+  by: Nullable(Type.String()),
+  message: Type.String(),
+});
+
 export const CheckpointList = Described('Oldest first.', {
   checkpoints: Type.Array(Checkpoint),
+  failures: Type.Array(CheckpointFailure, { description: `The last ${MAX_LISTED_FAILURES} that could not be taken.` }),
   obstacle: Nullable(Type.String({ description: 'Why no checkpoint can be taken now.' })),
 });
 
 export const CheckpointDetail = Described('The checkpoint.', {
   ...Checkpoint.properties,
   changes: Type.Array(Type.Object({ path: Type.String(), change: OneOf(CHANGES) }), TRUNCATED),
-  omissions: Type.Array(Type.Object({ path: Type.String(), why: OneOf(OMISSIONS) }), TRUNCATED),
+  omissions: Omissions,
 });
 
 export const Restore = Described('What was done.', {
@@ -43,10 +56,21 @@ export const Restore = Described('What was done.', {
   written: Count('Files, links and folders to put back.'),
   removed: Count('Those made since, to remove.'),
   left_count: Count('Paths that still differ from the checkpoint.'),
-  left: Type.Array(Type.Object({ path: Type.String(), why: OneOf([...OMISSIONS, 'failed']) }), TRUNCATED),
+  left: Type.Array(
+    Type.Object({
+      path: Type.String(),
+      why: OneOf([...OMISSIONS, 'failed']),
+      missing: Type.Boolean({ description: 'True if the checkpoint left it out, and it is gone.' }),
+    }),
+    TRUNCATED,
+  ),
+  missing_count: Count('Those of them that are gone, because the checkpoint left them out.'),
+  uncovered_count: Count('Paths that the checkpoint left out and that are still there. What they hold may differ.'),
+  uncovered: Omissions,
 });
 
 export type Checkpoint = Static<typeof Checkpoint>;
+export type CheckpointFailure = Static<typeof CheckpointFailure>;
 export type CheckpointList = Static<typeof CheckpointList>;
 export type CheckpointDetail = Static<typeof CheckpointDetail>;
 export type Restore = Static<typeof Restore>;
@@ -57,4 +81,18 @@ export function checkpointView(
   restorable: boolean,
 ): CheckpointDetail {
   return { id, execution_id: execution.execution_id, at: new Date(at).toISOString(), ...summary, restorable };
+}
+
+/** The checkpoints that failed, which only the events record. */
+export function checkpointFailures(events: RunEvent[]): CheckpointFailure[] {
+  return events
+    .filter((event) => event.type === 'checkpoint_failed')
+    .slice(-MAX_LISTED_FAILURES)
+    .map(({ execution_id, at, detail: { trigger, by = null, message } }) => ({
+      execution_id,
+      at: new Date(at).toISOString(),
+      trigger,
+      by,
+      message,
+    }));
 }

@@ -2,9 +2,10 @@ import { type Static, Type } from 'typebox';
 import { ContractSchema, VerifierSchema, type WrittenContract } from '../../contracts/contract.js';
 import { BundleSchema } from '../../contracts/library/bundle.js';
 import type { ImportPlan } from '../../contracts/library/importer.js';
-import { ownChecks, type Preset, PRESET_KINDS } from '../../contracts/library/presets.js';
+import { ownVerifier, type Preset, PRESET_KINDS } from '../../contracts/library/presets.js';
 import type { Share } from '../../contracts/library/shares.js';
 import { type PresetUse, unpinnedUses } from '../../contracts/library/uses.js';
+import { commandsOf, SETUP_ID } from '../../text/terms.js';
 import { Described, OneOf, Time } from './builders.js';
 
 export const LIBRARY_SCHEMAS = [
@@ -62,7 +63,14 @@ export const ImportView = Described('What the import does, with every command in
       added: Type.Boolean({ description: 'False if it is here already.' }),
       renamed: Type.Boolean({ description: 'Whether its own name means something else here.' }),
       verifier: Type.Optional(Type.String({ description: 'The verifier that it names here, which is listed too.' })),
-      commands: Type.Array(Type.Object({ id: Type.String(), command: Type.String() })),
+      commands: Type.Array(
+        Type.Object({ id: Type.String(), command: Type.String(), cwd: Type.Optional(Type.String()) }),
+        {
+          description: `Its checks, after any \`setup\`, which has the id \`${SETUP_ID}\`.`,
+        },
+      ),
+      constraints: ContractSchema.properties.constraints,
+      require_pushed: Type.Optional(Type.Boolean()),
     }),
   ),
 });
@@ -84,7 +92,7 @@ function versionView({ version, digest, saved_at, saved_by }: Preset): Static<ty
 
 export function presetSummary(preset: Preset, uses: PresetUse[]): PresetSummary {
   const { kind, name, content } = preset;
-  const ids = ownChecks(kind, content).map(({ id }) => id);
+  const ids = ownVerifier(kind, content).checks.map(({ id }) => id);
   const summary = kind === 'contracts' ? (content as WrittenContract).title : ids.join(', ');
   return {
     kind,
@@ -101,7 +109,7 @@ export function presetView(preset: Preset, versions: Preset[], uses: PresetUse[]
 
 export function importView({ placements, effects, digest }: ImportPlan, applied: boolean): ImportView {
   const presets = placements.map(({ kind, from, name, version, added, content }) => {
-    const { verifier } = content as WrittenContract;
+    const { verifier, constraints, require_pushed } = content as WrittenContract;
     return {
       kind,
       from: `${from.name}@${from.version}`,
@@ -110,7 +118,9 @@ export function importView({ placements, effects, digest }: ImportPlan, applied:
       added,
       renamed: name !== from.name,
       ...(typeof verifier === 'string' && { verifier: verifier.trim().toLowerCase() }),
-      commands: ownChecks(kind, content).map(({ id, command }) => ({ id, command })),
+      commands: commandsOf(ownVerifier(kind, content)).map(({ id, command, cwd }) => ({ id, command, cwd })),
+      constraints,
+      require_pushed,
     };
   });
   return { applied, plan: digest, added: presets.filter(({ added }) => added).length, effects, presets };

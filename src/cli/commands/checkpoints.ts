@@ -1,4 +1,11 @@
-import type { Checkpoint, CheckpointDetail, CheckpointList, Restore } from '../../api/schemas/checkpoint.js';
+import type {
+  Checkpoint,
+  CheckpointDetail,
+  CheckpointFailure,
+  CheckpointList,
+  Restore,
+} from '../../api/schemas/checkpoint.js';
+import { inOrderOfTime, notRestored, restoreHeadline } from '../../text/checkpoints.js';
 import { formatSize } from '../../text/size.js';
 import { call, NO_TIMEOUT } from '../client/api.js';
 import { executionQuery, findRun, type RunOptions, runPath } from '../client/runs.js';
@@ -7,12 +14,16 @@ import { oneLine, safeJson } from '../render/control-characters.js';
 import { ago } from '../render/format.js';
 import { styled, table, tableWithHead } from '../render/layout.js';
 
-function printTable(list: Checkpoint[]): void {
-  const rows = list.map(({ id, at, trigger, reason, files, bytes, added, modified, deleted, omitted }) => {
-    const why = oneLine(reason ? `${trigger}: ${reason}` : trigger);
-    return [`${id}`, ago(at), `+${added} ~${modified} -${deleted}`, `${files}`, formatSize(bytes), `${omitted}`, why];
-  });
-  console.log(tableWithHead(['ID', 'TAKEN', 'CHANGES', 'FILES', 'SIZE', 'LEFT OUT', 'WHY'], rows));
+function rowOf(entry: Checkpoint | CheckpointFailure): string[] {
+  if (!('id' in entry))
+    return ['-', ago(entry.at), styled('red', 'failed'), '-', '-', '-', oneLine(`${entry.trigger}: ${entry.message}`)];
+  const { id, at, trigger, reason, files, bytes, added, modified, deleted, omitted } = entry;
+  const why = oneLine(reason ? `${trigger}: ${reason}` : trigger);
+  return [`${id}`, ago(at), `+${added} ~${modified} -${deleted}`, `${files}`, formatSize(bytes), `${omitted}`, why];
+}
+
+function printTable(list: (Checkpoint | CheckpointFailure)[]): void {
+  console.log(tableWithHead(['ID', 'TAKEN', 'CHANGES', 'FILES', 'SIZE', 'LEFT OUT', 'WHY'], list.map(rowOf), 'wrap'));
 }
 
 /** `paths` may be only the first of `total`. */
@@ -28,8 +39,9 @@ export async function checkpoints(runArg: string, id: number | undefined, option
   if (id === undefined) {
     const query = { execution_id: options.execution };
     const list = await call<CheckpointList>('GET', runPath(run_id, '/checkpoints'), { query });
+    const entries = inOrderOfTime(list);
     if (options.json) console.log(safeJson(list));
-    else if (list.checkpoints.length > 0) printTable(list.checkpoints);
+    else if (entries.length > 0) printTable(entries);
     else console.error(`There are no checkpoints. ${oneLine(list.obstacle ?? '')}`.trim());
     return;
   }
@@ -53,12 +65,9 @@ export async function checkpoint(runArg: string, options: RunOptions & { reason?
 export async function restore(runArg: string, id: number, options: RunOptions): Promise<void> {
   const { run_id } = await findRun(runArg, options);
   const done = await call<Restore>('POST', runPath(run_id, `/checkpoints/${id}/restore`), { idleTimeout: NO_TIMEOUT });
-  const failed = done.left.some(({ why }) => why === 'failed');
-  if (failed) process.exitCode = EXIT.failed;
+  if (done.left.some(({ why }) => why === 'failed')) process.exitCode = EXIT.failed;
   if (options.json) return console.log(safeJson(done));
-  console.log(
-    `Restored checkpoint ${id}${failed ? ' in part' : ''}: ${done.written} put back, ${done.removed} removed.`,
-  );
+  console.log(`${restoreHeadline(done)}: ${done.written} put back, ${done.removed} removed.`);
   console.log(`To undo this, restore checkpoint ${done.undo}.`);
-  printPaths('Still different', done.left, done.left_count);
+  for (const { title, paths, total } of notRestored(done)) printPaths(title, paths, total);
 }

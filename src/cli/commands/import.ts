@@ -4,10 +4,12 @@ import type { Readable } from 'node:stream';
 import type { ImportView } from '../../api/schemas/library.js';
 import { checkSourceSize, parseBundle, shareFetchError, shareJsonUrl } from '../../text/bundle-source.js';
 import { importResult, singular, versionCount } from '../../text/presets.js';
-import { visible } from '../../text/visible.js';
+import { MUST_BE_PUSHED } from '../../text/terms.js';
+import { visible, visibleLine } from '../../text/visible.js';
 import { call } from '../client/api.js';
 import { causeOf, send } from '../client/http.js';
 import { CommandError } from '../exit.js';
+import { optionLines } from '../render/contract-view.js';
 import { safeJson } from '../render/control-characters.js';
 import { styled } from '../render/layout.js';
 
@@ -45,10 +47,15 @@ async function load(source: string): Promise<object> {
 function describe({ presets, effects }: ImportView): string {
   const lines = presets.flatMap((preset) => [
     `${styled('bold', `${singular(preset.kind)} ${preset.from}`)} ${importResult(preset)}`,
+    ...(preset.constraints ?? []).flatMap((constraint) => [
+      `  constraint ${constraint.id}${constraint.rule ? ` (${constraint.rule})` : ''}: ${visibleLine(constraint.description)}`,
+      ...optionLines(constraint).map((line) => `    ${line}`),
+    ]),
+    ...(preset.require_pushed ? [`  ${MUST_BE_PUSHED}`] : []),
     ...(preset.verifier ? [`  runs the checks of ${preset.verifier}`] : []),
     // The bar before each line keeps a command's text from imitating this program's output.
-    ...preset.commands.flatMap(({ id, command }) => [
-      `  ${id}`,
+    ...preset.commands.flatMap(({ id, command, cwd }) => [
+      `  ${id}${cwd === undefined ? '' : `, in ${visibleLine(cwd)}`}`,
       ...visible(command)
         .split('\n')
         .map((line) => `    | ${line}`),

@@ -1,4 +1,5 @@
-import type { VerificationView } from '../../api/schemas/contract.js';
+import type { RunContract, VerificationView } from '../../api/schemas/contract.js';
+import { WAIVER_REMOVES_WORKSPACE } from '../../text/contracts.js';
 import { call, NO_TIMEOUT } from '../client/api.js';
 import {
   executionQuery,
@@ -46,12 +47,22 @@ export async function verify(runArg: string, options: VerifyOptions): Promise<vo
   const request = { query: executionQuery(run), body: { regrade, contract }, idleTimeout: NO_TIMEOUT };
   const entry = await call<VerificationView>('POST', runPath(run.run_id, '/verifications'), request);
   console.log(json ? safeJson(entry) : verificationView(entry, Infinity));
-  if (entry.result === 'blocked') process.exitCode = EXIT.failed;
+  if (entry.result !== 'passed') process.exitCode = EXIT.failed;
 }
 
-export async function waive(runArg: string, options: RunOptions & { reason: string }): Promise<void> {
+type WaiveOptions = RunOptions & { reason: string; verification?: number };
+
+export async function waive(runArg: string, options: WaiveOptions): Promise<void> {
   const run = await findRunWithContract(runArg, options);
-  const request = { query: executionQuery(run), body: { reason: options.reason } };
-  const waiver = await call<VerificationView>('POST', runPath(run.run_id, '/waiver'), request);
+  const query = executionQuery(run);
+  const before = await call<RunContract>('GET', runPath(run.run_id, '/contract'), { query });
+  const body = { reason: options.reason, verification_id: options.verification };
+  // The reply may wait for a last checkpoint, which has a time limit of its own.
+  const waiver = await call<VerificationView>('POST', runPath(run.run_id, '/waiver'), {
+    query,
+    body,
+    idleTimeout: NO_TIMEOUT,
+  });
   console.log(options.json ? safeJson(waiver) : verificationView(waiver, 0));
+  if (before.workspace_kept_until) console.error(WAIVER_REMOVES_WORKSPACE);
 }

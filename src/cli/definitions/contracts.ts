@@ -36,10 +36,14 @@ command('verify <run>', "run a contract's checks again", {
 command('waive <run>', 'let a blocked run through', {
   load: async () => (await import('../commands/verifications.js')).waive,
   notes:
-    "The waiver records the reason, the token's name and the time. It holds for the\nwork that was blocked, and not for later changes.",
-  examples: ['waive 3f2a --reason "The failing test is wrong"'],
+    "The waiver records the reason, the token's name and the time. It holds for the\nwork that was blocked, and not for later changes. If the run has exited, its\nworkspace is removed. Its diff and a last checkpoint stay.",
+  examples: [
+    'waive 3f2a --reason "The failing test is wrong"',
+    'waive 3f2a --verification 12 --reason "Only lint fails"',
+  ],
 })
   .requiredOption('--reason <text>', 'why the work is accepted as it is')
+  .option('--verification <id>', 'refuse unless this is still the verification that blocks', wholeNumber(1))
   .option(...EXECUTION_OPTION);
 
 command('telemetry [run]', 'count passes, failures, waivers and blocks', {

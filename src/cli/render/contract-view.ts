@@ -1,10 +1,12 @@
 import type { Document, RunContract, VerificationView } from '../../api/schemas/contract.js';
-import { describeHarness } from '../../text/contracts.js';
+import { describeHarness, verdictRemark } from '../../text/contracts.js';
 import { duration } from '../../text/duration.js';
+import { MUST_BE_PUSHED, type RuleOptions, ruleOptions, SETUP_ID } from '../../text/terms.js';
+import { visibleLine } from '../../text/visible.js';
 import { oneLine } from './control-characters.js';
 import { ago, styledVerdict } from './format.js';
 import { type Fact, factRows, indented, listFacts, styled, table } from './layout.js';
-import { checkResult, describeTrigger, enforcement, handoffHeading } from './verification-view.js';
+import { checkResult, describeTrigger, enforcement, handoffHeading, inFolder } from './verification-view.js';
 
 type ContractDetail = RunContract & { verifications: VerificationView[]; documents: Document[] };
 
@@ -23,8 +25,10 @@ function overview(facts: ContractDetail): string {
   const spent = cost_usd === null ? '' : `, $${cost_usd.toFixed(2)} spent`;
   const rows = factRows([
     ...blockReasons(facts),
+    ['Note', verdictRemark(facts.verdict, facts.verifications)],
     ['Objective', contract.objective],
     ['Handoff', contract.require_handoff ? 'required' : 'not required'],
+    ['Delivery', contract.require_pushed && MUST_BE_PUSHED],
     ['Budget', contract.budget_usd && `$${contract.budget_usd}${spent}`],
     ['Harness', describeHarness(facts)],
     ['Turn', `${facts.turn}, refusals: ${facts.refusals}`],
@@ -38,17 +42,30 @@ function overview(facts: ContractDetail): string {
 
 function checkRows({ contract, verifications }: ContractDetail): string[][] {
   const latest = verifications.findLast(({ kind }) => kind === 'verification');
-  return contract.verifier.checks.map(({ id, command, required }) => {
+  const { checks, setup } = contract.verifier;
+  const rows = checks.flatMap(({ id, command, cwd, required }) => {
     const result = latest?.checks.find((check) => check.id === id);
-    return [required ? id : `${id} (optional)`, result ? checkResult(result) : 'not run yet', oneLine(command)];
+    const status = result ? checkResult(result) : 'not run yet';
+    return [
+      [required ? id : `${id} (optional)`, status, oneLine(command) + inFolder(result?.cwd ?? cwd)],
+      ...(result?.note ? [['', '', oneLine(result.note)]] : []),
+    ];
   });
+  return setup === undefined ? rows : [[SETUP_ID, '', oneLine(setup)], ...rows];
+}
+
+/** A line for each list of paths, commands or hosts that a constraint has. */
+export function optionLines(constraint: RuleOptions): string[] {
+  const quoted = (value: string): string => visibleLine(JSON.stringify(value));
+  return ruleOptions(constraint).map(([label, values]) => `${label}: ${values.map(quoted).join(', ')}`);
 }
 
 function constraintRows({ contract, rules }: ContractDetail): string[][] {
-  return contract.constraints.flatMap(({ id, description, hard, rule }) => {
+  return contract.constraints.flatMap(({ id, description, hard, rule, ...options }) => {
     const found = rules.filter(({ constraint }) => constraint === id).map(enforcement);
     const otherwise = hard ? `${rule ?? 'hard'}: not verified yet` : 'only told to the agent';
-    return [[id, oneLine(description)], ...(found.length > 0 ? found : [otherwise]).map((text) => ['', text])];
+    const details = [...(found.length > 0 ? found : [otherwise]), ...optionLines(options)];
+    return [[id, oneLine(description)], ...details.map((text) => ['', text])];
   });
 }
 

@@ -1,5 +1,5 @@
 import type { VerificationView } from '../../api/schemas/contract.js';
-import { shortDigest, TRIGGERS } from '../../text/contracts.js';
+import { describeFolder, FILES_KEPT_CHANGING, shortDigest, TRIGGERS } from '../../text/contracts.js';
 import { duration } from '../../text/duration.js';
 import { oneLine } from './control-characters.js';
 import { ago, styledVerdict } from './format.js';
@@ -29,13 +29,19 @@ export function handoffHeading({ status, source }: NonNullable<VerificationView[
   return `${status}, ${from[source]}`;
 }
 
+/** Follows a check's command, and says where it starts. */
+export function inFolder(cwd: string | null | undefined): string {
+  return cwd ? `  (in ${oneLine(describeFolder(cwd))})` : '';
+}
+
 function checkLines(check: Check, tail: number): string[] {
-  const { id, required, command, cause, output } = check;
+  const { id, required, command, cause, output, cwd, note } = check;
   const lines = output.trim() ? output.trimEnd().split('\n') : [];
   const hidden = Math.max(lines.length - tail, 0);
   return [
     `  Check ${id}${required ? '' : ' (optional)'}: ${checkResult(check)}${cause ? `. ${oneLine(cause)}` : ''}`,
-    `    ${styled('dim', `$ ${oneLine(command)}`)}`,
+    `    ${styled('dim', `$ ${oneLine(command)}${inFolder(cwd)}`)}`,
+    ...(note ? [`    ${styled('yellow', `Note: ${oneLine(note)}`)}`] : []),
     ...(hidden > 0 ? [`    ${styled('dim', `… ${hidden} more, which --entry shows`)}`] : []),
     ...(hidden < lines.length ? [indented(lines.slice(hidden).join('\n'), 4)] : []),
   ];
@@ -55,6 +61,7 @@ export function verificationView(entry: VerificationView, tail: number): string 
   return [
     `${styled('bold', `#${id}`)} ${styledVerdict(entry.result)}${kind === 'diagnostic' ? ',' : ''} ${describeTrigger(entry)}`,
     `  ${styled('dim', basis.join(', '))}`,
+    ...(entry.result === 'pending' ? [`  ${FILES_KEPT_CHANGING}`] : []),
     ...entry.reasons.map(({ message }) => `  - ${oneLine(message)}`),
     ...(reused ? [`  The checks of #${based_on} still held.`] : checks.flatMap((check) => checkLines(check, tail))),
     ...entry.rules.map((finding) => `  Constraint ${finding.constraint}, ${enforcement(finding)}`),

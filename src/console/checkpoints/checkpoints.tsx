@@ -1,23 +1,36 @@
 import type { ComponentChildren, JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import type { Checkpoint, CheckpointDetail, CheckpointList, Restore } from '../../api/schemas/checkpoint.js';
+import type { Checkpoint, CheckpointDetail, CheckpointFailure, CheckpointList } from '../../api/schemas/checkpoint.js';
+import { inOrderOfTime } from '../../text/checkpoints.js';
 import { useAction } from '../data/action.js';
 import { postWithoutTimeout, runPath } from '../data/client.js';
 import { FETCH_ONCE, useResource, useRunResource } from '../data/resource.js';
 import { formatCount, plural } from '../format.js';
 import { formatSize } from '../../text/size.js';
 import type { SectionProps } from '../run/section-props.js';
+import { Badge } from '../ui/badge.js';
 import { ResourceCard } from '../ui/card.js';
 import { ErrorText, Loaded } from '../ui/states.js';
 import { Ago } from '../ui/time.js';
 import { PathList } from './path-list.js';
-import { RestoreButton, RestoreResult } from './restore.js';
+import { RestoreDialog, type RestoreOutcome, RestoreResult } from './restore.js';
 
 const SHOWN_AT_FIRST = 5;
 
-function describeTrigger({ trigger, reason, by }: Checkpoint): string {
-  if (trigger === 'risk') return `Before a risky step: ${reason}`;
-  return reason ?? `Asked for by ${by}`;
+function describeTrigger({ trigger, reason, by }: Pick<Checkpoint, 'trigger' | 'reason' | 'by'>): string {
+  if (trigger === 'risk') return `Before a risky step${reason ? `: ${reason}` : ''}`;
+  return reason ?? (trigger === 'request' ? `Asked for by ${by}` : 'Before the workspace was removed');
+}
+
+function FailedRow({ failure }: { failure: CheckpointFailure }): JSX.Element {
+  return (
+    <li>
+      <Badge is="failed" label="Not taken" /> <bdi>{describeTrigger({ ...failure, reason: null })}</bdi>
+      <div class="muted small">
+        <Ago at={failure.at} /> · <bdi>{failure.message}</bdi>
+      </div>
+    </li>
+  );
 }
 
 function Contents({ path }: { path: string }): JSX.Element {
@@ -47,7 +60,7 @@ function Row({ checkpoint, path, children }: RowProps): JSX.Element {
     .filter(([, count]) => count > 0)
     .map(([word, count]) => `${formatCount(count)} ${word}`);
   return (
-    <li>
+    <li id={`checkpoint-${id}`}>
       <div class="spread">
         <div>
           <strong>Checkpoint {id}</strong> <bdi>{describeTrigger(checkpoint)}</bdi>
@@ -72,7 +85,9 @@ function CheckpointsCard({ run, canWrite }: SectionProps): JSX.Element {
   const listPath = runPath(run.run_id, '/checkpoints', run.execution_id);
   const resource = useRunResource<CheckpointList>(run, '/checkpoints');
   const { busy, error, run: act } = useAction();
-  const [restored, setRestored] = useState<Restore>();
+  // A restore is kept here, since a newer checkpoint can push its row out of the list.
+  const [restoring, setRestoring] = useState<number>();
+  const [outcome, setOutcome] = useState<RestoreOutcome>();
   const [all, setAll] = useState(false);
   const takeOne = (): Promise<void> => postWithoutTimeout(listPath).then(resource.reload);
   const take = canWrite && resource.data?.obstacle === null && (
@@ -81,9 +96,16 @@ function CheckpointsCard({ run, canWrite }: SectionProps): JSX.Element {
     </button>
   );
 
-  const row = (checkpoint: Checkpoint): JSX.Element => {
+  const pathOf = (id: number): string => runPath(run.run_id, `/checkpoints/${id}`);
+  const askToRestore = (id: number): void => {
+    setOutcome(undefined);
+    setRestoring(id);
+  };
+
+  const row = (checkpoint: Checkpoint | CheckpointFailure): JSX.Element => {
+    if (!('id' in checkpoint)) return <FailedRow key={checkpoint.at} failure={checkpoint} />;
     const { id, restorable } = checkpoint;
-    const path = runPath(run.run_id, `/checkpoints/${id}`);
+    const path = pathOf(id);
     return (
       <Row key={id} checkpoint={checkpoint} path={path}>
         {canWrite && (
@@ -92,37 +114,57 @@ function CheckpointsCard({ run, canWrite }: SectionProps): JSX.Element {
           </a>
         )}
         {canWrite && restorable && (
-          <RestoreButton id={id} path={path} running={run.state === 'running'} onRestored={setRestored} />
+          <button class="button" aria-label={`Restore checkpoint ${id}`} onClick={() => askToRestore(id)}>
+            Restore
+          </button>
         )}
       </Row>
     );
   };
 
+  const list = (data: CheckpointList): JSX.Element => {
+    const entries = inOrderOfTime(data);
+    return (
+      <div class="stack">
+        {error && <ErrorText error={error} />}
+        {outcome && restoring === undefined && <RestoreResult outcome={outcome} />}
+        {entries.length === 0 ? (
+          <p class="muted">No checkpoint has been taken.</p>
+        ) : (
+          <ol class="checkpoints divided">
+            {entries
+              .slice(all ? 0 : -SHOWN_AT_FIRST)
+              .reverse()
+              .map(row)}
+          </ol>
+        )}
+        {!all && entries.length > SHOWN_AT_FIRST && (
+          <button class="button" onClick={() => setAll(true)}>
+            Show all {entries.length}
+          </button>
+        )}
+        {data.obstacle && data.checkpoints.length > 0 && (
+          <p class="muted small">None can be restored. {data.obstacle}</p>
+        )}
+      </div>
+    );
+  };
+
   return (
-    <ResourceCard title="Checkpoints" aside={take} resource={resource} what="the checkpoints">
-      {({ checkpoints, obstacle }) => (
-        <div class="stack">
-          {error && <ErrorText error={error} />}
-          {restored && <RestoreResult {...restored} />}
-          {checkpoints.length === 0 ? (
-            <p class="muted">No checkpoint has been taken.</p>
-          ) : (
-            <ol class="checkpoints divided">
-              {checkpoints
-                .slice(all ? 0 : -SHOWN_AT_FIRST)
-                .reverse()
-                .map(row)}
-            </ol>
-          )}
-          {!all && checkpoints.length > SHOWN_AT_FIRST && (
-            <button class="button" onClick={() => setAll(true)}>
-              Show all {checkpoints.length}
-            </button>
-          )}
-          {obstacle && checkpoints.length > 0 && <p class="muted small">None can be restored. {obstacle}</p>}
-        </div>
+    <>
+      <ResourceCard title="Checkpoints" aside={take} resource={resource} what="the checkpoints">
+        {list}
+      </ResourceCard>
+      {restoring !== undefined && (
+        <RestoreDialog
+          id={restoring}
+          path={pathOf(restoring)}
+          running={run.state === 'running'}
+          onOutcome={setOutcome}
+          onClose={() => setRestoring(undefined)}
+        />
       )}
-    </ResourceCard>
+    </>
   );
 }
 

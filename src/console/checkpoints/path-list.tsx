@@ -1,14 +1,9 @@
 import type { JSX } from 'preact';
+import type { PathGroup } from '../../text/checkpoints.js';
 import { formatCount, humanize } from '../format.js';
+import { Literal } from '../ui/visible.js';
 
-interface Props {
-  title: string;
-  paths: { why: string; path: string }[];
-  /** `paths` may be only the first of this many. */
-  total: number;
-}
-
-export function PathList({ title, paths, total }: Props): JSX.Element | null {
+export function PathList({ title, paths, total }: PathGroup): JSX.Element | null {
   if (total === 0) return null;
   return (
     <div class="checkpoint-paths small">
@@ -17,9 +12,7 @@ export function PathList({ title, paths, total }: Props): JSX.Element | null {
         {paths.map(({ why, path }, index) => (
           <li key={index}>
             <span class="muted">{humanize(why)}</span>
-            <code>
-              <bdi>{path}</bdi>
-            </code>
+            <Literal text={path} />
           </li>
         ))}
       </ul>

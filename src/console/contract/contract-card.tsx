@@ -2,12 +2,15 @@ import type { ComponentChildren, JSX } from 'preact';
 import { useContext } from 'preact/hooks';
 import type { RunContract, VerificationView } from '../../api/schemas/contract.js';
 import { describeHarness } from '../../text/contracts.js';
+import { MUST_BE_PUSHED } from '../../text/terms.js';
 import { plural } from '../format.js';
 import { Badge } from '../ui/badge.js';
 import { Facts, ResourceCard } from '../ui/card.js';
 import { Id } from '../ui/copy.js';
+import { Literal, Visible } from '../ui/visible.js';
 import { ContractContext } from './context.js';
 import { Enforcement, RuleBadge } from './findings.js';
+import { RuleOptions } from './rule-options.js';
 
 type Row = [badge: JSX.Element, content: ComponentChildren];
 
@@ -36,6 +39,7 @@ function ContractFacts(state: RunContract): JSX.Element {
       class="contract-facts"
       facts={[
         ['Handoff', contract.require_handoff ? 'Required' : 'Not required'],
+        ['Delivery', contract.require_pushed && MUST_BE_PUSHED],
         ['Budget', contract.budget_usd && `$${contract.budget_usd}${spent}`],
         ['Harness', describeHarness(state)],
         ['Turn', `${turn}, with ${plural(refusals, 'refusal')}`],
@@ -69,22 +73,37 @@ function ContractBody({ state, latest }: { state: RunContract; latest?: Verifica
           </>,
         ])}
       />
+      {contract.verifier.setup && (
+        <div>
+          <h3 class="muted small">Set-up, for a sandbox that lacks what the agent installed</h3>
+          <pre class="muted">
+            <Visible text={contract.verifier.setup} />
+          </pre>
+        </div>
+      )}
       <BadgeList
         title="Checks"
-        rows={contract.verifier.checks.map(({ id, command, required, timeout }) => [
+        rows={contract.verifier.checks.map(({ id, command, cwd, required, timeout }) => [
           <Badge is={latest?.checks.find((check) => check.id === id)?.status ?? 'not_run'} />,
           <>
             {id}{' '}
             <span class="muted small">
               {required ? 'required' : 'optional'}, at most {timeout}
+              {cwd && (
+                <>
+                  , in <Literal text={cwd} />
+                </>
+              )}
             </span>
-            <pre class="muted">{command}</pre>
+            <pre class="muted">
+              <Visible text={command} />
+            </pre>
           </>,
         ])}
       />
       <BadgeList
         title="Constraints"
-        rows={contract.constraints.map(({ id, description, hard, rule, allow_hosts }) => {
+        rows={contract.constraints.map(({ id, description, hard, rule, ...options }) => {
           const findings = rules.filter(({ constraint }) => constraint === id);
           return [
             hard ? <RuleBadge findings={findings} /> : <Badge is="advice" />,
@@ -94,7 +113,7 @@ function ContractBody({ state, latest }: { state: RunContract; latest?: Verifica
               {findings.map((finding) => (
                 <Enforcement key={finding.rule} {...finding} />
               ))}
-              {allow_hosts && <p class="muted small">Also allowed: {allow_hosts.join(', ')}</p>}
+              <RuleOptions constraint={options} />
             </>,
           ];
         })}

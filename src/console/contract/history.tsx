@@ -1,12 +1,14 @@
 import type { JSX } from 'preact';
 import { useContext, useMemo, useState } from 'preact/hooks';
 import type { VerificationView } from '../../api/schemas/contract.js';
-import { shortDigest, TRIGGERS } from '../../text/contracts.js';
+import { describeFolder, FILES_KEPT_CHANGING, shortDigest, TRIGGERS } from '../../text/contracts.js';
+import { visibleLine } from '../../text/visible.js';
 import { formatDuration, humanize } from '../format.js';
 import { AnsiParser } from '../log/ansi.js';
 import { Badge } from '../ui/badge.js';
 import { ResourceCard } from '../ui/card.js';
 import { Ago } from '../ui/time.js';
+import { Visible } from '../ui/visible.js';
 import { ContractContext } from './context.js';
 import { Enforcement, Reasons } from './findings.js';
 
@@ -16,10 +18,11 @@ function describeTrigger({ kind, trigger, result, by, based_on }: VerificationVi
 }
 
 function Check(check: VerificationView['checks'][number]): JSX.Element {
-  const { id, required, status, exit_code, duration_ms, cause, output } = check;
+  const { id, required, status, exit_code, duration_ms, cause, output, cwd, note } = check;
   const spans = useMemo(() => new AnsiParser().parse(output.trimEnd()), [output]);
   const facts = [
     !required && 'optional',
+    cwd && `in ${visibleLine(describeFolder(cwd))}`,
     exit_code !== null && `exit code ${exit_code}`,
     status !== 'not_run' && formatDuration(duration_ms),
     !output.trim() && 'no output',
@@ -28,6 +31,11 @@ function Check(check: VerificationView['checks'][number]): JSX.Element {
   return (
     <div>
       <Badge is={status} /> <strong>{id}</strong> <span class="muted small">{facts.filter(Boolean).join(' · ')}</span>
+      {note && (
+        <p class="caution small">
+          <Visible text={note} />
+        </p>
+      )}
       {output.trim() && (
         <div class="output" tabIndex={0} role="group" aria-label={`Output of ${id}`}>
           <pre>
@@ -48,6 +56,7 @@ function Evidence(entry: VerificationView): JSX.Element {
   return (
     <div class="evidence grid">
       {reason && <q>{reason}</q>}
+      {entry.result === 'pending' && <p>{FILES_KEPT_CHANGING}</p>}
       {reasons.length > 0 && <Reasons reasons={reasons} />}
       {kind === 'verification' && based_on !== null && checks.length > 0 && (
         <p class="muted small">The work had not changed, so the checks of #{based_on} still held.</p>

@@ -1,25 +1,31 @@
 import type { JSX } from 'preact';
-import { codePointLabel, HIDDEN } from '../../text/visible.js';
+import type { VerifierCommand } from '../../text/terms.js';
+import { Literal, Visible } from '../ui/visible.js';
 
 /** A command with each hidden character spelt out. */
 export function Command({ text }: { text: string }): JSX.Element {
   return (
     <pre class="command">
-      {text.split(HIDDEN).map((piece, index) => (index % 2 ? <mark key={index}>{codePointLabel(piece)}</mark> : piece))}
+      <Visible text={text} />
     </pre>
   );
 }
 
-export function Commands({ checks }: { checks: { id: string; command: string }[] }): JSX.Element {
+export function Commands({ commands }: { commands: VerifierCommand[] }): JSX.Element {
   return (
     <dl class="commands grid">
-      {checks.map(({ id, command }) => (
+      {commands.map(({ id, command, cwd }) => (
         <div key={id}>
           <dt>
             <code>{id}</code>
           </dt>
           <dd>
             <Command text={command} />
+            {cwd !== undefined && (
+              <p class="muted small">
+                In <Literal text={cwd} />
+              </p>
+            )}
           </dd>
         </div>
       ))}

@@ -2,6 +2,7 @@ import type { ComponentChildren, JSX } from 'preact';
 import { useRef } from 'preact/hooks';
 import type { PresetSummary, PresetView } from '../../api/schemas/library.js';
 import type { WrittenVerifier } from '../../contracts/contract.js';
+import { commandsOf } from '../../text/terms.js';
 import { POLL_ONLY, useResource } from '../data/resource.js';
 import { Card } from '../ui/card.js';
 import type { Option } from '../ui/fields.js';
@@ -61,8 +62,9 @@ export function ContractForm({ migrate }: { migrate: ComponentChildren }): JSX.E
   const saved = useResource<{ presets: PresetSummary[] }>(presetPath('verifiers'), POLL_ONLY).data?.presets ?? [];
   const found = useResource<PresetView>(presetPath('verifiers', reference), POLL_ONLY);
   const named = reference && !found.stale ? found.data : undefined;
-  const namedChecks = (named?.content as WrittenVerifier | undefined)?.checks ?? [];
-  const ids = (reference ? namedChecks : itemsAt(content, ['verifier', 'checks'])).map(({ id }) => textOf(id));
+  const namedVerifier = (named?.content ?? { checks: [] }) as WrittenVerifier;
+  const namedCommands = commandsOf(namedVerifier);
+  const ids = (reference ? namedVerifier.checks : itemsAt(content, ['verifier', 'checks'])).map(({ id }) => textOf(id));
   const checkOptions = [...new Set(ids)].filter(Boolean).map((id): Option => [id, id]);
   // The checks that were written here are remembered, so that choosing a saved verifier does not lose them.
   const written = useRef<unknown>(undefined);
@@ -89,19 +91,20 @@ export function ContractForm({ migrate }: { migrate: ComponentChildren }): JSX.E
             read={amountOf}
           />
           <CheckboxField path={['require_handoff']} label="Require a handoff" byDefault />
+          <CheckboxField path={['require_pushed']} label="Require pushed work" byDefault={false} sparse />
         </div>
       </Card>
       {reference ? (
         <Card title="Checks" flush>
           {source}
-          {namedChecks.length > 0 && (
+          {namedCommands.length > 0 && (
             <div class="item">
-              <Commands checks={namedChecks} />
+              <Commands commands={namedCommands} />
             </div>
           )}
         </Card>
       ) : (
-        <ChecksForm path={['verifier', 'checks']} lead={source} />
+        <ChecksForm at={['verifier']} lead={source} />
       )}
       <ItemList
         title="Criteria"

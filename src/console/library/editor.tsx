@@ -133,7 +133,7 @@ export function Editor(props: Props): JSX.Element {
     <FormContext.Provider value={{ content, set, faults, tried, readOnly: locked }}>
       <div class="columns editor">
         <div class="stack">
-          {kind === 'contracts' ? <ContractForm migrate={migrateButton} /> : <ChecksForm path={['checks']} />}
+          {kind === 'contracts' ? <ContractForm migrate={migrateButton} /> : <ChecksForm at={[]} />}
           <RawJson {...props} fault={unreadable} />
         </div>
         <div class="stack">

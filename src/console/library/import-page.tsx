@@ -3,6 +3,8 @@ import { useEffect, useState } from 'preact/hooks';
 import type { ImportView } from '../../api/schemas/library.js';
 import { checkSourceSize, parseBundle, shareFetchError, shareJsonUrl } from '../../text/bundle-source.js';
 import { importResult, singular, versionCount } from '../../text/presets.js';
+import { MUST_BE_PUSHED } from '../../text/terms.js';
+import { RuleOptions } from '../contract/rule-options.js';
 import { useAction } from '../data/action.js';
 import { post, request } from '../data/client.js';
 import { humanize } from '../format.js';
@@ -10,6 +12,7 @@ import { Link, type PageProps, useTitle } from '../router.js';
 import { Card } from '../ui/card.js';
 import { Checkbox, Field } from '../ui/fields.js';
 import { EmptyState, Notice } from '../ui/states.js';
+import { Visible } from '../ui/visible.js';
 import { Commands } from './commands.js';
 
 interface Pending {
@@ -44,8 +47,18 @@ function Preview({ view: { presets } }: { view: ImportView }): JSX.Element {
             </strong>{' '}
             <span class={preset.added && preset.renamed ? 'caution' : 'muted'}>{importResult(preset)}</span>
           </p>
+          {preset.constraints?.map((constraint) => (
+            <div key={constraint.id} class="small">
+              <bdi>
+                <Visible text={constraint.description} />
+              </bdi>{' '}
+              {constraint.rule && <code class="chip">{constraint.rule}</code>}
+              <RuleOptions constraint={constraint} />
+            </div>
+          ))}
+          {preset.require_pushed && <p class="small">{MUST_BE_PUSHED}</p>}
           {preset.commands.length > 0 ? (
-            <Commands checks={preset.commands} />
+            <Commands commands={preset.commands} />
           ) : (
             <p class="muted small">
               {preset.verifier ? `It runs the checks of ${preset.verifier}.` : 'It runs no commands.'}

@@ -63,18 +63,25 @@ interface TextProps extends FieldProps {
   code?: boolean;
   /** Parses the text, for a value that is not a string or that may be left out. */
   read?: (text: string) => unknown;
+  /** True if the field cannot hold its value exactly, so that only the raw JSON may change it. */
+  locked?: boolean;
+  /** Stores the value, in place of setting it at `path`. */
+  onValue?: (value: unknown) => void;
 }
 
-export function TextField({ placeholder, lines, code, read, ...field }: TextProps): JSX.Element {
-  const { content, set, readOnly } = useForm();
+export function TextField({ placeholder, lines, code, read, locked, onValue, ...field }: TextProps): JSX.Element {
+  const { content, set, readOnly: formReadOnly } = useForm();
+  const readOnly = formReadOnly || !!locked;
   const value = valueAt(content, field.path);
   // The typed text stays while it parses to the value. Otherwise "1." and "a, " could never be typed.
   const [typed, setTyped] = useState('');
-  const canonical = Array.isArray(value) ? value.map(textOf).join(', ') : textOf(value);
+  const canonical = Array.isArray(value) ? value.map(textOf).join(lines ? '\n' : ', ') : textOf(value);
   const shown = read && textOf(read(typed)) === textOf(value) ? typed : canonical;
   const onInput = ({ currentTarget: { value: text } }: { currentTarget: { value: string } }): void => {
     setTyped(text);
-    set(field.path, read ? read(text) : text);
+    const next = read ? read(text) : text;
+    if (onValue) onValue(next);
+    else set(field.path, next);
   };
   const common = { value: shown, readOnly, onInput, class: code ? 'code' : undefined, spellcheck: !code };
   const hinted = { ...common, placeholder: readOnly ? undefined : placeholder, autocomplete: 'off' };
@@ -85,6 +92,22 @@ export function TextField({ placeholder, lines, code, read, ...field }: TextProp
       }
     </PresetField>
   );
+}
+
+function linesOf(text: string): string[] | undefined {
+  const lines = text
+    .split(/[\r\n]/)
+    .map((line) => line.trim())
+    .filter(Boolean);
+  return lines.length > 0 ? lines : undefined;
+}
+
+/** A list with one item on each line, since a glob or a command can hold commas and spaces. */
+export function LinesField(props: FieldProps & { placeholder: string }): JSX.Element {
+  const items = valueAt(useForm().content, props.path);
+  const locked = Array.isArray(items) && items.some((item) => linesOf(textOf(item))?.[0] !== item);
+  const hint = locked ? 'An item does not fit on a plain line, so change this list under Advanced.' : props.hint;
+  return <TextField {...props} hint={hint} locked={locked} read={linesOf} class="whole" lines code />;
 }
 
 interface SelectProps extends FieldProps {
@@ -106,19 +129,20 @@ export function SelectField({ options, value: given, onChoose, ...field }: Selec
   );
 }
 
-export function CheckboxField({
-  path,
-  label,
-  byDefault,
-}: {
+interface CheckboxProps {
   path: Path;
   label: string;
   byDefault: boolean;
-}): JSX.Element {
+  /** True if the field is left out while it has its default. */
+  sparse?: boolean;
+}
+
+export function CheckboxField({ path, label, byDefault, sparse }: CheckboxProps): JSX.Element {
   const { content, set, readOnly } = useForm();
   const checked = (valueAt(content, path) ?? byDefault) === true;
   const id = fieldId(fieldOf(path));
-  return <Checkbox id={id} label={label} checked={checked} disabled={readOnly} onChange={() => set(path, !checked)} />;
+  const toggle = (): void => set(path, sparse && checked !== byDefault ? undefined : !checked);
+  return <Checkbox id={id} label={label} checked={checked} disabled={readOnly} onChange={toggle} />;
 }
 
 interface ListProps {

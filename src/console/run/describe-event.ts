@@ -23,6 +23,7 @@ const DESCRIPTIONS: Partial<
   handed_off: ['Handoff', ({ status = '', source = '' }) => `${humanize(status)}, from ${SOURCES[source] ?? source}`],
   failure_reported: ['Failure reported', ({ result = '' }) => SENT[result]],
   waived: ['Waived', ({ verification, by }) => `#${verification} by ${by}`],
+  waiver_lapsed: ['Waiver lapsed', () => 'The work changed after the waiver, and is blocked again'],
   document_saved: ['Document saved', ({ document, revision }) => `${document}, revision ${revision}`],
   rule_blocked: ['Call blocked', ({ rule, reason, command, tool }) => `${rule}: ${reason} (${command ?? tool})`],
   network_fenced: ['Network cut off'],
@@ -32,9 +33,11 @@ const DESCRIPTIONS: Partial<
     ({ target, cause, last_shown }) =>
       `${target} is ${cause === 'blocked_range' ? 'in a blocked range' : 'not an allowed host'}${last_shown ? '. Later ones are not listed' : ''}`,
   ],
+  checkpoint_failed: ['Checkpoint failed', ({ message }) => message],
   restored: [
     'Checkpoint restored',
-    ({ checkpoint, by, undo }) => `${checkpoint} by ${by}; checkpoint ${undo} undoes it`,
+    ({ checkpoint, by, undo, left }) =>
+      `${checkpoint} by ${by}${Number(left) > 0 ? `, in part (${left} still different)` : ''}; checkpoint ${undo} undoes it`,
   ],
 };
 

@@ -28,6 +28,7 @@ const CHARTS: [title: string, about: string, tones: Record<string, string>][] = 
   ['Interventions', 'Finishes refused, and actions blocked', { refusals: 'warning', blocks: 'danger' }],
   ['Checkpoints', 'Taken and restored', { checkpoints: 'active', restores: 'warning' }],
 ];
+const TILES = ['waivers', 'refusals', 'blocks', 'allowed_commands', 'required_contracts', 'migrations'];
 const COLUMNS = ['passes', 'failures', 'refusals', 'blocks'];
 
 function sum(days: TelemetryView['days']): Counts {
@@ -42,7 +43,7 @@ function Totals({ total, overall }: { total: Counts; overall: Counts }): JSX.Ele
   const verified = passes + countOf(total, 'failures');
   return (
     <ul class="tiles even">
-      {['waivers', 'refusals', 'blocks', 'migrations'].map((name) => (
+      {TILES.map((name) => (
         <Tile key={name} label={humanize(name)} value={formatCount(countOf(total, name))}>
           {formatCount(countOf(overall, name))} in all time
         </Tile>

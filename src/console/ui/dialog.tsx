@@ -1,57 +1,78 @@
 import type { ComponentChildren, JSX } from 'preact';
-import { useId, useRef } from 'preact/hooks';
+import { useId, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { useAction } from '../data/action.js';
 import { ErrorText } from './states.js';
 
-interface Props {
-  /** The button that opens the dialog. */
-  opener: { label: string; ariaLabel?: string; danger?: boolean; onClick?: () => void };
+interface FormProps {
   title: string;
   describedBy?: string;
+  wide?: boolean;
   confirm: { label: string; busyLabel?: string; danger?: boolean };
   /** If it rejects, the dialog shows the error. */
   onConfirm: (close: () => void) => Promise<void>;
-  /** For a dialog that stays open after it is confirmed, this takes the place of the confirming button. */
+  /** Takes the place of the confirming button, once there is nothing to confirm. */
   nextAction?: JSX.Element;
   children: ComponentChildren;
 }
 
-/** A button, and the modal form that it opens. */
-export function Dialog({ opener, title, describedBy, confirm, onConfirm, nextAction, children }: Props): JSX.Element {
+/** A modal form, which opens when it is mounted. Use it directly where the button that opens it can leave the page. */
+export function Modal(props: FormProps & { onClose: () => void }): JSX.Element {
+  const { title, describedBy, wide, confirm, onConfirm, onClose, nextAction, children } = props;
   const dialog = useRef<HTMLDialogElement>(null);
   const titleId = useId();
   const { busy, error, run } = useAction();
+  useLayoutEffect(() => dialog.current?.showModal(), []);
   const close = (): void => dialog.current?.close();
-  const open = (): void => {
-    opener.onClick?.();
-    dialog.current?.showModal();
-  };
   const onSubmit = (event: Event): void => {
     event.preventDefault();
     run(() => onConfirm(close));
   };
   return (
+    <dialog
+      ref={dialog}
+      class={wide ? 'wide' : undefined}
+      aria-labelledby={titleId}
+      aria-describedby={describedBy}
+      onClose={onClose}
+    >
+      <form class="stack" method="post" onSubmit={onSubmit}>
+        <h2 id={titleId}>{title}</h2>
+        {children}
+        <ErrorText error={error} />
+        <div class="actions">
+          <button class="button" type="button" onClick={close}>
+            {nextAction ? 'Done' : 'Go back'}
+          </button>
+          {nextAction ?? (
+            <button class={`button primary ${confirm.danger ? 'danger' : ''}`} aria-disabled={busy}>
+              {busy ? (confirm.busyLabel ?? confirm.label) : confirm.label}
+            </button>
+          )}
+        </div>
+      </form>
+    </dialog>
+  );
+}
+
+interface Opener {
+  label: string;
+  danger?: boolean;
+  onClick?: () => void;
+}
+
+/** A button, and the modal form that it opens. */
+export function Dialog({ opener, ...form }: FormProps & { opener: Opener }): JSX.Element {
+  const [isOpen, setOpen] = useState(false);
+  const open = (): void => {
+    opener.onClick?.();
+    setOpen(true);
+  };
+  return (
     <>
-      <button class={opener.danger ? 'button danger' : 'button'} aria-label={opener.ariaLabel} onClick={open}>
+      <button class={opener.danger ? 'button danger' : 'button'} onClick={open}>
         {opener.label}
       </button>
-      <dialog ref={dialog} aria-labelledby={titleId} aria-describedby={describedBy}>
-        <form class="stack" method="post" onSubmit={onSubmit}>
-          <h2 id={titleId}>{title}</h2>
-          {children}
-          <ErrorText error={error} />
-          <div class="actions">
-            <button class="button" type="button" onClick={close}>
-              {nextAction ? 'Done' : 'Go back'}
-            </button>
-            {nextAction ?? (
-              <button class={`button primary ${confirm.danger ? 'danger' : ''}`} aria-disabled={busy}>
-                {busy ? (confirm.busyLabel ?? confirm.label) : confirm.label}
-              </button>
-            )}
-          </div>
-        </form>
-      </dialog>
+      {isOpen && <Modal {...form} onClose={() => setOpen(false)} />}
     </>
   );
 }

@@ -38,10 +38,10 @@ export function verifierNamedBy(content: unknown): Reference | undefined {
   return typeof verifier === 'string' ? parseReference(verifier) : undefined;
 }
 
-/** The checks that are written in a preset itself. */
-export function ownChecks(kind: PresetKind, content: unknown): WrittenVerifier['checks'] {
+/** The verifier that is written in a preset itself. It has no checks if the preset only names one. */
+export function ownVerifier(kind: PresetKind, content: unknown): WrittenVerifier {
   const verifier = kind === 'verifiers' ? (content as WrittenVerifier) : (content as WrittenContract).verifier;
-  return typeof verifier === 'object' ? verifier.checks : [];
+  return typeof verifier === 'object' ? verifier : { checks: [] };
 }
 
 /** Named contracts and verifiers. Each save is a new version, and no version ever changes. */

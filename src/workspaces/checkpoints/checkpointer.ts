@@ -2,7 +2,7 @@ import type { Settings } from '../../config/settings.js';
 import { formatSize } from '../../text/size.js';
 import { readFiles, readLinks, reuseUnchanged } from './capture.js';
 import { type Coverage, listWorkspace } from './listing.js';
-import { planRestore } from './plan.js';
+import { type OmittedPath, planRestore } from './plan.js';
 import { applyPlan, listForRestore } from './restore.js';
 import type { ShellSession } from './shell-session.js';
 import type { Checkpoint, CheckpointStore } from './store.js';
@@ -16,7 +16,12 @@ export interface Restored {
   removed: number;
   /** How many paths still differ from the checkpoint, and the first of them. */
   left_count: number;
-  left: { path: string; why: Omission | 'failed' }[];
+  left: { path: string; why: Omission | 'failed'; missing: boolean }[];
+  /** How many of those are gone, because the checkpoint left them out. */
+  missing_count: number;
+  /** How many paths the checkpoint left out that are still there and may differ, and the first of them. */
+  uncovered_count: number;
+  uncovered: OmittedPath[];
 }
 
 interface Dependencies {
@@ -53,13 +58,22 @@ export class Checkpointer {
         `It stopped part of the way. ${(error as Error).message} Restore again, or go back to checkpoint ${undo.id}.`,
       );
     });
-    const left = [...failed.map((path) => ({ path, why: 'failed' as const })), ...plan.left];
+    const left = [
+      ...failed.map((path) => ({ path, why: 'failed' as const, missing: false })),
+      ...plan.missing.map((one) => ({ ...one, missing: true })),
+      ...plan.left.map((one) => ({ ...one, missing: false })),
+    ];
+    const listed = <T extends { path: string }>(all: T[]): T[] =>
+      all.slice(0, MAX_LISTED_PATHS).map((one) => ({ ...one, path: mask(shownPath(one.path)) }));
     return {
       undo,
       written: plan.write.length + plan.makeFolders.length,
       removed: [...plan.remove, ...plan.removeFolders].filter((path) => !wanted.has(path)).length,
       left_count: left.length,
-      left: left.slice(0, MAX_LISTED_PATHS).map(({ path, why }) => ({ path: mask(shownPath(path)), why })),
+      left: listed(left),
+      missing_count: plan.missing.length,
+      uncovered_count: plan.uncovered.length,
+      uncovered: listed(plan.uncovered),
     };
   }
 

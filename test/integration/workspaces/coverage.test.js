@@ -27,9 +27,29 @@ for (const image of ['dash and coreutils', 'dash with no find', 'busybox']) {
       mkdir -p new/node_modules; touch new/node_modules/c new/made`);
     const expected = describe(w.path);
     delete expected['./new/made'];
-    const { left } = await w.restore(checkpoint);
+    const { left, uncovered } = await w.restore(checkpoint);
     t.strictSame(describe(w.path), expected);
-    t.strictSame(reasons(left), { grows: 'too_large', 'new/node_modules': 'excluded' });
+    t.strictSame(reasons(left), { grows: 'too_large', large: 'too_large', 'new/node_modules': 'excluded' });
+    t.strictSame(reasons(uncovered), {
+      node_modules: 'excluded',
+      pipe: 'special',
+      private: 'unreadable',
+      shut: 'unreadable',
+    });
+  });
+
+  await t.test(`a restore names what the checkpoint left out and is gone, with ${image}`, async (t) => {
+    const w = new LocalWorkspace(t, image, { checkpoint_file_limit: 100 });
+    w.sh('mkdir -p web/node_modules node_modules; touch web/a node_modules/a; seq 99 >large');
+    const checkpoint = await w.take();
+    w.sh('rm -r web large node_modules/a');
+    const restored = await w.restore(checkpoint);
+    t.hasStrict(restored, { written: 2, left_count: 2, missing_count: 2, uncovered_count: 1 });
+    t.strictSame(reasons(restored.left.filter(({ missing }) => missing)), {
+      large: 'too_large',
+      'web/node_modules': 'excluded',
+    });
+    t.strictSame(reasons(restored.uncovered), { node_modules: 'excluded' }, 'an emptied folder is named too');
   });
 
   await t.test(`files come back from behind modes that shut their owner out, with ${image}`, async (t) => {
