@@ -10,6 +10,7 @@ import './styles/run.css';
 import './styles/timeline.css';
 import './styles/log.css';
 import './styles/contract.css';
+import './styles/changes.css';
 import './styles/checkpoints.css';
 import './styles/markdown.css';
 import './styles/library.css';

@@ -3,7 +3,7 @@ import { text } from 'node:stream/consumers';
 import { CommandError } from '../exit.js';
 import { errorDetail } from './error-detail.js';
 import { findServer, routeUrl } from './find-server.js';
-import { causeOf, GATEWAY_STATUSES, isConnectionError, send } from './http.js';
+import { causeOf, GATEWAY_STATUSES, isConnectionError, type Reply, send } from './http.js';
 
 export type Query = Record<string, string | number | boolean | undefined>;
 
@@ -28,12 +28,12 @@ const ERROR_KINDS: Record<number, CommandError['kind']> = {
 const TLS_HINT =
   ' Set NODE_EXTRA_CA_CERTS to trust a private CA, or OZ_RUNTIME_TLS_CERT for the server on this machine.';
 
-/** Calls the API and returns the reply's body. Each call looks the server up, since a restart may change its port. */
-export async function open(
+/** Calls the API and returns a 2xx reply. Each call looks the server up, since a restart may change its port. */
+export async function request(
   method: string,
   path: string,
   { query = {}, body, headers, idleTimeout = IDLE_TIMEOUT_MS }: CallOptions = {},
-): Promise<Readable> {
+): Promise<Reply> {
   const { url: server, token, tls } = await findServer(process.env);
   const url = routeUrl(server, path);
   for (const [name, value] of Object.entries(query)) if (value !== undefined) url.searchParams.set(name, String(value));
@@ -48,12 +48,16 @@ export async function open(
     if (isConnectionError(error)) throw new CommandError('unreachable', message);
     throw new Error(message + (server.protocol === 'https:' ? TLS_HINT : ''));
   });
-  if (reply.status < 300) return reply.body;
+  if (reply.status < 300) return reply;
 
   const kind = GATEWAY_STATUSES.includes(reply.status) ? 'unreachable' : ERROR_KINDS[reply.status];
   const detail = await errorDetail(reply);
   if (kind === 'usage' || kind === 'noSuchRun') throw new CommandError(kind, detail);
   throw new CommandError(kind ?? 'failed', `${server.origin} answered ${reply.status}: ${detail}`);
+}
+
+export async function open(method: string, path: string, options?: CallOptions): Promise<Readable> {
+  return (await request(method, path, options)).body;
 }
 
 /** Rethrows an error from reading a reply. A lost connection becomes an `unreachable` CommandError. */

@@ -1,3 +1,4 @@
+import type { IncomingHttpHeaders } from 'node:http';
 import type { RequestOptions } from 'node:https';
 import type { Readable } from 'node:stream';
 
@@ -12,6 +13,7 @@ export interface Request {
 
 export interface Reply {
   status: number;
+  headers: IncomingHttpHeaders;
   body: Readable;
 }
 
@@ -30,7 +32,7 @@ async function sendByProxy(url: URL, { method, headers, body, idleTimeout }: Req
   const dispatcher = new EnvHttpProxyAgent({ proxyTunnel: false, pipelining: 0, connectTimeout: idleTimeout });
   const timeouts = { headersTimeout: idleTimeout, bodyTimeout: idleTimeout };
   const reply = await request(url, { dispatcher, method, headers, body, ...timeouts });
-  return { status: reply.statusCode, body: reply.body };
+  return { status: reply.statusCode, headers: reply.headers, body: reply.body };
 }
 
 /** Sends one request, and follows no redirect. It avoids `fetch`, which takes longer to load than a whole dispatch. */
@@ -42,7 +44,7 @@ export function send(url: URL, options: Request): Promise<Reply> {
     url.protocol === 'https:' ? process.getBuiltinModule('node:https') : process.getBuiltinModule('node:http');
   return new Promise((resolve, reject) => {
     const outgoing = request(url, { method, headers, timeout: idleTimeout, agent: false, ...tls }, (incoming) =>
-      resolve({ status: incoming.statusCode ?? 0, body: incoming }),
+      resolve({ status: incoming.statusCode ?? 0, headers: incoming.headers, body: incoming }),
     );
     outgoing.on('timeout', () =>
       outgoing.destroy(Object.assign(new Error('no answer in time'), { code: 'ETIMEDOUT' })),

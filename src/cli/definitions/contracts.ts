@@ -16,6 +16,16 @@ command('history <run>', "show its verifications, with each check's output", {
   .option('-n, --tail <lines>', "how much of each check's output to show (default: 10)", wholeNumber(0))
   .option('--execution <id>', 'only this execution');
 
+command('diff <run>', 'print its changes as a patch', {
+  load: async () => (await import('../commands/diff.js')).diff,
+  notes:
+    'It covers committed, uncommitted and new files. A pipe gets the exact bytes, and\na terminal gets hidden characters spelt out. Secrets are masked.',
+  examples: ['diff 3f2a --stat', 'diff 3f2a | git apply', 'diff 3f2a --repository shop > shop.patch'],
+})
+  .option('--repository <path>', "only this repository's changes")
+  .option('--stat', 'list the files with their counts, and what is left out')
+  .option(...EXECUTION_OPTION);
+
 command('documents <run> [key]', "list a run's documents, or print one", {
   load: async () => (await import('../commands/documents.js')).documents,
   examples: ['documents 3f2a', 'documents 3f2a findings --revision 1 --raw > findings.md'],

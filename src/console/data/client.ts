@@ -59,7 +59,8 @@ export async function post<T>(path: string, body?: object, signal?: AbortSignal)
 }
 
 /** For work such as checks and checkpoints, which can be slow and has its own time limit on the server. */
-export const postWithoutTimeout = <T>(path: string): Promise<T> => post(path, undefined, new AbortController().signal);
+export const postWithoutTimeout = <T>(path: string, body?: object): Promise<T> =>
+  post(path, body, new AbortController().signal);
 
 export async function signIn(token: string): Promise<void> {
   await request('/v1/session', { method: 'POST', headers: { authorization: `Bearer ${token}` } });

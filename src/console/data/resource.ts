@@ -80,8 +80,14 @@ export function useResource<T>(path: string, options: Options<T> = {}): Resource
 }
 
 /** A part of one execution, such as `/events`. Its run's events reload it, or only those of the given types. */
-export function useRunResource<T>({ run_id, execution_id }: Run, part: string, types?: Event['type'][]): Resource<T> {
+export function useRunResource<T>(
+  { run_id, execution_id }: Run,
+  part: string,
+  types?: Event['type'][],
+  poll?: Options<T>['poll'],
+): Resource<T> {
   return useResource(runPath(run_id, part, execution_id), {
     changedBy: (event) => event.run_id === run_id && (types?.includes(event.type) ?? true),
+    poll,
   });
 }

@@ -8,9 +8,11 @@ import { currentUrl, runUrl } from '../router.js';
 import type { SectionProps } from '../run/section-props.js';
 import { IconButton } from '../ui/buttons.js';
 import { Icon } from '../ui/icon.js';
+import { Viewport } from '../ui/viewport.js';
+import type { Line } from './lines.js';
+import { Row } from './row.js';
 import { Search } from './search.js';
 import { type LogState, useLog } from './use-log.js';
-import { Viewport } from './viewport.js';
 
 function whyEmpty({ state }: LogState, run: Run): string {
   if (state === 'refused' || state === 'reconnecting') return 'The log could not be read.';
@@ -54,6 +56,18 @@ export function Log({ run }: SectionProps): JSX.Element {
   };
   const toggleFullScreen = (): void =>
     void (document.fullscreenElement ? document.exitFullscreen() : panel.current?.requestFullscreen());
+
+  const page = runUrl(run.run_id, run.execution_id);
+  const row = (position: number): JSX.Element => (
+    <Row
+      key={position}
+      line={lines.all[position - lines.dropped] as Line}
+      position={position}
+      page={page}
+      pattern={search.pattern}
+      current={position === target?.position}
+    />
+  );
 
   return (
     <section class="card log" aria-label="Log" ref={panel}>
@@ -113,9 +127,13 @@ export function Log({ run }: SectionProps): JSX.Element {
         <p class="log-note muted">The start of this log is too far back to show. The download has it.</p>
       )}
       <Viewport
-        lines={lines}
-        page={runUrl(run.run_id, run.execution_id)}
-        pattern={search.pattern}
+        label="Output"
+        role="log"
+        count={lines.all.length}
+        start={lines.dropped}
+        source={lines}
+        row={row}
+        digits={String(count).length}
         target={target}
         following={following}
         onFollow={setFollowing}

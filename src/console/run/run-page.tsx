@@ -1,5 +1,6 @@
 import type { ComponentType, JSX } from 'preact';
 import type { Event } from '../../api/schemas/run.js';
+import { ChangesCard } from '../changes/changes-card.js';
 import { Checkpoints } from '../checkpoints/checkpoints.js';
 import { ContractProvider } from '../contract/context.js';
 import { Contract } from '../contract/contract-card.js';
@@ -23,7 +24,7 @@ import { Timeline } from './timeline.js';
 /** The page's sections, in order. A section with nothing to say renders nothing. */
 const SECTIONS: Record<'top' | 'main' | 'side', ComponentType<SectionProps>[]> = {
   top: [Header, RunNotices, Verdict],
-  main: [Handoff, Contract, History, Checkpoints, Timeline, Log, Prompt],
+  main: [ChangesCard, Handoff, Contract, History, Checkpoints, Timeline, Log, Prompt],
   side: [Documents, RelatedRuns, Executions, Details, Images, Variables],
 };
 

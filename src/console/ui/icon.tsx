@@ -16,6 +16,7 @@ const PATHS = {
   down: 'm6 9 6 6 6-6',
   follow: 'm7 6 5 5 5-5M7 13l5 5 5-5',
   download: 'M12 4v11m-4.5-4.5L12 15l4.5-4.5M5 20h14',
+  refresh: 'M20 12a8 8 0 1 1-2.5-5.8L20 8.5M20 4v4.5h-4.5',
   expand: 'M4 9V4h5m6 0h5v5m0 6v5h-5m-6 0H4v-5',
   copy: 'M9 9h11v11H9zM5 15H4V4h11v1',
   tick: 'm5 12.5 4.5 4.5L19 7.5',

@@ -94,7 +94,7 @@ export function Loaded<T>({ resource, what, level, notFound, children }: LoadedP
   return (
     <EmptyState icon="warning" title={`Could not load ${what}`} level={level}>
       <p role="alert">{error.message}</p>
-      <button class="button" onClick={reload}>
+      <button class="button" type="button" onClick={reload}>
         Try again
       </button>
     </EmptyState>

@@ -1,30 +1,45 @@
 import type { ComponentChildren, JSX } from 'preact';
 import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
-import type { Lines } from './lines.js';
-import { Row } from './row.js';
 
-/** Lines are rendered and measured in blocks. A block that has not been measured is assumed to have no wrapped line. */
-const BLOCK_LINES = 25;
+/** Rows are rendered and measured in blocks. A block that has not been measured is assumed to have no wrapped row. */
+const BLOCK_ROWS = 25;
 const ROW_PX = 20;
 const MARGIN_PX = 400;
 
+/** A row to bring into view. Each new object does so once. */
+export interface Target {
+  position: number;
+  /** True to put the row at the top, and not only somewhere in view. */
+  atTop?: boolean;
+}
+
 interface Props {
-  lines: Lines;
-  page: string;
-  pattern?: RegExp;
-  /** The line to bring into view. Each new object does so once. */
-  target?: { position: number };
+  label: string;
+  role: 'log' | 'group';
+  count: number;
+  /** The position of the first row. It grows as rows are dropped from the start. */
+  start?: number;
+  /** When this or `start` changes, the heights that were measured are forgotten. */
+  source: unknown;
+  /** A row must be at least ROW_PX high, and have its position in `data-position`. */
+  row: (position: number) => JSX.Element;
+  /** How many digits the widest line number has. */
+  digits: number;
+  target?: Target;
+  /** True while the view stays at the end. */
   following: boolean;
   onFollow: (following: boolean) => void;
-  /** Shown while there are no lines. */
+  /** Called with the positions of the first and the last row in view. */
+  onView?: (first: number, last: number) => void;
+  /** Shown while there are no rows. */
   children: ComponentChildren;
 }
 
 /** The offset of each block's top, followed by that of the last block's bottom. */
 function topsOf(count: number, heights: number[]): number[] {
   const tops = [0];
-  for (let block = 0, top = 0; block * BLOCK_LINES < count; block++) {
-    const rows = Math.min(BLOCK_LINES, count - block * BLOCK_LINES);
+  for (let block = 0, top = 0; block * BLOCK_ROWS < count; block++) {
+    const rows = Math.min(BLOCK_ROWS, count - block * BLOCK_ROWS);
     top += Math.max(heights[block] ?? 0, rows * ROW_PX);
     tops.push(top);
   }
@@ -36,19 +51,28 @@ function reveal(view: HTMLElement, { offsetTop }: HTMLElement): void {
   if (!inView) view.scrollTop = offsetTop - view.clientHeight / 2;
 }
 
-/** Scrolls through any number of wrapped lines, with only those near the view in the document. */
-export function Viewport({ lines, page, pattern, target, following, onFollow, children }: Props): JSX.Element {
+function rowsInView(view: HTMLElement): number[] {
+  const { scrollTop, clientHeight } = view;
+  return [...view.querySelectorAll<HTMLElement>('[data-position]')]
+    .filter(
+      ({ offsetTop, offsetHeight }) => offsetTop + offsetHeight > scrollTop && offsetTop < scrollTop + clientHeight,
+    )
+    .map(({ dataset }) => Number(dataset.position));
+}
+
+/** Scrolls through any number of wrapped rows, with only those near the view in the document. */
+export function Viewport(props: Props): JSX.Element {
+  const { label, role, count, start = 0, source, row, digits, target, following, onFollow, onView, children } = props;
   const box = useRef<HTMLDivElement>(null);
   const last = useRef({ top: 0, target: target }).current;
   const [, setRenders] = useState(0);
-  const renderAgain = (): void => setRenders((count) => count + 1);
-  const heights = useMemo((): number[] => [], [lines, lines.dropped]);
+  const renderAgain = (): void => setRenders((renders) => renders + 1);
+  const heights = useMemo((): number[] => [], [source, start]);
 
-  const { all, dropped } = lines;
-  const tops = topsOf(all.length, heights);
+  const tops = topsOf(count, heights);
   const total = tops.at(-1) ?? 0;
   const newTarget = target !== last.target ? target : undefined;
-  const newTargetTop = newTarget && tops[Math.floor((newTarget.position - dropped) / BLOCK_LINES)];
+  const newTargetTop = newTarget && tops[Math.floor((newTarget.position - start) / BLOCK_ROWS)];
   // The window's height is an upper bound for the view's.
   const top = Math.min(newTargetTop ?? (following ? total : (box.current?.scrollTop ?? 0)), total - innerHeight);
   const blockAt = (offset: number): number => tops.findLastIndex((each) => each <= offset);
@@ -66,13 +90,17 @@ export function Viewport({ lines, page, pattern, target, following, onFollow, ch
       if (to <= view.scrollTop) shift += offsetHeight - (to - from);
       heights[first + index] = offsetHeight;
     });
-    const row = newTarget && view.querySelector<HTMLElement>(`[data-position="${newTarget.position}"]`);
+    const wanted = newTarget && view.querySelector<HTMLElement>(`[data-position="${newTarget.position}"]`);
     last.target = target;
-    if (row) reveal(view, row.querySelector('mark') ?? row);
+    if (wanted && newTarget.atTop) view.scrollTop = wanted.offsetTop;
+    else if (wanted) reveal(view, wanted.querySelector('mark') ?? wanted);
     else if (following) view.scrollTop = view.scrollHeight;
     else if (shift) view.scrollTop += shift;
-    else return;
-    last.top = view.scrollTop;
+    if (wanted || following || shift) last.top = view.scrollTop;
+    // Blocks that have become shorter than they were when last measured may no longer fill the view.
+    if ((topsOf(count, heights).at(-1) ?? 0) < total) renderAgain();
+    const seen = onView ? rowsInView(view) : [];
+    if (seen.length > 0) onView?.(Math.min(...seen), Math.max(...seen));
   });
 
   useLayoutEffect(() => {
@@ -101,30 +129,26 @@ export function Viewport({ lines, page, pattern, target, following, onFollow, ch
   const style = {
     paddingTop: `${tops[first] ?? 0}px`,
     paddingBottom: `${total - (tops[end] ?? 0)}px`,
-    '--digits': Math.max(String(all.at(-1)?.number ?? 0).length, 3),
+    '--digits': Math.max(digits, 3),
   };
   return (
     <div
       class="viewport"
       ref={box}
-      role="log"
+      role={role}
       aria-live="off"
-      aria-label="Output"
+      aria-label={label}
       tabIndex={0}
       onScroll={onScroll}
       onKeyDown={onKeyDown}
     >
-      {all.length === 0 && children}
+      {count === 0 && children}
       <div style={style}>
         {blocks.map((block) => (
           <div class="block" key={block}>
-            {all.slice(block * BLOCK_LINES, (block + 1) * BLOCK_LINES).map((line, index) => {
-              const position = dropped + block * BLOCK_LINES + index;
-              const current = position === target?.position;
-              return (
-                <Row key={position} line={line} position={position} page={page} pattern={pattern} current={current} />
-              );
-            })}
+            {Array.from({ length: Math.min(BLOCK_ROWS, count - block * BLOCK_ROWS) }, (_, index) =>
+              row(start + block * BLOCK_ROWS + index),
+            )}
           </div>
         ))}
       </div>
