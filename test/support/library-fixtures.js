@@ -26,3 +26,21 @@ export const libraryOf = (request) => ({
   exported: async () => (await request('GET', '/v1/library')).body,
   bringIn: (body, query = '') => request('POST', `/v1/library${query}`, { body }),
 });
+
+/** A contract with every term that concerns git, commands and folders. */
+export const STRICT = {
+  title: 'Strict',
+  objective: 'It is fixed and delivered',
+  require_pushed: true,
+  verifier: { checks: [{ id: 'unit', command: 'npm test', cwd: 'shop' }], setup: 'echo set-up\u202e' },
+  constraints: [
+    {
+      id: 'tests',
+      description: 'Weaken no test',
+      rule: 'protect_paths',
+      paths: ['test/**', '*.{yml,yaml}'],
+      allow_additions: true,
+    },
+    { id: 'safe', description: 'Delete nothing', rule: 'deny_destructive_bash', allow_commands: ['rm -rf a,b <c>'] },
+  ],
+};

@@ -22,20 +22,19 @@ async function printPatch(run: RunDetail, repository: string | undefined): Promi
   else if (patch.length === 0) console.error(NO_CHANGES);
 }
 
-/** Keeps one repository's changes. Those in a repository inside it belong to that one. */
+/** Keeps the changes that lie in one repository's folder, as its patch does. */
 function ofRepository(changes: Changes, repository: string): Changes {
   const paths = changes.repositories.map(({ path }) => path);
   if (!paths.includes(repository)) {
     const known = paths.length > 0 ? `It has ${paths.map(visibleLine).join(', ')}.` : 'It has none.';
     throw new CommandError('usage', `The run has no repository ${visibleLine(repository)}. ${known}`);
   }
-  const deepestFirst = paths.filter((path) => path !== '.').sort((a, b) => b.length - a.length);
   const belongs = ({ path }: { path: string }): boolean =>
-    (deepestFirst.find((folder) => `${path}/`.startsWith(`${folder}/`)) ?? '.') === repository;
-  const omissions = changes.omissions.filter(belongs);
+    repository === '.' || `${path}/`.startsWith(`${repository}/`);
+  const omissions = changes.omissions.filter((omission) => omission.path === '.' || belongs(omission));
   return {
     ...changes,
-    repositories: changes.repositories.filter(({ path }) => path === repository),
+    repositories: changes.repositories.filter(belongs),
     files: changes.files.filter(belongs),
     omissions,
     // Those that the server does not name stay counted, since they may be in this repository.

@@ -34,12 +34,15 @@ function parseHunks(file: ChangedFile): LineRow[] {
   return rows;
 }
 
+/** Identifies a file across refreshes. One that became a link can be listed twice, as deleted and as added. */
+export const keyOf = ({ path, status }: ChangedFile): string => `${status} ${path}`;
+
 const parsed = new WeakMap<ChangedFile, LineRow[]>();
 
 /** A heading for each file, followed by its lines unless it is collapsed. */
 export function diffRows(files: ChangedFile[], collapsed: ReadonlySet<string>): DiffRow[] {
   return files.flatMap((file): DiffRow[] => {
-    if (collapsed.has(file.path)) return [{ kind: 'file', file }];
+    if (collapsed.has(keyOf(file))) return [{ kind: 'file', file }];
     const lines = parsed.get(file) ?? parseHunks(file);
     parsed.set(file, lines);
     return [{ kind: 'file', file }, ...lines];

@@ -5,14 +5,14 @@ import { IconButton } from '../ui/buttons.js';
 import { Icon } from '../ui/icon.js';
 import { type Target, Viewport } from '../ui/viewport.js';
 import { Literal } from '../ui/visible.js';
-import { type ChangedFile, type DiffRow, diffRows, digitsIn } from './diff-rows.js';
+import { type ChangedFile, type DiffRow, diffRows, digitsIn, keyOf } from './diff-rows.js';
 import { DiffLine, FileHeading } from './row-views.js';
 
 /** Changed files and their lines in one scrolling view, which can be filtered, collapsed and stepped through by file. */
 export function DiffView({ files: allFiles }: { files: ChangedFile[] }): JSX.Element {
   const [filter, setFilter] = useState('');
   const [collapsed, setCollapsed] = useState<ReadonlySet<string>>(new Set());
-  const [currentPath, setCurrentPath] = useState<string>();
+  const [currentKey, setCurrentKey] = useState<string>();
   const [target, setTarget] = useState<Target>();
   const [following, setFollowing] = useState(false);
   const files = useMemo(() => {
@@ -21,45 +21,46 @@ export function DiffView({ files: allFiles }: { files: ChangedFile[] }): JSX.Ele
   }, [allFiles, filter]);
   const rows = useMemo(() => diffRows(files, collapsed), [files, collapsed]);
   const digits = useMemo(() => digitsIn(rows), [rows]);
-  const indexes = useMemo(() => new Map(files.map(({ path }, index) => [path, index])), [files]);
-  const index = indexes.get(currentPath ?? '') ?? 0;
+  const indexes = useMemo(() => new Map(files.map((file, index) => [keyOf(file), index])), [files]);
+  const index = indexes.get(currentKey ?? '') ?? 0;
   const current = files[index];
 
   const goTo = (file: ChangedFile | undefined, among = rows, atTop = true): void => {
     if (!file) return;
-    setCurrentPath(file.path);
+    setCurrentKey(keyOf(file));
     setTarget({ position: among.findIndex((row) => row.file === file), atTop });
     setFollowing(false);
   };
-  const collapse = (paths: Set<string>, file: ChangedFile | undefined, atTop: boolean): void => {
-    setCollapsed(paths);
-    goTo(file, diffRows(files, paths), atTop);
+  const collapse = (keys: Set<string>, file: ChangedFile | undefined, atTop: boolean): void => {
+    setCollapsed(keys);
+    goTo(file, diffRows(files, keys), atTop);
   };
   const toggle = (file: ChangedFile): void => {
-    const paths = new Set(collapsed);
-    if (!paths.delete(file.path)) paths.add(file.path);
-    collapse(paths, file, false);
+    const keys = new Set(collapsed);
+    if (!keys.delete(keyOf(file))) keys.add(keyOf(file));
+    collapse(keys, file, false);
   };
-  const anyOpen = useMemo(() => files.some(({ path }) => !collapsed.has(path)), [files, collapsed]);
-  const toggleAll = (): void => collapse(new Set(anyOpen ? files.map(({ path }) => path) : []), current, true);
+  const anyOpen = useMemo(() => files.some((file) => !collapsed.has(keyOf(file))), [files, collapsed]);
+  const toggleAll = (): void => collapse(new Set(anyOpen ? files.map(keyOf) : []), current, true);
   const changeFilter = (text: string): void => {
     setFilter(text);
-    setCurrentPath(undefined);
+    setCurrentKey(undefined);
     setTarget({ position: 0, atTop: true });
     setFollowing(false);
   };
 
   /** Once the current file has scrolled out of view, the file at the top takes its place. */
   const onView = (first: number, last: number): void => {
-    if (!rows.slice(first, last + 1).some(({ file }) => file === current)) setCurrentPath(rows[first]?.file.path);
+    if (!rows.slice(first, last + 1).some(({ file }) => file === current))
+      setCurrentKey(keyOf((rows[first] as DiffRow).file));
   };
-  const keys: Record<string, () => void> = {
+  const shortcuts: Record<string, () => void> = {
     n: () => goTo(files[index + 1]),
     p: () => goTo(files[index - 1]),
     Enter: () => current && toggle(current),
   };
   const onKeyDown = (event: KeyboardEvent): void => {
-    const action = event.ctrlKey || event.metaKey || event.altKey ? undefined : keys[event.key];
+    const action = event.ctrlKey || event.metaKey || event.altKey ? undefined : shortcuts[event.key];
     if (action) event.preventDefault();
     action?.();
   };
@@ -74,7 +75,7 @@ export function DiffView({ files: allFiles }: { files: ChangedFile[] }): JSX.Ele
         file={file}
         position={position}
         current={file === current}
-        open={!collapsed.has(file.path)}
+        open={!collapsed.has(keyOf(file))}
         onToggle={() => toggle(file)}
       />
     );

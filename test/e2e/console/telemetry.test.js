@@ -19,6 +19,9 @@ await t.test('the telemetry page adds up the days of the chosen range, by rule a
     'failures',
     'refusals',
     'checkpoints',
+    'allowed_commands',
+    'required_contracts',
+    'required_contracts',
     'blocks.deny_install',
     'blocks.read_only',
     'blocks.read_only',
@@ -37,6 +40,7 @@ await t.test('the telemetry page adds up the days of the chosen range, by rule a
   t.same(await legend(page, 'Verifications'), ['9', '1', '0']);
   t.same(await legend(page, 'Interventions'), ['1', '3']);
   t.match(await region(page, 'Blocks by rule').innerText(), /read_only\s+2\s+deny_install\s+1/);
+  t.match(await page.locator('.tiles').innerText(), /Allowed commands\s+1\s[^]*Required contracts\s+2\s/);
   t.equal(await page.getByRole('table').getByRole('link').getAttribute('href'), `/runs/${run_id}`);
   await inspect(t, page, 'telemetry');
   await page.getByRole('link', { name: '7d' }).click();

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
-import { bundleOf, checks, contract, libraryOf } from '../../../support/library-fixtures.js';
+import { bundleOf, checks, contract, libraryOf, STRICT } from '../../../support/library-fixtures.js';
 import { eventually } from '../../../support/eventually.js';
 import { offlineApp } from '../../../support/offline-app.js';
 import { cli, scratch, start } from '../../../support/run-cli.js';
@@ -65,6 +65,15 @@ await t.test('nothing in a command is hidden, and a bad source is named', async 
   t.match(await there.run('import', file('big.json', ['x'.repeat(9 * 2 ** 20)])), { status: 1, stderr: '8 MiB' });
   t.match(await there.run('import', `${here.url}/v1/library`), { status: 1, stderr: "not a share's link" });
   t.match(await there.run('import', '--examples', '--yes'), { status: 0, stdout: 'Imported 6 versions' });
+});
+
+await t.test("a preview shows a verifier's set-up, and each constraint with its exceptions", async (t) => {
+  const bundle = bundleOf({ 'strict@1': STRICT }, { 'tools@1': { checks: [], setup: 'make tools' } });
+  const { stdout } = await there.run('import', file('strict.json', bundle), '--preview');
+  t.match(stdout, '(protect_paths): Weaken no test\n    Protected paths (additions pass): "test/**", "*.{yml,yaml}"');
+  t.match(stdout, 'Allowed commands: "rm -rf a,b <c>"\n  The work must be committed and pushed.');
+  t.match(stdout, '  (setup)\n    | echo set-up<U+202E>\n  unit, in shop\n    | npm test');
+  t.match(stdout, 'verifier tools@1 is new\n  (setup)\n    | make tools');
 });
 
 await t.test('a share is imported from its link, until it is revoked', async (t) => {

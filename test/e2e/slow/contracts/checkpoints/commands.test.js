@@ -37,6 +37,16 @@ await t.test('a checkpoint is taken, shown, downloaded and, after a crash, resto
   t.match(await cli(['restore', run, '1']), { status: 0, stdout: /1 put back, 1 removed.*restore checkpoint 2/s });
   t.equal((await agent.sh('cat a b')).stdout, 'one\n');
   t.match(JSON.parse((await cli(['checkpoints', run, '--json'])).stdout).checkpoints, [{ id: 1 }, { id: 2 }]);
+  await agent.sh('rm -r node_modules');
+  t.match(await cli(['restore', run, '1']), {
+    status: 0,
+    stdout: /^Restored checkpoint 1 in part.*Still gone.*\(1\)\n +excluded +node_modules/s,
+  });
+  t.hasStrict(JSON.parse((await cli(['restore', run, '1', '--json'])).stdout), {
+    left_count: 1,
+    missing_count: 1,
+    left: [{ path: 'node_modules', why: 'excluded', missing: true }],
+  });
   t.match(await cli(['restore', run, '9']), { status: 4, stderr: 'no checkpoint with that id' });
   t.equal((await cli(['restore', run, 'last'])).status, 2);
 });
@@ -45,6 +55,10 @@ await t.test('where a checkpoint is required, a risky command with none is refus
   t.equal((await agent.bash('rm -rf a')).status, 0);
   await agent.sh('touch $(seq 30)');
   t.match((await agent.bash('rm -rf ./*')).refused, /needs a checkpoint first.*checkpoint_max_files/);
+  t.match((await cli(['checkpoints', run])).stdout, /^1 .*^- .* failed .*risk: The workspace has more than 20 files/ms);
+  t.match(JSON.parse((await cli(['checkpoints', run, '--json'])).stdout).failures, [
+    { trigger: 'risk', by: null, message: /checkpoint_max_files/ },
+  ]);
 });
 
 await t.test("a run has none of another run's checkpoints, and none without a contract", async (t) => {
