@@ -53,13 +53,13 @@ function Repositories({ run, changes: { repositories } }: { run: Run; changes: C
 function Summary({ run, changes, reload }: { run: Run; changes: Changes; reload: () => void }): JSX.Element {
   const { files, final, taken_at } = changes;
   return (
-    <div class="changes-summary inline wraps">
+    <div class="changes-summary inline">
       <span class="small">
         {plural(files.length, 'file')} <LineCounts {...lineCounts(files)} />
         {!final && (
           <span class="muted">
             {' '}
-            · so far, as of <Ago at={taken_at} />
+            as of <Ago at={taken_at} />
           </span>
         )}
       </span>

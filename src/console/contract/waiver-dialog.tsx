@@ -69,7 +69,6 @@ export function WaiverDialog({ run, standing, reason, onReason, onClose }: Props
       <label class="field">
         Reason
         <textarea
-          autofocus
           required
           rows={2}
           maxLength={4000}

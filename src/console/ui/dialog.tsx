@@ -19,9 +19,12 @@ interface FormProps {
 export function Modal(props: FormProps & { onClose: () => void }): JSX.Element {
   const { title, describedBy, wide, confirm, onConfirm, onClose, nextAction, children } = props;
   const dialog = useRef<HTMLDialogElement>(null);
+  const actions = useRef<HTMLDivElement>(null);
   const titleId = useId();
   const { busy, error, run } = useAction();
   useLayoutEffect(() => dialog.current?.showModal(), []);
+  // In a long dialog, an error would otherwise appear out of view.
+  useLayoutEffect(() => void (error && actions.current?.scrollIntoView({ block: 'nearest' })), [error]);
   const close = (): void => dialog.current?.close();
   const onSubmit = (event: Event): void => {
     event.preventDefault();
@@ -39,7 +42,7 @@ export function Modal(props: FormProps & { onClose: () => void }): JSX.Element {
         <h2 id={titleId}>{title}</h2>
         {children}
         <ErrorText error={error} />
-        <div class="actions">
+        <div class="actions" ref={actions}>
           <button class="button" type="button" onClick={close}>
             {nextAction ? 'Done' : 'Go back'}
           </button>

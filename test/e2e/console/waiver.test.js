@@ -8,6 +8,7 @@ import { inspect, launch, region, sees, signedIn } from './browser.js';
 const [oz, browser] = await Promise.all([Harness.start(t), launch(t)]);
 const { start } = await shopAgents(t, oz);
 const press = (scope, name) => scope.getByRole('button', { name, exact: true }).click();
+const reasonIn = (dialog) => dialog.getByRole('textbox', { name: 'Reason' });
 const withChecks = (commands) => ({
   ...SHOP_CONTRACT,
   require_handoff: false,
@@ -18,8 +19,7 @@ async function openDialog(t, agent) {
   const page = await signedIn(t, browser, `${oz.url}/runs/${agent.id}`);
   await press(page, 'Waive');
   const dialog = page.getByRole('dialog');
-  await dialog.getByLabel('Reason', { exact: true }).waitFor();
-  await page.keyboard.type('Only lint fails');
+  await reasonIn(dialog).fill('Only lint fails');
   return { page, dialog };
 }
 
@@ -63,7 +63,7 @@ await t.test('a waiver is for the verification that was looked at, and lapses in
 
   await press(page, 'Waive');
   await sees(dialog, 'a waiver removes its workspace. Its diff and a last checkpoint stay');
-  await page.keyboard.type('Accepted after all');
+  await reasonIn(dialog).fill('Accepted after all');
   await inspect(t, page, 'waiver-after-exit');
   await press(dialog, 'Waive run');
   await sees(region(page, 'Verdict'), 'Accepted after all');
@@ -78,7 +78,7 @@ await t.test('the dialog keeps its reason when the run passes meanwhile', async 
   await agent.shell(SHOP_FIX);
   await agent.shell(finishTask('success', 'Done now.'));
   await sees(dialog, 'The verdict is now passed, so there is nothing to waive');
-  t.equal(await dialog.getByRole('textbox', { name: 'Reason' }).inputValue(), 'Only lint fails');
+  t.equal(await reasonIn(dialog).inputValue(), 'Only lint fails');
   t.equal(await dialog.getByRole('button', { name: 'Waive run' }).count(), 0);
   await press(dialog, 'Done');
   await sees(region(page, 'Verdict'), 'Passed');
