@@ -3,7 +3,7 @@ import MarkdownIt from 'markdown-it';
 import type { WrittenContract } from '../contracts/contract.js';
 import type { Bundle, BundleEntry } from '../contracts/library/bundle.js';
 import { ownVerifier, PRESET_KINDS, type PresetKind } from '../contracts/library/presets.js';
-import { commandsOf, MUST_BE_PUSHED, ruleOptions } from '../text/terms.js';
+import { commandsOf, constraintTags, MUST_BE_PUSHED, ruleOptions } from '../text/terms.js';
 import { visible, visibleLine } from '../text/visible.js';
 
 const STYLE = `
@@ -53,7 +53,7 @@ function contractTerms(contract: WrittenContract): string {
     const options = ruleOptions(constraint).map(
       ([label, values]) => `<p>${label}: ${values.map(code).join(' · ')}</p>`,
     );
-    return withTags(constraint.description, [constraint.rule]) + options.join('');
+    return withTags(constraint.description, constraintTags(constraint)) + options.join('');
   });
   const pushed = require_pushed ? `<p>${MUST_BE_PUSHED}</p>` : '';
   const heading = `<p><strong>${escaped(title)}</strong></p><p>${escaped(objective)}</p>`;

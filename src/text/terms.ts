@@ -36,3 +36,8 @@ export function ruleOptions(constraint: RuleOptions): [label: string, values: st
   ];
   return options.filter(([, values]) => values.length > 0);
 }
+
+/** A constraint's rule, and whether it is only told to the agent. A constraint is hard by default if it has a rule. */
+export function constraintTags({ rule, hard = rule !== undefined }: { rule?: string; hard?: boolean }): string[] {
+  return [...(rule ? [rule] : []), ...(hard ? [] : ['not enforced'])];
+}

@@ -41,6 +41,7 @@ export const STRICT = {
       paths: ['test/**', '*.{yml,yaml}'],
       allow_additions: true,
     },
-    { id: 'safe', description: 'Delete nothing', rule: 'deny_destructive_bash', allow_commands: ['rm -rf a,b <c>'] },
+    { id: 'safe', description: 'Delete nothing', rule: 'deny_destructive_bash', allow_commands: ["rm -rf a,b '<c>'"] },
+    { id: 'small', description: 'Keep it small' },
   ],
 };

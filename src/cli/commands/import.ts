@@ -48,7 +48,7 @@ function describe({ presets, effects }: ImportView): string {
   const lines = presets.flatMap((preset) => [
     `${styled('bold', `${singular(preset.kind)} ${preset.from}`)} ${importResult(preset)}`,
     ...(preset.constraints ?? []).flatMap((constraint) => [
-      `  constraint ${constraint.id}${constraint.rule ? ` (${constraint.rule})` : ''}: ${visibleLine(constraint.description)}`,
+      `  constraint ${[constraint.id, ...constraintTags(constraint)].join(', ')}: ${visibleLine(constraint.description)}`,
       ...optionLines(constraint).map((line) => `    ${line}`),
     ]),
     ...(preset.require_pushed ? [`  ${MUST_BE_PUSHED}`] : []),

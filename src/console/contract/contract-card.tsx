@@ -108,7 +108,8 @@ function ContractBody({ state, latest }: { state: RunContract; latest?: Verifica
           return [
             hard ? <RuleBadge findings={findings} /> : <Badge is="advice" />,
             <>
-              {description} {findings.length === 0 && rule && <code class="chip">{rule}</code>}
+              {description} <code class="muted">{id}</code>{' '}
+              {findings.length === 0 && rule && <code class="chip">{rule}</code>}
               {!hard && <p class="muted small">The agent is told of it, and nothing enforces it.</p>}
               {findings.map((finding) => (
                 <Enforcement key={finding.rule} {...finding} />

@@ -49,10 +49,16 @@ function Preview({ view: { presets } }: { view: ImportView }): JSX.Element {
           </p>
           {preset.constraints?.map((constraint) => (
             <div key={constraint.id} class="small">
-              <bdi>
-                <Visible text={constraint.description} />
-              </bdi>{' '}
-              {constraint.rule && <code class="chip">{constraint.rule}</code>}
+              <p class="chips">
+                <bdi>
+                  <Visible text={constraint.description} />
+                </bdi>{' '}
+                {constraintTags(constraint).map((tag) => (
+                  <code key={tag} class="chip">
+                    {tag}
+                  </code>
+                ))}
+              </p>
               <RuleOptions constraint={constraint} />
             </div>
           ))}

@@ -17,8 +17,9 @@ async function showsEveryTerm(t, scope) {
   await sees(scope, 'echo set-up<U+202E>');
   const text = await scope.innerText();
   t.match(text, /Protected paths \(additions pass\):\s+test\/\*\*[\s·]+\*\.\{yml,yaml\}/);
-  t.match(text, /Allowed commands:\s+rm -rf a,b <c>/);
+  t.match(text, /Allowed commands:\s+rm -rf a,b '<c>'/);
   t.match(text, /\bin shop\b/i);
+  t.match(text, /Keep it small[^]*(not enforced|nothing enforces it)/);
   t.match(text, 'must be committed and pushed');
 }
 
@@ -31,7 +32,7 @@ await t.test('paths, allowed commands, a folder, set-up and require_pushed are t
   await sees(page, '<U+202E>');
   await sees(page, /^Valid$/);
   await page.getByLabel('Require pushed work').check();
-  for (const noun of ['check', 'constraint', 'constraint']) await press(page, `Add ${noun}`);
+  for (const noun of ['check', 'constraint', 'constraint', 'constraint']) await press(page, `Add ${noun}`);
   await nextFrame(page);
 
   await field(group(page, 'Check 1'), 'Id').fill('unit');
@@ -39,7 +40,7 @@ await t.test('paths, allowed commands, a folder, set-up and require_pushed are t
   await field(page, 'Folder').fill('../etc');
   await sees(group(page, 'Check 1'), 'must be a folder in /workspace');
   await field(page, 'Folder').fill('shop');
-  for (const [index, { id, description, rule }] of STRICT.constraints.entries()) {
+  for (const [index, { id, description, rule = '' }] of STRICT.constraints.entries()) {
     const constraint = group(page, `Constraint ${index + 1}`);
     await field(constraint, 'Id').fill(id);
     await field(constraint, 'Description').fill(description);
@@ -48,7 +49,7 @@ await t.test('paths, allowed commands, a folder, set-up and require_pushed are t
   await sees(page, 'must name what protect_paths protects');
   await field(page, 'Protected paths').pressSequentially('test/** \n\n*.{yml,yaml}\n');
   await page.getByLabel('Allow new files').check();
-  await field(group(page, 'Constraint 2'), 'Allowed commands').pressSequentially('rm -rf a,b <c>');
+  await field(group(page, 'Constraint 2'), 'Allowed commands').pressSequentially("rm -rf a,b '<c>'");
   await sees(page, /^Valid$/);
   await inspect(t, page, 'editor-terms');
   await press(page, 'Save as version 1');

@@ -136,7 +136,7 @@ await t.test(
     t.match(entry, `$ cd shop && true  (in shop)\n    Note: ${note}`);
     const { stdout: sheet } = await cli(['contract', agent.id]);
     t.match(sheet, /Delivery +The work must be committed and pushed.*\(setup\) +echo tools\n.*\(in shop\)/s);
-    t.match(sheet, /Protected paths \(additions pass\): "test\/\*\*".*Allowed commands: "rm -rf a,b <c>"/s);
+    t.match(sheet, /Protected paths \(additions pass\): "test\/\*\*".*Allowed commands: "rm -rf a,b '<c>'"/s);
     t.match((await cli(['telemetry', agent.id])).stdout, /^blocks\.protect_paths +\d/m);
 
     const slow = { checks: [{ id: 'unit', command: 'sleep 0.3' }] };

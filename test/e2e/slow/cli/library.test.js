@@ -70,8 +70,12 @@ await t.test('nothing in a command is hidden, and a bad source is named', async 
 await t.test("a preview shows a verifier's set-up, and each constraint with its exceptions", async (t) => {
   const bundle = bundleOf({ 'strict@1': STRICT }, { 'tools@1': { checks: [], setup: 'make tools' } });
   const { stdout } = await there.run('import', file('strict.json', bundle), '--preview');
-  t.match(stdout, '(protect_paths): Weaken no test\n    Protected paths (additions pass): "test/**", "*.{yml,yaml}"');
-  t.match(stdout, 'Allowed commands: "rm -rf a,b <c>"\n  The work must be committed and pushed.');
+  t.match(
+    stdout,
+    'constraint tests, protect_paths: Weaken no test\n    Protected paths (additions pass): "test/**", "*.{yml,yaml}"',
+  );
+  t.match(stdout, `Allowed commands: "rm -rf a,b '<c>'"\n  constraint small, not enforced: Keep it small`);
+  t.match(stdout, 'The work must be committed and pushed.');
   t.match(stdout, '  (setup)\n    | echo set-up<U+202E>\n  unit, in shop\n    | npm test');
   t.match(stdout, 'verifier tools@1 is new\n  (setup)\n    | make tools');
 });
