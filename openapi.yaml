@@ -3501,6 +3501,7 @@ paths:
                             - risk
                             - request
                             - restore
+                            - last
                         by:
                           type:
                             - string

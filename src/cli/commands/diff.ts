@@ -1,6 +1,6 @@
-import { posix } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import type { Changes } from '../../api/schemas/changes.js';
+import { workspaceFolder } from '../../contracts/contract.js';
 import { leftOut, NO_CHANGES } from '../../text/changes.js';
 import { visibleLine } from '../../text/visible.js';
 import { call, NO_TIMEOUT, request, rethrowReadError } from '../client/api.js';
@@ -53,8 +53,8 @@ function warnOfOmissions({ omitted, omissions, checkpoint }: Changes, runId: str
 
 export async function diff(runArg: string, options: Options): Promise<void> {
   const run = await findRunWithContract(runArg, options);
-  // A shell's completion gives a folder as `shop/` or `./shop`.
-  const repository = options.repository === undefined ? undefined : posix.join(options.repository, '.');
+  // It may be written as `shop/`, `./shop` or `/workspace/shop`.
+  const repository = options.repository && (workspaceFolder(options.repository) ?? options.repository);
   if (!options.stat && !options.json) return printPatch(run, repository);
 
   const asked = { query: executionQuery(run), idleTimeout: NO_TIMEOUT };

@@ -4,7 +4,7 @@ import type { Readable } from 'node:stream';
 import type { ImportView } from '../../api/schemas/library.js';
 import { checkSourceSize, parseBundle, shareFetchError, shareJsonUrl } from '../../text/bundle-source.js';
 import { importResult, singular, versionCount } from '../../text/presets.js';
-import { MUST_BE_PUSHED } from '../../text/terms.js';
+import { constraintTags, MUST_BE_PUSHED } from '../../text/terms.js';
 import { visible, visibleLine } from '../../text/visible.js';
 import { call } from '../client/api.js';
 import { causeOf, send } from '../client/http.js';

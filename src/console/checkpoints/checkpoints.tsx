@@ -19,7 +19,7 @@ const SHOWN_AT_FIRST = 5;
 
 function describeTrigger({ trigger, reason, by }: Pick<Checkpoint, 'trigger' | 'reason' | 'by'>): string {
   if (trigger === 'risk') return `Before a risky step${reason ? `: ${reason}` : ''}`;
-  return reason ?? (trigger === 'request' ? `Asked for by ${by}` : 'Before the workspace was removed');
+  return reason ?? (trigger === 'request' ? `Asked for by ${by}` : 'Before the workspace is removed');
 }
 
 function FailedRow({ failure }: { failure: CheckpointFailure }): JSX.Element {

@@ -3,7 +3,7 @@ import { useEffect, useState } from 'preact/hooks';
 import type { ImportView } from '../../api/schemas/library.js';
 import { checkSourceSize, parseBundle, shareFetchError, shareJsonUrl } from '../../text/bundle-source.js';
 import { importResult, singular, versionCount } from '../../text/presets.js';
-import { MUST_BE_PUSHED } from '../../text/terms.js';
+import { constraintTags, MUST_BE_PUSHED } from '../../text/terms.js';
 import { RuleOptions } from '../contract/rule-options.js';
 import { useAction } from '../data/action.js';
 import { post, request } from '../data/client.js';
