@@ -48,7 +48,7 @@ await t.test('the changes are shown by file as text, follow the run, and downloa
   t.match(text, 'No newline at end of file');
   t.match(text, 'logo.png Added, binary');
   t.match(text, '.gitignore Modified, mode 100644 to 100755');
-  t.match(text, 'package.json → project.json Renamed');
+  t.match(text, 'package.json → shop/project.json Renamed');
   t.equal(await card.locator('img, b').count(), 0);
   await inspect(t, page, 'changes');
 
@@ -109,22 +109,26 @@ await t.test('10,000 lines, 3,000 files and a line of a million characters keep 
     t.ok(slip <= 1, `in ${where}, the text moves by just as much as it is scrolled`);
     t.ok(rows <= 150 && characters <= 150_000, `in ${where}, only what is near the view is in the document`);
   }
-  await sees(card.getByRole('status'), /of 3,002 many\//);
+  await sees(card.getByRole('status'), /of 3,002 shop\/many\//);
 
   await view.press('End');
   await shows(page, /^3\|\+\|of 3999$/);
   await view.press('Home');
-  await sees(card, '1 of 3,002 a.txt');
+  await sees(card, '1 of 3,002 shop/a.txt');
   await view.press('n');
   await shows(page, /^1\|\+\|xxx/);
   await inspect(t, page, 'changes-long-line');
   await view.press('Enter');
-  await shows(page, /^many\/1000 Added/);
+  await shows(page, /^shop\/many\/1000 Added/);
   await view.press('p');
   await shows(page, /^1\|\+\|line 1 $/);
   await press(page, 'Collapse all');
   await nextFrame(page);
-  t.same((await inView(page)).slice(0, 3), ['a.txt Added+10,000 −0', 'b.min.js Added+1 −0', 'many/1000 Added+3 −0']);
+  t.same((await inView(page)).slice(0, 3), [
+    'shop/a.txt Added+10,000 −0',
+    'shop/b.min.js Added+1 −0',
+    'shop/many/1000 Added+3 −0',
+  ]);
   await inspect(t, page, 'changes-collapsed');
 
   await page.getByLabel('Filter the files').fill('MANY/2345');
@@ -137,13 +141,15 @@ await t.test('10,000 lines, 3,000 files and a line of a million characters keep 
 await t.test('the view says that it is loading, that it failed, and why there is nothing', async (t) => {
   const agent = await start(t);
   const page = await signedIn(t, browser, `${oz.url}/runs`);
-  const asked = new Promise((resolve) => void page.route('**/changes?*', resolve));
+  const held = [];
+  await page.route(/\/changes\?/, (route) => void held.push(route));
   await page.goto(`/runs/${agent.id}`);
   const card = region(page, 'Changes');
   await card.getByRole('status', { name: 'Loading the changes' }).waitFor();
+  await eventually('the changes are asked for', () => held.length > 0);
   const fail = (route) => route.fulfill({ status: 503, json: { detail: 'The engine is down.' } });
-  await page.route('**/changes?*', fail);
-  await fail(await asked);
+  await page.route(/\/changes\?/, fail);
+  await fail(held[0]);
   await sees(card, 'The engine is down.');
   await inspect(t, page, 'changes-failed');
   await page.unrouteAll();

@@ -42,7 +42,7 @@ await t.test('a waiver is for the verification that was looked at, and lapses in
   await sees(region(dialog, 'Changes'), 'hole');
   await press(dialog, 'Check again');
   await sees(dialog, '"security" failed');
-  const refusal = page.waitForResponse('**/waiver?*');
+  const refusal = page.waitForResponse(/\/waiver\?/);
   await press(dialog, 'Waive run');
   t.equal((await refusal).status(), 409);
   t.strictSame((await refusal).request().postDataJSON(), { reason: 'Only lint fails', verification_id: first.id });
