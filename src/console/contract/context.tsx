@@ -13,15 +13,8 @@ interface Resources {
 }
 
 /** A running agent's changes are read from its sandbox, so only these events ask for them again, and no timer does. */
-const REFRESH_CHANGES: Event['type'][] = [
-  'launched',
-  'verified',
-  'verdict',
-  'restored',
-  'ended',
-  'finished',
-  'checkpoint_taken',
-];
+const REFRESH_WHILE_LIVE: Event['type'][] = ['launched', 'verified', 'restored', 'ended'];
+const REFRESH_AFTER_EXIT: Event['type'][] = [...REFRESH_WHILE_LIVE, 'finished', 'verdict', 'checkpoint_taken'];
 
 /** The data that the sections about a contract share. It is empty for a run with no contract. */
 export const ContractContext = createContext<Resources>({});
@@ -30,7 +23,7 @@ export function ContractProvider({ run, children }: { run: Run; children: Compon
   const state = useRunResource<RunContract>(run, '/contract');
   const history = useRunResource<History>(run, '/verifications', ['verified', 'waived']);
   // The final changes are stored a little after the agent's exit.
-  const poll = ({ final }: Changes): number => (run.outcome && !final ? 2000 : Infinity);
-  const changes = useRunResource<Changes>(run, '/changes', REFRESH_CHANGES, poll);
+  const poll = ({ final }: Changes): number => (run.outcome && !final ? 5000 : Infinity);
+  const changes = useRunResource<Changes>(run, '/changes', run.outcome ? REFRESH_AFTER_EXIT : REFRESH_WHILE_LIVE, poll);
   return <ContractContext.Provider value={{ state, history, changes }}>{children}</ContractContext.Provider>;
 }

@@ -67,7 +67,7 @@ await t.test('a waiver is for the verification that was looked at, and lapses in
   await inspect(t, page, 'waiver-after-exit');
   await press(dialog, 'Waive run');
   await sees(region(page, 'Verdict'), 'Accepted after all');
-  await sees(region(page, 'Checkpoints'), /^Checkpoint \d+$/);
+  await sees(region(page, 'Checkpoints'), 'Before the workspace is removed');
   await sees(region(page, 'Changes'), 'more');
 });
 

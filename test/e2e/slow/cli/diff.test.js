@@ -115,7 +115,7 @@ await t.test(
     await agent.shell('echo two >note');
     await end(agent);
     t.match((await cli(['contract', id])).stdout, /Verdict +blocked\n.*Note +Waiver #\d+ has lapsed/s);
-    t.match((await cli(['show', id])).stdout, /Waiver #\d+ has lapsed|waiver lapsed/);
+    t.match((await cli(['show', id])).stdout, 'waiver lapsed');
     t.match(await waive(), { status: 0, stderr: 'removes its workspace. Its diff and a last checkpoint stay' });
     t.match((await cli(['diff', id])).stdout, '+two\n');
   },
