@@ -2,6 +2,7 @@ import { buffer } from 'node:stream/consumers';
 import type { Changes } from '../../api/schemas/changes.js';
 import { workspaceFolder } from '../../contracts/contract.js';
 import { leftOut, NO_CHANGES } from '../../text/changes.js';
+import { describeFolder } from '../../text/contracts.js';
 import { visibleLine } from '../../text/visible.js';
 import { call, NO_TIMEOUT, request, rethrowReadError } from '../client/api.js';
 import { executionQuery, findRunWithContract, type RunDetail, type RunOptions, runPath } from '../client/runs.js';
@@ -45,7 +46,8 @@ function ofRepository(changes: Changes, repository: string): Changes {
 function warnOfOmissions({ omitted, omissions, checkpoint }: Changes, runId: string): void {
   if (omitted === 0) return;
   console.error(`Warning: ${leftOut(omitted)}:`);
-  for (const { path, message } of omissions) console.error(visibleLine(`  ${path}, because ${message}`));
+  for (const { path, message } of omissions)
+    console.error(visibleLine(`  ${describeFolder(path)}, because ${message}`));
   if (omitted > omissions.length) console.error(`  and ${omitted - omissions.length} more`);
   if (checkpoint !== null)
     console.error(`To get the last checkpoint: oz-runtime download ${visibleLine(runId)} ${checkpoint}`);

@@ -1,6 +1,7 @@
 import type { JSX } from 'preact';
 import type { Changes } from '../../api/schemas/changes.js';
 import { leftOut } from '../../text/changes.js';
+import { describeFolder } from '../../text/contracts.js';
 import { runPath } from '../data/client.js';
 import { formatCount } from '../format.js';
 import { Notice } from '../ui/states.js';
@@ -16,7 +17,7 @@ export function Omissions({ changes: { omitted, omissions, checkpoint }, runId, 
       <ul class="omissions small" aria-label="Left out" tabIndex={0}>
         {omissions.map(({ path, message }, index) => (
           <li key={index}>
-            <Literal text={path} />, because {message}
+            <Literal text={describeFolder(path)} />, because {message}
           </li>
         ))}
         {omitted > omissions.length && <li>And {formatCount(omitted - omissions.length)} more</li>}
