@@ -15,6 +15,8 @@ import { safeJson } from '../render/control-characters.js';
 import { verificationView } from '../render/verification-view.js';
 
 const DEFAULT_TAIL = 10;
+const WORKSPACE_STAYS =
+  'Its workspace stays for now, since it has no last checkpoint yet. `oz-runtime checkpoints` lists any that failed.';
 
 export async function history(runArg: string, options: RunOptions & { entry?: number; tail?: number }): Promise<void> {
   const { entry, execution, json, tail = entry ? Infinity : DEFAULT_TAIL } = options;
@@ -55,7 +57,9 @@ type WaiveOptions = RunOptions & { reason: string; verification?: number };
 export async function waive(runArg: string, options: WaiveOptions): Promise<void> {
   const run = await findRunWithContract(runArg, options);
   const query = executionQuery(run);
-  const before = await call<RunContract>('GET', runPath(run.run_id, '/contract'), { query });
+  const hasKeptWorkspace = async (): Promise<boolean> =>
+    (await call<RunContract>('GET', runPath(run.run_id, '/contract'), { query })).workspace_kept_until !== null;
+  const hadWorkspace = await hasKeptWorkspace();
   const body = { reason: options.reason, verification_id: options.verification };
   // The reply may wait for a last checkpoint, which has a time limit of its own.
   const waiver = await call<VerificationView>('POST', runPath(run.run_id, '/waiver'), {
@@ -64,5 +68,5 @@ export async function waive(runArg: string, options: WaiveOptions): Promise<void
     idleTimeout: NO_TIMEOUT,
   });
   console.log(options.json ? safeJson(waiver) : verificationView(waiver, 0));
-  if (before.workspace_kept_until) console.error(WAIVER_REMOVES_WORKSPACE);
+  if (hadWorkspace) console.error((await hasKeptWorkspace()) ? WORKSPACE_STAYS : WAIVER_REMOVES_WORKSPACE);
 }

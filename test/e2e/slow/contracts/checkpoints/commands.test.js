@@ -78,7 +78,16 @@ await t.test('a volume that is mounted in the workspace is no part of it', async
   t.strictSame(readdirSync(volume), ['made']);
 });
 
+await t.test('a waiver says that the workspace stays if no last checkpoint can be taken', async (t) => {
+  const crowded = await HookedAgent.start(h);
+  await crowded.sh('touch $(seq 30)');
+  await crowded.exit();
+  t.match(await cli(['waive', crowded.id, '--reason', 'It will do']), { status: 0, stderr: 'Its workspace stays' });
+  t.match((await cli(['checkpoints', crowded.id])).stdout, /failed .*last: The workspace has more than 20 files/);
+});
+
 await t.test('retention takes the content too', async (t) => {
+  await agent.sh('rm $(seq 30)');
   await agent.exit();
   await h.request('POST', `/v1/runs/${agent.id}/waiver`, { body: { reason: 'Done with it.' } });
   h.settings.retention = '100ms';
