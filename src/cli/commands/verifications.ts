@@ -1,4 +1,5 @@
-import type { VerificationView } from '../../api/schemas/contract.js';
+import type { RunContract, VerificationView } from '../../api/schemas/contract.js';
+import { WAIVER_REMOVES_WORKSPACE } from '../../text/contracts.js';
 import { call, NO_TIMEOUT } from '../client/api.js';
 import {
   executionQuery,
@@ -14,6 +15,8 @@ import { safeJson } from '../render/control-characters.js';
 import { verificationView } from '../render/verification-view.js';
 
 const DEFAULT_TAIL = 10;
+const WORKSPACE_STAYS =
+  'Its workspace stays for now, since it has no last checkpoint yet. `oz-runtime checkpoints` lists any that failed.';
 
 export async function history(runArg: string, options: RunOptions & { entry?: number; tail?: number }): Promise<void> {
   const { entry, execution, json, tail = entry ? Infinity : DEFAULT_TAIL } = options;
@@ -46,12 +49,24 @@ export async function verify(runArg: string, options: VerifyOptions): Promise<vo
   const request = { query: executionQuery(run), body: { regrade, contract }, idleTimeout: NO_TIMEOUT };
   const entry = await call<VerificationView>('POST', runPath(run.run_id, '/verifications'), request);
   console.log(json ? safeJson(entry) : verificationView(entry, Infinity));
-  if (entry.result === 'blocked') process.exitCode = EXIT.failed;
+  if (entry.result !== 'passed') process.exitCode = EXIT.failed;
 }
 
-export async function waive(runArg: string, options: RunOptions & { reason: string }): Promise<void> {
+type WaiveOptions = RunOptions & { reason: string; verification?: number };
+
+export async function waive(runArg: string, options: WaiveOptions): Promise<void> {
   const run = await findRunWithContract(runArg, options);
-  const request = { query: executionQuery(run), body: { reason: options.reason } };
-  const waiver = await call<VerificationView>('POST', runPath(run.run_id, '/waiver'), request);
+  const query = executionQuery(run);
+  const hasKeptWorkspace = async (): Promise<boolean> =>
+    (await call<RunContract>('GET', runPath(run.run_id, '/contract'), { query })).workspace_kept_until !== null;
+  const hadWorkspace = await hasKeptWorkspace();
+  const body = { reason: options.reason, verification_id: options.verification };
+  // The reply may wait for a last checkpoint, which has a time limit of its own.
+  const waiver = await call<VerificationView>('POST', runPath(run.run_id, '/waiver'), {
+    query,
+    body,
+    idleTimeout: NO_TIMEOUT,
+  });
   console.log(options.json ? safeJson(waiver) : verificationView(waiver, 0));
+  if (hadWorkspace) console.error((await hasKeptWorkspace()) ? WORKSPACE_STAYS : WAIVER_REMOVES_WORKSPACE);
 }

@@ -16,6 +16,16 @@ command('history <run>', "show its verifications, with each check's output", {
   .option('-n, --tail <lines>', "how much of each check's output to show (default: 10)", wholeNumber(0))
   .option('--execution <id>', 'only this execution');
 
+command('diff <run>', 'print its changes as a patch', {
+  load: async () => (await import('../commands/diff.js')).diff,
+  notes:
+    'It covers committed, uncommitted and new files. A pipe gets the exact bytes, and\na terminal gets hidden characters spelt out. Secrets are masked.',
+  examples: ['diff 3f2a --stat', 'diff 3f2a | git apply', 'diff 3f2a --repository shop > shop.patch'],
+})
+  .option('--repository <path>', "only this repository's changes")
+  .option('--stat', 'list the files with their counts, and what is left out')
+  .option(...EXECUTION_OPTION);
+
 command('documents <run> [key]', "list a run's documents, or print one", {
   load: async () => (await import('../commands/documents.js')).documents,
   examples: ['documents 3f2a', 'documents 3f2a findings --revision 1 --raw > findings.md'],
@@ -36,10 +46,14 @@ command('verify <run>', "run a contract's checks again", {
 command('waive <run>', 'let a blocked run through', {
   load: async () => (await import('../commands/verifications.js')).waive,
   notes:
-    "The waiver records the reason, the token's name and the time. It holds for the\nwork that was blocked, and not for later changes.",
-  examples: ['waive 3f2a --reason "The failing test is wrong"'],
+    "The waiver records the reason, the token's name and the time. It holds for the\nwork that was blocked, and not for later changes. If the run has exited, its\nworkspace is removed. Its diff and a last checkpoint stay.",
+  examples: [
+    'waive 3f2a --reason "The failing test is wrong"',
+    'waive 3f2a --verification 12 --reason "Only lint fails"',
+  ],
 })
   .requiredOption('--reason <text>', 'why the work is accepted as it is')
+  .option('--verification <id>', 'refuse unless this is still the verification that blocks', wholeNumber(1))
   .option(...EXECUTION_OPTION);
 
 command('telemetry [run]', 'count passes, failures, waivers and blocks', {
