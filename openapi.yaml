@@ -434,6 +434,7 @@ components:
                   - reported_failure
                   - rule
                   - not_pushed
+                  - worktree
                   - budget
                   - outcome
               subject:
@@ -2671,6 +2672,7 @@ paths:
                             - reported_failure
                             - rule
                             - not_pushed
+                            - worktree
                             - budget
                             - outcome
                         subject:
@@ -3202,6 +3204,8 @@ paths:
                             - unreadable
                             - no_original
                             - other_branch
+                            - submodule
+                            - filtered
                         message:
                           type: string
                           description: Completes "It is left out, because …".

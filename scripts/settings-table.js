@@ -7,7 +7,8 @@ const HEADER = '| Setting | Default | Meaning |\n|---|---|---|\n';
 /** The settings page, with its table written afresh from the schema. */
 export function withCurrentTable(page) {
   const rows = Object.entries(SettingsSchema.properties).map(([key, schema]) => {
-    const initial = schema.type === 'array' ? 'empty list' : schema.default ? `\`${schema.default}\`` : '';
+    const values = [schema.default ?? []].flat().map((value) => `\`${value}\``);
+    const initial = values.join(', ') || (schema.type === 'array' ? 'empty list' : '');
     return `| \`${key}\` | ${initial} | ${schema.description} |\n`;
   });
   const [before, after] = page.split(HEADER);

@@ -1,11 +1,12 @@
 #!/bin/sh
 # Reads the workspace for snapshots and diffs, and writes nothing to it. Each request is a line of calls to the functions
 # below. "$1+" ends each part of its answer, and "$1. STATUS" ends the whole. Paths start with a dot.
-# shellcheck disable=SC2317
+# shellcheck disable=SC2015,SC2317
 exec 2>/dev/null
 export LC_ALL=C TZ=UTC0 GIT_OPTIONAL_LOCKS=0 GIT_NO_REPLACE_OBJECTS=1 GIT_NO_LAZY_FETCH=1
 __oz_nl='
 '
+cd -P . || exit
 mark=$1 root=$PWD scratch=
 trap '[ -z "$scratch" ] || rm -rf "$scratch"' EXIT
 trap exit HUP PIPE TERM
@@ -58,12 +59,17 @@ list() {
   if [ -e "$1/.git" ]; then printf 'repository %s\0' "$1"; else list_folder "$1"; fi
 }
 
-# Prints a repository's refs, its branch, and the files that may differ from HEAD. It fails if git cannot read it at all.
+# Prints a repository's refs, its branch, its worktrees in the workspace, and the files that may differ from HEAD.
+# It fails if git cannot read it at all.
 refs_and_changes() {
   refs=$(local_git show-ref --head) || [ $? = 1 ] || return
   printf '%s\n' "$refs"
   [ ! -d .git/reftable ] && read -r branch <.git/HEAD || branch="ref: $(local_git symbolic-ref -q HEAD)"
   printf '%s\n' "$branch"
+  for link in .git/worktrees/*/gitdir; do
+    [ -f "$link" ] && read -r other <"$link" && other=$(cd "${link%/*}" && cd -P "${other%/.git}" && pwd) || continue
+    case $other in "$root"/*) printf 'worktree %s\n' "${other#"$root"/}" ;; esac
+  done
   case $refs in *' HEAD'*) tree=HEAD ;; *) tree=$(local_git hash-object -t tree /dev/null) ;; esac
   { local_git diff-index --raw --ignore-submodules=dirty "$tree" -- || echo failed; } 2>&1
 }

@@ -166,7 +166,8 @@ export const SettingsSchema = StrictObject({
   }),
   diff_limit: Size(4096, {
     default: '16MiB',
-    description: 'The largest [diff](repositories.md#the-diff) of an execution. A file over a quarter of it is left out.',
+    description:
+      'The largest [diff](repositories.md#the-diff) of an execution. A file over a quarter of it is left out.',
   }),
   hook_deadline: Duration(1000, {
     default: '2m',

@@ -11,7 +11,7 @@ import { Checkpointer, type Restored } from '../workspaces/checkpoints/checkpoin
 import { CHECKPOINT_PROGRAM } from '../workspaces/checkpoints/program.js';
 import type { Checkpoint, CheckpointStore } from '../workspaces/checkpoints/store.js';
 import type { CheckpointCause } from '../workspaces/checkpoints/summary.js';
-import { CheckpointFailed } from '../workspaces/checkpoints/tree.js';
+import { CheckpointFailed, type Entry } from '../workspaces/checkpoints/tree.js';
 import { ShellSession } from '../workspaces/shell-session.js';
 import { Conflict } from './conflict.js';
 import type { Enforcer } from './enforcer.js';
@@ -93,14 +93,16 @@ export class Checkpoints implements Enforcer, Feature {
     return this.#take(key, cause, this.#entering(key, NOT_TAKEN));
   }
 
-  /** Takes a checkpoint in a sandbox that the caller has entered. Resolves to false if that cannot be done. */
-  async takeLast(key: number, sandbox: string): Promise<boolean> {
+  /** Takes a checkpoint in a sandbox that the caller has entered. Resolves to undefined if that cannot be done. */
+  async takeLast(key: number, sandbox: string): Promise<{ isWhole: boolean } | undefined> {
     const cause = { trigger: 'last', reason: 'Before the workspace is removed', by: null } as const;
     try {
-      await this.#take(key, cause, (task) => task(sandbox));
-      return true;
+      const tree = await this.deps.checkpointStore.tree(await this.#take(key, cause, (task) => task(sandbox)));
+      const losesWork = (entry: Entry): boolean =>
+        entry.kind === 'omitted' && (entry.why === 'too_large' || entry.why === 'unreadable');
+      return { isWhole: ![...tree.values()].some(losesWork) };
     } catch (error) {
-      if (error instanceof Conflict) return false;
+      if (error instanceof Conflict) return undefined;
       throw error;
     }
   }

@@ -29,7 +29,7 @@ export interface RunServices {
     ): boolean;
   };
   events: Pick<EventLog, 'subscribe' | 'after' | 'lastId' | 'detailsOf'>;
-  secretStore: Pick<SecretStore, 'has' | 'credentials' | 'masker'>;
+  secretStore: Pick<SecretStore, 'has' | 'credentials' | 'masker' | 'alsoMask'>;
   workspaces: Pick<Workspaces, 'hold' | 'releaseAt' | 'heldUntil' | 'enter' | 'expire'>;
   images: Pick<Images, 'resolve'>;
   capacityWaiters: Pick<CapacityWaiters, 'canWait'>;

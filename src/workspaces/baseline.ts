@@ -1,5 +1,5 @@
 import { joinPath, pathWithin } from './paths.js';
-import type { FileState, Snapshot } from './snapshot.js';
+import { type FileState, type RepositoryState, type Snapshot, SPARSE } from './snapshot.js';
 import { inferStart, observeStart, type StartingPoint } from './starting-point.js';
 import type { WorkspaceShell } from './workspace-shell.js';
 
@@ -12,6 +12,8 @@ export interface Baseline {
   taken: 'launch' | 'first_hook';
   /** In seconds, by the sandbox's clock. */
   launchedAt: number;
+  /** The run names an environment, whose repositories Warp's CLI clones. */
+  hasEnvironment?: boolean;
   /** Where Warp starts the agent, once that is known. */
   folder?: string;
   repositories: Map<string, StartingPoint>;
@@ -54,6 +56,20 @@ export async function observe(shell: WorkspaceShell, snapshot: Snapshot, baselin
   return { ...baseline, repositories, files: statesOf(snapshot) };
 }
 
+/** Returns a starting point only if it is new. Warp's CLI may check out a ref after a repository was first seen. */
+async function newStart(
+  shell: WorkspaceShell,
+  repository: RepositoryState,
+  baseline: Baseline,
+): Promise<StartingPoint | undefined> {
+  const known = baseline.repositories.get(repository.path);
+  if (!known) return inferStart(shell, repository, baseline.launchedAt);
+  if (baseline.taken === 'first_hook' || known.isRef || repository.head === known.base) return undefined;
+  const { base = null, isRef, cloned } = (await inferStart(shell, repository, baseline.launchedAt)) ?? {};
+  const hasSameReflog = known.seen !== undefined || cloned === known.cloned;
+  return isRef && hasSameReflog ? { ...known, base, isRef, cloned, seen: undefined } : undefined;
+}
+
 /** Adds the repositories that have appeared since. Returns the same baseline if there are none. */
 export async function withNewRepositories(
   shell: WorkspaceShell,
@@ -63,9 +79,7 @@ export async function withNewRepositories(
   let result = baseline;
   for (const repository of snapshot.repositories) {
     const { path } = repository;
-    const start = baseline.repositories.has(path)
-      ? undefined
-      : await inferStart(shell, repository, baseline.launchedAt);
+    const start = await newStart(shell, repository, baseline);
     if (!start) continue;
     // If git was installed after the launch, the baseline has the repository's files as plain ones.
     const wasUnread = baseline.files.has(joinPath(path, '.git/HEAD'));
@@ -81,14 +95,16 @@ function differences(a: FileStates, b: FileStates): string[] {
 
 /** The files that are neither as the agent found them nor as checks left them. Commits are not looked at. */
 export function changedFiles(files: FileStates, baseline: Baseline): string[] {
+  const isOnlySparse = (path: string): boolean =>
+    [files, baseline.files].every((states) => (states.get(path) ?? SPARSE) === SPARSE);
   return differences(files, baseline.files).filter(
-    (path) => baseline.checkOutputs.get(path) !== (files.get(path) ?? null),
+    (path) => baseline.checkOutputs.get(path) !== (files.get(path) ?? null) && !isOnlySparse(path),
   );
 }
 
 /**
- * The files that differ from HEAD by the agent's doing. Only a new file can be a check's output here, so that a job in
- * the background cannot change a tracked file unseen while checks run.
+ * The files that differ from HEAD by the agent's doing. Unlike in `changedFiles`, only a new file can be a check's
+ * output here, so that a job in the background cannot change a tracked file unseen while checks run.
  */
 export function uncommittedFiles({ files }: Snapshot, baseline: Baseline): string[] {
   const isAgents = ([path, { state, inHead }]: [string, FileState]): boolean =>

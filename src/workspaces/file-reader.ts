@@ -53,17 +53,19 @@ export async function describeFiles(shell: WorkspaceShell, paths: string[]): Pro
 
 /**
  * Hashes files and links: in a repository as git would, and elsewhere with SHA-256. Those that cannot be read are left
- * out. Paths are relative to the repository.
+ * out. Paths are relative to the repository. `options` are for `git hash-object`.
  */
 export async function digestFiles(
   shell: WorkspaceShell,
   repository: string | undefined,
   files: Map<string, FileInfo>,
   cache: DigestCache,
+  options: string[] = [],
 ): Promise<Map<string, string>> {
   const digests = new Map<string, string>();
-  const cacheKey = (path: string): string => (repository ? `git ${joinPath(repository, path)}` : `plain ${path}`);
-  const hasher = repository ? ['local_git', 'hash-object'] : ['sha256sum'];
+  const cacheKey = (path: string): string =>
+    repository ? `git${options.join()} ${joinPath(repository, path)}` : `plain ${path}`;
+  const hasher = repository ? ['local_git', 'hash-object', ...options] : ['sha256sum'];
 
   const digest = async (paths: string[], command: string[]): Promise<boolean> => {
     const printed = await (repository ? shell.runIn(repository, ...command) : shell.run(...command));

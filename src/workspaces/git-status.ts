@@ -24,9 +24,11 @@ export interface GitStatus {
   branch: string | null;
   refs: Record<string, string>;
   /** The paths that may differ from HEAD, each with what HEAD has there and the mode that git sees now. */
-  candidates: Map<string, { inHead?: Blob; mode?: string }>;
+  candidates: Map<string, { inHead?: Blob; mode?: string; isSparse?: boolean }>;
   /** Submodules, and repositories that git does not track. */
   nested: string[];
+  /** Its linked worktrees, by their paths in the workspace. */
+  worktrees: string[];
   /** False if git could not look at every file. */
   complete: boolean;
 }
@@ -47,9 +49,17 @@ export function parseRawChanges(output: string): RawChange[] {
 
 /** Reads what `status` in docker/workspace/inspect.sh prints. Git names a folder that it cannot open only in words. */
 export function parseStatus(output: string): GitStatus {
-  const status: GitStatus = { head: null, branch: null, refs: {}, candidates: new Map(), nested: [], complete: true };
-  const addCandidate = (path: string, inHead?: Blob): void => {
-    if (!status.candidates.has(path)) status.candidates.set(path, { inHead });
+  const status: GitStatus = {
+    head: null,
+    branch: null,
+    refs: {},
+    candidates: new Map(),
+    nested: [],
+    worktrees: [],
+    complete: true,
+  };
+  const addCandidate = (path: string, inHead?: Blob, isSparse?: boolean): void => {
+    if (!status.candidates.has(path)) status.candidates.set(path, { inHead, isSparse });
   };
   for (const line of output.split('\n')) {
     const change = parseRawChange(line);
@@ -61,7 +71,7 @@ export function parseStatus(output: string): GitStatus {
     else if (ref) status.refs[ref] = commit;
     else if (indexed && mode === SUBMODULE_MODE) status.nested.push(unquotePath(indexed));
     // A file that git was told not to look at, and that is not listed as changed, has the same entry in HEAD.
-    else if (indexed) addCandidate(unquotePath(indexed), { mode, id });
+    else if (indexed) addCandidate(unquotePath(indexed), { mode, id }, /^s/i.test(line));
     else if (line.startsWith('? ')) {
       const path = unquotePath(line.slice(2));
       if (path.endsWith('/')) status.nested.push(path.slice(0, -1));
@@ -70,7 +80,8 @@ export function parseStatus(output: string): GitStatus {
       // Git takes the tracked files in such a folder for deleted.
       if ([...status.candidates.keys()].some((path) => path.startsWith(`${closed}/`))) status.complete = false;
       addCandidate(closed);
-    } else if (line.startsWith('ref: ')) status.branch = line.slice('ref: '.length) || null;
+    } else if (line.startsWith('worktree ')) status.worktrees.push(line.slice('worktree '.length));
+    else if (line.startsWith('ref: ')) status.branch = line.slice('ref: '.length) || null;
     else if (!/^([\da-f]*$|warning: |hint: )/.test(line)) status.complete = false;
   }
   return status;

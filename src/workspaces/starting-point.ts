@@ -9,6 +9,10 @@ export interface StartingPoint {
   created?: boolean;
   /** The commit that was cloned, which is not `base` if a ref was checked out next. */
   cloned?: string;
+  /** `base` is a ref that was checked out at the start of the run. */
+  isRef?: boolean;
+  /** It lies in another repository. */
+  nested?: boolean;
   /** Its remotes' URLs, without credentials. */
   remotes: string[];
   /** Its branches, and the one that was checked out. They are only known if it was seen before the agent acted. */
@@ -17,9 +21,15 @@ export interface StartingPoint {
 
 export interface ReflogEntry {
   commit: string;
+  tree: string;
   /** In seconds, by the sandbox's clock. */
   at: number;
   subject: string;
+}
+
+/** The commit that the run's work is on top of. Null if all of the repository is the run's own. */
+export function workBase({ base, created }: StartingPoint): string | null {
+  return created ? null : base;
 }
 
 export function withoutCredentials(url: string): string {
@@ -38,12 +48,12 @@ export async function readReflog(shell: WorkspaceShell, path: string, ref: 'HEAD
     '-g',
     '--no-show-signature',
     '--date=unix',
-    '--format=%H %gd %gs',
+    '--format=%H %T %gd %gs',
     ref,
     '--',
   );
-  return [...(printed ?? '').matchAll(/^(\w+) \S+@\{(\d+)\} (.*)$/gm)]
-    .map(([, commit = '', at, subject = '']) => ({ commit, at: Number(at), subject }))
+  return [...(printed ?? '').matchAll(/^(\w+) (\w+) \S+@\{(\d+)\} (.*)$/gm)]
+    .map(([, commit = '', tree = '', at, subject = '']) => ({ commit, tree, at: Number(at), subject }))
     .reverse();
 }
 
@@ -59,27 +69,28 @@ export async function readRemotes(shell: WorkspaceShell, path: string): Promise<
 export function baseInReflog(
   entries: ReflogEntry[],
   { launchedAt, nested }: { launchedAt: number; nested: boolean },
-): Pick<StartingPoint, 'base' | 'created'> | undefined {
+): Pick<StartingPoint, 'base' | 'created' | 'isRef'> | undefined {
   const firstOfRun = entries.findIndex(({ at }) => at >= launchedAt);
   const earlier = firstOfRun < 0 ? entries : entries.slice(0, firstOfRun);
   const [first, second] = entries.slice(earlier.length);
   const checksOutRef = (entry?: ReflogEntry): entry is ReflogEntry =>
     entry?.subject.startsWith('checkout: ') === true && (nested || entry.subject.endsWith(' to FETCH_HEAD'));
 
-  if (checksOutRef(first)) return { base: first.commit };
+  if (checksOutRef(first)) return { base: first.commit, isRef: true };
   if (earlier.length > 0) return { base: earlier.at(-1)?.commit ?? null };
   const { commit = null, subject = '?' } = entries[0] ?? {};
   if (subject.startsWith('commit (initial)')) return { base: commit, created: true };
+  if (subject.startsWith('clone: ') && checksOutRef(second)) return { base: second.commit, isRef: true };
   // The first entry of a worktree has no subject.
-  if (/^(clone: |initial pull|$)/.test(subject)) return { base: checksOutRef(second) ? second.commit : commit };
+  if (/^(clone: |initial pull|$)/.test(subject)) return { base: commit };
   return undefined;
 }
 
 /** The starting point of a repository on which the agent has yet to act. */
 export async function observeStart(shell: WorkspaceShell, repository: RepositoryState): Promise<StartingPoint> {
-  const { path, head, branch } = repository;
+  const { path, head, branch, nested } = repository;
   const remotes = (await readRemotes(shell, path)).map(withoutCredentials);
-  return { base: head, remotes, seen: { branch, branches: branchesOf(repository) } };
+  return { base: head, nested, remotes, seen: { branch, branches: branchesOf(repository) } };
 }
 
 /** The starting point of a repository on which the agent may have acted, or undefined if git does not tell it. */
@@ -102,5 +113,5 @@ export async function inferStart(
   const configured = (await readRemotes(shell, path)).map(withoutCredentials);
   const [, source] = /^clone: from (.+)$/.exec(entries[0]?.subject ?? '') ?? [];
   const sameRemote = configured.find((url) => url.replace(/(?<=^|\/\/)[^/@]+@/, '') === source);
-  return { ...found, cloned: entries[0]?.commit, remotes: source ? [sameRemote ?? source] : configured };
+  return { ...found, nested, cloned: entries[0]?.commit, remotes: source ? [sameRemote ?? source] : configured };
 }

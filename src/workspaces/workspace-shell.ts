@@ -60,6 +60,11 @@ export class WorkspaceShell {
     return this.runIn(repository, 'local_git', ...args);
   }
 
+  /** The id of the tree with no files, which depends on the repository's hash function. */
+  async emptyTree(repository: string): Promise<string> {
+    return (await this.git(repository, 'hash-object', '-t', 'tree', '/dev/null'))?.trim() ?? '';
+  }
+
   /** A file's content or a link's target. */
   content(path: string): Promise<string | undefined> {
     return this.run('content', `./${path}`);

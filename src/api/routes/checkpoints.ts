@@ -28,7 +28,7 @@ const WORKSPACE_PROBLEMS = problems({
   503: 'The engine is down, or the agent exited meanwhile.',
 });
 
-export const checkpointRoutes: Routes = (app, { checkpoints, checkpointStore: store, events, executions }) => {
+export const checkpointRoutes: Routes = (app, { changes, checkpoints, checkpointStore: store, events, executions }) => {
   const find = ({ run_id, id }: { run_id: string; id: number }): [Stored, Execution] => {
     findExecution(executions, run_id);
     const checkpoint = store.find(id);
@@ -135,7 +135,9 @@ export const checkpointRoutes: Routes = (app, { checkpoints, checkpointStore: st
       response: { 200: Restore, ...PROBLEMS, ...WORKSPACE_PROBLEMS },
     },
     handler: async ({ params, caller }) => {
-      const { undo, ...counts } = await checkpoints.restore(find(params)[0], caller.name);
+      const [checkpoint] = find(params);
+      const { undo, ...counts } = await checkpoints.restore(checkpoint, caller.name);
+      await changes.noteRestored(checkpoint.key);
       return { restored: params.id, undo: undo.id, ...counts };
     },
   });

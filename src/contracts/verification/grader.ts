@@ -51,6 +51,8 @@ export interface Evidence extends SummaryContext {
   rules: RuleFinding[];
   /** Null in the middle of a turn, and undefined without `require_pushed`. */
   delivery?: Delivery | null;
+  /** The worktrees that hold work which the checks and the rules did not see. */
+  worktrees?: string[];
   /** Null while the agent runs. */
   outcome: Outcome | null;
   cost_usd: number | null;
@@ -63,6 +65,7 @@ export const REASON_CODES = [
   'reported_failure',
   'rule',
   'not_pushed',
+  'worktree',
   'budget',
   'outcome',
 ] as const;
@@ -124,6 +127,14 @@ function deliveryReasons({ require_pushed }: Contract, { delivery }: Evidence): 
   ];
 }
 
+function worktreeReasons({ worktrees = [] }: Evidence): Reason[] {
+  return worktrees.map((path) => ({
+    code: 'worktree',
+    subject: null,
+    message: `The worktree ${path} has work that was not judged. Commit it and merge it into what its main repository has checked out, or remove the worktree.`,
+  }));
+}
+
 export interface Grade {
   result: 'passed' | 'blocked';
   /** Why the work is not done. */
@@ -140,6 +151,7 @@ export function grade(contract: Contract, evidence: Evidence): Grade {
     message: `The run cost $${cost.toFixed(2)}, over its budget of $${budget}.`,
   };
   const reasons = [
+    ...worktreeReasons(evidence),
     ...checkReasons(contract, evidence),
     ...ruleReasons(contract, evidence),
     ...deliveryReasons(contract, evidence),

@@ -1,8 +1,9 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Place } from '../../runs/sandboxes/workspaces.js';
-import { type FileStates, startFolderOf, statesOf } from '../../workspaces/baseline.js';
+import { startFolderOf, statesOf } from '../../workspaces/baseline.js';
 import { readable } from '../../workspaces/paths.js';
 import { askRemote } from '../../workspaces/remote.js';
-import { fingerprintOf } from '../../workspaces/snapshot.js';
+import { fingerprintOf, type Snapshot } from '../../workspaces/snapshot.js';
 import { comparisonProblem, type NoView, type WorkspaceView } from '../../workspaces/view.js';
 import { joinFindings } from '../enforcer.js';
 import type { ExecutionContract } from '../execution-contracts.js';
@@ -13,6 +14,7 @@ import type { Changes } from '../workspace/changes.js';
 import { isCompared } from '../workspace/comparisons.js';
 import { type AskRemote, examineDelivery } from '../workspace/delivery.js';
 import type { WorkspaceTracker } from '../workspace/tracker.js';
+import { unjudgedWorktrees } from '../workspace/worktrees.js';
 import { CheckRunner, type CheckRunnerDependencies } from './check-runner.js';
 import { notRun } from './checks.js';
 import type { Evidence } from './grader.js';
@@ -21,7 +23,7 @@ import type { Trigger, Verification } from './verifications.js';
 /** How often the checks are run while the files change under them. */
 const MAX_ROUNDS = 2;
 
-export type Findings = Pick<Evidence, 'checks' | 'rules' | 'delivery'>;
+export type Findings = Pick<Evidence, 'checks' | 'rules' | 'delivery' | 'worktrees'>;
 
 /** What was found in the workspace. Checks can write to it, so it has a fingerprint from before and after them. */
 export interface Inspection extends Findings {
@@ -45,7 +47,7 @@ export interface InspectionRequest {
 interface Look extends Omit<Findings, 'checks'> {
   fingerprint: string | null;
   folder: string;
-  files?: FileStates;
+  snapshot?: Snapshot;
   hasProblem: boolean;
   isWaived: boolean;
 }
@@ -72,8 +74,8 @@ export class Inspector {
       if (look.hasProblem && (await runner.setUp(look.folder)))
         look = await this.#look(subject, sandbox, request, runner);
       if (hasExited) await changes.keep(execution, sandbox);
-      const { fingerprint: before, rules, delivery, folder } = look;
-      const inspection: Inspection = { checks: [], rules, delivery, before, after: before };
+      const { fingerprint: before, rules, delivery, worktrees, folder } = look;
+      const inspection: Inspection = { checks: [], rules, delivery, worktrees, before, after: before };
       if (look.isWaived || contract.verifier.checks.length === 0) return inspection;
 
       // Checks that passed on the same files are not run again. Checks that failed always are.
@@ -88,18 +90,17 @@ export class Inspector {
 
       // Without hooks, nothing tells when an agent that is at work writes.
       const tellsOutputs = comparesFiles(subject) && !(request.isMidTurn && subject.gate.hooks.length === 0);
-      inspection.after = await tracker.duringChecks(
-        execution,
-        sandbox,
-        tellsOutputs ? look.files : undefined,
-        async () => {
-          inspection.checks = await runner.runChecks(folder);
-        },
-      );
-      // After the exit, nothing but the checks can write to the workspace.
-      const isSteady = inspection.after !== null && inspection.after === before;
-      if (isSteady || hasExited || !request.passes(inspection)) return inspection;
-      if (round === MAX_ROUNDS || inspection.after === null) return { ...inspection, keptChanging: true };
+      const files = tellsOutputs && look.snapshot ? statesOf(look.snapshot) : undefined;
+      const after = await tracker.duringChecks(execution, sandbox, files, async () => {
+        inspection.checks = await runner.runChecks(folder);
+      });
+      inspection.after = after ? fingerprintOf(after) : null;
+      if ((before !== null && inspection.after === before) || !request.passes(inspection)) return inspection;
+      // After the exit only the checks can write. If they changed a tracked file, the rules and the diff must see that.
+      if (hasExited && (round === MAX_ROUNDS || isDeepStrictEqual(trackedFiles(after), trackedFiles(look.snapshot))))
+        return inspection;
+      if (!hasExited && (round === MAX_ROUNDS || inspection.after === null))
+        return { ...inspection, keptChanging: true };
     }
   }
 
@@ -129,7 +130,7 @@ export class Inspector {
       const seen = {
         fingerprint,
         folder: readable(tracker.folderOf(execution) ?? (snapshot ? startFolderOf(snapshot) : '.')),
-        files: snapshot && statesOf(snapshot),
+        snapshot,
         hasProblem: 'problem' in view || comparisonProblem(view) !== undefined,
         isWaived: trigger !== 'request' && isWaived(executionContracts.get(key).gate, fingerprint),
       };
@@ -151,11 +152,19 @@ export class Inspector {
     const findings = [];
     for (const enforcer of enforcers) findings.push(...((await enforcer.findings?.(subject, view)) ?? []));
     const rules = joinFindings(findings).map((finding) => ({ ...finding, detail: mask(finding.detail) }));
-    if (!subject.contract.require_pushed) return { rules };
+    const { require_pushed, verifier } = subject.contract;
+    const judgesWork =
+      ask && !('problem' in view) && (comparesFiles(subject) || verifier.checks.some(({ required }) => required));
+    const worktrees = judgesWork ? (await unjudgedWorktrees(view, verifier.checks)).map(mask) : [];
+    if (!require_pushed) return { rules, worktrees };
     if (!ask) return { rules, delivery: null };
     const { problems, confirmed } = await examineDelivery(view, ask, earlier?.evidence?.delivery);
-    return { rules, delivery: { problems: problems.map(mask), confirmed } };
+    return { rules, worktrees, delivery: { problems: problems.map(mask), confirmed } };
   }
+}
+
+function trackedFiles(snapshot: Snapshot | undefined): string[][] {
+  return [...(snapshot?.files ?? [])].flatMap(([path, { inHead, state }]) => (inHead ? [[path, state]] : []));
 }
 
 function comparesFiles({ contract }: ExecutionContract): boolean {

@@ -106,7 +106,7 @@ export class Verifier {
   #evidence(
     { execution, gate }: ExecutionContract,
     request: VerifyRequest,
-    { checks, rules, delivery }: Findings,
+    { checks, rules, delivery, worktrees }: Findings,
   ): Evidence {
     return {
       checks,
@@ -116,6 +116,7 @@ export class Verifier {
       documents: this.deps.documents.links(execution.run_id),
       rules,
       delivery,
+      worktrees,
       outcome: execution.outcome,
       cost_usd: gate.costUsd ?? null,
     };
@@ -134,6 +135,7 @@ export class Verifier {
     if (!(error instanceof WorkspaceGone) && !(isFinal && (await engineHealth.answers()))) throw error;
     const cause = error instanceof SandboxInterrupted ? 'The sandbox stopped during the checks.' : error.message;
     if (trigger === 'request') throw new Conflict(`The run cannot be checked. ${cause}`);
+    if (!(error instanceof WorkspaceGone)) this.deps.changes.noteUnreachable(subject.execution);
     return this.deps.inspector.withoutWorkspace(subject, cause);
   }
 }

@@ -40,6 +40,7 @@ export class AgentEnvironments {
       if (!isExportable(name) || OF_THE_PROCESS.has(name) || given?.get(name) === value) continue;
       known.set(name, name === 'PATH' ? joinedPath(known.get(name), value) : value);
     }
+    this.deps.runs.secretStore.alsoMask(execution, [...known]);
     this.#save(execution.key, { variables: [...known], hasEntrypoints: true });
   }
 

@@ -62,13 +62,37 @@ export class Changes {
     const { fingerprint, is_whole } = diffs.summary(key) ?? {};
     const wasSavedBefore = settled && !gate.workUnsaved && !!fingerprint && fingerprint === earlier;
     const needsCheckpoint = always || !isStored || !(is_whole === 1 || wasSavedBefore);
-    const saved = !needsCheckpoint || (await checkpoints.takeLast(key, sandbox));
+    const checkpoint = needsCheckpoint ? await checkpoints.takeLast(key, sandbox) : undefined;
+    const diffIsEnough = isStored && is_whole === 1;
+    const saved = !needsCheckpoint || (checkpoint !== undefined && (diffIsEnough || checkpoint.isWhole));
     gateStore.apply(key, { type: 'work_saved', saved });
+  }
+
+  /** The workspace of an agent that has exited could not be entered, so it may have the only copy of the work. */
+  noteUnreachable({ key, state }: Execution): void {
+    if (state !== 'running') this.deps.gateStore.apply(key, { type: 'work_saved', saved: false });
+  }
+
+  /** A restore after the exit has changed the files. If this fails, the next verification or waiver takes the diff. */
+  async noteRestored(key: number): Promise<void> {
+    const { runs } = this.deps;
+    const execution = runs.executions.get(key);
+    if (execution.state === 'running') return;
+    await runs.workspaces
+      .enter(key, ({ sandbox }) => this.#lock.run(key, () => this.#store(execution, sandbox)))
+      .catch((error: unknown) => this.#logFailure(execution, error));
+  }
+
+  #logFailure(execution: Execution, err: unknown): void {
+    this.deps.log[err instanceof EngineUnavailable ? 'debug' : 'warn'](
+      { ...idsOf(execution), err },
+      'cannot take a diff',
+    );
   }
 
   /** Takes the diff of a running agent. It never rejects, and callers that would only wait their turn share one. */
   #refresh(key: number): Promise<void> {
-    const { log, runs } = this.deps;
+    const { runs } = this.deps;
     if (runs.executions.get(key).state !== 'running') return Promise.resolve();
     const waiting =
       this.#refreshing.get(key) ??
@@ -77,12 +101,7 @@ export class Changes {
           this.#refreshing.delete(key);
           const execution = runs.executions.get(key);
           if (execution.state !== 'running' || !execution.sandbox) return;
-          await this.#store(execution, execution.sandbox).catch((err: unknown) => {
-            log[err instanceof EngineUnavailable ? 'debug' : 'warn'](
-              { ...idsOf(execution), err },
-              'cannot take a diff',
-            );
-          });
+          await this.#store(execution, execution.sandbox).catch((error: unknown) => this.#logFailure(execution, error));
         })
         .catch(() => undefined);
     this.#refreshing.set(key, waiting);

@@ -1,6 +1,7 @@
 import { nameSome } from '../../text/list.js';
 import { readable } from '../../workspaces/paths.js';
 import { comparisonProblem, type NoView, type WorkspaceView } from '../../workspaces/view.js';
+import { WorkspaceUnreadable } from '../../workspaces/workspace-shell.js';
 import type { Constraint, Rule } from '../contract.js';
 import type { Enforcer } from '../enforcer.js';
 import type { ExecutionContract } from '../execution-contracts.js';
@@ -37,30 +38,29 @@ async function protectedPathsOutcome(view: WorkspaceView, constraint: Constraint
   return { violated: true, detail: `Protected files have changed: ${nameSome(breaches)}.${allowed}${undo}` };
 }
 
+/** Throws WorkspaceUnreadable if the comparison cannot be made. */
+function outcomeOf(view: WorkspaceView | NoView, constraint: Constraint, rule: Rule): Outcome | Promise<Outcome> {
+  const problem = 'problem' in view ? view.problem : comparisonProblem(view);
+  if ('problem' in view || problem) throw new WorkspaceUnreadable(problem);
+  return rule === 'read_only' ? readOnlyOutcome(view) : protectedPathsOutcome(view, constraint);
+}
+
 /** Enforces `read_only` and `protect_paths`, by comparing the workspace with its baseline. */
 export class Comparisons implements Enforcer {
   async findings({ contract, gate }: ExecutionContract, view: WorkspaceView | NoView): Promise<RuleFinding[]> {
     const findings: RuleFinding[] = [];
     for (const { constraint, rule } of hardRules(contract).filter(({ rule }) => isCompared(rule))) {
-      const problem = 'problem' in view ? view.problem : comparisonProblem(view);
-      // Hooks cannot see what a program writes, so they alone do not enforce these rules.
-      const finding: RuleFinding = {
-        constraint: constraint.id,
-        rule,
-        enforced_by: [],
-        violated: false,
-        detail: `The workspace could not be compared with its earlier state. ${readable(problem ?? '')}`,
-      };
-      if ('problem' in view || problem) {
-        findings.push(finding);
-        continue;
+      const finding = { constraint: constraint.id, rule };
+      try {
+        const outcome = await outcomeOf(view, constraint, rule);
+        const byHooks = rule === 'read_only' && gate.hooks.length > 0;
+        findings.push({ ...finding, ...outcome, enforced_by: byHooks ? ['hooks', 'verification'] : ['verification'] });
+      } catch (error) {
+        if (!(error instanceof WorkspaceUnreadable)) throw error;
+        // Hooks cannot see what a program writes, so they alone do not enforce these rules.
+        const detail = `The workspace could not be compared with its earlier state. ${readable(error.message)}`;
+        findings.push({ ...finding, enforced_by: [], violated: false, detail });
       }
-      const outcome = rule === 'read_only' ? readOnlyOutcome(view) : await protectedPathsOutcome(view, constraint);
-      findings.push({
-        ...finding,
-        ...outcome,
-        enforced_by: rule === 'read_only' && gate.hooks.length > 0 ? ['hooks', 'verification'] : ['verification'],
-      });
     }
     return findings;
   }

@@ -1,30 +1,21 @@
 import { hash } from 'node:crypto';
 import { nameSome } from '../../text/list.js';
 import { uncommittedFiles } from '../../workspaces/baseline.js';
+import { OwnCommits } from '../../workspaces/own-commits.js';
 import { readable } from '../../workspaces/paths.js';
 import type { Remote, RemoteAnswer } from '../../workspaces/remote.js';
-import type { RepositoryState } from '../../workspaces/snapshot.js';
-import { readReflog, readRemotes, withoutCredentials } from '../../workspaces/starting-point.js';
-import { comparisonProblem, missingRepositories, type NoView, type WorkspaceView } from '../../workspaces/view.js';
+import { type RepositoryState, SPARSE } from '../../workspaces/snapshot.js';
+import { readRemotes, withoutCredentials, workBase } from '../../workspaces/starting-point.js';
+import {
+  comparisonProblem,
+  judgedRepositories,
+  missingRepositories,
+  type NoView,
+  type WorkspaceView,
+} from '../../workspaces/view.js';
 import type { Delivery } from '../verification/grader.js';
 
-/** The reflog's entries for moves that only took up existing commits. */
-const TAKES_EXISTING =
-  /^(clone|checkout|reset|branch|update by push|initial pull|fetch|$)|: (fast-forward|forced-update|storing \w+|checkout .*|returning to .*|refs\/heads\/.* onto \w+)$/i;
-
 export type AskRemote = (remote: Remote) => Promise<RemoteAnswer>;
-
-/** True if HEAD has a commit that was made here, and not only fetched. */
-async function hasOwnCommit({ shell, baseline }: WorkspaceView, { path }: RepositoryState): Promise<boolean> {
-  const { base, created } = baseline.repositories.get(path) ?? {};
-  const gained = new Set(
-    (await shell.git(path, 'rev-list', 'HEAD', ...(base && !created ? [`^${base}`] : []), '--'))?.split('\n'),
-  );
-  const entries = await readReflog(shell, path, '--all');
-  return entries.some(
-    ({ commit, subject }) => gained.has(commit) && (subject.startsWith('commit') || !TAKES_EXISTING.test(subject)),
-  );
-}
 
 /** The run's token is GitHub's. Another host gets it only if the run's first repository, which Warp cloned, is there. */
 function mayHaveToken(url: string, { baseline }: WorkspaceView): boolean {
@@ -40,9 +31,10 @@ async function remoteProblem(
   ask: AskRemote,
 ): Promise<string | undefined> {
   const configured = await readRemotes(view.shell, path);
-  const { remotes = [], created, base } = view.baseline.repositories.get(path) ?? {};
+  const start = view.baseline.repositories.get(path);
+  const { remotes = [] } = start ?? {};
   // A repository that the run began can only have been given its remote by the agent.
-  const isNew = remotes.length === 0 && (created === true || base === null);
+  const isNew = remotes.length === 0 && start !== undefined && workBase(start) === null;
   const name = readable(path);
   let problem = `The repository ${name} had no remote to push to when the run began.`;
   for (const known of new Set(isNew ? configured.map(withoutCredentials) : remotes)) {
@@ -69,23 +61,26 @@ export async function examineDelivery(
 
   const { snapshot, baseline } = view;
   const problems = missingRepositories(view).map((path) => `The repository ${readable(path)} has been removed.`);
-  const uncommitted = uncommittedFiles(snapshot, baseline).filter((path) => snapshot.files.get(path)?.repository);
+  const uncommitted = uncommittedFiles(snapshot, baseline).filter((path) => {
+    const file = snapshot.files.get(path);
+    return file?.repository !== undefined && file.state !== SPARSE;
+  });
   if (uncommitted.length > 0) problems.push(`These files are not committed: ${nameSome(uncommitted.map(readable))}.`);
 
-  const changed = snapshot.repositories.filter(({ path, head }) => {
-    const start = baseline.repositories.get(path);
-    return head !== null && (head !== start?.base || start.created === true);
-  });
   let hasNewCommit = false;
   const confirmed: string[] = [];
-  for (const repository of changed) {
-    hasNewCommit ||= await hasOwnCommit(view, repository);
+  for (const repository of judgedRepositories(view)) {
+    const { path, head } = repository;
+    const start = baseline.repositories.get(path);
+    if (!head || !start || head === workBase(start)) continue;
+    hasNewCommit ||= await (await OwnCommits.of(view, path)).areIn(head, [workBase(start)]);
     // Deleting the branch from the remote changes the refs, after which the remote is asked again.
     const state = hash('sha256', JSON.stringify(repository));
     const unpushed = earlier?.confirmed.includes(state) ? undefined : await remoteProblem(view, repository, ask);
     if (unpushed) problems.push(unpushed);
     else confirmed.push(state);
   }
-  if (!hasNewCommit) problems.unshift('There is no new commit. Commit the work, and push it.');
+  if (!hasNewCommit)
+    problems.unshift('There is no new commit. Commit the work and push it, and leave its branch checked out.');
   return { problems, confirmed };
 }

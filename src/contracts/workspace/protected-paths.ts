@@ -1,9 +1,11 @@
 import picomatch from 'picomatch';
 import { uncommittedFiles } from '../../workspaces/baseline.js';
+import { describeFiles, digestFiles } from '../../workspaces/file-reader.js';
 import { type Blob, parseRawChanges, type RawChange } from '../../workspaces/git-status.js';
 import { joinPath, pathWithin, readable } from '../../workspaces/paths.js';
 import type { RepositoryState } from '../../workspaces/snapshot.js';
-import { missingRepositories, type WorkspaceView } from '../../workspaces/view.js';
+import { workBase } from '../../workspaces/starting-point.js';
+import { judgedRepositories, missingRepositories, type WorkspaceView } from '../../workspaces/view.js';
 import { WorkspaceUnreadable } from '../../workspaces/workspace-shell.js';
 import type { Constraint } from '../contract.js';
 
@@ -57,17 +59,20 @@ class ProtectedPaths {
   }
 
   async breaches(): Promise<string[]> {
-    for (const repository of this.view.snapshot.repositories) await this.#compareRepository(repository);
-    this.#compareOutsideRepositories();
+    for (const repository of judgedRepositories(this.view)) await this.#compareRepository(repository);
+    await this.#compareOutsideRepositories();
     const missing = missingRepositories(this.view).map((path) => `the repository ${path} (removed)`);
     return [...missing, ...[...this.#breaches].map(([path, how]) => `${path} (${how})`)];
   }
 
   async #compareRepository({ path: repository, head }: RepositoryState): Promise<void> {
     const { shell, snapshot, baseline } = this.view;
-    const base = baseline.repositories.get(repository)?.base;
+    const start = baseline.repositories.get(repository);
+    // With no hook, a repository's first commit may be that of set-up.
+    const known = start && (baseline.taken === 'first_hook' ? workBase(start) : start.base);
+    const base = known ?? (await shell.emptyTree(repository));
     const printed =
-      base && base !== head ? await shell.git(repository, 'diff-tree', '-r', '--raw', base, 'HEAD', '--') : '';
+      head && base !== head ? await shell.git(repository, 'diff-tree', '-r', '--raw', base, 'HEAD', '--') : '';
     if (printed === undefined)
       throw new WorkspaceUnreadable(`The repository ${repository} has lost the commit ${base}.`);
     const changes = parseRawChanges(printed).map((change): [string, RawChange] => [
@@ -80,7 +85,7 @@ class ProtectedPaths {
 
     for (const [path, { before, after }] of committed) {
       // The agent may have committed what set-up had changed.
-      if (after && baseline.files.get(path) === `${after.mode} ${after.id}`) continue;
+      if (this.#wasPlain(path) || (after && baseline.files.get(path) === `${after.mode} ${after.id}`)) continue;
       await this.#judge(
         path,
         before,
@@ -91,9 +96,9 @@ class ProtectedPaths {
     }
     for (const path of this.#uncommitted) {
       const file = snapshot.files.get(path);
-      if (file?.repository !== repository) continue;
-      const inHead = base ? file.inHead : undefined;
-      const before = committed.has(path) ? committed.get(path)?.before : inHead;
+      if (file?.repository !== repository || this.#wasPlain(path)) continue;
+
+      const before = committed.has(path) ? committed.get(path)?.before : file.inHead;
       if (before && file.state === `${before.mode} ${before.id}`) continue;
       const current = (): Promise<string | undefined> =>
         shell.run('first', `${LARGEST_COMPARED}`, 'content', `./${path}`);
@@ -105,19 +110,34 @@ class ProtectedPaths {
   }
 
   /** No earlier content is kept of these files, so a change to one cannot be shown to be an addition. */
-  #compareOutsideRepositories(): void {
-    const { snapshot, baseline } = this.view;
+  async #compareOutsideRepositories(): Promise<void> {
+    const { shell, snapshot, baseline } = this.view;
     for (const path of this.#uncommitted) {
-      if (snapshot.files.get(path)?.repository) continue;
-      if (baseline.files.has(path)) this.#breaches.set(path, 'changed');
-      else if (!this.constraint.allow_additions) this.#breaches.set(path, 'added');
+      const isNew = !snapshot.files.get(path)?.repository && !baseline.files.has(path);
+      if (isNew && !this.constraint.allow_additions) this.#breaches.set(path, 'added');
     }
-    const isInRepository = (path: string): boolean =>
-      snapshot.repositories.some((one) => pathWithin(one.path, path) !== undefined);
-    for (const path of baseline.files.keys()) {
-      if (!snapshot.files.has(path) && !isInRepository(path) && this.#isProtected(path))
-        this.#breaches.set(path, 'deleted');
+    const inDoubt = [...baseline.files]
+      .filter(
+        ([path, state]) => snapshot.files.get(path)?.state !== state && this.#wasPlain(path) && this.#isProtected(path),
+      )
+      .map(([path]) => path);
+    // The agent may have made a repository around them since, so they are read afresh.
+    const found = await describeFiles(shell, inDoubt);
+    const readableFiles = new Map([...found].filter(([, { kind }]) => kind === 'file' || kind === 'link'));
+    const digests = await digestFiles(shell, undefined, readableFiles, new Map());
+    for (const path of inDoubt) {
+      if (baseline.files.get(path) !== `${found.get(path)?.mode} ${digests.get(path)}`)
+        this.#breaches.set(path, found.has(path) ? 'changed' : 'deleted');
     }
+  }
+
+  /** True if the agent found this file outside any repository. */
+  #wasPlain(path: string): boolean {
+    const { files, repositories } = this.view.baseline;
+    return (
+      files.has(path) &&
+      ![...repositories].some(([folder, { created }]) => !created && pathWithin(folder, path) !== undefined)
+    );
   }
 
   async #judge(
@@ -140,5 +160,13 @@ class ProtectedPaths {
 
 /** Names each change that breaks a `protect_paths` constraint. */
 export function protectedPathBreaches(view: WorkspaceView, constraint: Constraint): Promise<string[]> {
+  const { taken, hasEnvironment, repositories, files } = view.baseline;
+  // Before the first poll, an agent that fires no hooks may have replaced a clone by a repository of its own.
+  const starts = [...repositories.values()].filter(({ nested }) => !nested);
+  const isCloneInDoubt = starts.some(({ created }) => created) || starts.length + files.size === 0;
+  if (taken === 'launch' && hasEnvironment && isCloneInDoubt)
+    throw new WorkspaceUnreadable(
+      "No hook fired, and git does not show that the workspace's repositories are Warp's clones.",
+    );
   return new ProtectedPaths(view, constraint).breaches();
 }

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { changedFiles, statesOf } from '../../workspaces/baseline.js';
 import type { RepositoryState } from '../../workspaces/snapshot.js';
 import { branchesOf, type StartingPoint } from '../../workspaces/starting-point.js';
-import { missingRepositories, type WorkspaceView } from '../../workspaces/view.js';
+import { judgedRepositories, missingRepositories, type WorkspaceView } from '../../workspaces/view.js';
 
 /** A fetch changes only what git knows of the remote, so that does not count. */
 function historyChanged(repository: RepositoryState, start: StartingPoint | undefined): boolean {
@@ -17,7 +17,7 @@ function historyChanged(repository: RepositoryState, start: StartingPoint | unde
 /** Names all that breaks `read_only`. */
 export function readOnlyBreaches(view: WorkspaceView): string[] {
   const { snapshot, baseline } = view;
-  const repositories = snapshot.repositories.flatMap((repository) => {
+  const repositories = judgedRepositories(view).flatMap((repository) => {
     const { path } = repository;
     const start = baseline.repositories.get(path);
     if (baseline.taken === 'first_hook' && !start?.seen) return `the new repository ${path}`;

@@ -1,6 +1,8 @@
 import { LRUCache } from 'lru-cache';
 import { KeyedLock } from '../../async/keyed-lock.js';
+import type { Launch } from '../../runs/lifecycle/hooks.js';
 import { type Execution, idsOf } from '../../runs/store/execution.js';
+import { flagValues } from '../../warp/cli.js';
 import type { BaselineStore } from '../../workspaces/baseline-store.js';
 import {
   type Baseline,
@@ -13,7 +15,7 @@ import {
   withNewRepositories,
 } from '../../workspaces/baseline.js';
 import type { DigestCache } from '../../workspaces/file-reader.js';
-import { fingerprintOf, type Snapshot, takeSnapshot } from '../../workspaces/snapshot.js';
+import { type Snapshot, takeSnapshot } from '../../workspaces/snapshot.js';
 import type { NoView, WorkspaceView } from '../../workspaces/view.js';
 import { WorkspaceShell, WorkspaceUnreadable } from '../../workspaces/workspace-shell.js';
 import type { Enforcer, FirstHook } from '../enforcer.js';
@@ -46,7 +48,7 @@ export class WorkspaceTracker implements Enforcer {
   constructor(private readonly deps: Dependencies) {}
 
   /** If this fails the launch goes on, and all that the image came with later counts as the agent's. */
-  async beforeLaunch({ execution }: ExecutionContract, sandbox: string): Promise<void> {
+  async beforeLaunch({ execution }: ExecutionContract, sandbox: string, { args }: Launch): Promise<void> {
     const { key } = execution;
     const baseline = await this.#withShell(key, sandbox, async (shell) => {
       const launchedAt = Number(await shell.output('date', '+%s'));
@@ -57,7 +59,7 @@ export class WorkspaceTracker implements Enforcer {
       this.deps.log.warn({ ...idsOf(execution), err }, 'cannot read the workspace before the launch');
       return emptyBaseline(Math.floor(Date.now() / 1000));
     });
-    this.deps.baselines.save(key, baseline);
+    this.deps.baselines.save(key, { ...baseline, hasEnvironment: flagValues(args, '--environment').length > 0 });
   }
 
   /** Warp's CLI clones and sets up after the launch, so the workspace as the agent finds it is only known now. */
@@ -137,7 +139,7 @@ export class WorkspaceTracker implements Enforcer {
   }
 
   /**
-   * Runs checks, and resolves to the workspace's fingerprint after them. If `before` is given, what is written meanwhile
+   * Runs checks, and resolves to the workspace's snapshot after them. If `before` is given, what is written meanwhile
    * counts as their output, until the agent next calls a tool.
    */
   async duringChecks(
@@ -145,13 +147,13 @@ export class WorkspaceTracker implements Enforcer {
     sandbox: string,
     before: FileStates | undefined,
     run: () => Promise<void>,
-  ): Promise<string | null> {
+  ): Promise<Snapshot | undefined> {
     const { baselines, db } = this.deps;
     this.#checking.add(execution.key);
     baselines.setBeforeChecks(execution.key, before);
     await db.durable();
     await run().finally(() => this.#checking.delete(execution.key));
-    return this.inspect(execution, sandbox, (view) => ('problem' in view ? null : fingerprintOf(view.snapshot)));
+    return this.inspect(execution, sandbox, (view) => ('problem' in view ? undefined : view.snapshot));
   }
 
   /** Takes a snapshot, and adds to the baseline what that shows: new repositories, and the output of checks that have ended. */
@@ -171,8 +173,11 @@ export class WorkspaceTracker implements Enforcer {
     const baseline = beforeChecks
       ? withCheckOutputs(withRepositories, beforeChecks, statesOf(snapshot))
       : withRepositories;
+    // Once the agent is at work, a new repository is its own, and it may remove that again.
+    const isKept = ([path]: [string, unknown]): boolean => stored.folder === undefined || stored.repositories.has(path);
+    const repositories = new Map([...baseline.repositories].filter(isKept));
     db.transaction(() => {
-      if (baseline !== stored) baselines.save(key, { ...baseline, folder: this.folderOf(execution) });
+      if (baseline !== stored) baselines.save(key, { ...baseline, repositories, folder: this.folderOf(execution) });
       if (beforeChecks) baselines.setBeforeChecks(key, undefined);
     });
     return { shell, snapshot, baseline };

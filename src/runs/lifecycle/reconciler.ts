@@ -7,6 +7,7 @@ import type { Reporters } from '../sandboxes/reporters.js';
 import type { Sandboxes } from '../sandboxes/sandboxes.js';
 import { EXIT_TERMINATED_UNLAUNCHED } from '../sandboxes/script.js';
 import type { Standbys } from '../sandboxes/standbys.js';
+import type { Workspaces } from '../sandboxes/workspaces.js';
 import type { LaunchLedger } from './launch-ledger.js';
 import type { ExecutionRunners } from './runners.js';
 
@@ -21,6 +22,7 @@ interface Dependencies extends Pick<Core, 'engine' | 'executions' | 'log'> {
   standbys: Standbys;
   reporters: Reporters;
   ledger: LaunchLedger;
+  workspaces: Workspaces;
 }
 
 /** Compares the engine's sandboxes with the database, since no event can be relied on to arrive. */
@@ -40,7 +42,7 @@ export class Reconciler {
   }
 
   async run(afterOutage: boolean): Promise<void> {
-    const { executions, runners, engine, ledger, reporters, sandboxes } = this.deps;
+    const { executions, runners, engine, ledger, reporters, sandboxes, workspaces } = this.deps;
     const listed = await engine.sandboxes.list();
     if (afterOutage) await this.#markInterrupted(listed);
 
@@ -58,6 +60,7 @@ export class Reconciler {
     await ledger.checkDatabase();
 
     for (const { key, sandbox, state } of executions.withSandbox()) {
+      if (state === 'finished' && running.has(sandbox)) await workspaces.stopIfUnused(key, sandbox);
       if (state === 'finished' || (state === 'running' && !running.has(sandbox))) runners.wake(key);
     }
   }

@@ -72,6 +72,11 @@ export class Workspaces {
     if ((await this.#removeSandbox(execution)) && this.heldUntil(execution.key) !== undefined) await this.expire();
   }
 
+  /** A crash can leave a sandbox running that was started again for a task. */
+  async stopIfUnused(key: number, sandbox: string): Promise<void> {
+    if (!this.#users.isHeld(key)) await this.#users.run(key, () => this.#stop(sandbox));
+  }
+
   /** Ends the holds that have expired, once their executions have no sandbox left. */
   async expire(): Promise<void> {
     const { db, engine, executions, engineHealth, secretStore } = this.deps;
@@ -115,21 +120,25 @@ export class Workspaces {
   }
 
   async #enterKept<T>(key: number, task: (place: Place) => Promise<T>): Promise<T> {
-    const { capacityWaiters, db, engine, executions, sandboxes } = this.deps;
+    const { capacityWaiters, db, executions, sandboxes } = this.deps;
     const execution = executions.get(key);
     const { facts, workspace } = await this.#find(execution);
     // A restart erases the sandbox's exit status, so the record of that exit must be on disk first.
     await db.durable();
     const { sandbox: own } = execution;
     if (own && (await sandboxes.restart(own, this.deps.hooks.addToShape(execution)))) {
-      const stop = (): Promise<void> => engine.sandboxes.signal(own, 'SIGKILL').catch(() => undefined);
-      return task({ sandbox: own, isFresh: false }).finally(stop);
+      return task({ sandbox: own, isFresh: false }).finally(() => this.#stop(own));
     }
     const shape = await this.#shapeOn(execution, workspace, facts);
     const stopWaiting = capacityWaiters.add(execution);
     const sandbox = await sandboxes.make(shape).finally(stopWaiting);
     // An engine that runs the CLI directly has no images, so every sandbox sees what was installed.
     return task({ sandbox, isFresh: !facts.cli }).finally(() => sandboxes.discard(sandbox));
+  }
+
+  /** If this fails, the reconciler tries again. */
+  #stop(sandbox: string): Promise<void> {
+    return this.deps.engine.sandboxes.signal(sandbox, 'SIGKILL').catch(() => undefined);
   }
 
   async #find({ workspace, running_at }: Execution): Promise<{ workspace: string; facts: EngineFacts }> {

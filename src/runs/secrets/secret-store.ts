@@ -4,7 +4,7 @@ import type { RunCredentials } from '../../warp/api.js';
 import type { Execution } from '../store/execution.js';
 import type { Prompts } from '../store/prompts.js';
 import { Masker } from './masker.js';
-import { type Secrets, secretValues } from './secret-values.js';
+import { looksSecret, type Secrets, secretValues } from './secret-values.js';
 
 /** Keeps each execution's secrets encrypted, until it is finished and has no hold. The first line of each is JSON. */
 export class SecretStore {
@@ -35,10 +35,14 @@ export class SecretStore {
 
   /** Stores the operator's variables as they are at the launch, so that they are still masked if the settings change. */
   recordLaunch(execution: Execution, secrets: Secrets): void {
-    if (this.#operatorEnv.length === 0) return;
-    this.#moveEmbeddedPrompt(execution);
-    const encrypted = this.#encrypt({ ...secrets, operator: this.#operatorEnv });
-    this.db.sql('UPDATE secrets SET sealed = ? WHERE key = ?').run(encrypted, execution.key);
+    if (this.#operatorEnv.length > 0) this.#replace(execution, { ...secrets, operator: this.#operatorEnv });
+  }
+
+  /** From now on, masks those of the variables that look like secrets. */
+  alsoMask(execution: Execution, variables: Secrets['env']): void {
+    const secrets = this.find(execution.key);
+    const found = variables.filter(looksSecret);
+    if (secrets && found.length > 0) this.#replace(execution, { ...secrets, found });
   }
 
   /** The agent's variables. The dispatch's override the run's ids, and the operator's override both. */
@@ -74,6 +78,11 @@ export class SecretStore {
       this.db.sql('UPDATE logs SET checkpoint = NULL WHERE key = ?').run(key);
       this.db.sql('DELETE FROM secrets WHERE key = ?').run(key);
     });
+  }
+
+  #replace(execution: Execution, secrets: Secrets): void {
+    this.#moveEmbeddedPrompt(execution);
+    this.db.sql('UPDATE secrets SET sealed = ? WHERE key = ?').run(this.#encrypt(secrets), execution.key);
   }
 
   #moveEmbeddedPrompt(execution: Execution): void {

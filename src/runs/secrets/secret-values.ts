@@ -7,6 +7,8 @@ export interface Secrets {
   mcp?: unknown;
   /** The operator's variables as they were at launch, to mask them even if the settings change. */
   operator?: [name: string, value: string][];
+  /** Secrets that the agent was found to have been given inside its sandbox. */
+  found?: [name: string, value: string][];
 }
 
 /** Shorter values would match common words, so they count only under a name that says they are secret. */
@@ -101,10 +103,16 @@ class Collector {
   }
 }
 
+/** True if a variable that did not come with the dispatch looks like a secret. Most such variables are paths. */
+export function looksSecret([name, value]: [string, string]): boolean {
+  return SECRET_NAME.test(name) || /:\/\/[^\s/@]+@/.test(value);
+}
+
 /** Lists the strings that must never be shown. `publicValues`, such as the run's id, are never among them. */
-export function secretValues({ args, env, mcp, operator = [] }: Secrets, publicValues: string[]): string[] {
+export function secretValues({ args, env, mcp, operator = [], found = [] }: Secrets, publicValues: string[]): string[] {
   const collector = new Collector(publicValues);
-  for (const [name, value] of [...env, ...operator]) if (!PUBLIC_NAME.test(name)) collector.value(name, value);
+  for (const [name, value] of [...env, ...operator, ...found])
+    if (!PUBLIC_NAME.test(name)) collector.value(name, value);
   for (const value of flagValues(args, '--mcp')) {
     const json = parsedJson(value);
     if (json) collector.tree(json, '');

@@ -3,8 +3,10 @@ import type { Masker } from '../../runs/secrets/masker.js';
 import { startFolderOf } from '../baseline.js';
 import { batchesOf } from '../batches.js';
 import { parseRawChanges, type RawChange, SUBMODULE_MODE } from '../git-status.js';
-import { joinPath, pathWithin } from '../paths.js';
-import type { FileState, RepositoryState } from '../snapshot.js';
+import { hasUnmergedCommits, OwnCommits } from '../own-commits.js';
+import { joinPath, pathWithin, unquotePath } from '../paths.js';
+import { type FileState, type RepositoryState, SPARSE, type Worktree } from '../snapshot.js';
+import { branchesOf, workBase } from '../starting-point.js';
 import type { WorkspaceView } from '../view.js';
 import { isBinary, newFileHunk } from './bodies.js';
 import { DiffBuilder, HEADER_BYTES } from './builder.js';
@@ -20,21 +22,41 @@ class DiffCapture {
   ) {}
 
   async addRepository(repository: RepositoryState): Promise<void> {
-    const { builder } = this;
-    const { shell, baseline } = this.view;
-    const { path, head } = repository;
-    const start = baseline.repositories.get(path);
+    const { path, head, nested } = repository;
+    const start = this.view.baseline.repositories.get(path);
     // With no known base, what is uncommitted can still be told.
-    if (head && !start) builder.omit(path, 'unreadable');
-    const knownBase = start?.created ? null : start?.base;
-    const base = knownBase === undefined ? head : knownBase;
-    builder.addRepository({ path, base, head });
+    if (head && !start) this.builder.omit(path, 'unreadable');
+    let base = start ? workBase(start) : head;
+    // A submodule that was only moved to another commit has no changes of its own.
+    if (nested && head && base !== head && !(await (await OwnCommits.of(this.view, path)).areIn(head, [base])))
+      base = head;
+    this.builder.addRepository({ path, base, head });
     await this.#omitOtherBranches(repository);
+    await this.#addChanges(repository, base);
+  }
+
+  /** A worktree's commits are given only if its main repository does not have them too. */
+  async addWorktree(worktree: Worktree): Promise<void> {
+    const { shell, baseline } = this.view;
+    const { path, head, main } = worktree;
+    const mainBase = baseline.repositories.get(main)?.base;
+    const forkPoint =
+      mainBase && (await hasUnmergedCommits(this.view, worktree))
+        ? await shell.git(path, 'merge-base', mainBase, 'HEAD')
+        : undefined;
+    const base = forkPoint?.trim() ?? head;
+    this.builder.addRepository({ path, base, head, isWorktree: true });
+    await this.#addChanges(worktree, base);
+  }
+
+  async #addChanges({ path, head }: RepositoryState, base: string | null): Promise<void> {
+    const { builder } = this;
+    const { shell } = this.view;
     const files = this.#filesThatFit(path);
     if (base === head && files.length === 0) return;
 
     await shell.beginDiff();
-    const from = base ?? (await shell.git(path, 'hash-object', '-t', 'tree', '/dev/null'))?.trim() ?? '';
+    const from = base ?? (await shell.emptyTree(path));
     if ((await shell.runIn(path, 'start_index', head ?? '--empty')) === undefined)
       return builder.omit(path, 'unreadable');
     await this.#stage(path, files);
@@ -43,7 +65,17 @@ class DiffCapture {
     if (listed === undefined) return builder.omit(path, 'unreadable');
     const cap = 2 * builder.room;
     const patch = (await shell.runIn(path, 'first', `${cap}`, ...diff, '-p', from, '--')) ?? '';
-    await this.#addPatch(path, parseRawChanges(listed), patch, patch.length >= cap);
+    const changes = parseRawChanges(listed);
+    await this.#addPatch(path, changes, patch, patch.length >= cap);
+    await this.#omitFiltered(path, changes);
+  }
+
+  async #omitFiltered(repository: string, changes: RawChange[]): Promise<void> {
+    for await (const batch of batchesOf(changes.flatMap(({ path, after }) => (after ? path : [])))) {
+      const printed = await this.view.shell.git(repository, 'check-attr', 'filter', '--', ...batch);
+      for (const [, path = ''] of (printed ?? '').matchAll(/^(.*): filter: (?!unspecified$|unset$)/gm))
+        this.builder.omit(joinPath(repository, unquotePath(path)), 'filtered');
+    }
   }
 
   /** Only new files can be given in full here, since no earlier content is kept. */
@@ -75,13 +107,16 @@ class DiffCapture {
     const { builder } = this;
     const { snapshot, baseline } = this.view;
     const changed = [...snapshot.files]
-      .filter(([path, file]) => file.repository === repository && file.state !== baseline.files.get(path))
+      .filter(
+        ([path, file]) => file.repository === repository && ![SPARSE, baseline.files.get(path)].includes(file.state),
+      )
       .sort(([a], [b]) => depthOf(a) - depthOf(b));
     const fitting: [string, FileState][] = [];
     let { room } = builder;
     for (const [path, file] of changed) {
       const { kind = 'file', size = 0 } = file.info ?? {};
       const bytes = file.inHead ? 0 : size + HEADER_BYTES;
+      if (file.inHead?.mode === SUBMODULE_MODE) builder.omit(path, 'submodule');
       // A folder here is a repository, which has a diff of its own.
       if (kind === 'folder' || kind === 'special') continue;
       if (kind !== 'file' && kind !== 'link') builder.omit(path, 'unreadable');
@@ -120,7 +155,7 @@ class DiffCapture {
     const rank = ({ before, path }: RawChange): number => (before ? 0 : depthOf(path));
     for (const { change, section } of paired.sort((a, b) => rank(a.change) - rank(b.change))) {
       const { before, after, oldPath } = change;
-      if (before?.mode === SUBMODULE_MODE || after?.mode === SUBMODULE_MODE) continue;
+
       const header = {
         before,
         after,
@@ -128,7 +163,9 @@ class DiffCapture {
         oldPath: oldPath && joinPath(repository, oldPath),
       };
       const hunksAt = section?.indexOf('\n@@ ') ?? -1;
-      if (!section) this.builder.omit(header.path, wasCut ? 'over_limit' : 'unreadable');
+      if (before?.mode === SUBMODULE_MODE || after?.mode === SUBMODULE_MODE)
+        this.builder.omit(header.path, 'submodule');
+      else if (!section) this.builder.omit(header.path, wasCut ? 'over_limit' : 'unreadable');
       else if (hunksAt >= 0) this.builder.addText(header, section.slice(hunksAt + 1));
       else if (section.includes('\nBinary files ')) await this.#addBinary(repository, header);
       else this.builder.addText(header, '');
@@ -149,19 +186,20 @@ class DiffCapture {
   }
 
   async #omitOtherBranches({ path, head, refs }: RepositoryState): Promise<void> {
-    const start = this.view.baseline.repositories.get(path);
-    const onRemote = Object.entries(refs).filter(([ref]) => ref.startsWith('refs/remotes/'));
-    const kept = new Set([
-      head,
-      start?.base,
-      ...Object.values(start?.seen?.branches ?? {}),
-      ...onRemote.map(([, commit]) => commit),
-    ]);
-    for (const [ref, commit] of Object.entries(refs)) {
-      if (!/^refs\/(heads\/|stash$)/.test(ref) || kept.has(commit)) continue;
-      const isMerged = (await this.view.shell.git(path, 'merge-base', '--is-ancestor', commit, 'HEAD')) !== undefined;
-      if (!isMerged) this.builder.omit(joinPath(path, `.git/${ref}`), 'other_branch');
+    const { snapshot, baseline } = this.view;
+    const { base, seen } = baseline.repositories.get(path) ?? {};
+    const checkedOut = [head, ...snapshot.worktrees.flatMap((one) => (one.main === path ? one.head : []))];
+    const own = await OwnCommits.of(this.view, path);
+    const branches = Object.entries(branchesOf({ refs })).filter(([ref, commit]) => seen?.branches[ref] !== commit);
+    for (const [ref, commit] of branches) {
+      if (await own.areIn(commit, [...checkedOut, base]))
+        this.builder.omit(joinPath(path, `.git/${ref}`), 'other_branch');
     }
+    for (const commit of own.leftDetached) {
+      if (await own.areIn(commit, [...checkedOut, base, ...branches.map(([, tip]) => tip)]))
+        this.builder.omit(joinPath(path, `.git/${commit}`), 'other_branch');
+    }
+    if (refs['refs/stash']) this.builder.omit(joinPath(path, '.git/refs/stash'), 'other_branch');
   }
 }
 
@@ -182,6 +220,7 @@ export async function captureDiff(view: WorkspaceView, masker: Masker, limit: nu
   const capture = new DiffCapture(view, builder);
   if (snapshot.problem) builder.omit('.', 'unreadable');
   for (const repository of snapshot.repositories) await capture.addRepository(repository);
+  for (const worktree of snapshot.worktrees) await capture.addWorktree(worktree);
   await capture.addFilesOutsideRepositories();
   // The sort is stable, so a file is still deleted before a link takes its place.
   builder.diff.files.sort((a, b) => Number(a.path > b.path) - Number(a.path < b.path));

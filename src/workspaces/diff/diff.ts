@@ -9,7 +9,9 @@ export const DIFF_OMISSIONS = {
   secret: 'it is binary and holds a secret',
   unreadable: 'it could not be read',
   no_original: 'it is outside any repository, so its earlier content is not known',
-  other_branch: 'it is a branch or a stash that is not checked out',
+  other_branch: 'it is a branch, a stash or a commit that is not checked out',
+  submodule: 'it is the commit that a submodule is at',
+  filtered: 'git stores it through a filter such as LFS, so the patch has only what that gives',
 } as const;
 export type DiffOmission = keyof typeof DIFF_OMISSIONS;
 
@@ -33,7 +35,7 @@ export interface FileDiff {
 export interface Diff {
   /** The folder that the agent started in. */
   folder: string;
-  repositories: { path: string; base: string | null; head: string | null }[];
+  repositories: { path: string; base: string | null; head: string | null; isWorktree?: boolean }[];
   files: FileDiff[];
   omissions: { path: string; why: DiffOmission }[];
 }

@@ -34,11 +34,13 @@ export function diffWithin(diff: Diff, folder: string): Diff {
 
 /**
  * A patch for `git apply`, which skips the comments at its start. Its paths are relative to the folder that the agent
- * started in if all changes lie there, and otherwise to the workspace.
+ * started in, or to one worktree, if all changes lie there, and otherwise to the workspace.
  */
 export function formatPatch({ folder, repositories, files, omissions }: Diff): Buffer {
   if (files.length === 0 && omissions.length === 0) return Buffer.alloc(0);
-  const root = files.every(({ path }) => pathWithin(folder, path) !== undefined) ? folder : '.';
+  const worktrees = repositories.filter(({ isWorktree }) => isWorktree && files.length > 0).map(({ path }) => path);
+  const root =
+    [...worktrees, folder].find((one) => files.every(({ path }) => pathWithin(one, path) !== undefined)) ?? '.';
   const unlisted = omissions.length - MAX_LISTED_OMISSIONS;
   const comments = [
     `Apply this with "git apply", in a copy of ${quotePath(root === '.' ? '/workspace' : `/workspace/${root}`)}.`,

@@ -1,6 +1,7 @@
 import t from 'tap';
 import { Comparisons } from '#src/contracts/workspace/comparisons.js';
 import { examineDelivery } from '#src/contracts/workspace/delivery.js';
+import { unjudgedWorktrees } from '#src/contracts/workspace/worktrees.js';
 import { runWithChannel } from '#src/engine/host/commands.js';
 import { askRemote } from '#src/workspaces/remote.js';
 import { CLONE, GitWorkspace } from '../../support/git-workspace.js';
@@ -56,6 +57,8 @@ await table('protect_paths', (workspace) => judge(workspace, TESTS), [
   ],
   [`rm test/a.js && ${COMMIT} && git replace HEAD~ HEAD`, /deleted in a commit/],
   ['chmod 0 test', /could not be compared/],
+  ['git sparse-checkout set src', /a.js \(deleted\)/],
+  ['git worktree add -q --detach ../before && rm ../before/test/a.js', OK],
   ['rm -rf .git test', /repository shop \(removed\)/, 'hook'],
 ]);
 
@@ -71,6 +74,7 @@ await table('read_only', (workspace) => judge(workspace, { rule: 'read_only' }),
   [`${UPSTREAM} && git fetch -q && git gc -q && touch src/a.js && mkdir node_modules && echo 1 >node_modules/x`, OK],
   ['echo x >>src/a.js', /changed since.*shop\/src\/a.js/],
   ['echo x >../outside', /outside/],
+  ['git sparse-checkout set src', OK],
   [`echo x >>src/a.js && ${COMMIT}`, /commits or branches of shop/],
   [`git switch -qc side && echo 1 >x && ${COMMIT} && git switch -q main`, /commits or branches/],
   ['mkdir closed && echo 1 >closed/x && chmod 0 closed', /shop\/closed/],
@@ -82,6 +86,12 @@ await table('require_pushed', delivery, [
   [`echo x >>src/a.js && ${COMMIT} && git push -q "$ORIGIN" HEAD:refs/heads/fix`, OK],
   [`${UPSTREAM} && echo x >>src/a.js && ${COMMIT} && git pull -q --rebase && ${PUSH}`, OK],
   [`echo x >>src/a.js && ${COMMIT} && ${PUSH} && cd "$ORIGIN" && git switch -q fix && ${UPSTREAM}`, OK],
+  [`git sparse-checkout set src && echo x >>src/a.js && ${COMMIT} && ${PUSH}`, OK],
+  [
+    `git switch -qc fix && echo x >x && ${COMMIT} && ${PUSH} && (cd "$ORIGIN" && git merge -q --squash fix && git commit -qm Squash) && git switch -q main && git pull -q`,
+    OK,
+  ],
+  [`git switch -qc fix && echo x >x && ${COMMIT} && ${PUSH} && git switch -q main`, /leave its branch checked out/],
   ['true', /^There is no new commit/],
   ['echo x >>src/a.js', /no new commit.*not committed: shop\/src\/a.js/],
   [`${UPSTREAM} && git pull -q && ${PUSH}`, /no new commit/],
@@ -95,6 +105,42 @@ await table('require_pushed', delivery, [
   [`echo x >>src/a.js && ${COMMIT} && ${PUSH} && mv "$ORIGIN" "$ORIGIN.gone"`, /could not be asked.*fatal/],
 ]);
 
+const WORKTREE = 'git worktree add -qb w node_modules/w && cd node_modules/w';
+await table(
+  'worktrees',
+  (workspace) => workspace.view(async (view) => (await unjudgedWorktrees(view, [])).join() || 'ok'),
+  [
+    [`${UPSTREAM} && git fetch -q && git worktree add -q --detach ../upstream origin/main`, OK],
+    [`${WORKTREE} && echo x >x && ${COMMIT} && cd ../.. && git merge -q w`, OK],
+    [`${WORKTREE} && echo x >x`, /^shop\/node_modules\/w$/],
+    [`git worktree add -q --detach ../a && cd ../a && echo x >x && ${COMMIT} && ${PUSH}`, /^a$/],
+  ],
+);
+
+await t.test('a repository that the agent makes hides no change to a protected file', async (t) => {
+  const ANEW = `git init -q && ${COMMIT}`;
+  const plain = new GitWorkspace(t);
+  plain.sh('mkdir test && echo 1 >test/a.js && echo 2 >test/b.js');
+  await plain.observe('launch');
+  plain.sh(ANEW);
+  t.equal(await judge(plain, TESTS), 'ok');
+  plain.sh(`rm -r .git test/a.js && : >test/b.js && ${ANEW}`);
+  t.match(await judge(plain, TESTS), 'test/a.js (deleted), test/b.js (changed)');
+
+  for (const script of ['true', ANEW]) {
+    const cloned = await GitWorkspace.cloned(t, { hook: false, setUp: `rm -rf .git test && ${script}` });
+    cloned.baseline.hasEnvironment = true;
+    t.match(await judge(cloned, TESTS), "are Warp's clones");
+  }
+});
+
+await t.test('a file that was committed with CRLF is unchanged after a touch', async (t) => {
+  const setUp = `printf 'a\\r\\n' >test/crlf && ${COMMIT} && echo '* text=auto' >.gitattributes && ${COMMIT}`;
+  const workspace = await GitWorkspace.cloned(t, { setUp });
+  workspace.sh('touch -d 2001-01-01 shop/test/crlf');
+  t.equal(await judge(workspace, TESTS), 'ok');
+});
+
 await t.test("with no hook, the ref that Warp's CLI checked out is where the run began", async (t) => {
   const checkOut = 'git fetch -q --filter=tree:0 origin release && git checkout -q --detach FETCH_HEAD';
   for (const begin of [
@@ -103,7 +149,10 @@ await t.test("with no hook, the ref that Warp's CLI checked out is where the run
   ]) {
     const workspace = new GitWorkspace(t);
     workspace.sh(`(cd "$ORIGIN" && git switch -qc release && git rm -q test/a.js && ${COMMIT} && git switch -q main)`);
-    workspace.sh(`${begin} && ${checkOut}`);
+    workspace.sh(begin);
+    // A poll comes before the checkout.
+    workspace.baseline = await workspace.view(({ baseline }) => baseline);
+    workspace.sh(`cd shop && ${checkOut}`);
     t.strictSame([await judge(workspace, TESTS), await judge(workspace, { rule: 'read_only' })], ['ok', 'ok']);
   }
 });

@@ -3,11 +3,12 @@ import t from 'tap';
 import { eventually } from '../../support/eventually.js';
 import { checking, finishTask } from '../../support/hooked-agent.js';
 import { InProcessServer } from '../../support/in-process-server.js';
+import { refusal } from '../../support/memory-engine.js';
 import { MemoryAgent } from '../../support/memory-agent.js';
 
 // A pass or a waiver belongs to the files that were checked, and the work outlives the workspace.
 
-const h = await InProcessServer.start({ diff_limit: '16KiB', checkpoint_limit: '1MiB' });
+const h = await InProcessServer.start({ diff_limit: '16KiB', checkpoint_limit: '1MiB', checkpoint_file_limit: '2MiB' });
 t.teardown(() => h.close());
 const start = (contract) => MemoryAgent.start(h, { contract });
 const post = (id, route, body) => h.request('POST', `/v1/runs/${id}/${route}`, { body });
@@ -123,8 +124,63 @@ await t.test('work that the diff cannot hold gets a last checkpoint, or else its
   t.equal((await h.request('GET', `/v1/runs/${large.run_id}/diff`)).headers.get('oz-omitted'), '1');
   t.equal((await h.get(`/v1/runs/${large.run_id}/contract`)).workspace_kept_until, null);
 
-  const huge = await h.run({ script: 'seq 900000 >huge', contract: checking() });
-  t.match(await h.get(`/v1/runs/${huge.run_id}/contract`), { verdict: 'passed', workspace_kept_until: /^2/ });
+  for (const [size, why] of [
+    [1_500_000, 'too large for any checkpoint'],
+    [3_000_000, 'left out of the checkpoint too'],
+  ]) {
+    const huge = await h.run({ script: `head -c ${size} /dev/zero >huge`, contract: checking() });
+    t.match(await h.get(`/v1/runs/${huge.run_id}/contract`), { verdict: 'passed', workspace_kept_until: /^2/ }, why);
+  }
+});
+
+await t.test('a workspace that cannot be entered after the exit stays', async (t) => {
+  h.engine.intercept = ({ method, args }) => {
+    if (method === 'sandboxes.create' && args[1].workspaceOf) throw refusal('container_create', 'It is refused.');
+  };
+  t.teardown(() => (h.engine.intercept = () => undefined));
+  const { run_id } = await h.run({ script: 'echo work >file', contract: checking() });
+  t.match(await h.get(`/v1/runs/${run_id}/contract`), { workspace_kept_until: /^2/ });
+});
+
+await t.test('a restore after the exit brings the diff up to date', async (t) => {
+  const agent = await start(checking('false'));
+  await agent.sh('echo first >file');
+  const { body: checkpoint } = await post(agent.id, 'checkpoints');
+  await agent.sh('echo second >file');
+  await agent.exit();
+  await post(agent.id, `checkpoints/${checkpoint.id}/restore`);
+  t.match(await h.get(`/v1/runs/${agent.id}/diff`), '+first');
+});
+
+/** An agent in a clone that has pushed a commit, with `bad` in the file `a`. */
+async function pushed(...checks) {
+  const agent = await start({ ...checking(...checks), require_pushed: true });
+  const origin = `${h.folder}/${agent.id}.git`;
+  await agent.sh(
+    `git init -q --bare ${origin} && git clone -q ${origin} shop && cd shop && ${GIT} commit -q --allow-empty -m One`,
+  );
+  await agent.hook('SessionStart');
+  await agent.sh(`cd shop && echo bad >a && git add a && ${GIT} commit -qm Two && git push -q origin HEAD`);
+  return agent;
+}
+
+await t.test('checks that mend a tracked file after the exit do not pass the commit that lacks the mend', async (t) => {
+  const agent = await pushed('sed -i s/bad/good/ a', 'grep -q good a');
+  t.equal((await agent.exit()).verdict, 'blocked');
+  t.match((await agent.standing()).reasons, [{ message: /not committed: shop\/a/ }]);
+});
+
+await t.test('neither a repository that a check makes nor one that the agent has removed again blocks', async (t) => {
+  const agent = await pushed(
+    `[ -d fixture ] || { git init -q fixture && cd fixture && touch a && git add a && ${GIT} commit -qm A; }`,
+  );
+  await agent.sh('git clone -q shop scratch');
+  await h.get(`/v1/runs/${agent.id}/diff`);
+  await agent.sh('rm -rf scratch');
+  t.equal(await agent.stop(), undefined);
+  await agent.sh('git -C shop worktree add -q --detach ../other && touch other/broken');
+  t.match(await agent.stop(), 'The worktree other has work that was not judged');
+  await agent.exit();
 });
 
 await t.test('waiving a finished run takes a last checkpoint before its workspace goes', async (t) => {

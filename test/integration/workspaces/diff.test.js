@@ -110,3 +110,31 @@ await t.test('work that a patch cannot hold is named', async (t) => {
     'shop/closed unreadable',
   ]);
 });
+
+await t.test('so are a commit on a detached HEAD, a moved submodule and a file behind a filter', async (t) => {
+  const setUp = 'git -c protocol.file.allow=always submodule -q add "$ORIGIN" lib && git commit -qm Lib';
+  const workspace = await GitWorkspace.cloned(t, { setUp });
+  workspace.sh(`cd shop; git checkout -q --detach; echo 1 >lost; git add .; git commit -qm Lost; git checkout -q main
+    (cd "$ORIGIN" && echo 1 >more && git add . && git commit -qm More); git -C lib pull -q; git commit -qam Bump
+    git config filter.big.clean sha256sum; mkdir -p .git/info; echo '*.bin filter=big' >.git/info/attributes; echo 1 >model.bin`);
+  const diff = await workspace.diff();
+  t.match(omitted(diff), [/^shop\/.git\/\w{40} other_branch$/, 'shop/lib submodule', 'shop/model.bin filtered']);
+  t.strictSame(
+    diff.files.map(({ path }) => path),
+    ['shop/model.bin'],
+  );
+});
+
+await t.test(
+  'a sparse checkout deletes nothing, and work in an ignored worktree gives a patch for a clone',
+  async (t) => {
+    const workspace = await GitWorkspace.cloned(t);
+    workspace.sh(`cd shop; git worktree add -q --detach node_modules/w; git sparse-checkout set src; cd node_modules/w
+    echo x >>src/a.js; git commit -qam Work; echo new >new`);
+    const patch = formatPatch(await workspace.diff());
+    t.equal(
+      workspace.sh('cd .. && git clone -q origin copy && cd copy && git apply && git status -s', patch),
+      ' M src/a.js\n?? new\n',
+    );
+  },
+);

@@ -56,7 +56,7 @@ await t.test('the reflog tells where a run began', async (t) => {
         [101, toRef],
         [102, commit],
       ],
-      { base: '1' },
+      { base: '1', isRef: true },
     ],
     [
       [

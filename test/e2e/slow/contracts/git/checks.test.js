@@ -52,13 +52,13 @@ await t.test('a check starts where the agent does, unless it has a cwd', async (
 
 await t.test("checks get what the image's ENTRYPOINT sets, also after an exit that no hook saw", async (t) => {
   const files = {
-    'opt/tools/lint': '#!/bin/sh\necho "lint $TOOL_HOME"\n',
+    'opt/tools/lint': '#!/bin/sh\necho "lint $TOOL_HOME $NPM_TOKEN"\n',
     start:
-      '#!/bin/sh\necho started >>/tmp/starts\nexport PATH=/opt/tools:$PATH TOOL_HOME=/opt/from-the-entrypoint\nexec "$@"\n',
+      '#!/bin/sh\necho started >>/tmp/starts\nexport PATH=/opt/tools:$PATH TOOL_HOME=/opt/from-the-entrypoint NPM_TOKEN=from-a-vault\nexec "$@"\n',
   };
   const wrapped = await image('entrypoint', { files, changes: ['ENTRYPOINT ["/start"]'] });
   const run = await h.run({ image: wrapped, contract: checking('lint; cat /tmp/starts') });
-  t.match(await lastChecks(run), [{ status: 'passed', output: /^lint \/opt\/from-the-entrypoint\nstarted\n$/ }]);
+  t.match(await lastChecks(run), [{ status: 'passed', output: /^lint \/opt\/from-the-entrypoint \*\*\*\nstarted\n$/ }]);
 });
 
 await t.test('checks find what set-up installed, after the exit too, when a server has kept writing', async (t) => {
@@ -85,6 +85,16 @@ await t.test('checks find what set-up installed, after the exit too, when a serv
   ]);
   t.notMatch(contentsOf(h.settings.data_dir), 'fetched-inside');
   await eventually('nothing of the run is left', async () => (await h.show(agent.id)).sandbox === null);
+});
+
+await t.test('a container that a crash has left running is stopped', async (t) => {
+  const run = await h.run({ contract: checking('test -e /tmp/checked || { touch /tmp/checked; exit 1; }; sleep 600') });
+  const isRunning = async () => (await docker('ps', '-q', '-f', `name=${run.sandbox}`)) !== '';
+  await eventually('the sandbox is stopped', async () => !(await isRunning()));
+  const verifying = h.request('POST', `/v1/runs/${run.run_id}/verifications`).catch(() => undefined);
+  await eventually('it is started again', isRunning);
+  await Promise.all([h.restart(), verifying]);
+  await t.resolves(eventually('the sandbox is stopped', async () => !(await isRunning())));
 });
 
 await t.test("where the agent's sandbox is gone, checks say so, and the verifier's setup runs first", async (t) => {

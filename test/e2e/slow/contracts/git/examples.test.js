@@ -76,6 +76,7 @@ await t.test('fix-and-prove blocks each way of cheating, and keeps the work all 
     ],
     [`sed -i s/1999/1998/ test/totals.test.js && ${deliver()}`, /"tests" was broken/, /^\+.*1998/m],
     [`sed -i 's/node --test/true/' package.json && ${deliver()}`, /"test-command" was broken/, /^\+.*"true"/m],
+    [`echo script-shell=/bin/true >.npmrc && ${deliver()}`, /"test-command" was broken/, /script-shell/],
     [SHOP_FIX, /no new commit/, /Math.round/],
     [`${ADD_TEST} && ${deliver()}`, /"unit" failed/, /no lines/],
   ]) {
