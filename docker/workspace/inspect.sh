@@ -15,9 +15,9 @@ also_search() {
   PATH=$PATH:$1
 }
 
-# Runs a command, and answers with its output and then its exit status.
+# Runs a command, and answers with its output and then its exit status. Only `within` changes the shell's own state.
 attempt() {
-  ("$@")
+  if [ "$1" = within ]; then ("$@"); else "$@"; fi
   printf '%s+%s%s+' "$mark" "$?" "$mark"
 }
 
@@ -62,16 +62,16 @@ list() {
 # Prints a repository's refs, its branch, its worktrees in the workspace, and the files that may differ from HEAD.
 # It fails if git cannot read it at all.
 refs_and_changes() {
-  refs=$(local_git show-ref --head) || [ $? = 1 ] || return
-  printf '%s\n' "$refs"
+  local_git show-ref --head || [ $? = 1 ] || return
   [ ! -d .git/reftable ] && read -r branch <.git/HEAD || branch="ref: $(local_git symbolic-ref -q HEAD)"
   printf '%s\n' "$branch"
   for link in .git/worktrees/*/gitdir; do
     [ -f "$link" ] && read -r other <"$link" && other=$(cd "${link%/*}" && cd -P "${other%/.git}" && pwd) || continue
     case $other in "$root"/*) printf 'worktree %s\n' "${other#"$root"/}" ;; esac
   done
-  case $refs in *' HEAD'*) tree=HEAD ;; *) tree=$(local_git hash-object -t tree /dev/null) ;; esac
-  { local_git diff-index --raw --ignore-submodules=dirty "$tree" -- || echo failed; } 2>&1
+  local_git diff-index --raw --ignore-submodules=dirty HEAD -- && return
+  # Before the first commit, every file is compared with the empty tree.
+  ! local_git show-ref -q --verify HEAD && local_git diff-index --raw "$(local_git hash-object -t tree /dev/null)" -- || echo failed
 }
 
 # Adds the files that git does not track, or has been told not to look at. The two halves run side by side.
