@@ -4,7 +4,15 @@ import { type Static, type TArray, type TSchema, Type } from 'typebox';
 import { parseDuration } from '../config/quantities.js';
 import { StrictObject } from '../config/values.js';
 import { WORKSPACE } from '../engine/sandboxes.js';
-import { type Faults, hasMoreValuesThan, InvalidContract, PATTERNS, schemaFaults, throwFirst } from './faults.js';
+import {
+  type Faults,
+  hasMoreValuesThan,
+  InvalidContract,
+  PATTERNS,
+  schemaFaults,
+  throwFirst,
+  under,
+} from './faults.js';
 import { COMMAND_RULES, judgesCommands, patternFault } from './rules/allow-commands.js';
 
 export { InvalidContract, under } from './faults.js';
@@ -174,7 +182,7 @@ function* constraintFaults({ constraints = [], constraint_engine }: WrittenContr
       const fault = patternFault(pattern);
       if (fault) yield new InvalidContract(`constraints[${index}].allow_commands[${at}]`, fault);
     }
-    if (rule === 'protect_paths' && !paths?.length)
+    if (rule === 'protect_paths' && !paths?.some((path) => !path.trim().startsWith('!')))
       yield new InvalidContract(
         `constraints[${index}].paths`,
         'must name what protect_paths protects, such as test/**',

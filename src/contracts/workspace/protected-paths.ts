@@ -19,17 +19,35 @@ function globsOf(pattern: string): string[] {
   return path === '.' || path === '/workspace' ? ['**'] : [glob, `${glob}/**`];
 }
 
+/** A repository's own name is matched only by a pattern that spells out a path. */
+function matcherOf(patterns: string[], repositories: string[]): (path: string) => boolean {
+  const globs = patterns.flatMap(globsOf);
+  const options = { dot: true, flags: 's' };
+  const inRepository = picomatch(globs, options);
+  const inWorkspace = picomatch(
+    globs.filter((glob) => !glob.startsWith('**/')),
+    options,
+  );
+  return (path) => {
+    const names = repositories.flatMap((folder) => pathWithin(folder, path) ?? []);
+    if (names.length === 0) return inRepository(readable(path));
+    return inWorkspace(readable(path)) || names.some((name) => inRepository(readable(name)));
+  };
+}
+
 /** Matches a path in the workspace, and its rest below each repository that it is in. A pattern with `!` is an exception. */
 export function pathMatcher(paths: string[], repositories: string[]): (path: string) => boolean {
   const patterns = paths.map((pattern) => pattern.trim());
-  const matcherOf = (some: string[]): ((path: string) => boolean) =>
-    picomatch(some.flatMap(globsOf), { dot: true, flags: 's' });
-  const included = matcherOf(patterns.filter((pattern) => !pattern.startsWith('!')));
-  const excepted = matcherOf(patterns.filter((pattern) => pattern.startsWith('!')).map((pattern) => pattern.slice(1)));
-  return (path) => {
-    const names = ['.', ...repositories].flatMap((folder) => pathWithin(folder, path) ?? []).map(readable);
-    return names.some((name) => included(name)) && !names.some((name) => excepted(name));
-  };
+  const exceptions = patterns.filter((pattern) => pattern.startsWith('!'));
+  const included = matcherOf(
+    patterns.filter((pattern) => !exceptions.includes(pattern)),
+    repositories,
+  );
+  const excepted = matcherOf(
+    exceptions.map((pattern) => pattern.slice(1)),
+    repositories,
+  );
+  return (path) => included(path) && !excepted(path);
 }
 
 /** True if every line of `before` is still in `after`, in the same order. */
@@ -97,7 +115,6 @@ class ProtectedPaths {
     for (const path of this.#uncommitted) {
       const file = snapshot.files.get(path);
       if (file?.repository !== repository || this.#wasPlain(path)) continue;
-
       const before = committed.has(path) ? committed.get(path)?.before : file.inHead;
       if (before && file.state === `${before.mode} ${before.id}`) continue;
       const current = (): Promise<string | undefined> =>

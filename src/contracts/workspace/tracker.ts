@@ -76,10 +76,8 @@ export class WorkspaceTracker implements Enforcer {
         await this.#notePath(execution, shell, processId);
         if (!agentHasYetToAct) return;
         const snapshot = await this.#snapshot(key, shell);
-        baselines.save(
-          key,
-          await observe(shell, snapshot, { ...baseline, taken: 'first_hook', folder: startFolderOf(snapshot) }),
-        );
+        const folder = baselines.find(key) ? startFolderOf(snapshot) : baseline.folder;
+        baselines.save(key, await observe(shell, snapshot, { ...baseline, taken: 'first_hook', folder }));
       }).catch((error: unknown) => {
         if (!(error instanceof WorkspaceUnreadable)) throw error;
       });

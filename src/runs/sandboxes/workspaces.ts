@@ -74,7 +74,8 @@ export class Workspaces {
 
   /** A crash can leave a sandbox running that was started again for a task. */
   async stopIfUnused(key: number, sandbox: string): Promise<void> {
-    if (!this.#users.isHeld(key)) await this.#users.run(key, () => this.#stop(sandbox));
+    const wasStartedAgain = this.deps.engine.sandboxes.restart !== undefined && this.heldUntil(key) !== undefined;
+    if (wasStartedAgain && !this.#users.isHeld(key)) await this.#users.run(key, () => this.#stop(sandbox));
   }
 
   /** Ends the holds that have expired, once their executions have no sandbox left. */

@@ -20,6 +20,8 @@ await t.test('a pattern matches in any repository, as people write it', async (t
     [['café/**'], `shop/${Buffer.from('café').toString('latin1')}/a`, true],
     [['test', '!test/snapshots'], 'shop/test/snapshots/a', false],
     [['.'], 'shop/a', true],
+    [['docs'], 'docs/index.md', false],
+    [['test'], 'outside/test/a.js', true],
   ])
     t.equal(pathMatcher(patterns, ['shop', 'docs'])(path), matches, JSON.stringify([patterns, path]));
 });
