@@ -93,3 +93,25 @@ export async function digestFiles(
   }
   return digests;
 }
+
+/** Reads files and links outside any repository. The content of one that cannot be read is undefined. */
+export async function* readFiles(
+  shell: WorkspaceShell,
+  files: Map<string, FileInfo>,
+): AsyncGenerator<{ path: string; content: string | undefined }> {
+  const pathsOf = (kind: FileInfo['kind']): string[] =>
+    [...files.keys()].filter((path) => files.get(path)?.kind === kind);
+  for (const path of pathsOf('link')) yield { path, content: await shell.content(path) };
+  for await (const batch of batchesOf(pathsOf('file'))) {
+    // One process reads a whole batch. If the sizes no longer add up, a file has changed, and each is read alone.
+    const sizes = batch.map((path) => files.get(path)?.size ?? 0);
+    const joined = await shell.run('cat', ...batch.map((path) => `./${path}`));
+    const isIntact = joined?.length === sizes.reduce((sum, size) => sum + size, 0);
+    let start = 0;
+    for (const [index, path] of batch.entries()) {
+      const end = start + (sizes[index] ?? 0);
+      yield { path, content: isIntact ? joined.slice(start, end) : await shell.content(path) };
+      start = end;
+    }
+  }
+}

@@ -1,7 +1,9 @@
 import { hash } from 'node:crypto';
+import { setImmediate } from 'node:timers/promises';
 import type { Masker } from '../../runs/secrets/masker.js';
 import { startFolderOf } from '../baseline.js';
 import { batchesOf } from '../batches.js';
+import { type FileInfo, readFiles } from '../file-reader.js';
 import { parseRawChanges, type RawChange, SUBMODULE_MODE } from '../git-status.js';
 import { hasUnmergedCommits, OwnCommits } from '../own-commits.js';
 import { joinPath, pathWithin, unquotePath } from '../paths.js';
@@ -85,12 +87,13 @@ class DiffCapture {
     for (const path of baseline.fromImage) {
       if (baseline.files.has(path) && !snapshot.files.has(path)) builder.omit(path, 'no_original');
     }
+    const added = new Map<string, FileInfo>();
     for (const [path, { info }] of this.#filesThatFit(undefined)) {
-      if (baseline.fromImage.has(path) || /(^|\/)\.git(\/|$)/.test(path)) {
-        builder.omit(path, 'no_original');
-        continue;
-      }
-      const content = await shell.content(path);
+      if (!info || baseline.fromImage.has(path) || /(^|\/)\.git(\/|$)/.test(path)) builder.omit(path, 'no_original');
+      else added.set(path, info);
+    }
+    for await (const { path, content } of readFiles(shell, added)) {
+      const info = added.get(path);
       if (!info || content === undefined) {
         builder.omit(path, 'unreadable');
         continue;
@@ -153,7 +156,10 @@ class DiffCapture {
     const paired = changes.flatMap(splitTypeChange).map((change, index) => ({ change, section: sections[index] }));
     // Changes to existing files come first, so that generated files cannot take all of the room.
     const rank = ({ before, path }: RawChange): number => (before ? 0 : depthOf(path));
-    for (const { change, section } of paired.sort((a, b) => rank(a.change) - rank(b.change))) {
+    paired.sort((a, b) => rank(a.change) - rank(b.change));
+    for (const [index, { change, section }] of paired.entries()) {
+      // Masking thousands of files takes a while, during which other requests must be served.
+      if (index % 256 === 255) await setImmediate();
       const { before, after, oldPath } = change;
 
       const header = {

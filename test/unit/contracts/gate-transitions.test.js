@@ -96,6 +96,13 @@ const fromWarp = { ...SUCCESS, source: 'warp' };
 // field of the state that changes, apart from the stored answer.
 // prettier-ignore
 const TABLES = {
+  'the work and its waivers': [
+    ['files that kept changing leave the verdict open', { execution: { verdict: 'blocked' } }, graded('pending', 'stop'), ['set_verdict pending'], {}],
+    ['a block after a waiver is told of', { state: { standing: { verdict: 'waived' } } }, graded('blocked', 'stop'), ['record waiver_lapsed', 'set_verdict blocked'], { standing: { verdict: 'blocked' } }],
+    ['work with no copy keeps its workspace after a pass', { state: { workUnsaved: true }, execution: EXITED }, graded('passed', 'exit'), ['set_verdict passed', 'settle true'], { standing: { verdict: 'passed' } }],
+    ['until a copy is made', { state: { workUnsaved: true }, settled: true, execution: { ...EXITED, verdict: 'waived' } }, { type: 'work_saved', saved: true }, ['settle false'], { workUnsaved: undefined }],
+    ['which does not release a blocked run', { state: { workUnsaved: true }, settled: true, execution: { ...EXITED, verdict: 'blocked' } }, { type: 'work_saved', saved: true }, [], { workUnsaved: undefined }],
+  ],
   'hooks': [
     ['the first hook of a kind is recorded', {}, hook({ is: 'other' }), ['record hooks_seen', 'answer 0'], HOOKED],
     ['it may name the parent', {}, hook({ is: 'other' }, { parentRunId: 'p' }), ['record hooks_seen', 'set_parent p', 'answer 0'], HOOKED],

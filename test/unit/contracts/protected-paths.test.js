@@ -1,4 +1,5 @@
 import t from 'tap';
+import { contractFaults } from '#src/contracts/contract.js';
 import { onlyAddsLines, pathMatcher } from '#src/contracts/workspace/protected-paths.js';
 import { baseInReflog } from '#src/workspaces/starting-point.js';
 
@@ -103,4 +104,20 @@ await t.test('the reflog tells where a run began', async (t) => {
     const reflog = entries.map(([at, subject], index) => ({ commit: `${index}`, at, subject }));
     t.strictSame(baseInReflog(reflog, { launchedAt: 100, nested: false }), expected, JSON.stringify(entries));
   }
+});
+
+await t.test('a constraint that would protect nothing is refused', async (t) => {
+  const faultsOf = (constraint) => {
+    const contract = {
+      title: 'Tests',
+      objective: 'They stay',
+      constraints: [{ id: 'a', description: 'Keep', ...constraint }],
+    };
+    return [...contractFaults(contract)].map(({ field }) => field);
+  };
+  t.strictSame(faultsOf({ rule: 'protect_paths', paths: ['test'], allow_additions: true }), []);
+  for (const paths of [undefined, [], ['!test']])
+    t.strictSame(faultsOf({ rule: 'protect_paths', ...(paths && { paths }) }), ['constraints[0].paths']);
+  t.strictSame(faultsOf({ rule: 'read_only', paths: ['test'] }), ['constraints[0].paths']);
+  t.strictSame(faultsOf({ allow_additions: true }), ['constraints[0].allow_additions']);
 });

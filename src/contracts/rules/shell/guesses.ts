@@ -33,7 +33,9 @@ function openArgs(program: string, args: string[], isListed: IsListed): string[]
   // These run any program of the project whose name is not one of their own verbs.
   if (among('yarn pnpm bun', program)) return new Options(args).argsAfter('rm unlink test') ? [] : args;
   if (!isListed(program)) return args;
-  const at = args.findIndex((arg) => among(RUNNING_WORDS, arg));
+  // After a long flag, a word as short as `x` or `do` is more likely that flag's value.
+  const isValue = (at: number): boolean => (args[at]?.length ?? 0) <= 2 && /^--[^=]+$/.test(args[at - 1] ?? '');
+  const at = args.findIndex((arg, index) => among(RUNNING_WORDS, arg) && !isValue(index));
   return at < 0 ? [] : args.slice(at);
 }
 

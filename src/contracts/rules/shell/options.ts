@@ -42,7 +42,8 @@ export class Options {
         if (name === arg) openFlagAt = at;
       } else {
         if (!arg.includes('=')) openFlagAt = at;
-        for (let index = 1; index < Math.min(arg.length, 64); index++) {
+        // What follows an equals sign is a value, as in `-chdir=infra`, and not more flags.
+        for (let index = 1; index < Math.min(arg.length, 64) && arg[index] !== '='; index++) {
           const name = `-${arg[index]}`;
           this.#flags.push([name, takesValue.has(name) ? arg.slice(index + 1) || (args[++at] ?? '') : '']);
           if (takesValue.has(name)) break;
