@@ -122,8 +122,12 @@ export const SettingsSchema = StrictObject({
     description: "Addresses that the firewall keeps runs away from, such as the cloud's metadata service; or `none`.",
   }),
   environment: List(
-    { name: Matching(/^[^=\0]+$/, 'a name without ='), value: Optional(Type.String({ pattern: '^[^\\x00]*$' })) },
-    "Variables for every run and reporter. Without a `value`, a `name` takes the server's own.",
+    {
+      name: Matching(/^[^=\0]+$/, 'a name without ='),
+      value: Optional(Type.String({ pattern: '^[^\\x00]*$' })),
+      secret: Optional(Flag()),
+    },
+    "Variables for every run and reporter. Without a `value`, a `name` takes the server's own. `secret` says whether it is masked.",
   ),
   volumes: Type.Array(Matching(/^[^:]+:\/[^:]*(:[\w,]+)?$/, 'SOURCE:/TARGET or SOURCE:/TARGET:ro'), {
     default: [],

@@ -19,6 +19,8 @@ export interface Settings extends Omit<WrittenSettings, 'tokens' | 'environment'
   key_file: string;
   tokens: NamedToken[];
   environment: Record<string, string>;
+  /** The `secret` field of each variable in `environment`, by name. */
+  declared_secret: Map<string, boolean | undefined>;
 }
 
 const PREFIX = 'OZ_RUNTIME_';
@@ -103,5 +105,6 @@ export function loadSettings(env: NodeJS.ProcessEnv): Settings {
     ...storagePaths(written.data_dir, written.key_file),
     tokens: resolveTokens(written, env),
     environment: resolveEnvironment(written, env),
+    declared_secret: new Map(written.environment.map(({ name, secret }) => [name, secret])),
   };
 }

@@ -48,7 +48,7 @@ export function buildRuns(foundation: Foundation, hooks: LifecycleHooks) {
     history: new History(foundation),
     prompts,
     logs: new LogStore(db, settings.log_limit),
-    secretStore: new SecretStore(db, cipher, prompts, settings.environment),
+    secretStore: new SecretStore(db, cipher, prompts, settings),
     images: new Images(foundation),
     engineHealth: new EngineHealth(engine, log),
   };

@@ -3,6 +3,7 @@ import { metadataOf, PARENT_VARIABLE, snapshotGrace } from '../../warp/cli.js';
 import type { Dispatch } from '../../warp/dispatch.js';
 import type { Core } from '../core.js';
 import { Masker } from '../secrets/masker.js';
+import { operatorVariables } from '../secrets/operator-variables.js';
 import { secretValues } from '../secrets/secret-values.js';
 import type { Execution, State } from '../store/execution.js';
 import type { NewExecution } from '../store/executions.js';
@@ -15,7 +16,7 @@ const TITLE_LENGTH = 1000;
 export type Acceptance = { result: 'accepted' | 'repeat'; key: number; state: State } | { result: 'queue_full' };
 
 interface Dependencies extends Pick<Core, 'db' | 'executions' | 'secretStore' | 'prompts' | 'hooks'> {
-  settings: Pick<Settings, 'retention' | 'environment'>;
+  settings: Pick<Settings, 'retention' | 'environment' | 'declared_secret'>;
 }
 
 function newExecution(dispatch: Dispatch, masker: Masker): NewExecution {
@@ -49,7 +50,7 @@ export class Intake {
   async accept(dispatch: Dispatch, by: string): Promise<Acceptance> {
     const { db, executions, hooks, prompts, secretStore, settings } = this.deps;
     const { runId, executionId, serverUrl, args, env, mcpServers: mcp } = dispatch;
-    const operator = Object.entries(settings.environment);
+    const operator = operatorVariables(settings);
     const masker = new Masker(secretValues({ args, env, mcp, operator }, [runId, serverUrl]));
     const execution = newExecution(dispatch, masker);
     const prompt = masker.mask(dispatch.prompt);

@@ -4,19 +4,20 @@ import type { RunCredentials } from '../../warp/api.js';
 import type { Execution } from '../store/execution.js';
 import type { Prompts } from '../store/prompts.js';
 import { Masker } from './masker.js';
+import { type EnvironmentSettings, type OperatorVariable, operatorVariables } from './operator-variables.js';
 import { looksSecret, type Secrets, secretValues } from './secret-values.js';
 
 /** Keeps each execution's secrets encrypted, until it is finished and has no hold. The first line of each is JSON. */
 export class SecretStore {
-  readonly #operatorEnv: Secrets['env'];
+  readonly #operatorEnv: OperatorVariable[];
 
   constructor(
     private readonly db: Database,
     private readonly cipher: Cipher,
     private readonly prompts: Prompts,
-    operatorEnvironment: Record<string, string>,
+    private readonly settings: EnvironmentSettings,
   ) {
-    this.#operatorEnv = Object.entries(operatorEnvironment);
+    this.#operatorEnv = operatorVariables(settings);
   }
 
   add(key: number, secrets: Secrets): void {
@@ -48,7 +49,7 @@ export class SecretStore {
   /** The agent's variables. The dispatch's override the run's ids, and the operator's override both. */
   environment({ run_id, spec }: Execution, secrets: Secrets): Map<string, string> {
     const ids = { OZ_RUN_ID: run_id, WARP_RUN_ID: run_id, WARP_SERVER_ROOT_URL: spec.server_url };
-    return new Map([...Object.entries(ids), ...secrets.env, ...this.#operatorEnv]);
+    return new Map([...Object.entries(ids), ...secrets.env, ...Object.entries(this.settings.environment)]);
   }
 
   credentials(execution: Execution): RunCredentials | undefined {

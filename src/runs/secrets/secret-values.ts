@@ -1,4 +1,8 @@
 import { flagValues } from '../../warp/cli.js';
+import { connectionParts } from './connection-strings.js';
+import type { OperatorVariable } from './operator-variables.js';
+import { isOrdinarySetting } from './ordinary-values.js';
+import { ONE_WORD } from './spellings.js';
 
 /** The parts of a dispatch that can hold secrets. */
 export interface Secrets {
@@ -6,7 +10,7 @@ export interface Secrets {
   env: [name: string, value: string][];
   mcp?: unknown;
   /** The operator's variables as they were at launch, to mask them even if the settings change. */
-  operator?: [name: string, value: string][];
+  operator?: OperatorVariable[];
   /** Secrets that the agent was found to have been given inside its sandbox. */
   found?: [name: string, value: string][];
 }
@@ -16,14 +20,14 @@ const MIN_LENGTH = 8;
 const MIN_LENGTH_IF_NAMED = 4;
 const MAX_DEPTH = 32;
 
-const SECRET_NAME = /secret|token|passw|passphrase|credential|auth|cookie|(^|[-_])(key|pass|pwd|pin|pat)$|apikey/i;
+const SECRET_NAME =
+  /secret|token(?!i[sz]er)|passw|passphrase|credential|auth(?!ors?([-_]|$))|cookie|(^|[-_])(key|pass|pwd|pin|pat)$|apikey|(account|access)key$|accesssignature/i;
 const PUBLIC_NAME =
-  /^(WARP_METADATA_.*|TASK_ID|(OZ|WARP)_(PARENT_)?(RUN|EXECUTION)_ID|WARP_SANDBOX_DEADLINE|PATH|HOME|SHELL|USER|TERM|TZ|LANG|LC_[A-Z]+|NODE_ENV|no_proxy|NO_PROXY|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS)$/;
+  /^(WARP_METADATA_.*|TASK_ID|(OZ|WARP)_(PARENT_)?(RUN|EXECUTION)_ID|WARP_SANDBOX_DEADLINE|PATH|HOME|SHELL|USER|TERM|TZ|LANG|LC_[A-Z]+|NODE_ENV|no_proxy|NO_PROXY|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|GIT_(AUTHOR|COMMITTER)_(NAME|EMAIL|DATE))$/;
 /** These variables hold plain addresses. A URL under any other name may be a webhook, which is a secret as a whole. */
 const ADDRESS_NAME = /^(WARP_\w*URL|(https?|all)_proxy)$/i;
 const PUBLIC_KEY = /^(type|command|name|description|transport|cwd|working_directory)$/;
-/** A value that matches has no parts, and is written the same way in JSON and in a URL. */
-const ONE_WORD = /^[\w.-]*$/;
+const ASSIGNMENT = /^([\w.-]+) *[=:] *["']?(.+?)["']?$/s;
 const COMMON_VALUE =
   /^(true|false|null|none|undefined|enabled|disabled|required|optional|production|development|application\/json)$/i;
 
@@ -51,6 +55,7 @@ class Collector {
   /** Adds a value, and each part of it that could be printed alone. */
   value(name: string, text: string, depth = 0): void {
     const value = text.trim();
+    if (isOrdinarySetting(name, value)) return;
     if (ONE_WORD.test(value)) return this.#add(value, value.length < MIN_LENGTH && SECRET_NAME.test(name));
     if (this.publicValues.includes(value)) return;
     const namedSecret = SECRET_NAME.test(name);
@@ -62,6 +67,12 @@ class Collector {
     if (json) this.tree(json, name, depth + 1);
     else if (value.includes('\n')) for (const line of value.split('\n')) this.#line(line.trim());
     else this.#line(value);
+  }
+
+  /** Adds a value that the operator declared secret, however short or common it is. */
+  declared(text: string): void {
+    if (text.trim()) this.found.add(text.trim());
+    this.value('secret', text);
   }
 
   /** Adds each string in parsed JSON, with its key as its name. */
@@ -80,26 +91,30 @@ class Collector {
       const url = at > 0 ? URL.parse(`scheme${word.slice(at)}`) : null;
       if (url) this.#url(url);
     }
+    const [, name = '', assigned = ''] = ASSIGNMENT.exec(line) ?? [];
+    if (isOrdinarySetting(name, assigned)) return;
     if (words.length === 0 && !line.startsWith('-----')) this.#add(line, false);
     const [, credential] = /^(?:[\w-]+: *)?(?:bearer|basic|token) +(\S+)$/i.exec(line) ?? [];
     if (credential) this.#add(credential, true);
-    const [, name = '', assigned] = /^([\w.-]+) *[=:] *["']?(.+?)["']?$/s.exec(line) ?? [];
-    if (assigned && SECRET_NAME.test(name)) this.#add(assigned, true);
+    this.#addIfNamedSecret(name, assigned);
+    for (const [key, value] of connectionParts(line)) this.#addIfNamedSecret(key, value);
+  }
+
+  #addIfNamedSecret(name: string, value: string): void {
+    if (SECRET_NAME.test(name) && !isOrdinarySetting(name, value)) this.#add(value, true);
   }
 
   #url({ username, password, searchParams }: URL): void {
     for (const part of new Set([password, decoded(password)])) this.#add(part, true);
     if (!password) this.#add(username, false);
-    for (const [name, value] of searchParams) this.#add(value, SECRET_NAME.test(name));
+    for (const [name, value] of searchParams)
+      if (!isOrdinarySetting(name, value)) this.#add(value, SECRET_NAME.test(name));
   }
 
   #add(value: string, namedSecret: boolean): void {
     if (value.length < (namedSecret ? MIN_LENGTH_IF_NAMED : MIN_LENGTH) || COMMON_VALUE.test(value)) return;
     if (this.publicValues.includes(value.endsWith('/') ? value.slice(0, -1) : value)) return;
     this.found.add(value);
-    if (ONE_WORD.test(value)) return;
-    this.found.add(JSON.stringify(value).slice(1, -1));
-    if (value.length <= 256 && !/\p{Surrogate}/u.test(value)) this.found.add(encodeURIComponent(value));
   }
 }
 
@@ -111,8 +126,10 @@ export function looksSecret([name, value]: [string, string]): boolean {
 /** Lists the strings that must never be shown. `publicValues`, such as the run's id, are never among them. */
 export function secretValues({ args, env, mcp, operator = [], found = [] }: Secrets, publicValues: string[]): string[] {
   const collector = new Collector(publicValues);
-  for (const [name, value] of [...env, ...operator, ...found])
-    if (!PUBLIC_NAME.test(name)) collector.value(name, value);
+  for (const [name, value, secret] of [...env, ...operator, ...found]) {
+    if (secret) collector.declared(value);
+    else if (secret === undefined && !PUBLIC_NAME.test(name)) collector.value(name, value);
+  }
   for (const value of flagValues(args, '--mcp')) {
     const json = parsedJson(value);
     if (json) collector.tree(json, '');
