@@ -6,9 +6,12 @@
  */
 const SEMICOLON_PAIR =
   /(?:^|;)(?:[\w :]{0,64} )?([\w.-]{1,64}) ?= {0,8}("(?:[^"]|""){0,1024}"|'(?:[^']|''){0,1024}'|\{(?:[^}]|\}\}){0,1024}\}|[^;]{0,1024})/g;
-/** libpq, and lists of flags: `host=db password='a b'`. A backslash escapes the next character. */
+/**
+ * libpq, and lists of flags: `host=db password='a b'`. A backslash escapes the next character. A value that is followed
+ * by plain words belongs to another dialect, and the last alternative skips it.
+ */
 const SPACED_PAIR =
-  /(?:^|\s)([\w.-]{1,64}) ?= ?('(?:[^'\\]|\\.){0,1024}'|"(?:[^"\\]|\\.){0,1024}"|(?:[^\s\\]|\\.){1,1024})(?=$|\s{1,8}(?:-|[\w.-]{1,64} ?=))/g;
+  /(?:^|\s)([\w.-]{1,64}) ?= ?(?:('(?:[^'\\]|\\.){0,1024}'|"(?:[^"\\]|\\.){0,1024}"|(?:[^\s\\]|\\.){1,1024})(?=$|\s{1,8}(?:-|[\w.-]{1,64} ?=))|(?:[^\s\\]|\\.){1,1024})/g;
 /** StackExchange.Redis: `cache:6380,password=abc,ssl=true`. */
 const COMMA_PAIR = /,([\w.-]{1,64})=([^,]{1,1024})/g;
 /** Go's MySQL driver: `user:password@tcp(db)/app`. */

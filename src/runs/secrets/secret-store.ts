@@ -1,3 +1,4 @@
+import { hash } from 'node:crypto';
 import type { Cipher } from '../../db/cipher.js';
 import type { Database } from '../../db/database.js';
 import type { RunCredentials } from '../../warp/api.js';
@@ -10,6 +11,8 @@ import { looksSecret, type Secrets, secretValues } from './secret-values.js';
 /** Keeps each execution's secrets encrypted, until it is finished and has no hold. The first line of each is JSON. */
 export class SecretStore {
   readonly #operatorEnv: OperatorVariable[];
+  /** While an execution's log is being copied with a masker, its hooks share that one rather than build their own. */
+  readonly #maskers = new Map<number, { secretsHash: string; masker: WeakRef<Masker> }>();
 
   constructor(
     private readonly db: Database,
@@ -60,9 +63,17 @@ export class SecretStore {
 
   masker({ key, run_id, spec }: Execution): Masker | undefined {
     const secrets = this.find(key);
+    if (!secrets) return undefined;
+    const secretsHash = hash('sha256', JSON.stringify(secrets));
+    const last = this.#maskers.get(key);
+    const shared = last?.secretsHash === secretsHash ? last.masker.deref() : undefined;
+    if (shared) return shared;
+
     // The agent has the operator's variables as they were at its launch, and a check has them as they are now.
-    const operator = [...this.#operatorEnv, ...(secrets?.operator ?? [])];
-    return secrets && new Masker(secretValues({ ...secrets, operator }, [run_id, spec.server_url]));
+    const operator = [...this.#operatorEnv, ...(secrets.operator ?? [])];
+    const masker = new Masker(secretValues({ ...secrets, operator }, [run_id, spec.server_url]));
+    this.#maskers.set(key, { secretsHash, masker: new WeakRef(masker) });
+    return masker;
   }
 
   /** Version 0.1 stored a short prompt here, after the line of JSON. This returns such a prompt, masked. */
@@ -79,6 +90,7 @@ export class SecretStore {
       this.db.sql('UPDATE logs SET checkpoint = NULL WHERE key = ?').run(key);
       this.db.sql('DELETE FROM secrets WHERE key = ?').run(key);
     });
+    this.#maskers.delete(key);
   }
 
   #replace(execution: Execution, secrets: Secrets): void {

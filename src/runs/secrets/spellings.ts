@@ -18,7 +18,8 @@ const URL_SAFE = [
   '~$&+:=@', // Go's PathEscape
   '~$&+,;=', // Go, in a URL's password
   "~!$%&'()*+,", // A browser, in a URL's password
-  "~!$%&'()*+,/:;=@[]^|", // A browser, in a path
+  "~!$%&'()*+,/:;=@[\\]^|", // Node, in a path
+  "~!$%&'()*+,/:;=@[]", // A browser, in a path
   '~!$%&()*+,/:;=?@[\\]^`{|}', // A browser, in a query
 ];
 

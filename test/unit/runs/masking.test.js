@@ -1,7 +1,10 @@
+import { createHash } from 'node:crypto';
 import fc from 'fast-check';
 import t from 'tap';
 import { Masker } from '#src/runs/secrets/masker.js';
+import { SecretFinder } from '#src/runs/secrets/secret-finder.js';
 import { secretValues } from '#src/runs/secrets/secret-values.js';
+import { spellings } from '#src/runs/secrets/spellings.js';
 import { fixture } from '../../support/fixtures.js';
 
 function inChunks(masker, bytes, cuts) {
@@ -34,6 +37,42 @@ holds(
     return all.every((secret) => !masked.includes(secret)) && masked === new Masker(all).mask(text);
   },
 );
+
+const awkward = fc.string({ unit: fc.constantFrom(...'aZ7 \n\t\'"\\/&%+~!é😀'), minLength: 4, maxLength: 70 });
+holds(
+  'each spelling is masked whole, wherever the stream is cut',
+  awkward.filter((secret) => secret.trim() === secret),
+  fc.array(fc.nat(), { minLength: 1, maxLength: 5 }),
+  fc.array(fc.nat(), { maxLength: 30, size: 'max' }),
+  (secret, picks, cuts) => {
+    const all = spellings(secret);
+    const text = picks.map((pick) => `<${all[pick % all.length]}>\n`).join('');
+    return inChunks(new Masker([secret]), Buffer.from(text), cuts).toString() === '<***>\n'.repeat(picks.length);
+  },
+);
+
+holds(
+  'the finder covers the same bytes as a plain search',
+  fc.array(word(1, 9), { maxLength: 8 }).chain((all) => fc.tuple(fc.constant(all), output([...all, 'a']))),
+  ([all, text]) => {
+    const bytes = Buffer.from(text);
+    const [expected, found] = [Buffer.alloc(bytes.length), Buffer.alloc(bytes.length)];
+    for (const secret of all)
+      for (let at = bytes.indexOf(secret); at >= 0; at = bytes.indexOf(secret, at + 1))
+        expected.fill(1, at, at + Buffer.byteLength(secret));
+    for (const [start, end] of new SecretFinder(all).scan(bytes).spans) found.fill(1, start, end);
+    return found.equals(expected);
+  },
+);
+
+await t.test('secrets that outgrow the automaton are all masked', async (t) => {
+  const hash = (index) => createHash('sha256').update(String(index)).digest('hex');
+  const many = Array.from({ length: 3000 }, (_, index) => `shared-prefix-${hash(index)}`);
+  t.ok(new Masker(many).mask(`${many.join(' ')} shared-prefix-`) === `${'*** '.repeat(3000)}shared-prefix-`, 'many');
+  const long = many.slice(0, 1500).join('');
+  const cuts = [1000, 40_000, 70_000, 100_000];
+  t.match(inChunks(new Masker([long]), Buffer.from(`<${long}>`), cuts).toString(), /^<\*+>$/, 'one long one');
+});
 
 holds(
   'output with no secret passes unchanged, even if it is not UTF-8',
