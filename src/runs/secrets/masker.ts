@@ -32,7 +32,7 @@ export class Masker {
    */
   split(bytes: Buffer, end: boolean): { masked: Buffer; held: Buffer } {
     const text = bytes.toString('latin1');
-    this.#finder ??= new SecretFinder(this.secrets.flatMap(spellings));
+    this.#finder ??= new SecretFinder(spellings(this.secrets));
     const { spans, unfinished } = this.#finder.scan(bytes);
     let cut = end ? text.length : boundary(text, unfinished);
     // The cut must not fall inside a secret, so it moves back before any that crosses it.

@@ -48,7 +48,8 @@ function parsedJson(text: string): unknown {
 }
 
 class Collector {
-  readonly found = new Set<string>();
+  readonly named = new Set<string>();
+  readonly others = new Set<string>();
 
   constructor(private readonly publicValues: string[]) {}
 
@@ -71,7 +72,7 @@ class Collector {
 
   /** Adds a value that the operator declared secret, however short or common it is. */
   declared(text: string): void {
-    if (text.trim()) this.found.add(text.trim());
+    if (text.trim()) this.named.add(text.trim());
     this.value('secret', text);
   }
 
@@ -114,7 +115,7 @@ class Collector {
   #add(value: string, namedSecret: boolean): void {
     if (value.length < (namedSecret ? MIN_LENGTH_IF_NAMED : MIN_LENGTH) || COMMON_VALUE.test(value)) return;
     if (this.publicValues.includes(value.endsWith('/') ? value.slice(0, -1) : value)) return;
-    this.found.add(value);
+    (namedSecret ? this.named : this.others).add(value);
   }
 }
 
@@ -123,7 +124,10 @@ export function looksSecret([name, value]: [string, string]): boolean {
   return SECRET_NAME.test(name) || /:\/\/[^\s/@]+@/.test(value);
 }
 
-/** Lists the strings that must never be shown. `publicValues`, such as the run's id, are never among them. */
+/**
+ * Lists the strings that must never be shown, first those whose names say that they are secret. `publicValues`, such as
+ * the run's id, are never among them.
+ */
 export function secretValues({ args, env, mcp, operator = [], found = [] }: Secrets, publicValues: string[]): string[] {
   const collector = new Collector(publicValues);
   for (const [name, value, secret] of [...env, ...operator, ...found]) {
@@ -136,5 +140,5 @@ export function secretValues({ args, env, mcp, operator = [], found = [] }: Secr
     else collector.value('', value);
   }
   collector.tree(mcp, '');
-  return [...collector.found];
+  return [...new Set([...collector.named, ...collector.others])];
 }

@@ -4,6 +4,8 @@ import { byteString } from './secret-finder.js';
 export const ONE_WORD = /^[\w.-]*$/;
 /** A longer secret is not looked for in URLs or shell words, since each spelling is another copy of it. */
 const MAX_QUOTED_LENGTH = 4096;
+/** Listing every spelling takes time in which no other request is served, so only this many secrets get them all. */
+const MAX_FULLY_SPELLED = 1000;
 /** The base64 of fewer bytes would turn up by chance, such as in a lock file's hashes. */
 const MIN_BASE64_BYTES = 5;
 
@@ -103,7 +105,7 @@ function inBase64(secret: string): string[] {
 }
 
 /** Lists a secret as it is, and as common tools print it. */
-export function spellings(secret: string): string[] {
+function everySpelling(secret: string): string[] {
   const all = [secret, ...inBase64(secret)];
   if (!ONE_WORD.test(secret)) {
     const escaped = new Set(inJson(secret));
@@ -115,4 +117,17 @@ export function spellings(secret: string): string[] {
     all.push(...escaped);
   }
   return [...new Set(all)];
+}
+
+function commonSpellings(secret: string): string[] {
+  if (ONE_WORD.test(secret)) return [secret];
+  const fitsUrl = secret.length <= MAX_QUOTED_LENGTH && !/\p{Surrogate}/u.test(secret);
+  return [secret, jsonEscaped(secret), ...(fitsUrl ? [encodeURIComponent(secret)] : [])];
+}
+
+/** Lists all that is looked for. The most important secrets must come first. */
+export function spellings(secrets: readonly string[]): string[] {
+  return secrets.flatMap((secret, index) =>
+    index < MAX_FULLY_SPELLED ? everySpelling(secret) : commonSpellings(secret),
+  );
 }

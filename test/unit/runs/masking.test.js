@@ -45,7 +45,7 @@ holds(
   fc.array(fc.nat(), { minLength: 1, maxLength: 5 }),
   fc.array(fc.nat(), { maxLength: 30, size: 'max' }),
   (secret, picks, cuts) => {
-    const all = spellings(secret);
+    const all = spellings([secret]);
     const text = picks.map((pick) => `<${all[pick % all.length]}>\n`).join('');
     return inChunks(new Masker([secret]), Buffer.from(text), cuts).toString() === '<***>\n'.repeat(picks.length);
   },

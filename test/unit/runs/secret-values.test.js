@@ -73,3 +73,23 @@ await t.test("the operator's word on a variable overrides the rules", async (t) 
   db.sql('UPDATE secrets SET sealed = ? WHERE key = ?').run(sealed, execution.key);
   t.equal(secretStore.masker(execution).mask('postgres old-secret'), '*** ***', 'what version 0.1 sealed stays masked');
 });
+
+await t.test(
+  'among thousands of values, a named secret still gets every spelling, and the rest the common ones',
+  async (t) => {
+    const lines = Array.from({ length: 3000 }, (_, index) => `line+of/a=bundle${index}`);
+    const masker = new Masker(
+      secretValues(
+        {
+          args: [],
+          env: [
+            ['BUNDLE', lines.join('\n')],
+            ['DB_PASSWORD', 'open!sesame'],
+          ],
+        },
+        [],
+      ),
+    );
+    t.equal(masker.mask(`open%21sesame ${lines[2999]} ${encodeURIComponent(lines[2999])}`), '*** *** ***');
+  },
+);
