@@ -3,6 +3,7 @@ import type { TSchema } from 'typebox';
 import { Compile } from 'typebox/compile';
 import { Value } from 'typebox/value';
 import { firstFault } from '../config/fault.js';
+import { LIMITS } from '../warp/dispatch.js';
 import { Problem } from './problem.js';
 
 type Validator = (value: unknown) => { value: unknown } | { error: Problem };
@@ -29,8 +30,26 @@ export const bodyIsOptional: preValidationHookHandler = (request, _reply, next) 
 
 const utf8 = new TextDecoder('utf-8', { fatal: true });
 
+const [QUOTE, BACKSLASH, OPEN_ARRAY, CLOSE_ARRAY, OPEN_OBJECT, CLOSE_OBJECT] = Buffer.from('"\\[]{}');
+
+/** Reads the bytes, because parsing millions of levels would itself hold up other requests. */
+function isNestedTooDeeply(json: Buffer): boolean {
+  let depth = 0;
+  let inString = false;
+  for (let index = 0; index < json.length && depth <= LIMITS.nesting; index++) {
+    const byte = json[index];
+    if (byte === QUOTE) inString = !inString;
+    else if (inString) index += Number(byte === BACKSLASH);
+    else if (byte === OPEN_ARRAY || byte === OPEN_OBJECT) depth++;
+    else if (byte === CLOSE_ARRAY || byte === CLOSE_OBJECT) depth--;
+  }
+  return depth > LIMITS.nesting;
+}
+
 /** Nothing here merges a body into another object, so `__proto__` is a name like any other. */
 export function parseJson(body: Buffer): unknown {
+  if (isNestedTooDeeply(body))
+    throw new Problem(400, `The body is over the limit of ${LIMITS.nesting} levels of nested objects and arrays.`);
   try {
     return body.length > 0 ? JSON.parse(utf8.decode(body)) : undefined;
   } catch (error) {

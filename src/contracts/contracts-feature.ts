@@ -49,7 +49,6 @@ export class ContractsFeature implements Feature {
 
   beforeAccept(dispatch: Dispatch): OnAccept {
     const { executionContracts, runs, selector, telemetry } = this.deps;
-    // Whatever can refuse the dispatch is read here, since other dispatches share the transaction.
     const chosen = selector.select(dispatch);
     const byDefault = chosen ? undefined : selector.byDefault();
     const required = selector.required();

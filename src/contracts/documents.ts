@@ -75,24 +75,21 @@ export class Documents implements Feature {
     if (size > LIMITS.bytes) throw new DocumentRefused('The document is over the limit of 1 MiB.');
     const digest = `sha256:${hash('sha256', content)}`;
 
-    // A refusal is returned, since a throw would roll back the other writes that share this transaction.
-    const saved = await this.db.commit(() => {
+    return this.db.commit(() => {
       this.#recordOrigin();
       const all = this.current(run_id);
       const current = all.find((receipt) => receipt.key === key);
       if (current?.digest === digest) return current;
       if (!current && all.length >= LIMITS.keys)
-        return new DocumentRefused(`The run is at its limit of ${LIMITS.keys} documents.`);
+        throw new DocumentRefused(`The run is at its limit of ${LIMITS.keys} documents.`);
       const revision = (current?.revision ?? 0) + 1;
       if (revision > LIMITS.revisions)
-        return new DocumentRefused(`The document is at its limit of ${LIMITS.revisions} revisions.`);
+        throw new DocumentRefused(`The document is at its limit of ${LIMITS.revisions} revisions.`);
       const row = this.db
         .sql<Row>(`INSERT INTO documents VALUES (?, ?, ?, ?, ?, ?, ?, ?) RETURNING ${COLUMNS}`)
         .get(run_id, key, revision, execution_id, digest, size, Date.now(), content);
       return this.#receipt(row as Row);
     });
-    if (saved instanceof DocumentRefused) throw saved;
-    return saved;
   }
 
   /** The current revision of each of a run's documents. */

@@ -3,7 +3,7 @@ import { dirname } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import Sqlite from 'better-sqlite3';
-import { migrate } from './migrate.js';
+import { migrate, type MigrationOptions } from './migrate.js';
 
 const flush = promisify(fdatasync);
 /** How long an `afterDurable` callback waits for another caller's fsync before it gets one of its own. */
@@ -16,8 +16,14 @@ export function isStorageFailure(error: unknown): boolean {
 
 type Callback = () => void;
 
+interface PendingWrite {
+  run: Callback;
+  reject: (error: unknown) => void;
+}
+
 interface Batch {
-  writes: Callback[];
+  writes: PendingWrite[];
+  /** Resolves when those of the writes that succeeded are on disk. */
   done: Promise<void>;
 }
 
@@ -37,7 +43,10 @@ export class Database {
   #nextBatch: Batch | undefined;
   #flushing: Promise<void> | undefined;
 
-  constructor(readonly path: string) {
+  constructor(
+    readonly path: string,
+    migration?: MigrationOptions,
+  ) {
     closeSync(openSync(path, 'a', 0o600));
     this.#sqlite = new Sqlite(path);
     try {
@@ -45,7 +54,7 @@ export class Database {
         PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
         PRAGMA foreign_keys = ON; PRAGMA secure_delete = FAST; PRAGMA temp_store = MEMORY;
         PRAGMA journal_size_limit = ${64 * 2 ** 20}; PRAGMA wal_autocheckpoint = 4000`);
-      migrate(this.#sqlite);
+      migrate(this.#sqlite, migration);
       this.#sqlite.pragma('synchronous = NORMAL');
     } catch (error) {
       this.#sqlite.close();
@@ -90,14 +99,19 @@ export class Database {
     this.#callbacks.durable.push(callback);
   }
 
-  /** Runs `write` and resolves when it is on disk. Concurrent callers share one transaction and one fsync. */
-  async commit<T>(write: () => T): Promise<T> {
-    let result: T | undefined;
+  /**
+   * Runs `write` atomically, and resolves when it is on disk. Concurrent callers share an fsync, but a write that fails
+   * rejects only its own caller. `write` may be rolled back and run again, so it must change nothing but the database,
+   * and leave any other effect to `afterCommit` or `afterDurable`.
+   */
+  commit<T>(write: () => T): Promise<T> {
     this.#nextBatch ??= { writes: [], done: this.#writeBatch() };
-    const batch = this.#nextBatch;
-    batch.writes.push(() => (result = write()));
-    await batch.done;
-    return result as T;
+    const { writes, done } = this.#nextBatch;
+    return new Promise((resolve, reject) => {
+      let result: T;
+      writes.push({ run: () => (result = write()), reject });
+      done.then(() => resolve(result), reject);
+    });
   }
 
   /** Resolves when every transaction so far is on disk. */
@@ -147,8 +161,21 @@ export class Database {
     await setImmediate();
     const writes = this.#nextBatch?.writes ?? [];
     this.#nextBatch = undefined;
-    this.transaction(() => writes.forEach((write) => write()));
+    this.#writeTogether(writes);
     this.#flushing = this.durable();
     await this.#flushing;
+  }
+
+  /**
+   * One transaction for all is the cheapest. If it fails, each write gets a transaction of its own. Savepoints would not
+   * do, because a full disk can roll back the whole transaction, and may show only at its commit.
+   */
+  #writeTogether(writes: PendingWrite[]): void {
+    try {
+      this.transaction(() => writes.forEach(({ run }) => run()));
+    } catch (error) {
+      if (writes.length === 1) writes[0]?.reject(error);
+      else for (const write of writes) this.#writeTogether([write]);
+    }
   }
 }

@@ -4,7 +4,7 @@ import { destination, type Logger, pino } from 'pino';
 import { URL_FILE } from '../config/locations.js';
 import { loadSettings, type Settings } from '../config/settings.js';
 import { openEngine } from './engines.js';
-import { type Server, startServer } from './server.js';
+import { type Server, type ServerOptions, startServer } from './server.js';
 
 /** Resolves once the engine has been down for longer than `engine_outage_exit`, if that is set. */
 function untilLongOutage(
@@ -23,13 +23,13 @@ function untilLongOutage(
 }
 
 /** Runs the server as this process, until a signal or a long outage of the engine ends it. */
-export async function serve({ forgetSecrets = false }: { forgetSecrets?: boolean }): Promise<void> {
+export async function serve(flags: Pick<ServerOptions, 'forgetSecrets' | 'skipUpgradeCopy'>): Promise<void> {
   const settings = loadSettings(process.env);
   // The log is written in the background, so that a slow reader of it never delays a dispatch.
   const output = destination({ sync: false, maxLength: 16 * 2 ** 20, maxWrite: 64 * 1024 });
   const log = pino({ level: settings.log_level, base: undefined, timestamp: pino.stdTimeFunctions.isoTime }, output);
   const signalled = new Promise((resolve) => process.on('SIGTERM', resolve).on('SIGINT', resolve));
-  const server = await startServer({ settings, log, openEngine, forgetSecrets });
+  const server = await startServer({ ...flags, settings, log, openEngine });
   const { url, instance } = server;
 
   const urlFile = join(settings.data_dir, URL_FILE);

@@ -19,6 +19,8 @@ export interface ServerOptions {
   openEngine: (options: EngineOptions) => Engine;
   /** Starts with a new encryption key even though stored secrets need the old one. */
   forgetSecrets?: boolean;
+  /** Migrates an older database without first making a copy of it. */
+  skipUpgradeCopy?: boolean;
 }
 
 export interface Server {
@@ -64,7 +66,7 @@ export async function startServer(options: ServerOptions): Promise<Server> {
   };
 
   try {
-    const db = new Database(join(settings.data_dir, DATABASE_FILE));
+    const db = new Database(join(settings.data_dir, DATABASE_FILE), { skipUpgradeCopy: options.skipUpgradeCopy });
     cleanUps.push(() => db.close());
     const meta = new Meta(db);
     const cipher = loadCipher(db, settings.key_file, options.forgetSecrets);

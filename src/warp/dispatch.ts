@@ -3,7 +3,14 @@ import { InvalidField } from '../config/fault.js';
 import { parseReference } from '../image-names/reference.js';
 import { meansStock, type RawPayload, type StockPayload } from './payload.js';
 
-export const LIMITS = { body: 8 * 2 ** 20, string: 128 * 1024, strings: 2 ** 20, count: 10_000, sidecars: 16 };
+export const LIMITS = {
+  body: 8 * 2 ** 20,
+  nesting: 128,
+  string: 128 * 1024,
+  strings: 2 ** 20,
+  count: 10_000,
+  sidecars: 16,
+};
 const DEFAULT_IMAGE = 'ubuntu:22.04';
 const DEFAULT_SERVER = 'https://app.warp.dev';
 

@@ -7,7 +7,9 @@ command('serve', 'run the server', {
   load: async () => (await import('../../server/serve.js')).serve,
   notes: 'Settings come from OZ_RUNTIME_* variables, and from the YAML file that\nOZ_RUNTIME_CONFIG names.',
   examples: ['serve'],
-}).option('--forget-secrets', 'start although the sealing key is lost, giving up on unfinished runs');
+})
+  .option('--forget-secrets', 'start although the sealing key is lost, giving up on unfinished runs')
+  .option('--skip-upgrade-copy', 'upgrade the database without keeping a copy to roll back to');
 
 command('demo', 'run stand-in agents from dispatch to report', {
   load: async () => (await import('../commands/demo.js')).demo,

@@ -19,7 +19,10 @@ export interface Launch {
   afterEntrypoint?: string;
 }
 
-/** Runs in the transaction that accepts a dispatch. `previous` is the run's execution before this one. */
+/**
+ * Runs in the transaction that accepts a dispatch, so it must change only the database, as `Database.commit` says.
+ * `previous` is the run's execution before this one.
+ */
 export type OnAccept = (key: number, previous: Execution | undefined) => void;
 
 /** Every point at which a feature can change what happens to an execution, in the order in which they come. */

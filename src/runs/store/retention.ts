@@ -1,5 +1,6 @@
 import { setImmediate } from 'node:timers/promises';
 import type { Settings } from '../../config/settings.js';
+import { removeExpiredUpgradeCopies } from '../../db/upgrade-copy.js';
 import type { Core } from '../core.js';
 
 const BATCH = 100;
@@ -18,6 +19,9 @@ export async function applyRetention({ db, logs, settings }: Dependencies, signa
       .sql<{ key: number }>(query)
       .all(...values)
       .map(({ key }) => key);
+
+  // This comes first, because it frees space without needing any.
+  removeExpiredUpgradeCopies(db.path);
 
   await repeat(() => {
     const expired = keys(

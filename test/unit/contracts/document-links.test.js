@@ -63,7 +63,7 @@ await t.test('an upgrade learns the earlier origins from the stored evidence', a
     cpSync(new URL(name, migrations), join(folder, 'released', name));
   const path = join(folder, 'runtime.db');
   const old = new Sqlite(path);
-  migrate(old, pathToFileURL(join(folder, 'released/')));
+  migrate(old, { folder: pathToFileURL(join(folder, 'released/')) });
   const asDatabase = { sql: (text) => old.prepare(text), transaction: (write) => write() };
   Object.assign(asDatabase, { afterCommit() {}, afterDurable() {} });
   const execution = { run_id: 'a', execution_id: '1', title: '', worker_id: null, owner: null, parent_run_id: null };

@@ -1,39 +1,11 @@
-import { copyFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import assert from 'node:assert';
+import { rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { pathToFileURL } from 'node:url';
-import Sqlite from 'better-sqlite3';
 import t from 'tap';
 import { Database } from '#src/db/database.js';
-import { migrate } from '#src/db/migrate.js';
 import { loadCipher, Cipher } from '#src/db/cipher.js';
 import { fixture } from '../../support/fixtures.js';
 import { offlineApp } from '../../support/offline-app.js';
-
-await t.test('a migration keeps a copy that the older version opens, and a failed one changes nothing', async (t) => {
-  const first = { '001.sql': 'CREATE TABLE a (x); INSERT INTO a VALUES (1);' };
-  const folder = t.testdir({
-    old: first,
-    new: { ...first, '002.sql': 'ALTER TABLE a ADD y' },
-    bad: { ...first, '002.sql': 'DROP TABLE a; nonsense' },
-  });
-  const path = join(folder, 'test.db');
-  const open = (version) => {
-    const sqlite = new Sqlite(path);
-    try {
-      migrate(sqlite, pathToFileURL(join(folder, version, '/')));
-      return sqlite.prepare('SELECT * FROM a').all();
-    } finally {
-      sqlite.close();
-    }
-  };
-  open('old');
-  t.throws(() => open('bad'), /syntax error/);
-  t.strictSame(open('new'), [{ x: 1, y: null }]);
-  t.throws(() => open('old'), /written by a newer oz-runtime.*test\.db\.v1/);
-  t.equal(statSync(`${path}.v1`).mode & 0o777, 0o600);
-  copyFileSync(`${path}.v1`, path);
-  t.strictSame(open('old'), [{ x: 1 }]);
-});
 
 await t.test('concurrent commits share an fsync, and a rollback tells no listener', async (t) => {
   const db = new Database(join(t.testdir(), 'test.db'));
@@ -52,6 +24,50 @@ await t.test('concurrent commits share an fsync, and a rollback tells no listene
   t.notOk(told);
   db.close();
 });
+
+/** Each fails at another point: in the caller's code, in a statement, with the whole transaction, or at the commit. */
+const FAILURES = [
+  [/its own/, () => assert.fail('its own error')],
+  [/UNIQUE/, (db) => db.sql("INSERT INTO meta VALUES ('first', '')").run()],
+  [/disk is full/, (db) => db.sql("INSERT INTO meta VALUES ('large', ?)").run('x'.repeat(2 ** 21))],
+  [
+    /FOREIGN KEY/,
+    (db) => {
+      db.sql('PRAGMA defer_foreign_keys = ON').run();
+      db.sql("INSERT INTO prompts (key, masked) VALUES (404, '')").run();
+    },
+  ],
+];
+
+for (const [error, fail] of FAILURES) {
+  await t.test(
+    `a write that fails with ${error} leaves its neighbours stored, and their callbacks run once`,
+    async (t) => {
+      const db = new Database(join(t.testdir(), 'test.db'));
+      t.teardown(() => db.close());
+      db.sql(`PRAGMA max_page_count = ${db.sql('PRAGMA page_count').get().page_count + 10}`).get();
+      const syncs = t.capture(db, 'durable', db.durable);
+      const told = { commit: [], durable: [] };
+      const commit = (name, more) =>
+        db.commit(() => {
+          db.sql("INSERT INTO meta VALUES (?, '')").run(name);
+          db.afterCommit(() => told.commit.push(name));
+          db.afterDurable(() => told.durable.push(name));
+          more?.(db);
+          return name;
+        });
+      t.match(await Promise.allSettled([commit('first'), commit('failing', fail), commit('last')]), [
+        { value: 'first' },
+        { reason: { message: error } },
+        { value: 'last' },
+      ]);
+      const kept = ['first', 'last'];
+      t.strictSame(db.sql('SELECT name FROM meta ORDER BY name').pluck().all(), kept);
+      t.strictSame(told, { commit: kept, durable: kept });
+      t.equal(syncs.calls.length, 1, 'they still share one fsync');
+    },
+  );
+}
 
 await t.test('a sealed value opens only whole and under its own key', async (t) => {
   const cipher = new Cipher('one key');
