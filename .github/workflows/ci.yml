@@ -30,6 +30,8 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
+          # The upgrade test builds the released version from the history.
+          fetch-depth: 0
       - uses: actions/setup-node@v5
         with:
           node-version: ${{ matrix.node }}

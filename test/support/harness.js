@@ -19,15 +19,15 @@ if (process.getuid() !== 0) SETTINGS.blocked_ranges = 'none';
 
 /** The real server in a process of its own, on the real engine, with a stand-in Warp. */
 export class Harness extends ServerClient {
-  /** `settings` are as in the settings file; `env` is added to the server's environment. */
-  static async start(t, settings = {}, env = {}) {
+  /** `settings` are as in the settings file; `env` is added to the server's environment; `firstBoot` goes to `boot`. */
+  static async start(t, settings = {}, env = {}, firstBoot = {}) {
     const harness = new Harness();
     harness.folder = mkdtempSync(join(process.env.RIG ?? tmpdir(), 'test-'));
     harness.settings = { ...SETTINGS, data_dir: join(harness.folder, 'data'), ...settings };
     harness.env = env;
     harness.warp = await new StandInWarp().listen(process.env.HOST_IP);
     t?.teardown(() => harness.close(t.passing()));
-    [harness.images] = await Promise.all([standInImages(), harness.boot()]);
+    [harness.images] = await Promise.all([standInImages(), harness.boot(firstBoot)]);
     return harness;
   }
 
@@ -37,10 +37,10 @@ export class Harness extends ServerClient {
   }
   #servers = [];
 
-  async boot({ env = {}, args } = {}) {
+  async boot({ env = {}, args, spawn = spawnServer } = {}) {
     const file = join(this.folder, 'settings.yaml');
     writeFileSync(file, stringify(this.settings));
-    this.server = await spawnServer({ OZ_RUNTIME_CONFIG: file, ...this.env, ...env }, args);
+    this.server = await spawn({ OZ_RUNTIME_CONFIG: file, ...this.env, ...env }, args);
     this.#servers.push(this.server);
     this.url = this.server.url;
   }
