@@ -126,6 +126,8 @@ await t.test(
 
 await t.test('a running read_only agent is still judged', async (t) => {
   t.match(await reader.shell('echo x >notes'), { refused: true });
+  t.equal((await reader.shell(finishTask('success', 'Read it.'))).status, 0);
+  t.notOk((await reader.stop()).refused);
   t.equal((await end(reader)).verdict, 'passed');
 
   const { sandbox } = await h.show(writer.id);
