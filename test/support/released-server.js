@@ -9,15 +9,18 @@ import { build } from 'esbuild';
 const RELEASE = 'c6eb9cf2630520792f9b280eede314c30edc8cee';
 const CHECKOUT = fileURLToPath(new URL('../..', import.meta.url));
 
+/** A shallow clone or an unpacked archive lacks the release, and then the test file is skipped, and says so. */
+export function skipWithoutRelease() {
+  if (spawnSync('git', ['cat-file', '-e', RELEASE], { cwd: CHECKOUT }).status === 0) return;
+  const why = `needs the commit ${RELEASE} in the checkout's history, which \`git fetch --unshallow\` gets`;
+  console.log(`TAP version 14\n1..0 # SKIP ${why}`);
+  console.error(`Skipped ${process.argv[1]}: it ${why}.`);
+  process.exit(0);
+}
+
 function unpackRelease(folder) {
   const archive = join(folder, 'release.tar');
-  const git = spawnSync('git', ['archive', '--output', archive, RELEASE], { cwd: CHECKOUT, encoding: 'utf8' });
-  if (git.status !== 0) {
-    throw new Error(
-      `This test needs the released commit ${RELEASE} from the repository's history. ` +
-        `In a shallow clone, run \`git fetch --unshallow\`. The cause: ${git.error?.message ?? git.stderr.trim()}`,
-    );
-  }
+  execFileSync('git', ['archive', '--output', archive, RELEASE], { cwd: CHECKOUT });
   execFileSync('tar', ['-xf', archive, '-C', folder]);
 }
 

@@ -7,10 +7,12 @@ import { Harness, TOKEN } from '../../support/harness.js';
 import { checking, finishTask } from '../../support/hooked-agent.js';
 import { realisticImages } from '../../support/images.js';
 import { contentsOf } from '../../support/leaks.js';
-import { buildReleasedServer } from '../../support/released-server.js';
+import { buildReleasedServer, skipWithoutRelease } from '../../support/released-server.js';
 import { end, shopAgents, verify } from '../../support/shop-agent.js';
 
 // The released server fills a data folder and launches agents. Today's server then takes both over.
+
+skipWithoutRelease();
 
 const SECRET = 'a-secret-from-before-the-upgrade';
 const READ_ONLY = {
