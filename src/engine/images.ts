@@ -6,6 +6,8 @@ export interface Image {
   /** Each entry is `NAME=value`. */
   env: string[];
   user: string;
+  /** The paths of its VOLUME lines, on an engine that makes volumes for them. */
+  volumes?: string[];
 }
 
 /** True if an image's `user`, which is `USER[:GROUP]` or empty, means root. */

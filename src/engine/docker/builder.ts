@@ -13,6 +13,7 @@ import type { RunsNetwork } from './network.js';
 import { assertCanIsolate, type OfflineNetwork } from './offline-network.js';
 import type { OperatorVolumes } from './operator-volumes.js';
 import type { Ownership } from './ownership.js';
+import { imageVolumeMounts, privateMount } from './private-volumes.js';
 import { type Sidecars, volumeMount } from './sidecars.js';
 import type { Unpacker } from './unpacker.js';
 import type { DockerWorkspaces } from './workspaces.js';
@@ -54,13 +55,10 @@ export class SandboxBuilder {
     const mounts = [
       ...(ownWorkspace ? kept : []),
       ...shared.map(({ volume, path }) => volumeMount(volume, path, true)),
-      // A volume with no name is removed with its container.
-      ...writable.map(({ path }) => ({
-        Type: 'volume',
-        Target: path,
-        VolumeOptions: { NoCopy: true, Labels: names.labels('private') },
-      })),
+      ...writable.map(({ path }) => privateMount(names, path, { empty: true })),
     ];
+    const taken = [...mounts.map(({ Target }) => Target), ...binds.map((bind) => parseVolume(bind).target)];
+    mounts.push(...imageVolumeMounts(names, shape.image.volumes, taken));
     const placement = { labels: names.labels(shape.role), network: network.name, mounts, binds };
     const body = containerConfig(shape, command, placement, settings, daemon);
     const { Warnings } = await client

@@ -9,6 +9,7 @@ import { readJsonLines } from '../json-lines.js';
 import { credentialsFor } from '../registry/credentials.js';
 import { type DockerClient, DockerError, failedAt } from './client.js';
 import type { Daemon } from './daemon.js';
+import { declaredVolumes } from './private-volumes.js';
 import { type PullMessage, PullTally } from './pull-progress.js';
 import type { Sidecars } from './sidecars.js';
 
@@ -66,6 +67,7 @@ export class DockerImages implements EngineImages {
       entrypoint: [config?.Entrypoint ?? []].flat(),
       env: config?.Env ?? [],
       user: config?.User ?? '',
+      volumes: declaredVolumes(found),
     };
   }
 

@@ -1,8 +1,9 @@
 import { randomBytes } from 'node:crypto';
-import type { ImageInfo } from 'dockerode';
+import type { ImageInfo, ImageInspectInfo } from 'dockerode';
 import type { Names } from '../names.js';
 import type { DockerClient } from './client.js';
 import { listContainers, removeContainer } from './containers.js';
+import { declaredVolumes, imageVolumeMounts, type Mount } from './private-volumes.js';
 
 export const UNPACK_DEADLINE_MS = 3_600_000;
 
@@ -16,9 +17,11 @@ export class ScratchContainers {
   ) {}
 
   /** Runs `work` with a container that is never started, the API's only way to reach an image's or a volume's files. */
-  use<T>(imageId: string, mounts: object[], work: (name: string) => Promise<T>): Promise<T> {
+  async use<T>(imageId: string, mounts: Mount[], work: (name: string) => Promise<T>): Promise<T> {
+    const declared = declaredVolumes(await this.client.json<ImageInspectInfo>('GET', `/images/${imageId}/json`));
+    const taken = mounts.map(({ Target }) => Target);
+    const HostConfig = { Mounts: [...mounts, ...imageVolumeMounts(this.names, declared, taken)], NetworkMode: 'none' };
     // The engine may copy a whole image into a mount before it answers.
-    const HostConfig = { Mounts: mounts, NetworkMode: 'none' };
     return this.useWith({ Image: imageId, Entrypoint: ['/never-started'], HostConfig }, UNPACK_DEADLINE_MS, work);
   }
 

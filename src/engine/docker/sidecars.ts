@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import type { Notes } from '../engine.js';
+import type { Mount } from './private-volumes.js';
 import type { ScratchContainers } from './scratch.js';
 import type { Unpacker } from './unpacker.js';
 import type { Volumes } from './volumes.js';
@@ -7,7 +8,7 @@ import type { Volumes } from './volumes.js';
 const IMAGE_LABEL = 'oz-runtime.image';
 const TARGET = '/.oz-runtime-sidecar';
 
-export function volumeMount(source: string, target: string, readOnly: boolean): object {
+export function volumeMount(source: string, target: string, readOnly: boolean): Mount {
   return { Type: 'volume', Source: source, Target: target, ReadOnly: readOnly, VolumeOptions: { NoCopy: true } };
 }
 

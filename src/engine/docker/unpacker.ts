@@ -6,6 +6,7 @@ import { type DockerClient, DockerError } from './client.js';
 import type { Daemon } from './daemon.js';
 import { correctedLinks, withCorrectedLinks } from './escaping-links.js';
 import { archiveOf } from './files.js';
+import type { Mount } from './private-volumes.js';
 import { type ScratchContainers, UNPACK_DEADLINE_MS } from './scratch.js';
 
 /** Below this size, streaming the files is over before the engine's own copy could be set up. */
@@ -59,7 +60,7 @@ export class Unpacker {
         { name: ROOT_LINK, type: 'symlink', linkname: '..' },
       ]);
       await client.putArchive(source, '/', additions);
-      const mount = { Type: 'volume', Source: volume, Target: `/${ROOT_LINK}` };
+      const mount: Mount = { Type: 'volume', Source: volume, Target: `/${ROOT_LINK}` };
       await scratch.useImageOf(source, (linked) => scratch.use(linked, [mount], () => Promise.resolve()));
     });
     // If the engine dropped files at a pipe, it dropped the link too, and this call fails.

@@ -27,7 +27,7 @@ export class Volumes {
     return (await this.#matching({ name: [prefix] })).filter(({ Name }) => Name.startsWith(prefix));
   }
 
-  /** Removes the writable sidecars of sandboxes that someone removed without their volumes, as a prune does. */
+  /** Removes the volumes that outlived their containers, as they do in a prune or if the engine stops in a removal. */
   async sweepPrivate(): Promise<void> {
     for (const { Name, Labels } of await this.#matching({
       label: this.names.selector('private'),

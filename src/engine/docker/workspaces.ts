@@ -1,5 +1,6 @@
 import type { EngineWorkspaces } from '../engine.js';
 import { type Shape, WORKSPACE } from '../sandboxes.js';
+import type { Mount } from './private-volumes.js';
 import type { Volumes } from './volumes.js';
 
 /** Workspaces that outlive their sandboxes, each a volume that is named after the sandbox that made it. */
@@ -10,7 +11,7 @@ export class DockerWorkspaces implements EngineWorkspaces {
   ) {}
 
   /** The mounts that a shape's workspace needs: none unless the workspace is kept. */
-  async mountsFor(sandbox: string, { keepsWorkspace, workspaceOf }: Shape): Promise<object[]> {
+  async mountsFor(sandbox: string, { keepsWorkspace, workspaceOf }: Shape): Promise<Mount[]> {
     if (!keepsWorkspace && !workspaceOf) return [];
     const volume = this.prefix + (workspaceOf ?? sandbox);
     if (!workspaceOf) await this.volumes.create(volume, 'workspace');

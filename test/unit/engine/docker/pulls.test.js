@@ -78,7 +78,7 @@ t.test("forgetting a pulled digest never takes someone's tag with it", async (t)
 t.test("Docker 29's images, which leave out what is empty, are read", async (t) => {
   const find = (status, body) => (proxy.on(/^GET \/images/, faults.reply(status, body)), engine.images.find('a'));
   const image = { Id: 'sha256:1', Os: 'linux', Architecture: 'amd64', Config: {} };
-  t.strictSame(await find(200, image), { id: 'sha256:1', entrypoint: [], env: [], user: '' });
+  t.strictSame(await find(200, image), { id: 'sha256:1', entrypoint: [], env: [], user: '', volumes: [] });
   t.equal(await find(200, { Id: 'sha256:1', Os: '', Architecture: '', Config: null }), undefined, 'a bare name');
   await t.rejects(find(500, { message: 'content missing' }), { reason: 'image_pull', message: /content missing/ });
 });
