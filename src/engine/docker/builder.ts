@@ -13,7 +13,7 @@ import type { RunsNetwork } from './network.js';
 import { assertCanIsolate, type OfflineNetwork } from './offline-network.js';
 import type { OperatorVolumes } from './operator-volumes.js';
 import type { Ownership } from './ownership.js';
-import { imageVolumeMounts, privateMount } from './private-volumes.js';
+import { privateMounts } from './private-volumes.js';
 import { type Sidecars, volumeMount } from './sidecars.js';
 import type { Unpacker } from './unpacker.js';
 import type { DockerWorkspaces } from './workspaces.js';
@@ -55,10 +55,10 @@ export class SandboxBuilder {
     const mounts = [
       ...(ownWorkspace ? kept : []),
       ...shared.map(({ volume, path }) => volumeMount(volume, path, true)),
-      ...writable.map(({ path }) => privateMount(names, path, { empty: true })),
     ];
     const taken = [...mounts.map(({ Target }) => Target), ...binds.map((bind) => parseVolume(bind).target)];
-    mounts.push(...imageVolumeMounts(names, shape.image.volumes, taken));
+    const empty = writable.map(({ path }) => path);
+    mounts.push(...privateMounts(names, name, { empty, declared: shape.image.volumes, taken }));
     const placement = { labels: names.labels(shape.role), network: network.name, mounts, binds };
     const body = containerConfig(shape, command, placement, settings, daemon);
     const { Warnings } = await client
@@ -70,7 +70,7 @@ export class SandboxBuilder {
     const fresh = ownWorkspace && !shape.workspaceOf ? [WORKSPACE] : [];
     const folders = {
       plain: shape.keepsWorkspace ? [] : fresh,
-      volumes: [...(shape.keepsWorkspace ? fresh : []), ...writable.map(({ path }) => path)],
+      volumes: [...(shape.keepsWorkspace ? fresh : []), ...empty],
     };
     await ownership.grant(name, shape.image, folders, daemon.podman).catch(failedAt('container_create'));
     await addFiles(client, name, shape.files).catch(failedAt('container_create'));

@@ -15,7 +15,7 @@ import type { Firewall } from './firewall/firewall.js';
 import { FIREWALL_SCRIPT } from './firewall/script.js';
 import type { RunsNetwork } from './network.js';
 import { OfflineNetwork } from './offline-network.js';
-import { imageVolumeMounts } from './private-volumes.js';
+import { privateMounts } from './private-volumes.js';
 
 const ANSWER_MS = 60_000;
 const PROXY_MEMORY = 2 ** 29;
@@ -129,7 +129,7 @@ export class DockerIsolation implements NetworkIsolation {
       Healthcheck: { Test: ['NONE'] },
       Labels: { ...this.names.labels('fence'), ...NOT_COMPOSE },
       HostConfig: {
-        Mounts: imageVolumeMounts(this.names, image.volumes),
+        Mounts: privateMounts(this.names, name, { declared: image.volumes }),
         CapDrop: ['ALL'],
         SecurityOpt: ['no-new-privileges'],
         LogConfig: { Type: 'json-file', Config: { 'max-size': '1m' } },

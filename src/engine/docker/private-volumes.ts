@@ -10,13 +10,17 @@ export interface Mount {
   VolumeOptions?: { NoCopy: boolean; Labels?: Record<string, string> };
 }
 
+interface PrivatePaths {
+  /** The paths that get an empty volume. */
+  empty?: string[];
+  /** The image's own volumes, which get the image's files and owner. */
+  declared?: string[];
+  /** The paths of the container's other mounts, which take the place of the image's volumes. */
+  taken?: string[];
+}
+
 /** A path as the engine compares it with a mount's target. */
 const clean = (path: string): string => posix.resolve('/', path);
-
-/** A volume with no name is removed with its container. If that removal is cut short, the sweep finds it by its labels. */
-export function privateMount(names: Names, target: string, { empty }: { empty: boolean }): Mount {
-  return { Type: 'volume', Target: target, VolumeOptions: { NoCopy: empty, Labels: names.labels('private') } };
-}
 
 /** The paths of an image's VOLUME lines. A mount cannot take the place of a relative one, so those are left out. */
 export function declaredVolumes({ Config }: ImageInspectInfo): string[] {
@@ -25,10 +29,21 @@ export function declaredVolumes({ Config }: ImageInspectInfo): string[] {
 }
 
 /**
- * Mounts for those of an image's volumes that nothing else is mounted at. The engine would make the same volumes by
- * itself, with the image's files and owner, but with no labels.
+ * Mounts for the volumes that belong to one container. Each is named after it, because nothing else says whose a volume
+ * is after a restart of the engine: that can cut a removal short, and can leave a new volume without its labels.
  */
-export function imageVolumeMounts(names: Names, declared: string[] = [], taken: string[] = []): Mount[] {
-  const mounted = new Set(taken.map(clean));
-  return declared.filter((path) => !mounted.has(path)).map((path) => privateMount(names, path, { empty: false }));
+export function privateMounts(names: Names, container: string, paths: PrivatePaths): Mount[] {
+  const { empty = [], declared = [], taken = [] } = paths;
+  const mounted = new Set([...empty, ...taken].map(clean));
+  return [...empty, ...declared.filter((path) => !mounted.has(path))].map((path, index) => ({
+    Type: 'volume',
+    Source: `${container}-private-${index}`,
+    Target: path,
+    VolumeOptions: { NoCopy: empty.includes(path), Labels: names.labels('private') },
+  }));
+}
+
+/** The name of the container that a private volume was made for, or undefined for any other volume. */
+export function containerOf(volume: string): string | undefined {
+  return /^(.+)-private-\d+$/.exec(volume)?.[1];
 }

@@ -3,7 +3,7 @@ import type { ImageInfo, ImageInspectInfo } from 'dockerode';
 import type { Names } from '../names.js';
 import type { DockerClient } from './client.js';
 import { listContainers, removeContainer } from './containers.js';
-import { declaredVolumes, imageVolumeMounts, type Mount } from './private-volumes.js';
+import { declaredVolumes, type Mount, privateMounts } from './private-volumes.js';
 
 export const UNPACK_DEADLINE_MS = 3_600_000;
 
@@ -20,13 +20,22 @@ export class ScratchContainers {
   async use<T>(imageId: string, mounts: Mount[], work: (name: string) => Promise<T>): Promise<T> {
     const declared = declaredVolumes(await this.client.json<ImageInspectInfo>('GET', `/images/${imageId}/json`));
     const taken = mounts.map(({ Target }) => Target);
-    const HostConfig = { Mounts: [...mounts, ...imageVolumeMounts(this.names, declared, taken)], NetworkMode: 'none' };
+    const name = this.#newName();
+    const Mounts = [...mounts, ...privateMounts(this.names, name, { declared, taken })];
+    const config = { Image: imageId, Entrypoint: ['/never-started'], HostConfig: { Mounts, NetworkMode: 'none' } };
     // The engine may copy a whole image into a mount before it answers.
-    return this.useWith({ Image: imageId, Entrypoint: ['/never-started'], HostConfig }, UNPACK_DEADLINE_MS, work);
+    return this.#use(name, config, UNPACK_DEADLINE_MS, work);
   }
 
-  async useWith<T>(config: object, deadline: number, work: (name: string) => Promise<T>): Promise<T> {
-    const name = this.names.of(`scratch-${randomBytes(6).toString('hex')}`);
+  useWith<T>(config: object, deadline: number, work: (name: string) => Promise<T>): Promise<T> {
+    return this.#use(this.#newName(), config, deadline, work);
+  }
+
+  #newName(): string {
+    return this.names.of(`scratch-${randomBytes(6).toString('hex')}`);
+  }
+
+  async #use<T>(name: string, config: object, deadline: number, work: (name: string) => Promise<T>): Promise<T> {
     this.#inUse.add(name);
     try {
       await this.client.call('POST', '/containers/create', {

@@ -1,5 +1,6 @@
 import type { Names, Role } from '../names.js';
 import type { DockerClient } from './client.js';
+import { containerOf } from './private-volumes.js';
 
 interface Volume {
   Name: string;
@@ -29,11 +30,10 @@ export class Volumes {
 
   /** Removes the volumes that outlived their containers, as they do in a prune or if the engine stops in a removal. */
   async sweepPrivate(): Promise<void> {
-    for (const { Name, Labels } of await this.#matching({
-      label: this.names.selector('private'),
-      dangling: ['true'],
-    })) {
-      if (this.names.owns(Labels, 'private')) await this.remove(Name);
+    for (const { Name, Labels } of await this.#matching({ dangling: ['true'] })) {
+      // Those that an earlier version made have only their labels.
+      const isPrivate = containerOf(Name)?.startsWith(this.names.of('')) ?? this.names.owns(Labels, 'private');
+      if (isPrivate) await this.remove(Name);
     }
   }
 

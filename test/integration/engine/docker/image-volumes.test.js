@@ -1,5 +1,6 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { json } from 'node:stream/consumers';
 import t from 'tap';
 import { objectsOf } from '#src/demo/clean-up.js';
 import { docker } from '#src/demo/images.js';
@@ -52,7 +53,8 @@ t.test("an image's volumes are swept if their container went without them", asyn
   const containers = await objectsOf(driver.instance, 'container');
   t.match(containers.join(), '-scratch-');
   const format = '{{range .Mounts}}{{.Name}} {{end}}';
-  const mounted = new Set((await docker('inspect', '-f', format, ...containers)).match(/\b[0-9a-f]{64}\b/g));
+  const mounted = new Set((await docker('inspect', '-f', format, ...containers)).match(/\S+/g));
+  for (const name of await objectsOf(driver.instance, 'volume')) if (name.includes('-sidecar-')) mounted.delete(name);
   const left = async () => (await docker('volume', 'ls', '-q')).split('\n').filter((name) => mounted.has(name));
 
   // An engine that stops in the middle of a removal has removed the container, and not yet its volumes.
@@ -60,4 +62,27 @@ t.test("an image's volumes are swept if their container went without them", asyn
   t.ok((await left()).length > PATHS.length);
   await driver.engine.sweep();
   t.same(await left(), []);
+});
+
+t.test('private volumes go with their container, without a sweep', async (t) => {
+  const { driver, sidecars } = await start(t);
+  await driver.engine.sandboxes.remove(await driver.create({ sidecars }));
+  t.match(await docker('volume', 'ls', '-q', '--filter', `name=${driver.instance}`), /^oz-\w+-sidecar-[\w-]+$/);
+});
+
+t.test('a volume that a stopping engine made without its labels is swept, and no one else loses theirs', async (t) => {
+  const { proxy, driver } = await start(t);
+  const made = [];
+  // Docker 20.10 makes a volume's folder and then fails so, if it is shutting down.
+  proxy.on(/^POST \/containers\/create\?name=\S+-agent-/, async ({ request, reply }) => {
+    const [{ Source }] = (await json(request)).HostConfig.Mounts;
+    made.push(await docker('volume', 'create', ...(Source ? [Source] : [])));
+    reply(500, { message: 'database not open' });
+  });
+  await t.rejects(driver.create(), { message: /database not open/ });
+  const theirs = await docker('volume', 'create', `oz-${newInstance()}-agent-0-private-0`);
+  await driver.engine.sweep();
+  const all = (await docker('volume', 'ls', '-q')).split('\n');
+  t.same([made.length, all.includes(made[0]), all.includes(theirs)], [1, false, true]);
+  await docker('volume', 'rm', theirs);
 });
