@@ -52,7 +52,7 @@ exec 4>&- 5<>alive
 trap 'true >signalled' HUP INT TERM
 
 # In the foreground, because a background command would inherit SIGINT and SIGQUIT as ignored.
-/bin/sh -c 'exec 3>&1 >out 2>err 5>&-; echo $$ >pid && cd workspace && echo ready >&3 && exec "$@" 3>&-' sh "$@"
+__oz_keeper=1 /bin/sh -c 'exec 3>&1 >out 2>err 5>&-; echo $$ >pid && cd workspace && echo ready >&3 && exec "$@" 3>&-' sh "$@"
 status=$?
 true >pid
 echo "$status" >exit-code

@@ -12,13 +12,16 @@ import { type Execution, FAILURE_REASONS, OUTCOMES, REPORT_STATES, type State } 
 
 const SECONDS = [0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60, 300, 900, 3600, 14_400];
 
-/** The phase that an event ends, and when that phase began. */
-function phaseEndedBy(event: RunEvent, execution: Execution): [phase: string, since: number | null] | undefined {
-  const { accepted_at, starting_at, running_at, reporting_at } = execution;
-  if (event.type === 'admitted') return ['queued', accepted_at];
-  if (event.type === 'launched') return ['starting', starting_at];
-  if (event.type === 'ended') return ['running', running_at];
-  return event.type === 'finished' ? ['reporting', reporting_at] : undefined;
+/** The phase that an event ends, and when that phase began and ended. */
+function phaseEndedBy(
+  { type }: RunEvent,
+  execution: Execution,
+): [phase: string, from: number | null, to: number | null] | undefined {
+  const { accepted_at, starting_at, running_at, reporting_at, finished_at } = execution;
+  if (type === 'admitted') return ['queued', accepted_at, starting_at];
+  if (type === 'launched') return ['starting', starting_at, running_at];
+  if (type === 'ended') return ['running', running_at, reporting_at];
+  return type === 'finished' ? ['reporting', reporting_at, finished_at] : undefined;
 }
 
 /** Pushes over OTLP as well, if OpenTelemetry's own variables ask for it. */
@@ -118,8 +121,8 @@ export class Metrics {
       if (type === 'image_unchecked') return unchecked();
       if (type === 'ended') outcomes(detail.outcome);
       if (type === 'ended' && detail.reason) failures(detail.reason);
-      const [phase, since] = phaseEndedBy(event, executions.get(event.key)) ?? [];
-      if (since) phases.record(Math.max(event.at - since, 0) / 1000, { phase });
+      const [phase, from, to] = phaseEndedBy(event, executions.get(event.key)) ?? [];
+      if (from && to) phases.record(Math.max(to - from, 0) / 1000, { phase });
     });
   }
 }

@@ -5,6 +5,7 @@ import { InvalidField } from '../config/fault.js';
 import { Conflict } from '../contracts/conflict.js';
 import { isStorageFailure } from '../db/database.js';
 import { EngineUnavailable } from '../engine/errors.js';
+import { CancelNotRecorded } from '../runs/scheduling/intake.js';
 
 export const ProblemDetails = Type.Object(
   {
@@ -46,6 +47,7 @@ function asProblem(error: FastifyError): Problem {
   if (error instanceof Conflict) return new Problem(409, error.message);
   if (error instanceof EngineUnavailable) return new Problem(503, `${error.message} Try again.`);
   if (error instanceof InvalidField) return Problem.inField(error.field, error.message);
+  if (error instanceof CancelNotRecorded) return new Problem(507, error.message);
   if (isStorageFailure(error)) return new Problem(507, "Nothing was recorded: the runtime's disk is full or failing.");
   const status = error.statusCode ?? 500;
   if (status === 413) return new Problem(413, 'The body is over the limit of 8 MiB.');

@@ -1,4 +1,4 @@
-import { LONGEST_TIMER_MS } from './timers.js';
+import { LONGEST_TIMER_MS, steadyNow } from './timers.js';
 
 /** Wakes the one task that waits on it. A notification that comes while nothing waits ends the next wait. */
 export class Notifier {
@@ -33,8 +33,8 @@ export class Notifier {
 
   /** Waits for the whole time given, ignoring notifications. */
   async sleep(milliseconds: number): Promise<void> {
-    const end = Date.now() + milliseconds;
-    while (Date.now() < end) await this.wait(end - Date.now());
+    const end = steadyNow() + milliseconds;
+    while (steadyNow() < end) await this.wait(end - steadyNow());
   }
 
   /** Resolves to the result of `work`, or to undefined if `giveUp` is true after a notification. The work goes on. */

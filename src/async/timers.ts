@@ -3,6 +3,14 @@ import { setTimeout as sleep } from 'node:timers/promises';
 /** Node fires a longer timer at once. */
 export const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
+/**
+ * The time in milliseconds, on a clock that starts as the system's and is never set. Use it for waits and ages that are
+ * kept in memory, and `Date.now()` for times that are stored or shown.
+ */
+export function steadyNow(): number {
+  return performance.timeOrigin + performance.now();
+}
+
 /** Resolves to the result of `work`, or to undefined if that takes longer than the time given. The work goes on. */
 export async function within<T>(milliseconds: number, work: Promise<T>): Promise<T | undefined> {
   let timer: NodeJS.Timeout | undefined;

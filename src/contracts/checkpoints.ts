@@ -1,5 +1,5 @@
 import type { KeyedLock } from '../async/keyed-lock.js';
-import { within } from '../async/timers.js';
+import { steadyNow, within } from '../async/timers.js';
 import { isStorageFailure } from '../db/database.js';
 import { EngineUnavailable, LaunchError } from '../engine/errors.js';
 import type { Feature } from '../runs/feature.js';
@@ -157,14 +157,14 @@ export class Checkpoints implements Enforcer, Feature {
     task: (checkpointer: Checkpointer) => Promise<T>,
   ): Promise<T> {
     const { checkpointStore: store, engine, log, runs, settings } = this.deps;
-    const deadline = Date.now() + settings.checkpoint_timeout;
+    const deadline = steadyNow() + settings.checkpoint_timeout;
     const execution = runs.executions.get(key);
     const masker = runs.secretStore.masker(execution);
     const mask = (text: string): string => masker?.mask(text) ?? text;
     const taken = (checkpoint: Checkpoint): Promise<void> => this.#recordTaken(checkpoint);
 
     const work = (sandbox: string): Promise<T> => {
-      if (Date.now() > deadline) throw new CheckpointFailed(TOO_SLOW);
+      if (steadyNow() > deadline) throw new CheckpointFailed(TOO_SLOW);
       return ShellSession.during(engine, sandbox, CHECKPOINT_PROGRAM, deadline, (session) =>
         task(new Checkpointer({ key, session, store, settings, mask, taken })),
       );

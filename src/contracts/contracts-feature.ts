@@ -103,6 +103,10 @@ export class ContractsFeature implements Feature {
     return idleSince(this.deps.executionContracts.get(execution.key).gate, execution) === undefined;
   }
 
+  afterClockStep({ key, verdict }: Execution, step: number): void {
+    if (verdict) this.deps.gateStore.apply(key, { type: 'clock_set', step });
+  }
+
   onEnd(key: number): void {
     if (this.deps.executionContracts.has(key)) this.deps.gateStore.apply(key, { type: 'exited' });
   }

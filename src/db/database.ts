@@ -3,11 +3,21 @@ import { dirname } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import Sqlite from 'better-sqlite3';
+import pLimit from 'p-limit';
+import { steadyNow } from '../async/timers.js';
 import { migrate, type MigrationOptions } from './migrate.js';
 
 const flush = promisify(fdatasync);
 /** How long an `afterDurable` callback waits for another caller's fsync before it gets one of its own. */
 const FLUSH_DELAY_MS = 5;
+
+/** After an fsync that took this long, the disk counts as slow for the time below. */
+const SLOW_FLUSH_MS = 250;
+const SLOW_DISK_MS = 30_000;
+/** The size of the write-ahead log, in pages, at which SQLite checkpoints it. Its fsyncs then block the event loop. */
+const CHECKPOINT_PAGES = { quickDisk: 4000, slowDisk: 64_000 };
+/** How long a slow disk may put off emptying the write-ahead log. */
+const LONGEST_TRUNCATION_DELAY_MS = 3_600_000;
 
 /** True if the disk refused a write, in which case nothing of that write was kept. */
 export function isStorageFailure(error: unknown): boolean {
@@ -42,6 +52,11 @@ export class Database {
   #flushTimer: NodeJS.Timeout | undefined;
   #nextBatch: Batch | undefined;
   #flushing: Promise<void> | undefined;
+  /** Node has four threads for all of its file and DNS calls, and a slow disk must not hold them all. */
+  readonly #flushLimit = pLimit(2);
+  #waitingFlush: Promise<void> | undefined;
+  #slowUntil = 0;
+  #truncatedAt = steadyNow();
 
   constructor(
     readonly path: string,
@@ -53,7 +68,7 @@ export class Database {
       this.#sqlite.exec(`
         PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
         PRAGMA foreign_keys = ON; PRAGMA secure_delete = FAST; PRAGMA temp_store = MEMORY;
-        PRAGMA journal_size_limit = ${64 * 2 ** 20}; PRAGMA wal_autocheckpoint = 4000`);
+        PRAGMA journal_size_limit = ${64 * 2 ** 20}; PRAGMA wal_autocheckpoint = ${CHECKPOINT_PAGES.quickDisk}`);
       migrate(this.#sqlite, migration);
       this.#sqlite.pragma('synchronous = NORMAL');
     } catch (error) {
@@ -74,6 +89,10 @@ export class Database {
     const statement = this.#statements.get(text) ?? this.#sqlite.prepare(text);
     this.#statements.set(text, statement);
     return statement as Sqlite.Statement<unknown[], Row>;
+  }
+
+  get inTransaction(): boolean {
+    return this.#sqlite.inTransaction;
   }
 
   /** Runs `write` atomically, as part of the open transaction if there is one. */
@@ -115,21 +134,12 @@ export class Database {
   }
 
   /** Resolves when every transaction so far is on disk. */
-  async durable(): Promise<void> {
+  durable(): Promise<void> {
     clearTimeout(this.#flushTimer);
     this.#flushTimer = undefined;
-    const lastCovered = this.#awaitingFlush.at(-1);
-    await flush(this.#wal).catch((error: unknown) => {
-      // After a failed fsync the kernel may have dropped the pages. Only a restart shows what is really on the disk,
-      // so the process is ended.
-      if (this.#sqlite.open)
-        process.nextTick(() => {
-          throw error;
-        });
-      throw error;
-    });
-    const covered = lastCovered ? this.#awaitingFlush.indexOf(lastCovered) + 1 : 0;
-    for (const callback of this.#awaitingFlush.splice(0, covered)) callback();
+    // An fsync that has yet to begin covers this caller's transactions too.
+    this.#waitingFlush ??= this.#flushLimit(() => this.#flush());
+    return this.#waitingFlush;
   }
 
   /** Gives up to 4 MiB of free pages back to the file system, and returns true if there are more. */
@@ -139,8 +149,15 @@ export class Database {
     return free > 1024;
   }
 
-  /** Empties the write-ahead log, which still holds the old pages of erased rows. */
-  truncateLog(): void {
+  /**
+   * Empties the write-ahead log, which still holds the old pages of erased rows. That blocks the event loop for several
+   * fsyncs, so it is put off while the disk is slow.
+   */
+  async truncateLog(): Promise<void> {
+    await this.durable();
+    const canWait = steadyNow() < this.#slowUntil && steadyNow() - this.#truncatedAt < LONGEST_TRUNCATION_DELAY_MS;
+    if (canWait || !this.#sqlite.open) return;
+    this.#truncatedAt = steadyNow();
     this.#sqlite.exec('PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(TRUNCATE); PRAGMA busy_timeout = 5000');
   }
 
@@ -149,6 +166,33 @@ export class Database {
     this.#awaitingFlush.length = 0;
     this.#sqlite.close();
     closeSync(this.#wal);
+  }
+
+  async #flush(): Promise<void> {
+    this.#waitingFlush = undefined;
+    const lastCovered = this.#awaitingFlush.at(-1);
+    const startedAt = steadyNow();
+    await flush(this.#wal).catch((error: unknown) => {
+      // After a failed fsync the kernel may have dropped the pages. Only a restart shows what is really on the disk,
+      // so the process is ended.
+      if (this.#sqlite.open)
+        process.nextTick(() => {
+          throw error;
+        });
+      throw error;
+    });
+    this.#noteFlushTime(steadyNow() - startedAt);
+    const covered = lastCovered ? this.#awaitingFlush.indexOf(lastCovered) + 1 : 0;
+    for (const callback of this.#awaitingFlush.splice(0, covered)) callback();
+  }
+
+  #noteFlushTime(milliseconds: number): void {
+    const wasSlow = this.#slowUntil > 0;
+    if (milliseconds >= SLOW_FLUSH_MS) this.#slowUntil = steadyNow() + SLOW_DISK_MS;
+    else if (steadyNow() >= this.#slowUntil) this.#slowUntil = 0;
+    const isSlow = this.#slowUntil > 0;
+    if (isSlow !== wasSlow && this.#sqlite.open)
+      this.#sqlite.pragma(`wal_autocheckpoint = ${isSlow ? CHECKPOINT_PAGES.slowDisk : CHECKPOINT_PAGES.quickDisk}`);
   }
 
   #flushSoon(): void {

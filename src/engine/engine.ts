@@ -60,6 +60,13 @@ export interface EngineCapacity {
   unschedulable(): Shape[];
 }
 
+export interface EngineDisk {
+  /** The most of a sandbox's output that the engine keeps, if `usage` leaves that output out. */
+  readonly logLimit?: number;
+  /** The bytes that each sandbox has written, with its workspace. It reads every file's size, so it can take long. */
+  usage(): Promise<Map<string, number>>;
+}
+
 /** What the runtime needs of a container engine, with one interface for each resource. */
 export interface Engine {
   readonly sandboxes: EngineSandboxes;
@@ -70,7 +77,11 @@ export interface Engine {
   readonly capacity?: EngineCapacity;
   /** Only on an engine that can cut a sandbox off from the network. */
   readonly isolation?: NetworkIsolation;
+  /** Only on an engine whose sandboxes share a disk of this machine. */
+  readonly disk?: EngineDisk;
 
+  /** The cheapest call that a hung engine does not answer. An engine that is part of this process has none. */
+  ping?(): Promise<unknown>;
   /** Connects and reads the facts again. It is called at start-up, and whenever the engine seems to be down. */
   connect(): Promise<EngineFacts>;
   /**

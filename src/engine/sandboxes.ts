@@ -96,7 +96,7 @@ export interface EngineSandboxes {
   terminal(name: string, command: string[], terminal: Terminal): Promise<number>;
   status(name: string): Promise<SandboxStatus>;
   list(): Promise<SandboxSummary[]>;
-  /** Reports each sandbox that may have stopped, until the connection ends. Only `status` says whether it has. */
+  /** Reports each sandbox that may have stopped or been paused, until the connection ends. Only `status` says whether it has. */
   watch(onChange: (name: string) => void, signal: AbortSignal): Promise<void>;
   logs(name: string, options: LogOptions): AsyncIterable<LogBatch>;
   signal(name: string, signal: 'SIGTERM' | 'SIGKILL'): Promise<void>;

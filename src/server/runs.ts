@@ -1,4 +1,6 @@
 import type { Core, Foundation } from '../runs/core.js';
+import { DiskGuard } from '../runs/disk/disk-guard.js';
+import { DiskMeter } from '../runs/disk/disk-meter.js';
 import { Finisher } from '../runs/lifecycle/finisher.js';
 import type { LifecycleHooks } from '../runs/lifecycle/hooks.js';
 import { LaunchLedger } from '../runs/lifecycle/launch-ledger.js';
@@ -6,6 +8,7 @@ import { Launcher } from '../runs/lifecycle/launcher.js';
 import { Reconciler } from '../runs/lifecycle/reconciler.js';
 import { Reports } from '../runs/lifecycle/reports.js';
 import { ExecutionRunners } from '../runs/lifecycle/runners.js';
+import { StuckExecutions } from '../runs/lifecycle/stuck-executions.js';
 import { Supervisor } from '../runs/lifecycle/supervisor.js';
 import { LogCapture } from '../runs/logs/log-capture.js';
 import { LogStore } from '../runs/logs/log-store.js';
@@ -17,6 +20,7 @@ import { Shapes } from '../runs/sandboxes/shapes.js';
 import { Standbys } from '../runs/sandboxes/standbys.js';
 import { Workspaces } from '../runs/sandboxes/workspaces.js';
 import { CapacityWaiters } from '../runs/scheduling/capacity-waiters.js';
+import { Clock } from '../runs/scheduling/clock.js';
 import { EngineHealth } from '../runs/scheduling/engine-health.js';
 import { Intake } from '../runs/scheduling/intake.js';
 import { Queue } from '../runs/scheduling/queue.js';
@@ -58,6 +62,8 @@ export function buildRuns(foundation: Foundation, hooks: LifecycleHooks) {
     shapes: new Shapes({ ...core, mergedFiles: new MergedFiles(withSandboxes) }),
     standbys: new Standbys(withSandboxes),
     reporters: new Reporters(withSandboxes),
+    clock: new Clock(core),
+    diskMeter: new DiskMeter(core),
     intake: new Intake(core),
     queue: new Queue(core),
     ledger: new LaunchLedger(core),
@@ -71,12 +77,15 @@ export function buildRuns(foundation: Foundation, hooks: LifecycleHooks) {
     workspaces: new Workspaces(resources),
     warmer: new Warmer(resources),
   };
+  const finisher = new Finisher(services);
   const runners = new ExecutionRunners({
     ...services,
     launcher: new Launcher(services),
     supervisor: new Supervisor(services),
-    finisher: new Finisher(services),
+    finisher,
+    stuck: new StuckExecutions({ ...services, finisher }),
   });
   const reconciler = new Reconciler({ ...services, runners });
-  return { ...services, scheduler: new Scheduler({ ...services, runners, reconciler }) };
+  const diskGuard = new DiskGuard(services);
+  return { ...services, scheduler: new Scheduler({ ...services, runners, reconciler, diskGuard }) };
 }

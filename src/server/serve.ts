@@ -1,6 +1,7 @@
 import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { destination, type Logger, pino } from 'pino';
+import { steadyNow } from '../async/timers.js';
 import { URL_FILE } from '../config/locations.js';
 import { loadSettings, type Settings } from '../config/settings.js';
 import { openEngine } from './engines.js';
@@ -15,7 +16,7 @@ function untilLongOutage(
   return new Promise((resolve) => {
     if (!limit) return;
     setInterval(() => {
-      if (Date.now() - (engineHealth.lostAt ?? Infinity) < limit) return;
+      if (steadyNow() - (engineHealth.lostAt ?? Infinity) < limit) return;
       log.error('the engine has been away for longer than engine_outage_exit');
       resolve();
     }, 1000).unref();
@@ -27,7 +28,9 @@ export async function serve(flags: Pick<ServerOptions, 'forgetSecrets' | 'skipUp
   const settings = loadSettings(process.env);
   // The log is written in the background, so that a slow reader of it never delays a dispatch.
   const output = destination({ sync: false, maxLength: 16 * 2 ** 20, maxWrite: 64 * 1024 });
-  const log = pino({ level: settings.log_level, base: undefined, timestamp: pino.stdTimeFunctions.isoTime }, output);
+  // A log that cannot be written, as on a full disk, must not end the server.
+  output.on('error', () => undefined);
+ const log = pino({ level: settings.log_level, base: undefined, timestamp: pino.stdTimeFunctions.isoTime }, output);
   const signalled = new Promise((resolve) => process.on('SIGTERM', resolve).on('SIGINT', resolve));
   const server = await startServer({ ...flags, settings, log, openEngine });
   const { url, instance } = server;

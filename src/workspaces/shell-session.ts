@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { within } from '../async/timers.js';
+import { steadyNow, within } from '../async/timers.js';
 import type { Channel, EngineSandboxes } from '../engine/sandboxes.js';
 import { SandboxInterrupted } from '../runs/sandboxes/command.js';
 import { quote } from '../runs/sandboxes/script.js';
@@ -92,7 +92,7 @@ export class ShellSession {
   }
 
   async #read(deadline: number): Promise<Buffer> {
-    const left = deadline - Date.now();
+    const left = deadline - steadyNow();
     const next = left > 0 ? await within(left, this.#output.next()) : undefined;
     if (!next) throw new this.program.Failure(this.program.tooSlow);
     if (next.done) throw new SandboxInterrupted('The sandbox stopped, or its shell could not go on.');

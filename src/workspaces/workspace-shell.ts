@@ -1,3 +1,4 @@
+import { steadyNow } from '../async/timers.js';
 import type { EngineSandboxes } from '../engine/sandboxes.js';
 import { shellCommand } from '../runs/sandboxes/script.js';
 import { call, type ShellProgram, ShellSession } from './shell-session.js';
@@ -31,7 +32,7 @@ export class WorkspaceShell {
   private constructor(private readonly session: ShellSession) {}
 
   static during<T>({ engine, sandbox, timeout }: ShellTarget, work: (shell: WorkspaceShell) => Promise<T>): Promise<T> {
-    return ShellSession.during(engine, sandbox, INSPECT, Date.now() + timeout, (session) =>
+    return ShellSession.during(engine, sandbox, INSPECT, steadyNow() + timeout, (session) =>
       work(new WorkspaceShell(session)),
     );
   }

@@ -11,7 +11,7 @@ import { validatorFor } from '../validation.js';
 const ids = { run_id: Type.String(), execution_id: Type.String() };
 const Receipt = (description: string): ReturnType<typeof Type.Object> =>
   Described(description, { ...ids, state: OneOf(STATES) });
-const NOT_RECORDED = { 400: 'The body is not valid.', 507: 'The disk refused the write, and nothing was recorded.' };
+const INVALID = { 400: 'The body is not valid.' };
 
 export const ozRoutes: Routes = (app, { intake, settings }) => {
   const [validateRaw, validateStock] = [validatorFor(RawPayload), validatorFor(StockPayload)];
@@ -35,7 +35,12 @@ export const ozRoutes: Routes = (app, { intake, settings }) => {
       response: {
         200: Receipt('A repeat. The first body stands.'),
         202: Receipt('Accepted.'),
-        ...problems({ ...NOT_RECORDED, 413: 'The body is over 8 MiB.', 503: '100,000 executions are queued.' }),
+        ...problems({
+          ...INVALID,
+          413: 'The body is over 8 MiB.',
+          503: '100,000 executions are queued.',
+          507: 'The disk refused the write, and nothing was recorded.',
+        }),
       },
     },
     handler: async (request, reply) => {
@@ -64,7 +69,10 @@ export const ozRoutes: Routes = (app, { intake, settings }) => {
           ...ids,
           state: Nullable(OneOf(STATES), 'Null if the cancel is kept for a dispatch that has not come yet.'),
         }),
-        ...problems(NOT_RECORDED),
+        ...problems({
+          ...INVALID,
+          507: 'The disk refused the write. A known execution is stopped all the same, unless the runtime restarts first.',
+        }),
       },
     },
     handler: async ({ body, caller }, reply) => {

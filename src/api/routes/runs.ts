@@ -1,4 +1,5 @@
 import { Type } from 'typebox';
+import { steadyNow } from '../../async/timers.js';
 import { Notifier } from '../../async/notifier.js';
 import { parseDuration } from '../../config/quantities.js';
 import { type Execution, OUTCOMES, STATES, VERDICTS } from '../../runs/store/execution.js';
@@ -69,10 +70,10 @@ async function untilSettled(
   const notifier = new Notifier();
   const unsubscribe = events.subscribe(notifier.notify, key);
   signal.addEventListener('abort', notifier.notify);
-  const end = Date.now() + wait;
+  const end = steadyNow() + wait;
   try {
-    while (!signal.aborted && Date.now() < end && !isSettled(executions.get(key)))
-      await notifier.wait(end - Date.now());
+    while (!signal.aborted && steadyNow() < end && !isSettled(executions.get(key)))
+      await notifier.wait(end - steadyNow());
   } finally {
     unsubscribe();
   }

@@ -9,6 +9,7 @@ const STOP_REASONS: Record<NonNullable<Run['stop_reason']>, string> = {
   superseded: 'a follow-up took its place',
   timeout: 'it ran out of time',
   budget: "its cost passed the contract's budget",
+  disk_full: 'it was filling the disk',
   idle: 'it was idle, and its time was up or another run needed its slot',
 };
 

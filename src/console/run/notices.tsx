@@ -11,6 +11,7 @@ export const STOP_REASONS: Record<NonNullable<Run['stop_reason']>, string> = {
   superseded: 'A follow-up replaced it',
   timeout: 'It went past its time limit',
   budget: "Its cost passed the contract's budget",
+  disk_full: 'It was filling the disk',
   idle: 'It was idle, and its time was up or another run needed its slot',
 };
 

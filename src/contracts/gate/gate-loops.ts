@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { backOff } from '../../async/timers.js';
+import { backOff, steadyNow } from '../../async/timers.js';
 import type { Settings } from '../../config/settings.js';
 import { EngineUnavailable } from '../../engine/errors.js';
 import { SandboxInterrupted } from '../../runs/sandboxes/command.js';
@@ -91,14 +91,14 @@ export class GateLoops {
       for (let failures = 0; ; failures++) {
         await this.deps.runs.engineHealth.whenUp();
         signal.throwIfAborted();
-        const began = Date.now();
+        const began = steadyNow();
         try {
           if ((await attempt(signal)) === 'done') return;
         } catch (error) {
           signal.throwIfAborted();
           this.#logFailure(key, error);
         }
-        if (Date.now() - began > LONGEST_BACK_OFF_MS) failures = 0;
+        if (steadyNow() - began > LONGEST_BACK_OFF_MS) failures = 0;
         await sleep(backOff(failures, 100, LONGEST_BACK_OFF_MS), undefined, { signal });
       }
     };

@@ -1,4 +1,5 @@
 import pLimit from 'p-limit';
+import { steadyNow } from '../../async/timers.js';
 import type { Settings } from '../../config/settings.js';
 import { EngineUnavailable, LaunchError, NoCapacity } from '../../engine/errors.js';
 import type { IsolationState, NetworkIsolation } from '../../engine/isolation.js';
@@ -56,7 +57,7 @@ export class EgressController implements Feature {
   #connection: ProxyConnection | undefined;
   #secured: (Secured & { startedAt: number }) | undefined;
   #lastProbe: { at: number; fault: ProbeFault | undefined } | undefined;
-  #usedAt = Date.now();
+  #usedAt = steadyNow();
   #hasLoadedPermits = false;
   #periodicCheck: PeriodicTask | undefined;
 
@@ -109,19 +110,19 @@ export class EgressController implements Feature {
     await this.#oneAtATime(async () => {
       if (this.#permits.size > 0) return;
       await this.#refreshSandboxes();
-      if (this.#addresses.size > 0) this.#usedAt = Date.now();
-      else if (Date.now() - this.#usedAt > settings.standby_ttl) await this.#removeProxy();
+      if (this.#addresses.size > 0) this.#usedAt = steadyNow();
+      else if (steadyNow() - this.#usedAt > settings.standby_ttl) await this.#removeProxy();
     });
     if (this.#permits.size > 0) await this.#whenSecured(() => undefined);
   }
 
   /** Checks the isolation afresh, and then calls `task`. Concurrent callers share one check. */
   #whenSecured<T>(task: (secured: Secured) => T | Promise<T>): Promise<T> {
-    const calledAt = performance.now();
+    const calledAt = steadyNow();
     return this.#oneAtATime(async () => {
       try {
         if (!this.#secured || this.#secured.startedAt < calledAt)
-          this.#secured = { startedAt: performance.now(), ...(await this.#secure()) };
+          this.#secured = { startedAt: steadyNow(), ...(await this.#secure()) };
         return await task(this.#secured);
       } catch (error) {
         this.#program = undefined;
@@ -145,7 +146,7 @@ export class EgressController implements Feature {
     const program = this.#program ?? (await this.#findProgram());
     this.#program = program;
     if (!meta.get(HAS_PROXY)) meta.set(HAS_PROXY, 'raised');
-    this.#usedAt = Date.now();
+    this.#usedAt = steadyNow();
 
     const ensure = async (): Promise<Secured> => {
       const state = await isolation.ensure(program);
@@ -173,9 +174,9 @@ export class EgressController implements Feature {
   async #probe({ state, program }: Secured): Promise<ProbeFault | undefined> {
     const maxAgeIfPassed = state.rules === 'unknown' ? PASSED_PROBE_MS : Infinity;
     const maxAge = this.#lastProbe?.fault ? FAILED_PROBE_MS : maxAgeIfPassed;
-    if (!this.#lastProbe || Date.now() - this.#lastProbe.at > maxAge) {
+    if (!this.#lastProbe || steadyNow() - this.#lastProbe.at > maxAge) {
       const fault = probeFault(await this.deps.isolation.probe(program));
-      this.#lastProbe = { fault, at: Date.now() };
+      this.#lastProbe = { fault, at: steadyNow() };
     }
     return this.#lastProbe.fault;
   }

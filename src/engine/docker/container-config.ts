@@ -10,9 +10,14 @@ export const OFFLINE = {
   DnsOptions: ['timeout:1', 'attempts:1'],
 };
 
+const LOG_FILES = 4;
+const LOG_FILE_MIB = 128;
+/** The most that the engine keeps of a container's output. */
+export const LOG_LIMIT = LOG_FILES * LOG_FILE_MIB * 2 ** 20;
+
 function logConfig(info: DockerInfo): object {
   // `local` keeps bytes as they are, which `json-file` does not. Following a log hangs at rotation with one file.
-  const rotation = { 'max-size': '128m', 'max-file': '4' };
+  const rotation = { 'max-size': `${LOG_FILE_MIB}m`, 'max-file': String(LOG_FILES) };
   return info.Plugins?.Log?.includes('local')
     ? { Type: 'local', Config: { ...rotation, compress: 'false' } }
     : { Type: 'json-file', Config: rotation };

@@ -8,6 +8,7 @@ import { SandboxBuilder } from './builder.js';
 import { DockerClient } from './client.js';
 import { listContainers, removeContainer } from './containers.js';
 import { type Daemon, readDaemon, settingWarnings } from './daemon.js';
+import { DockerDisk } from './disk.js';
 import { dockerEndpoint } from './endpoint.js';
 import { ContainerEvents } from './events.js';
 import { BlockedRanges, NO_BLOCKED_RANGES } from './firewall/blocked-ranges.js';
@@ -40,6 +41,7 @@ export class DockerEngine implements Engine {
   readonly workspaces: DockerWorkspaces;
   readonly ledger: DockerLedger;
   readonly isolation: DockerIsolation;
+  readonly disk: DockerDisk | undefined;
   readonly network: RunsNetwork;
   readonly #settings: Settings;
   readonly #client: DockerClient;
@@ -74,6 +76,7 @@ export class DockerEngine implements Engine {
     this.images = new DockerImages(client, daemon, this.#sidecars, env, log);
     this.workspaces = new DockerWorkspaces(this.#volumes, names.of('workspace-'));
     this.ledger = new DockerLedger(this.#volumes, names.of('ledger-'));
+    this.disk = client.endpoint.local ? new DockerDisk(client, names, settings.volumes) : undefined;
     const builder = new SandboxBuilder({
       client,
       names,
@@ -89,6 +92,10 @@ export class DockerEngine implements Engine {
       operatorVolumes: new OperatorVolumes(settings.volumes, client, this.#scratch),
     });
     this.sandboxes = new DockerSandboxes(client, names, this.#events, builder);
+  }
+
+  ping(): Promise<unknown> {
+    return this.#client.call('GET', '/_ping');
   }
 
   async connect(): Promise<EngineFacts> {

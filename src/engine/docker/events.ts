@@ -59,7 +59,7 @@ export class ContainerEvents {
       if (stopping || Action === 'oom') this.note(name, Action);
       const died = Action === 'die' || Action === 'died';
       if (died) this.note(name, 'die');
-      if (died || Action === 'destroy' || Action === 'remove') onChange(name);
+      if (died || Action === 'pause' || Action === 'destroy' || Action === 'remove') onChange(name);
     }).catch((error: unknown) => {
       throw this.client.lost(error);
     });

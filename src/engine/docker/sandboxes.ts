@@ -67,7 +67,7 @@ export class DockerSandboxes implements EngineSandboxes {
     if (!found) return { state: 'gone' };
     const { Running, Status, ExitCode, OOMKilled, FinishedAt } = found.State;
     const signalled = this.events.saw(name, 'kill');
-    if (Running || Status === 'stopping') return { state: 'running', signalled };
+    if (Running || Status === 'stopping' || Status === 'paused') return { state: 'running', signalled };
     if (Status === 'created' || Status === 'initialized') return { state: 'unstarted' };
     const oomKilled = OOMKilled || this.events.saw(name, 'oom');
     const stoppedAt = Date.parse(FinishedAt);

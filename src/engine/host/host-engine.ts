@@ -3,6 +3,7 @@ import { resolve } from 'node:path';
 import type { EngineDoctor } from '../doctor.js';
 import type { Engine, EngineFacts, EngineOptions, Notes, Warning } from '../engine.js';
 import type { EngineImages, Image } from '../images.js';
+import { HostDisk } from './disk.js';
 import { findCli } from './environment.js';
 import { asPromise, removeFolder } from './files.js';
 import { HostFolder, HostLedger, HostWorkspaces } from './folder.js';
@@ -42,6 +43,7 @@ export class HostEngine implements Engine {
   readonly sandboxes: HostSandboxes;
   readonly workspaces: HostWorkspaces;
   readonly ledger: HostLedger;
+  readonly disk: HostDisk;
   readonly images = new HostImages();
   /** The folder is outside the data folder, because it holds agents' output before it is masked. */
   readonly #folder: HostFolder;
@@ -52,6 +54,7 @@ export class HostEngine implements Engine {
     this.sandboxes = new HostSandboxes(this.#folder, env);
     this.workspaces = new HostWorkspaces(this.#folder);
     this.ledger = new HostLedger(this.#folder);
+    this.disk = new HostDisk(this.#folder);
   }
 
   connect(): Promise<EngineFacts> {

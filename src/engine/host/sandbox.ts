@@ -19,6 +19,7 @@ import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
+import { steadyNow } from '../../async/timers.js';
 import { Notifier } from '../../async/notifier.js';
 import type { LogBatch, LogOptions, SandboxStatus, Shape } from '../sandboxes.js';
 import { removeFolder, unlessMissing } from './files.js';
@@ -141,8 +142,8 @@ export class Sandbox {
   }
 
   async #whileRunning(waiting: () => boolean): Promise<void> {
-    const giveUpAt = Date.now() + KEEPER_MS;
-    while (waiting() && this.running && Date.now() < giveUpAt) await sleep(2);
+    const giveUpAt = steadyNow() + KEEPER_MS;
+    while (waiting() && this.running && steadyNow() < giveUpAt) await sleep(2);
   }
 
   #watch(changed: () => void): FSWatcher | undefined {

@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { steadyNow } from '../../async/timers.js';
 import { KeyedLock } from '../../async/keyed-lock.js';
 import { tolerate } from '../http-error.js';
 import type { Names } from '../names.js';
@@ -25,7 +26,7 @@ export class FileConfigMaps {
     const hash = createHash('sha256').update(JSON.stringify(data)).digest('hex');
     const name = this.names.of(`files-${hash.slice(0, 20)}`);
     const body = { metadata: { name, labels: this.names.labels('files') }, immutable: true, data };
-    this.#askedAt.set(name, Date.now());
+    this.#askedAt.set(name, steadyNow());
     await this.#lock.run(name, () => this.client.json('POST', 'configmaps', { body }).catch(tolerate(409)));
     return name;
   }
@@ -33,7 +34,7 @@ export class FileConfigMaps {
   async sweep(used: ReadonlySet<string | undefined>): Promise<void> {
     for (const name of await this.client.listNames('configmaps', this.names.selector('files'))) {
       await this.#lock.run(name, async () => {
-        if (used.has(name) || Date.now() - (this.#askedAt.get(name) ?? 0) < RECENT_MS) return;
+        if (used.has(name) || steadyNow() - (this.#askedAt.get(name) ?? 0) < RECENT_MS) return;
         this.#askedAt.delete(name);
         await this.client.delete('configmaps', name);
       });

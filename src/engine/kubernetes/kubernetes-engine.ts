@@ -72,6 +72,10 @@ export class KubernetesEngine implements Engine {
     this.sandboxes = new KubernetesSandboxes(client, watch, this.#pods, this.images);
   }
 
+  ping(): Promise<unknown> {
+    return this.#client.json('GET', '/version');
+  }
+
   async connect(): Promise<EngineFacts> {
     const { server, namespace } = await this.#client.location();
     const { gitVersion, minor, platform } = await this.#version.refresh();

@@ -1,5 +1,6 @@
 import { EventEmitter } from 'node:events';
 import { LRUCache } from 'lru-cache';
+import { steadyNow } from '../../async/timers.js';
 import { Notifier } from '../../async/notifier.js';
 import { tolerate } from '../http-error.js';
 import { readJsonLines } from '../json-lines.js';
@@ -70,7 +71,7 @@ export class PodWatch {
     const { pods } = await this.#fetchAll();
     if (!this.#isWatching()) {
       this.#pods = pods;
-      this.#listedAt = Date.now();
+      this.#listedAt = steadyNow();
     }
     return [...pods.values()];
   }
@@ -78,7 +79,7 @@ export class PodWatch {
   /** A watch lags, so only a running pod is taken from it. The watch will report when that pod stops. */
   async get(name: string): Promise<PodState | undefined> {
     await this.#synced;
-    const known = this.#isWatching() || Date.now() - this.#listedAt < LIST_MS ? this.#pods.get(name) : undefined;
+    const known = this.#isWatching() || steadyNow() - this.#listedAt < LIST_MS ? this.#pods.get(name) : undefined;
     return known?.status.state === 'running' ? known : this.fetch(name);
   }
 
@@ -113,10 +114,10 @@ export class PodWatch {
 
   /** Waits for a condition. It resolves to false if the time runs out, or the pod's node does not answer. */
   waitFor(name: string, timeout: number, condition: (pod: PodState | undefined) => boolean): Promise<boolean> {
-    const giveUpAt = Date.now() + timeout;
+    const giveUpAt = steadyNow() + timeout;
     return this.until(name, (pod) => {
       if (condition(pod)) return true;
-      return pod?.silent || Date.now() > giveUpAt ? false : undefined;
+      return pod?.silent || steadyNow() > giveUpAt ? false : undefined;
     });
   }
 

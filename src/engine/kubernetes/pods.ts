@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { backOff } from '../../async/timers.js';
+import { backOff, steadyNow } from '../../async/timers.js';
 import type { Settings } from '../../config/settings.js';
 import { LaunchError } from '../errors.js';
 import type { Names } from '../names.js';
@@ -52,7 +52,7 @@ export class Pods {
   /** The wait for a node is timed apart from the wait for the quota, which may have taken the whole timeout. */
   #untilStarted(plan: Plan, signal: AbortSignal | undefined): Promise<PodState> {
     const { settings, watch, capacity } = this.deps;
-    const since = Date.now();
+    const since = steadyNow();
     const seeEvents = `See: kubectl events --for pod/${plan.name}`;
     let startBy: number | undefined;
     let retrying: { fault: Fault; until: number } | undefined;
@@ -63,19 +63,19 @@ export class Pods {
       capacity.update(plan, pod.unscheduled);
 
       // The kubelet tries a pull again, and its first error says more than the back-off that follows.
-      if (pod.fault?.transient) retrying ??= { fault: pod.fault, until: Date.now() + settings.pull_stall_timeout };
+      if (pod.fault?.transient) retrying ??= { fault: pod.fault, until: steadyNow() + settings.pull_stall_timeout };
       else retrying = undefined;
       const fault = retrying?.fault ?? pod.fault;
-      if (fault && (!retrying || Date.now() > retrying.until))
+      if (fault && (!retrying || steadyNow() > retrying.until))
         throw new LaunchError(fault.reason, fault.message, fault.hint);
 
       if (pod.status.state === 'running' ? pod.address : pod.status.state !== 'unstarted') return pod;
       if (pod.unscheduled) {
-        if (Date.now() <= since + settings.kubernetes_schedule_timeout) return undefined;
+        if (steadyNow() <= since + settings.kubernetes_schedule_timeout) return undefined;
         throw schedulingTimeout(`No node can take the pod: ${pod.unscheduled}`, since);
       }
-      startBy ??= Date.now() + settings.pull_timeout;
-      if (Date.now() <= startBy) return undefined;
+      startBy ??= steadyNow() + settings.pull_timeout;
+      if (steadyNow() <= startBy) return undefined;
       throw new LaunchError('container_start', 'The pod has a node, but did not start within pull_timeout.', seeEvents);
     });
   }
@@ -124,7 +124,7 @@ export class Pods {
   /** Creates the pod. A full quota or a server error, such as a failed webhook, is retried until the timeout. */
   async #submit(plan: Plan): Promise<void> {
     const { client, settings, workspaces, files, capacity } = this.deps;
-    const since = Date.now();
+    const since = steadyNow();
     // A full quota stays the cause of the wait, even if a later attempt meets a server error, or a conflict with another
     // request that updates the quota's usage.
     let fullQuota: string | undefined;
@@ -143,7 +143,7 @@ export class Pods {
         if (isQuotaFull(error.message)) fullQuota = message;
         else if (error.reason !== 'Conflict' && error.status < 500)
           throw new LaunchError('container_create', message, hint);
-        const timedOut = Date.now() > since + settings.kubernetes_schedule_timeout;
+        const timedOut = steadyNow() > since + settings.kubernetes_schedule_timeout;
         if (timedOut && fullQuota) throw schedulingTimeout(fullQuota, since);
         if (timedOut) throw new LaunchError('unschedulable', message, hint);
         capacity.update(plan, error.message);

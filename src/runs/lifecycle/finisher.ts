@@ -11,7 +11,6 @@ import type { Reports } from './reports.js';
 interface Dependencies extends Pick<Core, 'db' | 'engineHealth' | 'executions' | 'secretStore'> {
   capture: LogCapture;
   reports: Reports;
-
   warpPoller: WarpPoller;
   workspaces: Workspaces;
 }
@@ -22,7 +21,7 @@ export class Finisher {
 
   /** Finishes an execution once Warp has been told and its log is whole. Neither waits for the other. */
   async finish(execution: Execution, notifier: Notifier): Promise<void> {
-    const { db, executions, engineHealth, reports, secretStore, warpPoller, workspaces } = this.deps;
+    const { executions, engineHealth, reports, warpPoller } = this.deps;
     const logIsWhole = this.#copyRestOfLog(execution).then(
       () => true,
       () => false,
@@ -34,6 +33,21 @@ export class Finisher {
     }
     const reported = executions.get(execution.key);
     if (reported.report_state === 'sent' && reported.latest === 1) await warpPoller.ask(reported);
+    this.#recordFinish(execution);
+  }
+
+  /** Finishes an execution without the rest of its log, and without its report if that is still owed. */
+  giveUp(execution: Execution, cause: string): void {
+    if (execution.report_state === 'pending') {
+      const event = { type: 'reported', result: 'abandoned', cause } as const;
+      this.deps.executions.update(execution, { report_state: 'abandoned', report_error: cause }, event);
+    }
+    this.#recordFinish(execution);
+  }
+
+  #recordFinish(execution: Execution): void {
+    const { db, executions, secretStore, workspaces } = this.deps;
+    executions.writeDeferred();
     db.transaction(() => {
       if (workspaces.heldUntil(execution.key) === undefined) secretStore.erase(execution);
       executions.update(execution, { state: 'finished' }, { type: 'finished', outcome: execution.outcome });

@@ -40,6 +40,8 @@ export interface LifecycleHooks {
   afterPoll(execution: Execution, run: WarpRun): void;
   /** True if an agent that Warp shows as finished is still at work, and so must keep its slot. */
   isBusy(execution: Execution): boolean;
+  /** The system's clock has been set by `step` milliseconds while the execution was starting or running. */
+  afterClockStep(execution: Execution, step: number): void;
   /** Runs in the transaction that ends the execution. */
   onEnd(key: number): void;
 }
@@ -86,6 +88,10 @@ export class HookList implements LifecycleHooks {
 
   isBusy(execution: Execution): boolean {
     return this.#features.some((feature) => feature.isBusy?.(execution));
+  }
+
+  afterClockStep(execution: Execution, step: number): void {
+    for (const feature of this.#features) feature.afterClockStep?.(execution, step);
   }
 
   onEnd(key: number): void {

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Notifier } from '../../async/notifier.js';
-import { backOff, within } from '../../async/timers.js';
+import { backOff, steadyNow, within } from '../../async/timers.js';
 import type { Settings } from '../../config/settings.js';
 import type { EngineFacts } from '../../engine/engine.js';
 import { EngineUnavailable, LaunchError, NoCapacity } from '../../engine/errors.js';
@@ -8,13 +8,14 @@ import type { Shape } from '../../engine/sandboxes.js';
 import { AGENT_ENTRYPOINT, AGENT_MOUNT, skipsInitialTurn, withIdleWindow } from '../../warp/cli.js';
 import type { Core } from '../core.js';
 import type { Resolved } from '../sandboxes/images.js';
-import { type Mark, probe, readMark } from '../sandboxes/probe.js';
+import { killUnresponsive, type Mark, probe, readMark } from '../sandboxes/probe.js';
 import type { Sandboxes } from '../sandboxes/sandboxes.js';
 import { isExportable, launchScript } from '../sandboxes/script.js';
 import type { Shapes } from '../sandboxes/shapes.js';
 import type { Standby } from '../sandboxes/standby.js';
 import type { NamedShape, Standbys } from '../sandboxes/standbys.js';
 import type { CapacityWaiters } from '../scheduling/capacity-waiters.js';
+import type { Clock } from '../scheduling/clock.js';
 import { SHORT_WARP_TIMEOUT_MS, type WarpPoller } from '../scheduling/warp-poller.js';
 import type { Secrets } from '../secrets/secret-values.js';
 import { type Execution, type Failure, tagOf } from '../store/execution.js';
@@ -23,7 +24,8 @@ import type { Launch } from './hooks.js';
 import type { LaunchLedger } from './launch-ledger.js';
 
 const ATTEMPTS = 3;
-const MARK_TIMEOUT_MS = 30_000;
+/** How long the first sandbox gets to print its mark. Each later one gets twice as long as the one before. */
+const MARK_TIMEOUT_MS = 5000;
 /** After this long in the queue, or this long on its images, a run may have been cancelled at Warp, so Warp is asked. */
 const LONG_QUEUE_WAIT_MS = 200;
 const LONG_IMAGE_WAIT_MS = 2000;
@@ -32,6 +34,7 @@ interface Dependencies extends Pick<
   Core,
   'db' | 'engine' | 'engineHealth' | 'executions' | 'secretStore' | 'images' | 'hooks'
 > {
+  clock: Clock;
   shapes: Shapes;
   sandboxes: Sandboxes;
   standbys: Standbys;
@@ -67,7 +70,7 @@ export class Launcher {
       const prepared = await notifier.race(preparing, stopped);
       if (!prepared) return;
       const launch = { env: secretStore.environment(execution, secrets), args: this.#arguments(secrets.args) };
-      await hooks.beforeLaunch(execution, prepared.standby.name, launch);
+      await notifier.race(hooks.beforeLaunch(execution, prepared.standby.name, launch), stopped);
       if (stopped() || engineHealth.launchBlocker) return;
       if (this.#assignSandbox(execution, secrets, prepared)) await this.#startAgent(execution, launch, prepared, facts);
     } catch (error) {
@@ -109,14 +112,15 @@ export class Launcher {
 
   /** Records the sandbox on the execution. Returns false if the execution is no longer `starting`. */
   #assignSandbox(execution: Execution, secrets: Secrets, { standby, shape, warm, images }: Prepared): boolean {
-    const { db, executions, ledger, sandboxes, settings, secretStore } = this.deps;
+    const { clock, db, executions, ledger, sandboxes, settings, secretStore } = this.deps;
     const sandbox = standby.name;
     const changes: Partial<Execution> = {
       sandbox,
       workspace: shape.keepsWorkspace ? sandbox : null,
-      deadline_at: Date.now() + settings.run_timeout,
+      deadline_at: clock.now() + settings.run_timeout,
       images: images.map(({ name, image, unchecked }) => ({ image: name, id: image.id, unchecked: !!unchecked })),
       wrapped: this.#entrypoint(shape).length > 0 ? 1 : 0,
+      shows_sigterm: 1,
     };
     const assigned = db.transaction(() => {
       if (!executions.update(execution, changes, { type: 'sandbox_assigned', sandbox, standby: warm })) return false;
@@ -129,17 +133,17 @@ export class Launcher {
   }
 
   async #startAgent(execution: Execution, launch: Launch, prepared: Prepared, facts: EngineFacts): Promise<void> {
-    const { db, images, standbys } = this.deps;
+    const { db, executions, images, standbys } = this.deps;
     const { standby, shape } = prepared;
     try {
       const env = this.#environment(launch, shape);
       const script = launchScript(tagOf(execution), env, this.#argv({ ...launch, env }, shape, facts));
       // The sandbox must be on disk before its agent can start, or a power cut could lead to a second agent.
       await db.durable();
+      if (executions.get(execution.key).stop_reason) return executions.end(execution, CANCELLED);
       standby.sendScript(script.text);
-      const mark = await this.#awaitMark(standby);
-      // With no mark, the next call of `launch` finds out what became of the sandbox.
-      if (!mark?.tag) return;
+      const mark = await this.#awaitMark(execution, standby);
+      if (!mark?.tag) return await this.#recover(executions.get(execution.key), standby.name, standby);
       db.transaction(() => {
         this.#recordRunning(execution, mark.partial ? script.unexportable : script.tooLong);
         images.markUsed(prepared.images.map(({ image }) => image.id));
@@ -180,19 +184,23 @@ export class Launcher {
   }
 
   /** An attach to a sandbox that has already exited stays open and silent, so its status is asked for too. */
-  async #awaitMark(standby: Standby): Promise<Mark | undefined> {
+  async #awaitMark({ key, launch_attempts }: Execution, standby: Standby): Promise<Mark | undefined> {
+    const { engine, executions } = this.deps;
     const output = standby.firstOutput.then((text) => readMark(text ?? ''));
-    for (const giveUpAt = Date.now() + MARK_TIMEOUT_MS; Date.now() < giveUpAt;) {
-      const mark = await within(500, output);
-      if (mark || (await this.deps.engine.sandboxes.status(standby.name)).state !== 'running') return mark;
+    const giveUpAt = steadyNow() + backOff(launch_attempts, MARK_TIMEOUT_MS);
+    while (steadyNow() < giveUpAt && !executions.get(key).stop_reason) {
+      const mark = await within(250, output);
+      if (mark || (await engine.sandboxes.status(standby.name)).state !== 'running') return mark;
     }
     return undefined;
   }
 
   /** Finds out what became of a sandbox that is on record but is not known to have launched. */
-  async #recover(execution: Execution, sandbox: string): Promise<void> {
+  async #recover(execution: Execution, sandbox: string, attached?: Standby): Promise<void> {
     const { engine, executions, sandboxes } = this.deps;
-    const finding = await probe(engine, sandbox);
+    const isStopped = (): boolean => executions.get(execution.key).stop_reason !== null;
+    let finding = await probe(engine, sandbox, isStopped);
+    if (finding.is === 'unresponsive') finding = await killUnresponsive(engine, sandbox, attached?.firstOutput);
     if (finding.is === 'launched') {
       this.#recordRunning(
         execution,
@@ -202,7 +210,7 @@ export class Launcher {
       const message = `The sandbox cannot start: ${finding.output.trim()}`;
       this.#fail(execution, 'container_start', message, "The task image needs a /bin/sh for the engine's platform.");
     } else if (finding.is === 'unknown') {
-      executions.end(execution, executions.get(execution.key).stop_reason ? CANCELLED : LOST);
+      executions.end(execution, isStopped() ? CANCELLED : LOST);
     } else {
       const launch_attempts = execution.launch_attempts + 1;
       const changes = { sandbox: null, workspace: null, launch_attempts };

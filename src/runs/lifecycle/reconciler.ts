@@ -1,18 +1,15 @@
 import pLimit from 'p-limit';
 import { EngineUnavailable } from '../../engine/errors.js';
-import type { SandboxStatus, SandboxSummary } from '../../engine/sandboxes.js';
+import type { SandboxSummary } from '../../engine/sandboxes.js';
 import type { Core } from '../core.js';
 import { probe } from '../sandboxes/probe.js';
 import type { Reporters } from '../sandboxes/reporters.js';
 import type { Sandboxes } from '../sandboxes/sandboxes.js';
-import { EXIT_TERMINATED_UNLAUNCHED } from '../sandboxes/script.js';
 import type { Standbys } from '../sandboxes/standbys.js';
 import type { Workspaces } from '../sandboxes/workspaces.js';
 import type { LaunchLedger } from './launch-ledger.js';
 import type { ExecutionRunners } from './runners.js';
 
-/** How long after an engine began to shut down an agent may still be uploading its snapshot. */
-const SHUTDOWN_MS = 300_000;
 /** After this many probes with no answer, an unknown sandbox is taken to be unreachable. */
 const MAX_MISSES = 5;
 
@@ -32,7 +29,7 @@ export class Reconciler {
 
   constructor(private readonly deps: Dependencies) {}
 
-  /** Tells whatever uses a sandbox that it may have stopped. */
+  /** Tells whatever uses a sandbox that it may have stopped, or been paused. */
   sandboxChanged(name: string): void {
     const { executions, runners, reporters, standbys } = this.deps;
     const key = executions.findBySandbox(name)?.key;
@@ -44,8 +41,6 @@ export class Reconciler {
   async run(afterOutage: boolean): Promise<void> {
     const { executions, runners, engine, ledger, reporters, sandboxes, workspaces } = this.deps;
     const listed = await engine.sandboxes.list();
-    if (afterOutage) await this.#markInterrupted(listed);
-
     const running = new Set(listed.filter((sandbox) => sandbox.running).map(({ name }) => name));
     const names = new Set(listed.map(({ name }) => name));
     for (const name of ledger.strays.keys()) if (!names.has(name)) ledger.strays.delete(name);
@@ -91,46 +86,4 @@ export class Reconciler {
     if (misses >= MAX_MISSES) this.deps.ledger.strays.set(name, undefined);
     return misses >= MAX_MISSES;
   }
-
-  /**
-   * An engine that shuts down sends every sandbox SIGTERM, after which the CLI may exit 0, and keeps no record of that.
-   * The runtime detects such a shutdown from the reporters' exit codes, so this runs before any reporter is removed.
-   */
-  async #markInterrupted(listed: SandboxSummary[]): Promise<void> {
-    const { engine, executions } = this.deps;
-    const reporters: SandboxStatus[] = [];
-    for (const { name } of listed.filter(({ role }) => role === 'reporter'))
-      reporters.push(await engine.sandboxes.status(name));
-    // The engine signals its sandboxes one after another, so their exits can be this many milliseconds apart.
-    const spread = 250 + 25 * listed.length;
-    for (const { name } of listed.filter(({ running }) => !running)) {
-      const execution = executions.findBySandbox(name);
-      if (execution?.state !== 'starting' && execution?.state !== 'running') continue;
-      const status = await engine.sandboxes.status(name);
-      if (status.state === 'stopped' && wasInterrupted(status, reporters, spread)) {
-        executions.update(executions.get(execution.key), { interrupted: 1 });
-      }
-    }
-  }
-}
-
-function wasInterrupted(
-  agent: SandboxStatus & { state: 'stopped' },
-  reporters: SandboxStatus[],
-  spread: number,
-): boolean {
-  const stopped = reporters.filter((reporter) => reporter.state === 'stopped');
-  const stoppedTogether = stopped.some(
-    ({ exitCode, stoppedAt, disruption }) =>
-      // A reporter that was evicted says nothing of other sandboxes.
-      !disruption &&
-      exitCode === EXIT_TERMINATED_UNLAUNCHED &&
-      agent.stoppedAt >= stoppedAt - spread &&
-      agent.stoppedAt <= stoppedAt + SHUTDOWN_MS,
-  );
-  const wasOutlived =
-    reporters.some(({ state }) => state === 'running') ||
-    stopped.some(({ stoppedAt }) => stoppedAt > agent.stoppedAt + spread);
-  // With nothing to show that the engine was still up, exit 0 is not taken for a success.
-  return stoppedTogether || (agent.exitCode === 0 && agent.unobserved === true && !wasOutlived);
 }

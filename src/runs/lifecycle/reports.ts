@@ -1,6 +1,6 @@
 import pLimit from 'p-limit';
 import type { Notifier } from '../../async/notifier.js';
-import { backOff, within } from '../../async/timers.js';
+import { backOff, steadyNow, within } from '../../async/timers.js';
 import type { Settings } from '../../config/settings.js';
 import type { Delivery, RunCredentials } from '../../warp/api.js';
 import { finishWithFailureArgs, neededToReport, reportShutdownArgs } from '../../warp/cli.js';
@@ -25,6 +25,8 @@ interface Dependencies extends Pick<
 /** Tells Warp that an execution has ended. Each attempt runs the CLI, and falls back to HTTP. */
 export class Reports {
   readonly #limit = pLimit(AT_ONCE);
+  /** Retries and cancels in the queue can come by the thousand, so they wait apart from the other reports. */
+  readonly #backlogLimit = pLimit(AT_ONCE);
 
   constructor(private readonly deps: Dependencies) {}
 
@@ -41,12 +43,14 @@ export class Reports {
       if (superseded()) return this.#record(executions.get(key), { report_state: 'superseded' });
       // An attempt that has begun is awaited, so that it cannot reach Warp after a follow-up's agent has started.
       let begun = false;
-      const attempt = this.#limit(() => {
+      const { starting_at, report_attempts } = executions.get(key);
+      const limit = starting_at === null || report_attempts > 0 ? this.#backlogLimit : this.#limit;
+      const attempt = limit(() => {
         begun = !superseded();
         return begun ? this.#attempt(executions.get(key)) : undefined;
       });
       const retryAt = await notifier.race(attempt, () => !begun && superseded());
-      while (retryAt && Date.now() < retryAt && !superseded()) await notifier.wait(retryAt - Date.now());
+      while (retryAt && steadyNow() < retryAt && !superseded()) await notifier.wait(retryAt - steadyNow());
     }
   }
 
@@ -68,7 +72,8 @@ export class Reports {
     if (result) this.#record(execution, result);
     if (result?.report_state !== 'pending') return undefined;
     const jitter = 0.5 + Math.random() / 2;
-    return Math.min(Date.now() + backOff(execution.report_attempts, 1000, LONGEST_BACK_OFF_MS) * jitter, giveUpAt);
+    const pause = backOff(execution.report_attempts, 1000, LONGEST_BACK_OFF_MS) * jitter;
+    return steadyNow() + Math.min(pause, giveUpAt - Date.now());
   }
 
   /** Resolves to undefined if a follow-up came before the report could be sent. */
@@ -112,6 +117,6 @@ export class Reports {
   #record(execution: Execution, changes: ReportResult): void {
     const { report_state: result, report_via: via, report_error: cause } = changes;
     const type = result === 'pending' ? 'report_failed' : 'reported';
-    this.deps.executions.update(execution, changes, { type, result, via, cause: cause ?? undefined });
+    this.deps.executions.updateOrDefer(execution, changes, { type, result, via, cause: cause ?? undefined });
   }
 }

@@ -6,12 +6,14 @@ import type { Workspaces } from '../sandboxes/workspaces.js';
 import { idsOf } from '../store/execution.js';
 import type { Finisher } from './finisher.js';
 import type { Launcher } from './launcher.js';
+import type { Failures, StuckExecutions } from './stuck-executions.js';
 import type { Supervisor } from './supervisor.js';
 
 interface Dependencies extends Pick<Core, 'executions' | 'engineHealth' | 'log'> {
   launcher: Launcher;
   supervisor: Supervisor;
   finisher: Finisher;
+  stuck: StuckExecutions;
   workspaces: Workspaces;
 }
 
@@ -48,8 +50,8 @@ export class ExecutionRunners {
   }
 
   async #run(key: number, notifier: Notifier): Promise<void> {
-    const { executions, engineHealth, launcher, supervisor, finisher, workspaces, log } = this.deps;
-    let failures = 0;
+    const { executions, engineHealth, launcher, supervisor, finisher, stuck, workspaces, log } = this.deps;
+    let failures: Failures = { count: 0 };
     while (!this.#stopping) {
       const execution = executions.get(key);
       const { state } = execution;
@@ -63,11 +65,16 @@ export class ExecutionRunners {
         if (state === 'starting') await launcher.launch(execution, notifier);
         if (state === 'running') await supervisor.supervise(execution, notifier);
         if (state === 'reporting') await finisher.finish(execution, notifier);
-        failures = 0;
+        failures = { count: 0 };
       } catch (err) {
         if (err instanceof EngineUnavailable) engineHealth.recheck();
         else this.#logError({ ...idsOf(execution), err, state }, 'an attempt failed and will be retried');
-        await notifier.sleep(backOff(failures++, 50, 5000));
+        await notifier.sleep(backOff(failures.count++, 50, 5000));
+        await stuck
+          .afterFailure(key, failures, err)
+          .catch((cause: unknown) =>
+            this.#logError({ ...idsOf(execution), err: cause, state }, 'cannot give up on an execution'),
+          );
       }
     }
   }

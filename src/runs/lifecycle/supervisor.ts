@@ -1,16 +1,23 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Notifier } from '../../async/notifier.js';
-import { sleepUnlessAborted } from '../../async/timers.js';
+import { sleepUnlessAborted, steadyNow, within } from '../../async/timers.js';
 import type { Settings } from '../../config/settings.js';
 import type { SandboxStatus } from '../../engine/sandboxes.js';
 import type { Core } from '../core.js';
 import type { LogCapture } from '../logs/log-capture.js';
+import type { Clock } from '../scheduling/clock.js';
 import { LONG_WARP_TIMEOUT_MS, SHORT_WARP_TIMEOUT_MS, type WarpPoller } from '../scheduling/warp-poller.js';
 import { type Execution, idsOf } from '../store/execution.js';
-import { endingOf } from './ending.js';
+import { endingOf, EXIT_KILLED } from './ending.js';
+
+/** How long a sandbox may take to stop after SIGKILL, before the attempt counts as failed. */
+const KILL_MS = 5000;
+/** How long a signal waits for its record to reach a slow disk. */
+const RECORD_MS = 1000;
 
 interface Dependencies extends Pick<Core, 'db' | 'engine' | 'engineHealth' | 'executions' | 'log'> {
   capture: LogCapture;
+  clock: Clock;
   warpPoller: WarpPoller;
   settings: Pick<Settings, 'cancel_grace'>;
 }
@@ -35,24 +42,33 @@ export class Supervisor {
 
   /** Checks the sandbox once, and waits for a reason to check again. Resolves to false once the execution has ended. */
   async #check(key: number, sandbox: string, notifier: Notifier): Promise<boolean> {
-    const { executions, engineHealth, warpPoller } = this.deps;
+    const { clock, executions, engineHealth } = this.deps;
     if (!engineHealth.facts) await notifier.race(engineHealth.whenUp());
     const status = await this.#status(sandbox, key);
     if (status.state !== 'running') {
-      // The CLI also exits 1 after an interrupted turn, and only Warp can tell that from a failure.
-      const last = executions.get(key);
-      if (status.state === 'stopped' && status.exitCode === 1 && !last.stop_reason) await warpPoller.ask(last);
-      const ended = executions.get(key);
-      executions.end(ended, endingOf(ended, status));
+      await this.#end(key, status);
       return false;
     }
 
-    const deadline = executions.get(key).deadline_at ?? Infinity;
-    if (Date.now() >= deadline) await this.#timeOut(executions.get(key));
+    if (clock.now() >= (executions.get(key).deadline_at ?? Infinity)) await this.#timeOut(executions.get(key));
+    const now = clock.now();
     const execution = executions.get(key);
-    const next = execution.stop_reason ? await this.#stop(execution, sandbox, status.signalled) : deadline;
-    await notifier.wait(next - Date.now());
+    if (execution.stop_reason) await this.#stop(execution, sandbox, status.signalled, notifier);
+    else await notifier.wait((execution.deadline_at ?? Infinity) - now);
     return true;
+  }
+
+  async #end(key: number, status: Exclude<SandboxStatus, { state: 'running' }>): Promise<void> {
+    const { engineHealth, executions, warpPoller } = this.deps;
+    const stopped = status.state === 'stopped' ? status : undefined;
+    const last = executions.get(key);
+    // The CLI also exits 1 after an interrupted turn, and only Warp can tell that from a failure.
+    if (stopped?.exitCode === 1 && !last.stop_reason) await warpPoller.ask(last);
+    // The engine's clock may differ from this one, so its time is taken only for an exit that nobody was there to see.
+    const wasUnseen = stopped && stopped.stoppedAt < engineHealth.upSince;
+    const endedAt = wasUnseen ? Math.max(stopped.stoppedAt, last.running_at ?? 0) : undefined;
+    const ended = executions.get(key);
+    executions.end(ended, endingOf(ended, status), endedAt);
   }
 
   /** An agent that has done its work, and only waits for a follow-up, has not run out of time. */
@@ -69,7 +85,7 @@ export class Supervisor {
     const { engine, executions } = this.deps;
     const status = await engine.sandboxes.status(sandbox);
     const unexplainedKill =
-      status.state === 'stopped' && status.exitCode === 137 && !status.oomKilled && !status.signalled;
+      status.state === 'stopped' && status.exitCode === EXIT_KILLED && !status.oomKilled && !status.signalled;
     if (!unexplainedKill || executions.get(key).kill_at !== null) return status;
     // The engine can learn of an OOM kill after the exit that it caused.
     await sleep(250);
@@ -77,23 +93,33 @@ export class Supervisor {
     return again.state === 'stopped' ? again : status;
   }
 
-  /** Sends the signal that is due, and resolves to the time at which to check again. */
-  async #stop(execution: Execution, sandbox: string, signalled: boolean): Promise<number> {
-    const { db, engine, executions, settings } = this.deps;
-    const killAt = execution.kill_at ?? Date.now() + (settings.cancel_grace ?? execution.spec.grace);
+  /** Sends the signal that is due, and waits for a reason to check again. A full disk does not hold it up. */
+  async #stop(execution: Execution, sandbox: string, signalled: boolean, notifier: Notifier): Promise<void> {
+    const { clock, db, engine, executions, settings } = this.deps;
+    const { key, stop_forced, term_sent } = execution;
     if (execution.kill_at === null) {
-      executions.update(execution, { kill_at: killAt });
-      await db.durable();
+      executions.updateOrDefer(execution, { kill_at: Date.now() + (settings.cancel_grace ?? execution.spec.grace) });
+      await within(RECORD_MS, db.durable());
     }
     // A second SIGTERM would cut the snapshot short. After a crash, the engine knows whether the first went out.
-    if (!execution.stop_forced && !execution.term_sent) {
+    if (!stop_forced && !term_sent) {
       if (!signalled) await engine.sandboxes.signal(sandbox, 'SIGTERM');
-      executions.update(execution, { term_sent: 1 }, { type: 'signalled', signal: 'SIGTERM' });
+      executions.updateOrDefer(execution, { term_sent: 1 }, { type: 'signalled', signal: 'SIGTERM' });
     }
-    if (!execution.stop_forced && Date.now() < killAt) return killAt;
+    const now = clock.now();
+    const graceLeft = stop_forced ? 0 : (executions.get(key).kill_at ?? now) - now;
+    await (graceLeft > 0 ? notifier.wait(graceLeft) : this.#kill(execution, sandbox, notifier));
+  }
+
+  async #kill(execution: Execution, sandbox: string, notifier: Notifier): Promise<void> {
+    const { engine, executions } = this.deps;
     await engine.sandboxes.signal(sandbox, 'SIGKILL');
-    executions.addEvent(execution.key, { type: 'signalled', signal: 'SIGKILL' });
-    return Date.now() + 5000;
+    executions.updateOrDefer(execution, {}, { type: 'signalled', signal: 'SIGKILL' });
+    const giveUpAt = steadyNow() + KILL_MS;
+    while ((await engine.sandboxes.status(sandbox)).state === 'running') {
+      if (steadyNow() >= giveUpAt) throw new Error('The sandbox still runs after SIGKILL.');
+      await notifier.wait(giveUpAt - steadyNow());
+    }
   }
 
   async #copyLog(execution: Execution, sandbox: string, notifier: Notifier, signal: AbortSignal): Promise<void> {

@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache';
-import { within } from '../../async/timers.js';
+import { steadyNow, within } from '../../async/timers.js';
 import type { Settings } from '../../config/settings.js';
 import type { Database } from '../../db/database.js';
 import type { Engine } from '../../engine/engine.js';
@@ -202,20 +202,21 @@ export class Images {
   async #download(reference: Reference, cached: boolean, onProgress: (progress: PullProgress) => void): Promise<void> {
     const { engine, settings } = this.deps;
     const abort = new AbortController();
-    const startedAt = Date.now();
+    const startedAt = steadyNow();
     let dueAt = startedAt + Math.min(settings.pull_stall_timeout, cached ? SILENT_REGISTRY_MS : Infinity);
     const progress = (sofar: PullProgress): void => {
       // With every layer there, an engine may unpack for a long time in silence.
       const unpacking = sofar.total > 0 && sofar.done >= sofar.total;
-      dueAt = unpacking ? Infinity : Date.now() + settings.pull_stall_timeout;
+      dueAt = unpacking ? Infinity : steadyNow() + settings.pull_stall_timeout;
       onProgress(sofar);
     };
     const done = Promise.resolve(engine.images.pull?.(reference, progress, abort.signal)).then(() => true);
-    const left = (): number => Math.min(dueAt, startedAt + settings.pull_timeout) - Date.now();
+    const left = (): number => Math.min(dueAt, startedAt + settings.pull_timeout) - steadyNow();
     while (left() > 0) if (await within(Math.min(left(), settings.pull_stall_timeout), done)) return;
 
     abort.abort();
-    const [what, setting] = dueAt <= Date.now() ? ['stalled', 'pull_stall_timeout'] : ['took too long', 'pull_timeout'];
+    const [what, setting] =
+      dueAt <= steadyNow() ? ['stalled', 'pull_stall_timeout'] : ['took too long', 'pull_timeout'];
     const message = `The pull of ${reference.canonical} ${what}.`;
     throw new RegistryUnavailable('image_pull', message, `Check the registry, or raise ${setting}.`);
   }

@@ -8,6 +8,8 @@ import { EXIT_TERMINATED_UNLAUNCHED, EXIT_UNLAUNCHED, LAUNCH_MARK, shellCommand 
 const CLAIM = shellCommand('claim.sh');
 /** How far into a log the mark is looked for. */
 const MAX_BATCHES = 64;
+const CLAIM_MS = 10_000;
+const KILL_MS = 10_000;
 
 export interface Mark {
   /** The execution's tag, unless the engine has rotated the first line away. */
@@ -22,6 +24,8 @@ export type Finding =
   | { is: 'unlaunched' }
   /** Its shell never ran. */
   | { is: 'broken'; output: string }
+  /** It runs and is silent, but cannot be claimed, as when it is paused. It may yet launch. */
+  | { is: 'unresponsive' }
   /** It stopped or vanished with no sign either way, so its execution must not run again. */
   | { is: 'unknown' };
 
@@ -43,12 +47,12 @@ async function firstOutput(engine: Engine, name: string): Promise<string | undef
 
 async function claim(engine: Engine, name: string): Promise<string | undefined> {
   const channel = await engine.sandboxes.exec(name, CLAIM);
-  return (await within(30_000, text(channel.output)).finally(() => channel.close()))?.trim();
+  return (await within(CLAIM_MS, text(channel.output)).finally(() => channel.close()))?.trim();
 }
 
 /** Finds out whether a sandbox was launched. A silent one that runs is claimed, so that it cannot launch later. */
-export async function probe(engine: Engine, name: string): Promise<Finding> {
-  for (let attempt = 0; attempt < 5; attempt++) {
+export async function probe(engine: Engine, name: string, isUrgent = (): boolean => false): Promise<Finding> {
+  for (let attempt = 0; ; attempt++) {
     const status = await engine.sandboxes.status(name);
     if (status.state === 'gone') return { is: 'unknown' };
     if (status.state === 'unstarted') return { is: 'unlaunched' };
@@ -65,6 +69,8 @@ export async function probe(engine: Engine, name: string): Promise<Finding> {
       return { is: exitCode === EXIT_UNLAUNCHED || exitCode === EXIT_TERMINATED_UNLAUNCHED ? 'unlaunched' : 'unknown' };
     }
 
+    if (attempt === 4 || (attempt > 0 && isUrgent())) return { is: 'unresponsive' };
+
     // An exec fails if the sandbox stops meanwhile, which the next attempt will see.
     const holder = await claim(engine, name).catch((error: unknown) => {
       if (error instanceof EngineUnavailable) throw error;
@@ -73,5 +79,21 @@ export async function probe(engine: Engine, name: string): Promise<Finding> {
     if (holder && /^\w+$/.test(holder)) return { is: 'launched', tag: holder, partial: false };
     await sleep(backOff(attempt, 100));
   }
-  throw new Error(`Cannot tell whether the sandbox ${name} was launched.`);
+}
+
+/**
+ * Kills an unresponsive sandbox, so that it cannot launch when it is thawed. A log can lose lines, as on a full disk,
+ * so the sandbox counts as unlaunched only if `attachedOutput`, which was open before its script was sent, is silent too.
+ */
+export async function killUnresponsive(
+  engine: Engine,
+  name: string,
+  attachedOutput?: Promise<string | undefined>,
+): Promise<Exclude<Finding, { is: 'unresponsive' }>> {
+  await engine.sandboxes.signal(name, 'SIGKILL');
+  const hasEnded = attachedOutput?.then((output) => output === undefined);
+  const wasSilent = hasEnded && (await within(KILL_MS, hasEnded));
+  const finding = await probe(engine, name);
+  if (finding.is === 'unresponsive') throw new Error('The sandbox still runs after SIGKILL.');
+  return finding.is === 'unknown' && wasSilent ? { is: 'unlaunched' } : finding;
 }

@@ -1,4 +1,4 @@
-import { within } from '../../async/timers.js';
+import { steadyNow, within } from '../../async/timers.js';
 import type { Settings } from '../../config/settings.js';
 import { EngineUnavailable } from '../../engine/errors.js';
 import type { Image } from '../../engine/images.js';
@@ -48,9 +48,9 @@ export class Reporters {
     // On a full engine, a reporter can wait to be scheduled for longer than a report should.
     const { report_timeout } = this.deps.settings;
     const openingTimeout = Math.max(report_timeout, LEAST_OPENING_MS);
-    const giveUpAt = Date.now() + openingTimeout;
+    const giveUpAt = steadyNow() + openingTimeout;
     const opening = this.#open(image, singleUse).then(
-      (first) => first ?? (Date.now() < giveUpAt ? this.#open(image, singleUse) : undefined),
+      (first) => first ?? (steadyNow() < giveUpAt ? this.#open(image, singleUse) : undefined),
     );
     const reporter = await within(openingTimeout, opening);
     if (!reporter) {
@@ -69,19 +69,19 @@ export class Reporters {
   /** Makes sure that each of these images has a reporter, and removes those that no run has used for a while. */
   async keepFor(imageIds: ReadonlySet<string>): Promise<void> {
     for (const [id, { reporter, usedAt }] of this.#byImage) {
-      if (imageIds.has(id) || usedAt > Date.now() - Math.max(this.deps.settings.standby_ttl, 1000)) continue;
+      if (imageIds.has(id) || usedAt > steadyNow() - Math.max(this.deps.settings.standby_ttl, 1000)) continue;
       this.#byImage.delete(id);
       if (reporter) void this.#remove(reporter);
     }
     for (const id of imageIds) {
       const known = this.#usable(id);
       const image = known ? undefined : await this.deps.engine.images.find(id);
-      if (known) known.usedAt = Date.now();
+      if (known) known.usedAt = steadyNow();
       if (image) await this.#entry(image).made;
     }
   }
 
-  /** Forgets a reporter that has stopped. It stays on the engine, because the reconciler reads its exit code. */
+  /** Forgets a reporter that has stopped. The reconciler then removes it. */
   lost(name: string): void {
     for (const [id, { reporter }] of this.#byImage) {
       if (reporter?.name !== name) continue;
@@ -119,19 +119,19 @@ export class Reporters {
 
   #usable(imageId: string): Entry | undefined {
     const entry = this.#byImage.get(imageId);
-    return entry?.retryAt && entry.retryAt <= Date.now() ? undefined : entry;
+    return entry?.retryAt && entry.retryAt <= steadyNow() ? undefined : entry;
   }
 
   #entry(image: Image): Entry {
     const known = this.#usable(image.id);
-    if (known) return Object.assign(known, { usedAt: Date.now() });
+    if (known) return Object.assign(known, { usedAt: steadyNow() });
     const entry: Entry = {
-      usedAt: Date.now(),
+      usedAt: steadyNow(),
       made: this.#make(image).then(
         (reporter) => (entry.reporter = reporter),
         (err: unknown) => {
           this.deps.log.warn({ err, image: image.id }, 'cannot make a reporter; reports go over HTTP');
-          entry.retryAt = Date.now() + (err instanceof EngineUnavailable ? 0 : BROKEN_MS);
+          entry.retryAt = steadyNow() + (err instanceof EngineUnavailable ? 0 : BROKEN_MS);
           return undefined;
         },
       ),

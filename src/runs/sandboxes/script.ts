@@ -4,6 +4,8 @@ import { readFileSync } from 'node:fs';
 export const LAUNCH_MARK = 'oz-runtime launched ';
 export const EXIT_UNLAUNCHED = 213;
 export const EXIT_TERMINATED_UNLAUNCHED = 214;
+/** The agent exited 0, but only after its sandbox had been sent SIGTERM. */
+export const EXIT_TERMINATED_CLEANLY = 215;
 
 /** Names that dash, bash or busybox sets itself, guards or acts on, and those of docker/wait.sh. */
 const SHELL_OWNED =
@@ -72,7 +74,7 @@ export function launchScript(
     odd.length === 0
       ? `${start}${claim}`
       : `__oz_find_env; ${start}if [ "$__oz_env" ]; then ${carried.shell}${claim}; else ${claim} partial; fi`;
-  const text = `\n{ ${setUp}; exec "$@" </dev/null 2>&3 3>&-; }\n`;
+  const text = `\n{ ${setUp}; __oz_run "$@"; }\n`;
   return { text, unexportable: odd.map(([name]) => name), tooLong: carried.leftOut };
 }
 

@@ -1,4 +1,4 @@
-import { backOff } from '../../async/timers.js';
+import { backOff, steadyNow } from '../../async/timers.js';
 import type { Settings } from '../../config/settings.js';
 import type { Shape } from '../../engine/sandboxes.js';
 import type { Core } from '../core.js';
@@ -58,7 +58,7 @@ export class Standbys {
   /** Keeps standbys of this shape for `standby_ttl` from now. */
   markUsed(named: NamedShape): void {
     const pool = this.#poolOf(named);
-    pool.usedAt = Date.now();
+    pool.usedAt = steadyNow();
     pool.failures = 0;
   }
 
@@ -75,7 +75,7 @@ export class Standbys {
   /** Drops the standbys that are no longer wanted, and makes one that is missing. Resolves to false if none was. */
   async refillOne(): Promise<boolean> {
     const { standbys, max_standbys, standby_ttl } = this.deps.settings;
-    const now = Date.now();
+    const now = steadyNow();
     const lastUse = ({ pinned, usedAt = 0 }: Pool): number => (pinned ? Number.MAX_SAFE_INTEGER : usedAt);
     const pools = [...this.#pools].sort(([, a], [, b]) => lastUse(b) - lastUse(a));
     let allowance = max_standbys;
@@ -142,5 +142,5 @@ export class Standbys {
 
 /** The first failure is retried at once, and later ones after up to a minute. */
 function delayRefill(pool: Pool): void {
-  pool.retryAt = Date.now() + Math.min(backOff(pool.failures++, RETRY_MS) - RETRY_MS, 60_000);
+  pool.retryAt = steadyNow() + Math.min(backOff(pool.failures++, RETRY_MS) - RETRY_MS, 60_000);
 }

@@ -72,6 +72,16 @@ export class Workspaces {
     if ((await this.#removeSandbox(execution)) && this.heldUntil(execution.key) !== undefined) await this.expire();
   }
 
+  /** Removes an execution's sandbox and workspace now, whatever holds them. It needs no room on the disk. */
+  async discard(execution: Execution): Promise<void> {
+    const { engine, executions } = this.deps;
+    const { key, sandbox, workspace } = execution;
+    if (sandbox) await engine.sandboxes.remove(sandbox);
+    if (!workspace) return;
+    await engine.workspaces.remove(workspace);
+    executions.updateOrDefer(executions.get(key), { workspace: null });
+  }
+
   /** A crash can leave a sandbox running that was started again for a task. */
   async stopIfUnused(key: number, sandbox: string): Promise<void> {
     const wasStartedAgain = this.deps.engine.sandboxes.restart !== undefined && this.heldUntil(key) !== undefined;

@@ -1,11 +1,13 @@
 import { EventEmitter } from 'node:events';
 import type { Logger } from 'pino';
 import { Notifier } from '../../async/notifier.js';
-import { sleepUnlessAborted } from '../../async/timers.js';
+import { sleepUnlessAborted, steadyNow, within } from '../../async/timers.js';
 import type { Engine, EngineFacts } from '../../engine/engine.js';
 
 const RETRY_MS = 500;
 const BLOCKED_RETRY_MS = 5000;
+const PING_INTERVAL_MS = 2000;
+const PING_TIMEOUT_MS = 8000;
 
 /** Tracks whether the engine is up. While it is down, nothing is launched and no agent is taken to have ended. */
 export class EngineHealth extends EventEmitter<{ up: []; sandboxChanged: [name: string] }> {
@@ -15,7 +17,9 @@ export class EngineHealth extends EventEmitter<{ up: []; sandboxChanged: [name: 
   problem = 'The engine has not been reached yet.';
   /** Why no sandbox may be made, though the engine is up. */
   launchBlocker: string | undefined;
-  /** When the engine was lost, if it had been up. */
+  /** When the engine last came up, by the system's clock. */
+  upSince = 0;
+  /** When the engine was lost, by `steadyNow`, if it had been up. */
   lostAt: number | undefined;
   /** Resolves when the first try at reaching the engine is over, whichever way it went. */
   readonly firstAttempt: Promise<void>;
@@ -58,7 +62,7 @@ export class EngineHealth extends EventEmitter<{ up: []; sandboxChanged: [name: 
   /** Runs until the signal. `reconcile` is called every `interval`, and before the engine counts as up. */
   async run(reconcile: (afterOutage: boolean) => Promise<void>, interval: number, signal: AbortSignal): Promise<void> {
     signal.addEventListener('abort', this.#notifier.notify);
-    const watching = this.#watch(signal);
+    const watching = Promise.all([this.#watch(signal), this.#ping(signal)]);
     while (!signal.aborted) {
       await this.#check(reconcile);
       this.#attempted();
@@ -76,19 +80,41 @@ export class EngineHealth extends EventEmitter<{ up: []; sandboxChanged: [name: 
       const facts = known ?? (await this.engine.connect());
       this.launchBlocker = await this.engine.launchBlocker?.();
       await reconcile(!before);
+      // A ping may have failed while this check was waiting for the engine.
+      const wasUp = this.facts !== undefined;
       this.facts = facts;
-      if (before) return;
+      if (wasUp) return;
+      this.upSince = Date.now();
       this.log.info({ engine: facts.description }, 'the engine is up');
       for (const warning of facts.warnings) this.log.warn(warning.join(' '));
       this.#nextUp = undefined;
       this.lostAt = undefined;
       this.emit('up');
     } catch (error) {
-      const { message } = error as Error;
-      if (before || message !== this.problem) this.log.warn({ cause: message }, 'the engine is down');
-      if (before) this.lostAt = Date.now();
-      this.facts = undefined;
-      this.problem = message;
+      this.#markDown((error as Error).message);
+    }
+  }
+
+  #markDown(problem: string): void {
+    if (this.facts || problem !== this.problem) this.log.warn({ cause: problem }, 'the engine is down');
+    if (this.facts) this.lostAt = steadyNow();
+    this.facts = undefined;
+    this.problem = problem;
+  }
+
+  /** Other calls may take minutes on a sound engine, so only a ping shows soon that it hangs. */
+  async #ping(signal: AbortSignal): Promise<void> {
+    while (this.engine.ping && !signal.aborted) {
+      if (this.facts) {
+        const answer = this.engine.ping().then(
+          () => 'answered',
+          () => 'failed',
+        );
+        const result = await within(PING_TIMEOUT_MS, answer);
+        if (result === undefined) this.#markDown(`The engine has not answered for ${PING_TIMEOUT_MS / 1000} seconds.`);
+        if (result !== 'answered') this.recheck();
+      }
+      await sleepUnlessAborted(PING_INTERVAL_MS, signal);
     }
   }
 

@@ -1,3 +1,4 @@
+import { isStorageFailure } from '../../db/database.js';
 import type { Settings } from '../../config/settings.js';
 import { metadataOf, PARENT_VARIABLE, snapshotGrace } from '../../warp/cli.js';
 import type { Dispatch } from '../../warp/dispatch.js';
@@ -14,6 +15,21 @@ const UNNAMED_CANCEL_MS = 60_000;
 const TITLE_LENGTH = 1000;
 
 export type Acceptance = { result: 'accepted' | 'repeat'; key: number; state: State } | { result: 'queue_full' };
+
+interface CancelOptions {
+  force: boolean;
+  by: string;
+}
+
+export class CancelNotRecorded extends Error {
+  constructor(options: ErrorOptions) {
+    super(
+      "The run is being stopped, but the runtime's disk is full or failing, and a restart would forget the cancel. " +
+        'Send it again when there is room.',
+      options,
+    );
+  }
+}
 
 interface Dependencies extends Pick<Core, 'db' | 'executions' | 'secretStore' | 'prompts' | 'hooks'> {
   settings: Pick<Settings, 'retention' | 'environment' | 'declared_secret'>;
@@ -77,8 +93,24 @@ export class Intake {
     });
   }
 
-  /** Resolves to the cancelled execution, or to undefined if the cancel was kept for a dispatch that has yet to come. */
-  cancel(runId: string, executionId: string, options: { force: boolean; by: string }): Promise<Execution | undefined> {
+  /**
+   * Resolves to the cancelled execution, or to undefined if the cancel was kept for a dispatch that has yet to come. If
+   * the disk refuses the cancel this rejects, but the agent is still stopped.
+   */
+  async cancel(runId: string, executionId: string, options: CancelOptions): Promise<Execution | undefined> {
+    const { executions } = this.deps;
+    try {
+      executions.writeDeferred();
+      return await this.#recordCancel(runId, executionId, options);
+    } catch (error) {
+      const execution = isStorageFailure(error) ? executions.find(runId, executionId || undefined) : undefined;
+      if (!execution) throw error;
+      executions.requestStop(execution.key, 'cancel', options);
+      throw new CancelNotRecorded({ cause: error });
+    }
+  }
+
+  #recordCancel(runId: string, executionId: string, options: CancelOptions): Promise<Execution | undefined> {
     const { db, executions, settings } = this.deps;
     return db.commit(() => {
       const execution = executions.find(runId, executionId || undefined);

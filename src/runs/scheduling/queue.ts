@@ -1,7 +1,7 @@
-import { statfsSync } from 'node:fs';
 import type { Settings } from '../../config/settings.js';
 import { formatSize } from '../../text/size.js';
 import type { Core } from '../core.js';
+import { freeSpace } from '../disk/free-space.js';
 
 /** Docker's bridge takes about a thousand containers. */
 const MAX_RUNS = 900;
@@ -71,15 +71,5 @@ export class Queue {
   #freeSlots(): number {
     const { executions } = this.deps;
     return (this.capacity ?? 0) - executions.count('starting') - executions.count('running');
-  }
-}
-
-function freeSpace(folder: string): number {
-  try {
-    const { bavail, bsize } = statfsSync(folder);
-    return bavail * bsize;
-  } catch {
-    // The engine's folder may be one that this user cannot look at.
-    return Infinity;
   }
 }

@@ -2,6 +2,7 @@ import { setImmediate } from 'node:timers/promises';
 import { within } from '../../async/timers.js';
 import type { Settings } from '../../config/settings.js';
 import type { Core } from '../core.js';
+import { DISK_CHECK_MS, type DiskGuard } from '../disk/disk-guard.js';
 import type { LaunchLedger } from '../lifecycle/launch-ledger.js';
 import type { Reconciler } from '../lifecycle/reconciler.js';
 import type { ExecutionRunners } from '../lifecycle/runners.js';
@@ -11,6 +12,7 @@ import type { Workspaces } from '../sandboxes/workspaces.js';
 import type { EventType } from '../store/events.js';
 import { applyRetention } from '../store/retention.js';
 import type { CapacityWaiters } from './capacity-waiters.js';
+import type { Clock } from './clock.js';
 import { type PeriodicTask, PeriodicTasks } from './periodic-tasks.js';
 import type { Queue } from './queue.js';
 import type { Warmer } from './warmer.js';
@@ -25,6 +27,8 @@ interface Dependencies extends Pick<
   Core,
   'db' | 'engine' | 'events' | 'executions' | 'history' | 'logs' | 'engineHealth' | 'images' | 'log'
 > {
+  clock: Clock;
+  diskGuard: DiskGuard;
   queue: Queue;
   capacityWaiters: CapacityWaiters;
   warpPoller: WarpPoller;
@@ -68,6 +72,9 @@ export class Scheduler {
       ledger.publish(),
     );
     const sweep = tasks.start('sweeping the engine', rarely, () => this.#sweepEngine());
+    tasks.start('guarding the disk', { interval: DISK_CHECK_MS }, () => this.deps.diskGuard.check());
+    tasks.start('watching the clock', { interval: 1000 }, () => this.deps.clock.now());
+    tasks.start('writing deferred changes', { interval: 1000 }, () => executions.writeDeferred());
     tasks.start('retention', rarely, () => applyRetention(this.deps, signal));
     tasks.start('indexing', often, async () => {
       while (!signal.aborted && history.indexTitles()) await setImmediate();
@@ -79,6 +86,7 @@ export class Scheduler {
       if (type === 'launched' || type === 'ended') warm.trigger();
       if (type === 'launched') publish.trigger();
     });
+    executions.deferred.on('added', (key) => runners.isActive(key) && runners.wake(key));
     engineHealth.on('sandboxChanged', (name) => {
       reconciler.sandboxChanged(name);
       warm.trigger();
@@ -93,14 +101,13 @@ export class Scheduler {
     for (const { key } of executions.inStates('starting', 'running', 'reporting')) runners.wake(key);
   }
 
-  /** Leaves agents running. Their reporters stay too, so that the next start can detect an engine shutdown. */
+  /** Leaves agents running. */
   async stop(): Promise<void> {
-    const { executions, ledger, reporters, runners, standbys } = this.deps;
+    const { ledger, reporters, runners, standbys } = this.deps;
     this.#abort.abort();
     await within(STOP_MS, Promise.all([runners.stop(), this.#tasks.stop(), this.#watchingEngine]));
-    const noAgents = executions.count('running') + executions.count('starting') === 0;
     const published = ledger.publish().catch(() => undefined);
-    await within(STOP_MS, Promise.all([standbys.close(), noAgents && reporters.removeAll(), published]));
+    await within(STOP_MS, Promise.all([standbys.close(), reporters.removeAll(), published]));
   }
 
   #admit(poll: PeriodicTask): void {

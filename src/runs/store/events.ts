@@ -21,6 +21,8 @@ export interface EventDetails {
   variables_left_out: { names: string[] };
   launched: NoDetail;
   warp_state: { warp_state: string };
+  filled_disk: { bytes: number; free_bytes: number };
+  gave_up: { cause: string };
   stop_requested: { reason: StopReason; force: boolean; by?: string };
   signalled: { signal: 'SIGTERM' | 'SIGKILL' };
   ended: Pick<Execution, 'outcome' | 'exit_code'> & { reason?: Failure['reason'] };

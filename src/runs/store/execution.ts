@@ -5,7 +5,15 @@ export const STATES = ['queued', 'starting', 'running', 'reporting', 'finished']
 export const OUTCOMES = ['completed', 'failed', 'cancelled', 'timed_out'] as const;
 export const VERDICTS = ['pending', 'passed', 'blocked', 'waived'] as const;
 export const REPORT_STATES = ['pending', 'sent', 'rejected', 'abandoned', 'superseded'] as const;
-export const STOP_REASONS = ['cancel', 'cancelled_at_warp', 'superseded', 'timeout', 'idle', 'budget'] as const;
+export const STOP_REASONS = [
+  'cancel',
+  'cancelled_at_warp',
+  'superseded',
+  'timeout',
+  'idle',
+  'budget',
+  'disk_full',
+] as const;
 export const FAILURE_REASONS = [
   'image_pull',
   'sidecar_prep',
@@ -18,6 +26,8 @@ export const FAILURE_REASONS = [
   'container_evicted',
   'container_deleted',
   'container_stopped',
+  'container_stuck',
+  'disk_full',
   'timeout',
   'restored',
   'secrets_lost',
@@ -85,8 +95,8 @@ export interface Execution {
   /** When SIGKILL is due. Set before SIGTERM is sent. */
   kill_at: number | null;
   term_sent: 0 | 1;
-  /** The engine shut down under the agent. */
-  interrupted: 0 | 1;
+  /** The sandbox's exit code says whether it was sent SIGTERM. One that version 0.1.0 launched does not. */
+  shows_sigterm: 0 | 1;
   exit_code: number | null;
   failure: Failure | null;
   report_state: (typeof REPORT_STATES)[number];
@@ -100,6 +110,7 @@ export interface Execution {
   accepted_at: number;
   starting_at: number | null;
   running_at: number | null;
+  /** When the execution ended. For an exit while the runtime was down, that is before the `ended` event. */
   reporting_at: number | null;
   finished_at: number | null;
 }

@@ -1,5 +1,6 @@
-import type { Database } from '../../db/database.js';
+import { type Database, isStorageFailure } from '../../db/database.js';
 import type { LifecycleHooks } from '../lifecycle/hooks.js';
+import { DeferredChanges } from './deferred-changes.js';
 import type { EventLog } from './event-log.js';
 import type { NewEvent } from './events.js';
 import {
@@ -19,6 +20,8 @@ export type NewExecution = Pick<
 
 /** The executions table. Each change is one guarded statement, in the same transaction as its event. */
 export class Executions {
+  readonly deferred = new DeferredChanges();
+
   constructor(
     private readonly db: Database,
     private readonly events: EventLog,
@@ -41,16 +44,48 @@ export class Executions {
   }
 
   /** Changes an execution only if it is still in the state that the caller saw. Returns true if it was. */
-  update(execution: ExecutionRef, changes: Partial<Execution>, event?: NewEvent): boolean {
-    const at = Date.now();
-    const entries = Object.entries(changes.state ? { ...changes, [`${changes.state}_at`]: at } : changes);
+  update(execution: ExecutionRef, changes: Partial<Execution>, event?: NewEvent, at = Date.now()): boolean {
+    const entries = Object.entries(changes.state ? { [`${changes.state}_at`]: at, ...changes } : changes);
     const values = entries.map(([, value]) => (typeof value === 'object' && value ? JSON.stringify(value) : value));
     const update = `UPDATE executions SET ${entries.map(([name]) => `${name} = ?`).join(', ')} WHERE key = ? AND state = ?`;
     return this.db.transaction(() => {
-      if (this.db.sql(update).run(...values, execution.key, execution.state).changes === 0) return false;
+      const isStale =
+        entries.length > 0 && this.db.sql(update).run(...values, execution.key, execution.state).changes === 0;
+      if (isStale) return false;
       if (event) this.events.append({ ...execution, state: changes.state ?? execution.state }, event, at);
       return true;
     });
+  }
+
+  /**
+   * Like `update`, for a change that must take effect even on a full disk: a stop, a signal or a report's result. If the
+   * disk refuses it, every read of the execution shows it all the same, and `writeDeferred` stores it later. A crash
+   * before then loses it.
+   */
+  updateOrDefer(execution: ExecutionRef, changes: Omit<Partial<Execution>, 'state'>, event?: NewEvent): void {
+    if (this.db.inTransaction) return void this.update(execution, changes, event);
+    try {
+      this.writeDeferred();
+      this.update(execution, changes, event);
+    } catch (error) {
+      if (!isStorageFailure(error)) throw error;
+      this.deferred.add(execution.key, { changes, event, at: Date.now() });
+    }
+  }
+
+  /** Stores the deferred changes, or throws if the disk still refuses them. Inside a transaction it does nothing. */
+  writeDeferred(): void {
+    const { db, deferred } = this;
+    if (db.inTransaction) return;
+    for (const [key, changes] of deferred.byKey) {
+      db.transaction(() => {
+        const execution = this.findByKey(key);
+        if (!execution) return;
+        for (const change of changes) this.update(execution, change.changes, change.event, change.at);
+        this.#endIfCancelledInQueue(key);
+      });
+      deferred.byKey.delete(key);
+    }
   }
 
   /** Adds an event that changes nothing in the execution. */
@@ -58,28 +93,29 @@ export class Executions {
     this.events.append(this.get(key), event, Date.now());
   }
 
-  /** Moves an execution to `reporting`, with how it ended. */
-  end(execution: ExecutionRef, ending: Ending): void {
+  /** Moves an execution to `reporting`, with how and when it ended. */
+  end(execution: ExecutionRef, ending: Ending, endedAt = Date.now()): void {
+    this.writeDeferred();
     const { outcome, exit_code, failure } = ending;
     const event: NewEvent = { type: 'ended', outcome, exit_code, reason: failure?.reason };
     this.db.transaction(() => {
-      if (this.update(execution, { state: 'reporting', ...ending }, event)) this.hooks.onEnd(execution.key);
+      if (this.update(execution, { state: 'reporting', reporting_at: endedAt, ...ending }, event))
+        this.hooks.onEnd(execution.key);
     });
   }
 
   /** Records that an execution must stop. The first reason is kept, and a queued execution ends at once. */
   requestStop(key: number, reason: StopReason, { force = false, by }: { force?: boolean; by?: string } = {}): void {
-    this.db.transaction(() => {
-      const execution = this.get(key);
-      const { state, stop_reason, stop_at, stop_forced } = execution;
-      if (state === 'reporting' || state === 'finished' || (stop_reason && (stop_forced || !force))) return;
-      this.update(
-        execution,
-        { stop_reason: stop_reason ?? reason, stop_at: stop_at ?? Date.now(), stop_forced: force ? 1 : 0 },
-        { type: 'stop_requested', reason, force, by },
-      );
-      if (state === 'queued') this.end(execution, { outcome: 'cancelled', exit_code: null, failure: null });
-    });
+    const execution = this.get(key);
+    const { state, stop_reason, stop_at, stop_forced } = execution;
+    if (state === 'reporting' || state === 'finished' || (stop_reason && (stop_forced || !force))) return;
+    const changes = {
+      stop_reason: stop_reason ?? reason,
+      stop_at: stop_at ?? Date.now(),
+      ...(force && { stop_forced: 1 as const }),
+    };
+    this.updateOrDefer(execution, changes, { type: 'stop_requested', reason, force, by });
+    if (!this.deferred.byKey.has(key)) this.#endIfCancelledInQueue(key);
   }
 
   get(key: number): Execution {
@@ -174,10 +210,16 @@ export class Executions {
     return this.db.sql<{ count: number }>(query).get()?.count ?? 0;
   }
 
+  #endIfCancelledInQueue(key: number): void {
+    const execution = this.get(key);
+    if (execution.state === 'queued' && execution.stop_reason)
+      this.end(execution, { outcome: 'cancelled', exit_code: null, failure: null });
+  }
+
   #select(clause: string, ...values: unknown[]): Execution[] {
     return this.db
       .sql<ExecutionRow>(`SELECT * FROM executions ${clause}`)
       .all(...values)
-      .map(executionFromRow);
+      .map((row) => this.deferred.applyTo(executionFromRow(row)));
   }
 }

@@ -54,5 +54,5 @@ export async function applyRetention({ db, logs, settings }: Dependencies, signa
         .changes > 0,
   );
   await repeat(() => db.shrink());
-  if (!signal.aborted) db.truncateLog();
+  if (!signal.aborted) await db.truncateLog();
 }

@@ -1,3 +1,4 @@
+import { steadyNow } from '../../async/timers.js';
 import { batchesOf } from '../batches.js';
 import { call, type ShellSession } from '../shell-session.js';
 import type { Chunks } from './chunks.js';
@@ -71,7 +72,7 @@ export async function applyPlan(
   const failed = new Set<string>();
   for await (const calls of batchesOf(callsFor(plan, wanted, chunks), ONE_REQUEST)) {
     // The closing `:` makes the request succeed, since each call reports its own failures.
-    for (const path of await session.parts(`${calls.join('')}:`, Date.now() + timeout)) failed.add(path);
+    for (const path of await session.parts(`${calls.join('')}:`, steadyNow() + timeout)) failed.add(path);
   }
   return [...failed];
 }

@@ -1,7 +1,7 @@
 import t from 'tap';
 import { endingOf, shutdownErrorOf } from '#src/runs/lifecycle/ending.js';
 
-const left = { stop_reason: null, stop_at: null, kill_at: null, interrupted: 0, wrapped: 0 };
+const left = { stop_reason: null, stop_at: null, kill_at: null, shows_sigterm: 1, wrapped: 0, spec: {} };
 const told = (stop_reason) => ({ ...left, stop_reason, stop_at: 50, kill_at: 500 });
 const exit = (exitCode, more) => ({
   state: 'stopped',
@@ -12,6 +12,9 @@ const exit = (exitCode, more) => ({
   ...more,
 });
 const ours = { signalled: true };
+
+const forgotten = { unobserved: true };
+const STOPPED = ['failed', 'container_stopped', 'process_exit'];
 
 const TABLE = [
   ['exit 0', left, exit(0), 'completed'],
@@ -31,14 +34,15 @@ const TABLE = [
   ['exit 1', left, exit(1), 'failed', 'container_exit', 'process_exit'],
   ['exit 1 after an interrupted turn', { ...left, warp_state: 'CANCELLED' }, exit(1), 'cancelled'],
   ['exit 0 after a signal that was not ours', left, exit(0, ours), 'failed', 'container_stopped', 'process_exit'],
-  [
-    'exit 0 as the engine shut down',
-    { ...left, interrupted: 1 },
-    exit(0),
-    'failed',
-    'container_stopped',
-    'process_exit',
-  ],
+  ['exit 0 after a SIGTERM that only the sandbox saw', left, exit(215), ...STOPPED],
+  ['ended by a SIGTERM that only the sandbox saw', left, exit(143), ...STOPPED],
+  ['exit 0 at a time that the engine has forgotten', left, exit(0, forgotten), 'completed'],
+  ['the same from a sandbox that would not show a SIGTERM', { ...left, shows_sigterm: 0 }, exit(0, forgotten), ...STOPPED],
+  ['killed at a time that the engine has forgotten', left, exit(137, forgotten), ...STOPPED],
+  ['exit 1 after only a child was OOM-killed', left, exit(1, { oomKilled: true }), 'failed', 'container_exit', 'process_exit'],
+  ['killed for filling the disk', told('disk_full'), exit(137, ours), 'failed', 'disk_full', 'process_exit'],
+  ['removed for filling the disk', told('disk_full'), { state: 'gone' }, 'failed', 'disk_full', 'process_exit'],
+  ['ended well before it could be killed for that', told('disk_full'), exit(0), 'completed'],
   ['gone', left, { state: 'gone' }, 'failed', 'container_lost', 'process_exit'],
 ];
 
@@ -55,4 +59,7 @@ t.match(
   /image_entrypoint/,
   "the hint names the image's ENTRYPOINT",
 );
+t.equal(endingOf(told('cancel'), exit(215)).exit_code, 0, "the exit code is the agent's own");
+t.match(endingOf(left, exit(1, { oomKilled: true })).failure.hint, /One of its processes .* memory or sizes/);
+t.match(endingOf({ ...left, spec: { memory: 2 ** 30 } }, exit(137, { oomKilled: true })).failure.hint, /^The dispatch set/, 'the hint names no setting that the dispatch overrides');
 t.match(endingOf(left, exit(127)).failure.hint, /glibc/);

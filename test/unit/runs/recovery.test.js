@@ -24,6 +24,7 @@ await t.test('after a restart', async (t) => {
   t.strictSame(engine.asked('sandboxes.signal'), [], 'stopping the server signals no agent');
   await h.tell(exited.sandbox, 'echo last words; exit 3');
   await engine.vanish(lost.sandbox.name);
+ const downAt = Date.now();
   await h.boot();
 
   await t.test('an exit while the server was down is reported, with its log', async (t) => {
@@ -31,9 +32,10 @@ await t.test('after a restart', async (t) => {
     t.match(h.reports(exited.id), [{ error: { category: 'process_exit', message: /code 3/ } }]);
     t.equal(await h.logs(exited.id), 'last words\n');
     t.equal(h.starts(exited.id), 1);
-  });
+ t.ok(Date.parse((await h.show(exited.id)).reporting_at) <= downAt, 'the downtime is not part of its run time');
+ });
 
-  await t.test('a sandbox that went missing fails its run, which is not started again', async (t) => {
+ await t.test('a sandbox that went missing fails its run, which is not started again', async (t) => {
     t.hasStrict(await h.finished(lost.id), { outcome: 'failed', failure: { reason: 'container_lost' } });
     t.equal(h.starts(lost.id), 1);
   });
@@ -86,13 +88,10 @@ await t.test('a sandbox that vanishes under a running server fails its run, whic
 
 await t.test('an agent that exits 0 because the engine shut down is not taken for a success', async (t) => {
   const { id, sandbox } = await h.running();
-  const reporter = await runningReporter();
   await h.stop();
   // An engine that shuts down sends every sandbox SIGTERM, and has forgotten that when it is back.
-  for (const stopping of [reporter, sandbox]) {
-    stopping.signalUnseen('SIGTERM');
-    await stopping.stopped;
-  }
+  sandbox.signalUnseen('SIGTERM');
+  await sandbox.stopped;
   await h.boot();
   t.hasStrict(await h.finished(id), { outcome: 'failed', exit_code: 0, failure: { reason: 'container_stopped' } });
 });

@@ -40,6 +40,7 @@ export type GateEvent =
   | { type: 'harness_hook_answered' }
   | { type: 'polled'; warp: WarpView; cost: number | null; earlierPollInProgress: boolean; isVerifying: boolean }
   | { type: 'workspace_restored' }
+  | { type: 'clock_set'; step: number }
   | { type: 'exited' }
   | { type: 'last_handoff_wanted' }
   /** A verification or a waiver has been added to the history. */

@@ -51,11 +51,23 @@ function decide(decision: Decision, event: GateEvent): Decision {
     case 'workspace_restored':
       // After the exit only a blocked run has a workspace, and it stays blocked until it is verified again.
       return decision.context.execution.state === 'running' ? withdrawPass(decision) : decision;
+    case 'clock_set':
+      return moveTimes(decision, event.step);
     case 'exited':
       return decision.context.settled ? decision : setVerdict(decision, 'pending');
     case 'last_handoff_wanted':
       return askForLastHandoff(decision);
   }
+}
+
+function moveTimes(decision: Decision, step: number): Decision {
+  const { turnEndedAt, quietSince, followUpAt } = decision.state;
+  const moved = (time: number | undefined): number | undefined => (time === undefined ? undefined : time + step);
+  return change(decision, {
+    turnEndedAt: moved(turnEndedAt),
+    quietSince: moved(quietSince),
+    followUpAt: moved(followUpAt),
+  });
 }
 
 function onVerified(decision: Decision, { purpose, blocked }: GateEventOf<'verified'>): Decision {

@@ -1,0 +1,78 @@
+import t from 'tap';
+import { eventually } from '../../support/eventually.js';
+import { InProcessServer } from '../../support/in-process-server.js';
+
+const HOUR = 3_600_000;
+const h = await InProcessServer.start({ run_timeout: '30m', cancel_grace: '300ms' });
+const { engine } = h;
+const typesOf = async (id) => (await h.events(id)).map(({ type }) => type);
+
+/** Adds to what `clock.now()` gives, until the test ends. Returns the function that adds. */
+function adjustable(t, clock) {
+  const real = clock.now.bind(clock);
+  let offset = 0;
+  t.intercept(clock, 'now', { value: () => real() + offset });
+  return (milliseconds) => (offset += milliseconds);
+}
+
+/** Makes the engine refuse some calls until the test ends. */
+function refuse(t, isRefused) {
+  engine.intercept = (call) => {
+    if (isRefused(call)) throw new Error('The engine refuses.');
+  };
+  t.teardown(() => (engine.intercept = () => undefined));
+}
+
+await t.test('a clock that is set back does not delay SIGKILL', async (t) => {
+  const setClock = adjustable(t, Date);
+  const { id } = await h.running({ script: 'idle', env: { STAND_IN_SNAPSHOT_SECS: '600' } });
+  await h.cancel(id);
+  await h.warp.until('signal', id);
+  setClock(-HOUR);
+  t.hasStrict(await h.finished(id), { outcome: 'cancelled', exit_code: 137 });
+});
+
+await t.test('a clock that is set forward moves the deadline, and times nothing out', async (t) => {
+  const setClock = adjustable(t, Date);
+  const { id, sandbox } = await h.running();
+  setClock(HOUR);
+  // A launch reads the clock.
+  await h.run();
+  const { deadline_at, stop_reason } = await h.show(id);
+  t.equal(Math.round((Date.parse(deadline_at) - Date.now()) / 60_000), 30);
+  t.equal(stop_reason, null);
+  await h.tell(sandbox, 'exit 0');
+  t.equal((await h.finished(id)).outcome, 'completed');
+});
+
+await t.test('an execution whose attempts keep failing is given up and reported', async (t) => {
+  const passTime = adjustable(t, performance);
+  const setClock = adjustable(t, Date);
+ const untilFinished = (id) =>
+    eventually('it is finished', async () => {
+      passTime(20_000);
+ setClock(20_000);
+      const run = await h.show(id);
+      return run.state === 'finished' && run;
+    });
+
+  await t.test('in its launch', async (t) => {
+    refuse(t, ({ method }) => method === 'sandboxes.attach');
+    const id = await h.dispatch();
+    await eventually('it has tried', () => engine.asked('sandboxes.attach').length > 0);
+    t.match(await untilFinished(id), { outcome: 'failed', failure: { reason: 'container_stuck', message: /refuses/ } });
+    t.equal(h.starts(id), 0);
+    t.ok(h.reports(id).length > 0);
+  });
+
+  await t.test('in its stop, by removing the sandbox', async (t) => {
+    const { id, sandbox } = await h.running({ script: 'idle' });
+    refuse(t, ({ method }) => method === 'sandboxes.signal');
+    await h.cancel(id, { force: true });
+    t.match(await untilFinished(id), { outcome: 'cancelled', report: { state: 'sent' } });
+    t.notOk(sandbox.running);
+    t.ok((await typesOf(id)).includes('gave_up'));
+  });
+});
+
+await h.close(t.passing());
