@@ -2,13 +2,10 @@
 ARG BASE_IMAGE=node:26-trixie-slim
 
 FROM ${BASE_IMAGE} AS dependencies
-# For better-sqlite3, which is compiled where it has no prebuilt binary.
-RUN apt-get update && apt-get install -y --no-install-recommends g++ make python3
 WORKDIR /app
 COPY package.json package-lock.json ./
-RUN npm ci --omit=dev --ignore-scripts \
-  && npm_config_nodedir=/usr/local npm rebuild better-sqlite3 \
-  && rm -rf node_modules/better-sqlite3/deps node_modules/better-sqlite3/build/Release/obj*
+# better-sqlite3 comes with a binary for each platform, so its sources are not needed.
+RUN npm ci --omit=dev --ignore-scripts && rm -rf node_modules/better-sqlite3/deps
 
 FROM ${BASE_IMAGE} AS build
 WORKDIR /source

@@ -136,6 +136,8 @@ components:
                 - container_evicted
                 - container_deleted
                 - container_stopped
+                - container_stuck
+                - disk_full
                 - timeout
                 - restored
                 - secrets_lost
@@ -154,6 +156,7 @@ components:
             - timeout
             - idle
             - budget
+            - disk_full
             - null
           description: Why the runtime was asked, or decided, to stop it.
         report:
@@ -1272,7 +1275,8 @@ paths:
               schema:
                 $ref: "#/components/schemas/Problem"
         "507":
-          description: The disk refused the write, and nothing was recorded.
+          description: The disk refused the write. A known execution is stopped all the
+            same, unless the runtime restarts first.
           content:
             application/problem+json:
               schema:
@@ -1536,6 +1540,8 @@ paths:
                           - container_evicted
                           - container_deleted
                           - container_stopped
+                          - container_stuck
+                          - disk_full
                           - timeout
                           - restored
                           - secrets_lost
@@ -1554,6 +1560,7 @@ paths:
                       - timeout
                       - idle
                       - budget
+                      - disk_full
                       - null
                     description: Why the runtime was asked, or decided, to stop it.
                   report:

@@ -15,7 +15,7 @@ export async function buildProxy(root) {
     keepNames: true,
     lineLimit: 120,
     platform: 'node',
-    target: 'node20',
+    target: 'node26',
     metafile: true,
     logLevel: 'warning',
   });

@@ -18,7 +18,7 @@ async function buildServer() {
     entryPoints: sources.map((path) => join('src', path)),
     outdir: 'dist',
     platform: 'node',
-    target: 'node20.20',
+    target: 'node26',
     sourcemap: true,
     sourcesContent: false,
     logLevel: 'warning',

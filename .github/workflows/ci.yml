@@ -14,18 +14,17 @@ concurrency:
 
 jobs:
   check:
-    name: ${{ matrix.command }} on Node ${{ matrix.node }}
+    name: ${{ matrix.command }}
     runs-on: ubuntu-24.04
     timeout-minutes: 30
     strategy:
       fail-fast: false
       matrix:
-        include:
-          - { node: 20, command: .ci/run }
-          - { node: 26, command: .ci/run }
-          - { node: 26, command: npm ci && npm run test:slow }
-          - { node: 26, command: npm ci && npm run test:package }
-          - { node: 26, command: npm ci && npm run test:compose }
+        command:
+          - .ci/run
+          - npm ci && npm run test:slow
+          - npm ci && npm run test:package
+          - npm ci && npm run test:compose
     steps:
       - uses: actions/checkout@v5
         with:
@@ -34,7 +33,7 @@ jobs:
           fetch-depth: 0
       - uses: actions/setup-node@v5
         with:
-          node-version: ${{ matrix.node }}
+          node-version: 26
       # As root, the tests get an engine of their own, which they can stop and whose firewall they can change.
       - env:
           COMMAND: ${{ matrix.command }}

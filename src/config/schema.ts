@@ -191,7 +191,7 @@ export const SettingsSchema = StrictObject({
   ),
   proxy_image: ImageReference('node:26-trixie-slim', {
     default: 'node:26-trixie-slim',
-    description: "Any image with Node 20 or later, for `deny_network`'s proxy. Compose uses the runtime's own.",
+    description: "Any image with Node 26 or later, for `deny_network`'s proxy. Compose uses the runtime's own.",
   }),
 
   checkpoint_before_risk: Choice(['try', 'require', 'never'], {

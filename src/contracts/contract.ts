@@ -4,15 +4,7 @@ import { type Static, type TArray, type TSchema, Type } from 'typebox';
 import { parseDuration } from '../config/quantities.js';
 import { StrictObject } from '../config/values.js';
 import { WORKSPACE } from '../engine/sandboxes.js';
-import {
-  type Faults,
-  hasMoreValuesThan,
-  InvalidContract,
-  PATTERNS,
-  schemaFaults,
-  throwFirst,
-  under,
-} from './faults.js';
+import { type Faults, hasMoreValuesThan, InvalidContract, PATTERNS, schemaFaults, throwFirst } from './faults.js';
 import { COMMAND_RULES, judgesCommands, patternFault } from './rules/allow-commands.js';
 
 export { InvalidContract, under } from './faults.js';

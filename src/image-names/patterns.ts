@@ -27,7 +27,7 @@ function globCovers(wide: string, narrow: string): boolean {
   if (wide === '*' || wide === narrow) return true;
   if (OTHER_GLOB_SYNTAX.test(wide + narrow)) return false;
   // Only a wildcard of `wide` can match one of `narrow`.
-  const literals = wide.split('*').map((piece) => piece.replace(/[.^$]/g, '\\$&'));
+  const literals = wide.split('*').map((piece) => RegExp.escape(piece));
   return new RegExp(`^${literals.join('.*')}$`).test(narrow);
 }
 

@@ -1,7 +1,14 @@
 import { dockerEngine } from './docker-engine.js';
 import { EngineProxy, faults } from './engine-proxy.js';
 
-export const INFO = { NCPU: 2, MemTotal: 2 ** 33, MemoryLimit: true, CpuCfsQuota: true, PidsLimit: true };
+export const INFO = {
+  NCPU: 2,
+  MemTotal: 2 ** 33,
+  MemoryLimit: true,
+  CpuCfsQuota: true,
+  PidsLimit: true,
+  DockerRootDir: '/no/such/folder',
+};
 export const VERSION = { Version: '29.0.0', ApiVersion: '1.52', MinAPIVersion: '1.44', Os: 'linux', Arch: 'amd64' };
 
 /** A connected engine with no Docker behind it: it answers like Docker 29 to `connect`, and 404 to the rest. */

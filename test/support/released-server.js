@@ -25,7 +25,8 @@ function unpackRelease(folder) {
 }
 
 /**
- * Builds the released server, without its console, against today's dependencies. Gives a function that starts it, as
+ * Builds the released server, without its console, against today's dependencies. `@fastify/cookie` is kept among the
+ * development ones for it alone. Gives a function that starts it, as
  * `spawnServer` starts today's.
  */
 export async function buildReleasedServer(t) {
@@ -36,7 +37,7 @@ export async function buildReleasedServer(t) {
   const entryPoints = readdirSync(join(folder, 'src'), { recursive: true })
     .filter((path) => path.endsWith('.ts') && !path.startsWith('console/'))
     .map((path) => join('src', path));
-  await build({ absWorkingDir: folder, entryPoints, outdir: 'dist', platform: 'node', target: 'node20.20' });
+  await build({ absWorkingDir: folder, entryPoints, outdir: 'dist', platform: 'node', target: 'node26' });
   const load = (path) => import(pathToFileURL(join(folder, path)));
   await load('scripts/build-proxy.js');
   return (await load('dist/demo/server-process.js')).startServer;

@@ -1,5 +1,5 @@
 // Runs the test files that TEST_FILES lists in this process, each as a subtest.
-import { register } from 'node:module';
+import { registerHooks } from 'node:module';
 import { relative } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import t from 'tap';
@@ -10,7 +10,7 @@ function resolve(specifier, context, next) {
   const source = `export default globalThis.testOfFile; // ${context.parentURL}`;
   return { url: `data:text/javascript,${encodeURIComponent(source)}`, shortCircuit: true };
 }
-register(`data:text/javascript,${encodeURIComponent(`export ${resolve}`)}`);
+registerHooks({ resolve });
 
 t.setTimeout(240_000);
 for (const file of JSON.parse(process.env.TEST_FILES)) {

@@ -1,7 +1,7 @@
 import { createHmac, hash, randomBytes } from 'node:crypto';
 import { EventEmitter } from 'node:events';
 import type { ServerResponse } from 'node:http';
-import { fastifyCookie } from '@fastify/cookie';
+import { parseCookie, stringifySetCookie } from 'cookie';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import type { NamedToken } from '../../config/settings.js';
 import type { Database } from '../../db/database.js';
@@ -94,13 +94,15 @@ export class Sessions {
     this.#ended.emit(digestOf(id));
   }
 
-  // The cookie plugin is not registered, since its hooks would run for every dispatch.
   #idOf({ headers }: FastifyRequest): string | undefined {
-    return headers.cookie && fastifyCookie.parse(headers.cookie)[this.#cookie];
+    return headers.cookie && parseCookie(headers.cookie)[this.#cookie];
   }
 
   #setCookie(request: FastifyRequest, reply: FastifyReply, id: string, lifetime: number): void {
     const options = { path: '/', httpOnly: true, sameSite: 'strict', secure: isOverTls(request) } as const;
-    reply.header('set-cookie', fastifyCookie.serialize(this.#cookie, id, { ...options, maxAge: lifetime / 1000 }));
+    reply.header(
+      'set-cookie',
+      stringifySetCookie({ name: this.#cookie, value: id, ...options, maxAge: lifetime / 1000 }),
+    );
   }
 }

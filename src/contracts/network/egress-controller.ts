@@ -21,7 +21,7 @@ const CHECK_INTERVAL_MS = 5000;
 const PASSED_PROBE_MS = 30_000;
 /** Long enough for a launch's retries, and the launches behind it, to share one failed probe. */
 const FAILED_PROBE_MS = 5000;
-const IMAGE_FIX = 'Set proxy_image to an image with Node 20 or later that the engine has or can pull.';
+const IMAGE_FIX = 'Set proxy_image to an image with Node 26 or later that the engine has or can pull.';
 
 type Program = ReturnType<typeof proxyProgram>;
 /** What one sandbox may reach. With the sandbox's name and address, it becomes the proxy's `Grant`. */

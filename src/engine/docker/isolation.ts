@@ -151,7 +151,7 @@ export class DockerIsolation implements NetworkIsolation {
       clearTimeout(timer);
       channel.close();
     }
-    throw new LaunchError('container_start', `${name} gave no answer.`, 'Check that proxy_image has Node 20 or later.');
+    throw new LaunchError('container_start', `${name} gave no answer.`, 'Check that proxy_image has Node 26 or later.');
   }
 
   async #remove(...names: string[]): Promise<void> {

@@ -13,9 +13,9 @@ const FULL_HINT = 'Add room, lower max_runs or memory, or raise kubernetes_sched
 export const isQuotaFull = (cause: string): boolean => cause.includes('exceeded quota');
 
 /** The error for a pod that has waited in vain from `since`. `message` quotes the scheduler or the API server. */
-export function schedulingTimeout(message: string, since: number): LaunchError {
+export function schedulingTimeout(message: string, waited: number): LaunchError {
   if (STORAGE.test(message)) return new LaunchError('unschedulable', message, 'Check kubernetes_storage_class.');
-  if (FULL.test(message)) return new NoCapacity(message, FULL_HINT, since);
+  if (FULL.test(message)) return new NoCapacity(message, FULL_HINT, Date.now() - waited);
   return new LaunchError('unschedulable', message, FULL_HINT);
 }
 

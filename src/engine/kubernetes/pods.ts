@@ -72,7 +72,7 @@ export class Pods {
       if (pod.status.state === 'running' ? pod.address : pod.status.state !== 'unstarted') return pod;
       if (pod.unscheduled) {
         if (steadyNow() <= since + settings.kubernetes_schedule_timeout) return undefined;
-        throw schedulingTimeout(`No node can take the pod: ${pod.unscheduled}`, since);
+        throw schedulingTimeout(`No node can take the pod: ${pod.unscheduled}`, steadyNow() - since);
       }
       startBy ??= steadyNow() + settings.pull_timeout;
       if (steadyNow() <= startBy) return undefined;
@@ -144,7 +144,7 @@ export class Pods {
         else if (error.reason !== 'Conflict' && error.status < 500)
           throw new LaunchError('container_create', message, hint);
         const timedOut = steadyNow() > since + settings.kubernetes_schedule_timeout;
-        if (timedOut && fullQuota) throw schedulingTimeout(fullQuota, since);
+        if (timedOut && fullQuota) throw schedulingTimeout(fullQuota, steadyNow() - since);
         if (timedOut) throw new LaunchError('unschedulable', message, hint);
         capacity.update(plan, error.message);
         await sleep(backOff(attempt, 250, 5000));

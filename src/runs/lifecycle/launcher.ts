@@ -200,6 +200,11 @@ export class Launcher {
     const { engine, executions, sandboxes } = this.deps;
     const isStopped = (): boolean => executions.get(execution.key).stop_reason !== null;
     let finding = await probe(engine, sandbox, isStopped);
+    if (finding.is === 'unresponsive' && !attached && !isStopped()) {
+      // With no attached output to go by, only the exit code after SIGTERM can show that it never launched.
+      await engine.sandboxes.signal(sandbox, 'SIGTERM');
+      finding = await probe(engine, sandbox);
+    }
     if (finding.is === 'unresponsive') finding = await killUnresponsive(engine, sandbox, attached?.firstOutput);
     if (finding.is === 'launched') {
       this.#recordRunning(

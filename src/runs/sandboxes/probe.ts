@@ -24,7 +24,7 @@ export type Finding =
   | { is: 'unlaunched' }
   /** Its shell never ran. */
   | { is: 'broken'; output: string }
-  /** It runs and is silent, but cannot be claimed, as when it is paused. It may yet launch. */
+  /** It runs and is silent, but cannot be claimed, as when it is paused, or the engine shut down during its start. It may yet launch. */
   | { is: 'unresponsive' }
   /** It stopped or vanished with no sign either way, so its execution must not run again. */
   | { is: 'unknown' };

@@ -22,9 +22,11 @@ export class EngineHealth extends EventEmitter<{ up: []; sandboxChanged: [name: 
   /** When the engine was lost, by `steadyNow`, if it had been up. */
   lostAt: number | undefined;
   /** Resolves when the first try at reaching the engine is over, whichever way it went. */
-  readonly firstAttempt: Promise<void>;
+  get firstAttempt(): Promise<unknown> {
+    return this.#firstAttempt.promise;
+  }
+  readonly #firstAttempt = Promise.withResolvers<undefined>();
   readonly #notifier = new Notifier();
-  #attempted: () => void = () => undefined;
   #nextUp: Promise<void> | undefined;
   #mustReconnect = false;
 
@@ -33,7 +35,6 @@ export class EngineHealth extends EventEmitter<{ up: []; sandboxChanged: [name: 
     private readonly log: Logger,
   ) {
     super();
-    this.firstAttempt = new Promise((resolve) => (this.#attempted = resolve));
   }
 
   whenUp(): Promise<void> {
@@ -65,7 +66,7 @@ export class EngineHealth extends EventEmitter<{ up: []; sandboxChanged: [name: 
     const watching = Promise.all([this.#watch(signal), this.#ping(signal)]);
     while (!signal.aborted) {
       await this.#check(reconcile);
-      this.#attempted();
+      this.#firstAttempt.resolve(undefined);
       if (this.facts) await this.#notifier.wait(this.launchBlocker ? Math.min(interval, BLOCKED_RETRY_MS) : interval);
       else await this.#notifier.sleep(RETRY_MS);
     }

@@ -63,12 +63,13 @@ export class Executions {
    * before then loses it.
    */
   updateOrDefer(execution: ExecutionRef, changes: Omit<Partial<Execution>, 'state'>, event?: NewEvent): void {
-    if (this.db.inTransaction) return void this.update(execution, changes, event);
+    const isNested = this.db.inTransaction;
     try {
       this.writeDeferred();
       this.update(execution, changes, event);
     } catch (error) {
-      if (!isStorageFailure(error)) throw error;
+      // A caller's own transaction fails as a whole.
+      if (!isStorageFailure(error) || isNested) throw error;
       this.deferred.add(execution.key, { changes, event, at: Date.now() });
     }
   }

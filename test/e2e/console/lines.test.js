@@ -1,6 +1,6 @@
 import { fileURLToPath } from 'node:url';
 import { buildSync } from 'esbuild';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import t from 'tap';
 
 // The console is only built as a whole, so the parts that need no browser are bundled here.

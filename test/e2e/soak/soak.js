@@ -2,7 +2,7 @@ import { startEngine, stopEngine } from '../../support/own-engine.js';
 import { randomInt } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import pLimit from 'p-limit';
 import { docker } from '#src/demo/images.js';
 import { eventually } from '../../support/eventually.js';

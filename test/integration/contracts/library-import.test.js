@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { join } from 'node:path';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import t from 'tap';
 import { exportBundle } from '#src/contracts/library/bundle.js';
 import { Importer } from '#src/contracts/library/importer.js';

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import t from 'tap';
 import { diffWithin, formatPatch } from '#src/workspaces/diff/patch.js';
 import { CLONE, GitWorkspace } from '../../support/git-workspace.js';

@@ -1,5 +1,5 @@
 /* eslint-disable no-control-regex -- they are what is looked for */
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import t from 'tap';
 import { oneLine, plain, PlainStream, safeJson } from '#src/cli/render/control-characters.js';
 import { duration } from '#src/text/duration.js';

@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import t from 'tap';
 import { loadSettings } from '#src/config/settings.js';
 import { coversImages, matchesNoImage } from '#src/image-names/patterns.js';

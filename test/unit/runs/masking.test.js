@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import t from 'tap';
 import { Masker } from '#src/runs/secrets/masker.js';
 import { SecretFinder } from '#src/runs/secrets/secret-finder.js';

@@ -47,11 +47,9 @@ await t.test('a clock that is set forward moves the deadline, and times nothing 
 
 await t.test('an execution whose attempts keep failing is given up and reported', async (t) => {
   const passTime = adjustable(t, performance);
-  const setClock = adjustable(t, Date);
- const untilFinished = (id) =>
+  const untilFinished = (id) =>
     eventually('it is finished', async () => {
       passTime(20_000);
- setClock(20_000);
       const run = await h.show(id);
       return run.state === 'finished' && run;
     });

@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import t from 'tap';
 import { RULES } from '#src/contracts/contract.js';
 import { findFinishTask } from '#src/contracts/gate/finish-task.js';

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import t from 'tap';
 import { LogDecoder } from '#src/engine/docker/log-decoder.js';
 import { frame } from '../../../support/docker-frames.js';

@@ -52,7 +52,7 @@ const ENDINGS = [
 
 for (const [name, seen, expected] of ENDINGS) {
   const { status } = readPod(seen);
-  const ending = status.state !== 'running' && endingOf({ stop_reason: null, kill_at: null }, status);
+  const ending = status.state !== 'running' && endingOf({ stop_reason: null, kill_at: null, spec: {} }, status);
   t.equal(ending ? (ending.failure?.reason ?? ending.outcome) : 'running', expected, name);
 }
 
