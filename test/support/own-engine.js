@@ -19,8 +19,10 @@ if (!process.env.OWN_ENGINE) {
 
 const { RIG } = process.env;
 
+export const enginePid = () => Number(readFileSync(`${RIG}/docker.pid`, 'utf8'));
+
 export async function stopEngine(signal = 'SIGTERM') {
-  const pid = Number(readFileSync(`${RIG}/docker.pid`, 'utf8'));
+  const pid = enginePid();
   process.kill(pid, signal);
   await eventually('the engine has exited', () => !existsSync(`/proc/${pid}`));
 }
