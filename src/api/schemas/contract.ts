@@ -138,11 +138,11 @@ export function verificationView(
   };
 }
 
-export function runContractView({ key, verdict }: Execution, context: Context): RunContract {
+export function runContractView({ key, verdict, workspace }: Execution, context: Context): RunContract {
   const { contract, digest, source, harness, gate } = context.executionContracts.get(key);
   const { id: verification_id = null, evidence, reasons = [] } = context.verifications.latestVerification(key) ?? {};
   const proved = { passed: 'met', failed: 'unmet', not_run: 'unproven' } as const;
-  const heldUntil = context.workspaces.heldUntil(key) ?? 0;
+  const heldUntil = workspace === null ? 0 : (context.workspaces.heldUntil(key) ?? 0);
   return {
     contract,
     digest,

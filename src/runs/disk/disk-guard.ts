@@ -58,7 +58,8 @@ export class DiskGuard {
     const { executions, settings, workspaces } = this.deps;
     const execution = executions.findByKey(key);
     if (execution?.sandbox) {
-      if (steadyNow() < removeAt && free > settings.min_free_space / 16) return;
+      const isSaved = execution.state === 'finished' && workspaces.heldUntil(key) !== Infinity;
+      if (!isSaved && steadyNow() < removeAt && free > settings.min_free_space / 16) return;
       await workspaces.discard(execution);
     }
     this.#killed = undefined;

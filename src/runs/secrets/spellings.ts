@@ -20,7 +20,8 @@ const URL_SAFE = [
   '~$&+:=@', // Go's PathEscape
   '~$&+,;=', // Go, in a URL's password
   "~!$%&'()*+,", // A browser, in a URL's password
-  "~!$%&'()*+,/:;=@[\\]^|", // Node, in a path
+  "~!$%&'()*+,/:;=@[\\]^|", // Older releases of Node, in a path
+  "~!$%&'()*+,/:;=@[\\]|", // Node, in a path
   "~!$%&'()*+,/:;=@[]", // A browser, in a path
   '~!$%&()*+,/:;=?@[\\]^`{|}', // A browser, in a query
 ];

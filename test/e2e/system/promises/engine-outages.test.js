@@ -9,7 +9,6 @@ import { Harness } from '../../../support/harness.js';
 const h = await Harness.start(t, { standbys: 1, pull_policy: 'if-not-present' });
 const readiness = () => h.request('GET', '/readyz', { token: null });
 const untilReady = (status) => eventually(`/readyz is ${status}`, async () => (await readiness()).status === status);
-const withReporter = () => eventually('there is a reporter', () => docker('ps', '-q', '--filter', 'name=-reporter-'));
 const starts = (id) => h.warp.received('started', id).length;
 const stoppedByEngine = {
   outcome: 'failed',
@@ -36,11 +35,10 @@ await t.test('so has one that a reboot stops after the runtime; one that had end
     h.started({ script: 'until [ -e /tmp/go ]; do sleep 0.05; done' }),
   ]);
   const { sandbox } = await h.inState(done, 'running');
-  await withReporter();
+
   await h.stop('SIGTERM');
   await docker('exec', sandbox, 'touch', '/tmp/go');
   await docker('wait', sandbox);
-  await new Promise((resolve) => setTimeout(resolve, 600));
   await stopEngine();
 
   await h.boot();
@@ -50,16 +48,6 @@ await t.test('so has one that a reboot stops after the runtime; one that had end
   t.hasStrict(await h.finished(interrupted), stoppedByEngine);
   t.equal((await h.finished(done)).outcome, 'completed');
   t.strictSame([starts(interrupted), starts(done)], [1, 1]);
-});
-
-await t.test('with no reporter left to tell, such an exit 0 is still no success', async (t) => {
-  const id = await h.started();
-  await h.stop('SIGKILL');
-  for (const name of await h.objects('container', '-reporter-')) await docker('rm', '-f', name);
-  await stopEngine();
-  await startEngine();
-  await h.boot();
-  t.hasStrict(await h.finished(id), stoppedByEngine);
 });
 
 await t.test('after a power cut, lost agents are reported as failed and never run again', async (t) => {

@@ -23,8 +23,9 @@ const logs = fc.record({
     { minLength: 1, maxLength: 14 },
   ),
   /** For each frame: its stream, the time since the last, and how long its stamp waited to be written. */
-  writes: fc.infiniteStream(
+  writes: fc.iterator(
     fc.tuple(fc.constantFrom(1, 2), fc.constantFrom(0n, 1n, 1000n, 600n * SECOND), fc.constantFrom(0n, 5000n)),
+    { minLength: Infinity },
   ),
   /** Docker 20.10's `local` driver drops the newline of a long line. */
   dropsNewline: fc.boolean(),
