@@ -34,7 +34,7 @@ export class Evidence {
     const [from, to] = [this.timeOf('sandbox_assigned'), this.timeOf('finished')];
     const met = (...kinds) => timeline.between(from, to, ...kinds);
     if (met('engine restart').length > 0) return 'an engine restart';
-    const { sandbox } = this.events.findLast(({ type }) => type === 'sandbox_assigned').details;
+    const { sandbox } = this.events.findLast(({ type }) => type === 'sandbox_assigned').detail;
     const wasFrozen = met('frozen standby').some((fault) => fault.sandbox === sandbox);
     const neverStarted = this.heard('started', run).length === 0;
     if (wasFrozen && neverStarted && met('SIGKILL').length > 0) return 'a SIGKILL during a launch in a frozen sandbox';

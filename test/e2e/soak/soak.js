@@ -17,7 +17,7 @@ const { values } = parseArgs({ options: { seed: number(randomInt(2 ** 31)), runs
 const [seed, runs, kills] = [values.seed, values.runs, values.kills].map(Number);
 console.log(`To repeat the plan: npm run test:soak -- --seed ${seed} --runs ${runs} --kills ${kills}`);
 
-const plan = planOf({ seed, runs, kills });
+const plan = await planOf({ seed, runs, kills });
 const rig = await startRig();
 const { h, timeline } = rig;
 const player = new Player(rig);
