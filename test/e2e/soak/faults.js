@@ -9,6 +9,8 @@ import { freeze } from './freezing.js';
 const LONG_FREEZE_MS = 20_000;
 /** How long a cancel may take to reach an agent, which may be frozen for part of that. */
 const STOP_MS = 30_000;
+/** How long a fault looks for a sandbox to freeze. */
+const FIND_MS = 15_000;
 
 /** Injects the plan's faults. Each has one SIGKILL of the server, during the fault or after it. */
 export class Faults {
@@ -79,10 +81,12 @@ export class Faults {
         thaw && { thaw, record: Object.assign(this.rig.timeline.begin(`frozen ${target}`), { sandbox, freezer, from }) }
       );
     };
-    // Standbys are made only while no run waits, so there may be none.
-    const frozen = await eventually(`there is a ${target}`, attempt, 2000).catch(() => undefined);
+    // Standbys are made only while no run waits.
+    this.player.isHeld = target === 'standby';
+    const frozen = await eventually(`there is a ${target}`, attempt, FIND_MS).catch(() => undefined);
+    this.player.isHeld = false;
     if (frozen) this.#background.push(this.#thawLater(frozen, fault));
-    await this.#last(length, fault);
+    await this.#last(length / 2, fault);
   }
 
   /** A sandbox with an agent in it is always thawed, since its run could not end otherwise. */
@@ -93,7 +97,7 @@ export class Faults {
     record.to = Date.now();
   }
 
-  /** A standby is an agent's sandbox that has not launched, whether or not a run has just taken it. */
+  /** A run may take a standby at the moment that it is found. */
   async #find(target) {
     const role = target === 'reporter' ? 'reporter' : 'agent';
     const listed = await docker(
@@ -107,8 +111,13 @@ export class Faults {
     );
     const names = listed.split('\n').filter(Boolean);
     if (target === 'reporter') return names[0];
-    const launched = await Promise.all(names.map(isLaunched));
-    return names.findLast((_, index) => launched[index] === (target === 'agent'));
+    const { h } = this.rig;
+    const { runs } = await h.get('/v1/runs?state=running');
+    const agents = new Set(runs.map(({ sandbox }) => sandbox));
+    if (target === 'agent') return names.find((name) => agents.has(name));
+    if ((await h.get('/v1/status')).standbys === 0) return undefined;
+    for (const name of names.toReversed()) if (!agents.has(name) && !(await isLaunched(name))) return name;
+    return undefined;
   }
 
   async #fillDisk(fault) {

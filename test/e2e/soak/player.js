@@ -15,12 +15,15 @@ export class Player {
   /** Each run that was dispatched: its plan and `id`, and the times `cancelRefusedAt` and `cancelledAt`. */
   runs = [];
   done = 0;
+  /** While this is set, no new run is played. */
+  isHeld = false;
 
   constructor(rig) {
     this.rig = rig;
   }
 
   async play(plan) {
+    await eventually('runs may be played', () => !this.isHeld, PATIENCE_MS);
     const run = await this.dispatch(plan);
     if (plan.kind === 'is cancelled') await sleep(plan.delay).then(() => this.cancel(run));
     if (plan.kind === 'has a follow-up') await sleep(plan.delay).then(() => this.#send(run, '2'));

@@ -24,12 +24,23 @@ const player = new Player(rig);
 const faults = new Faults(rig, player);
 const secrets = new SecretSearch(h);
 
+/** Faults and runs wait for each other, so that each fault meets a busy server. */
+const runsBefore = (fault) => Math.floor((fault * runs * 0.97) / kills);
+const LEAD = 32;
+let injected = 0;
+
+async function play(run, index) {
+  await eventually('it is time for a run', () => injected === kills || index < runsBefore(injected) + LEAD, 900_000);
+  await player.play(run);
+}
+
 async function injectFaults() {
   for (const [index, fault] of plan.faults.entries()) {
-    await eventually('it is time for a fault', () => player.done >= Math.floor((index * runs * 0.97) / kills), 900_000);
+    await eventually('it is time for a fault', () => player.done >= runsBefore(index), 900_000);
     await sleep(fault.delay);
     if (index % 5 === 0) await secrets.searchStores();
     await faults.inject(fault);
+    injected++;
   }
   await faults.settled();
 }
@@ -47,7 +58,7 @@ function explain({ plan, run, events, log }) {
   console.log('Its log:', JSON.stringify(log));
 }
 
-await Promise.all([pLimit(16).map(plan.runs, (run) => player.play(run)), injectFaults()]);
+await Promise.all([pLimit(16).map(plan.runs, play), injectFaults()]);
 
 const evidence = await pLimit(4).map(player.runs, (run) => Evidence.of(rig, run));
 for (const { run, log, events } of evidence) secrets.search('the API', log + JSON.stringify([run, events]));
