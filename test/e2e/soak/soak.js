@@ -76,7 +76,7 @@ const found = [
 
 for (const one of [...new Set(wrong.flatMap(([, cases]) => cases.slice(0, 2)))]) explain(one);
 console.log(`\n${evidence.length} runs in ${Math.round(process.uptime())} s`);
-for (const [kind, count] of timeline.counts()) console.log(`${count} × ${kind}`);
+console.log(timeline.summary().join('\n'));
 for (const [excuse, cases] of Map.groupBy(evidence, ({ excuse }) => excuse))
   if (excuse) console.log(`${cases.length} runs were ended by ${excuse}, and reported as failed`);
 for (const [what, cases] of found) console.log([`${cases.length} ${what}`, ...cases.slice(0, 20)].join('\n  '));

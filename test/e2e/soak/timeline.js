@@ -26,7 +26,11 @@ export class Timeline {
     return this.between(Infinity, Infinity, ...kinds).length > 0;
   }
 
-  counts() {
-    return Object.entries(Object.groupBy(this.#faults, ({ kind }) => kind)).map(([kind, all]) => [kind, all.length]);
+  /** A line for each kind of fault. */
+  summary() {
+    return [...Map.groupBy(this.#faults, ({ kind }) => kind)].map(([kind, faults]) => {
+      const longest = Math.max(...faults.map(({ from, to }) => to - from));
+      return `${faults.length} × ${kind}, for up to ${Math.ceil(longest / 1000)} s`;
+    });
   }
 }
