@@ -65,8 +65,10 @@ export class Database {
     closeSync(openSync(path, 'a', 0o600));
     this.#sqlite = new Sqlite(path);
     try {
+      // Setting this is a write even if it changes nothing, and a start on a full disk must write nothing.
+      if (this.#sqlite.pragma('auto_vacuum', { simple: true }) === 0) this.#sqlite.pragma('auto_vacuum = INCREMENTAL');
       this.#sqlite.exec(`
-        PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
+        PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
         PRAGMA foreign_keys = ON; PRAGMA secure_delete = FAST; PRAGMA temp_store = MEMORY;
         PRAGMA journal_size_limit = ${64 * 2 ** 20}; PRAGMA wal_autocheckpoint = ${CHECKPOINT_PAGES.quickDisk}`);
       migrate(this.#sqlite, migration);

@@ -119,3 +119,19 @@ await t.test("with the runtime's own disk full", async (t) => {
   const lines = (await h.logs(timedOut)).split('\n').slice(0, -2);
   t.ok(lines.length > 100 && lines.every((line, index) => line === String(index + 1)), 'the log lost no line');
 });
+
+await t.test('a server that is killed on a full disk starts again, and can still stop an agent', async (t) => {
+  const disk = mountSmallDisk(`${RIG}/restarted`, '16m');
+  const h = await Harness.start(t, { min_free_space: '1MiB', data_dir: `${disk}/data` });
+  const id = await h.started();
+  await h.inState(id, 'running');
+  await eventually('no write fits', async () => {
+    execFileSync('sh', ['-c', `cat /dev/zero >>${disk}/filler 2>/dev/null || :`]);
+    return (await h.cancel(crypto.randomUUID())).status === 507;
+  });
+  await h.restart('SIGKILL');
+  await h.cancel(id);
+  t.equal((await h.warp.until('signal', id)).body, 'SIGTERM');
+  rmSync(`${disk}/filler`);
+  t.hasStrict(await h.finished(id), { outcome: 'cancelled', report: { state: 'sent' } });
+});
