@@ -43,7 +43,9 @@ export async function freeze(name, freezer) {
     frozenIds.add(id);
     await FREEZERS[freezer].freeze(id);
     return () => thaw(id, freezer);
-  } catch {
+  } catch (error) {
+    // Either the engine refused, or the container's cgroup is gone.
+    if (error.stderr === undefined && error.code !== 'ENOENT' && error.code !== 'ENODEV') throw error;
     return undefined;
   }
 }

@@ -28,7 +28,8 @@ export class Timeline {
 
   /** A line for each kind of fault. */
   summary() {
-    return [...Map.groupBy(this.#faults, ({ kind }) => kind)].map(([kind, faults]) => {
+    const nameOf = ({ kind, freezer }) => (freezer ? `${kind} (${freezer})` : kind);
+    return [...Map.groupBy(this.#faults, nameOf)].map(([kind, faults]) => {
       const longest = Math.max(...faults.map(({ from, to }) => to - from));
       return `${faults.length} × ${kind}, for up to ${Math.ceil(longest / 1000)} s`;
     });

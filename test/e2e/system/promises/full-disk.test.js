@@ -54,7 +54,9 @@ await t.test('on a disk that the runtime and all runs share', async (t) => {
   t.equal((await h.finished(neighbour)).outcome, 'completed', 'a large neighbour that writes little is left alone');
 
   await t.test('a run that takes the whole disk at once is removed, and work goes on', async (t) => {
-    const id = await h.started({ script: `sleep 0.5; fallocate -l ${freeOn(engineDisk) - 4 * MiB} junk; cat /dev/zero >more; idle` });
+    const id = await h.started({
+      script: `sleep 0.5; fallocate -l ${freeOn(engineDisk) - 4 * MiB} junk; cat /dev/zero >more; idle`,
+    });
     t.hasStrict(await h.finished(id), stoppedForIt);
     await untilRoom();
     t.equal((await h.run()).outcome, 'completed');
