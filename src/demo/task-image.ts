@@ -58,6 +58,7 @@ function taskImageFiles(): Files {
     'usr/share/git-core/templates/': { type: 'directory', mode: 0o755 },
     'etc/passwd': `root:x:0:0::/root:/bin/bash\n${TASK_USER}:x:1000:1000::/home/${TASK_USER}:/bin/bash\n`,
     'etc/group': `root:x:0:\n${TASK_USER}:x:1000:\n`,
+    [inImage(join(gitHelpers, 'git-remote-https'))]: linkTo('git-remote-http'),
     // Each program keeps its path, since it may look for its files from there. One in /usr/bin overwrites its own link.
     ...Object.fromEntries([...programs].map(([name, path]) => [`usr/bin/${name}`, linkTo(`/${inImage(path)}`)])),
     ...Object.fromEntries([...copied].map((path) => [inImage(path), readFileSync(path)])),
