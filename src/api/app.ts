@@ -9,6 +9,7 @@ import Fastify, {
 import { LIMITS } from '../warp/dispatch.js';
 import type { Tokens } from './auth/tokens.js';
 import type { Context, Routes } from './context.js';
+import { parseJsonBody } from './json-body.js';
 import { describeRoutes } from './openapi.js';
 import { Problem, ProblemDetails, sendProblem } from './problem.js';
 import { changeRoutes } from './routes/changes.js';
@@ -32,7 +33,7 @@ import { telemetryRoutes } from './routes/telemetry.js';
 import { VerificationView } from './schemas/contract.js';
 import { LIBRARY_SCHEMAS } from './schemas/library.js';
 import { Event, Run } from './schemas/run.js';
-import { compileValidator, parseJson } from './validation.js';
+import { compileValidator } from './validation.js';
 
 /** How long requests under way get to finish when the server stops. */
 const CLOSE_MS = 2000;
@@ -86,7 +87,7 @@ export async function buildApp({ tokens, log, ...services }: AppOptions): Promis
   app.addContentTypeParser('application/json', { parseAs: 'buffer' }, (_request, body: Buffer, done) => {
     let parsed: unknown;
     try {
-      parsed = parseJson(body);
+      parsed = parseJsonBody(body);
     } catch (error) {
       return done(error as Error);
     }

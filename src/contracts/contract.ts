@@ -4,15 +4,7 @@ import { type Static, type TArray, type TSchema, Type } from 'typebox';
 import { parseDuration } from '../config/quantities.js';
 import { StrictObject } from '../config/values.js';
 import { WORKSPACE } from '../engine/sandboxes.js';
-import {
-  type Faults,
-  hasMoreValuesThan,
-  InvalidContract,
-  PATTERNS,
-  schemaFaults,
-  throwFirst,
-  under,
-} from './faults.js';
+import { type Faults, InvalidContract, PATTERNS, schemaFaults, throwFirst, under } from './faults.js';
 import { COMMAND_RULES, judgesCommands, patternFault } from './rules/allow-commands.js';
 
 export { InvalidContract, under } from './faults.js';
@@ -29,8 +21,8 @@ export const RULES = [
 export type Rule = (typeof RULES)[number];
 
 export const PRESET_NAME = '[a-z0-9][a-z0-9._-]{0,63}';
-/** No valid contract has this many JSON values. Listing the faults of millions would stall the server. */
-const MAX_VALUES = 10_000;
+/** Each pattern of `allow_commands` is parsed whenever its contract is read, so their joint length is limited. */
+const MAX_PATTERN_CHARACTERS = 64_000;
 const DEFAULT_TIMEOUT = '10m';
 const MAX_TIMEOUT_MS = 12 * 3_600_000;
 
@@ -130,12 +122,6 @@ export interface Contract {
   budget_usd?: number;
 }
 
-function* shapeFaults(schema: TSchema, value: unknown): Generator<InvalidContract, boolean> {
-  if (!hasMoreValuesThan(value, MAX_VALUES)) return yield* schemaFaults(schema, value);
-  yield new InvalidContract('', 'is too large: each of its lists holds at most 64 items');
-  return false;
-}
-
 function* duplicates(list: string, items: { id: string }[] = []): Faults {
   for (const [index, { id }] of items.entries()) {
     if (items.findIndex((other) => other.id === id) < index)
@@ -150,7 +136,7 @@ export function workspaceFolder(cwd: string): string | undefined {
 }
 
 export function* verifierFaults(value: unknown): Faults {
-  if (!(yield* shapeFaults(VerifierSchema, value))) return;
+  if (!(yield* schemaFaults(VerifierSchema, value))) return;
   const { checks = [] } = value as Partial<WrittenVerifier>;
   yield* duplicates('checks', checks);
   for (const [index, { timeout = DEFAULT_TIMEOUT, cwd }] of checks.entries()) {
@@ -178,10 +164,6 @@ function* constraintFaults({ constraints = [], constraint_engine }: WrittenContr
       const message = `goes only with a rule that judges commands: ${COMMAND_RULES.join(', ')}`;
       yield new InvalidContract(`constraints[${index}].allow_commands`, message);
     }
-    for (const [at, pattern] of constraint.allow_commands?.entries() ?? []) {
-      const fault = patternFault(pattern);
-      if (fault) yield new InvalidContract(`constraints[${index}].allow_commands[${at}]`, fault);
-    }
     if (rule === 'protect_paths' && !paths?.some((path) => !path.trim().startsWith('!')))
       yield new InvalidContract(
         `constraints[${index}].paths`,
@@ -190,6 +172,22 @@ function* constraintFaults({ constraints = [], constraint_engine }: WrittenContr
     for (const field of ['paths', 'allow_additions'] as const) {
       if (constraint[field] !== undefined && rule !== 'protect_paths')
         yield new InvalidContract(`constraints[${index}].${field}`, 'goes only with the rule protect_paths');
+    }
+  }
+}
+
+function* commandPatternFaults({ constraints = [] }: WrittenContract): Faults {
+  let characters = 0;
+  for (const [index, { allow_commands = [] }] of constraints.entries()) {
+    for (const [at, pattern] of allow_commands.entries()) {
+      const field = `constraints[${index}].allow_commands[${at}]`;
+      characters += pattern.length;
+      if (characters > MAX_PATTERN_CHARACTERS) {
+        yield new InvalidContract(field, "takes the contract's patterns over their joint limit of 64,000 characters");
+        return;
+      }
+      const fault = patternFault(pattern);
+      if (fault) yield new InvalidContract(field, fault);
     }
   }
 }
@@ -205,7 +203,7 @@ function verifierOf({ verifier = { checks: [] } }: WrittenContract, lookUp: Veri
 
 /** Yields every fault of a contract as it was written. */
 export function* contractFaults(value: unknown, lookUp: VerifierLookup): Faults {
-  if (!(yield* shapeFaults(WithoutVerifier, value))) return;
+  if (!(yield* schemaFaults(WithoutVerifier, value))) return;
   const written = value as WrittenContract;
   let verifier: unknown;
   let faults: InvalidContract[];
@@ -228,6 +226,7 @@ export function* contractFaults(value: unknown, lookUp: VerifierLookup): Faults 
       yield new InvalidContract(`criteria[${index}].check`, "must be the id of one of the verifier's checks");
   }
   yield* constraintFaults(written);
+  yield* commandPatternFaults(written);
 }
 
 /** A carriage return would become part of each line's last word. */

@@ -1,9 +1,9 @@
 import type { TSchema } from 'typebox';
-import { Settings } from 'typebox/system';
-import { Value } from 'typebox/value';
-import { firstFault, InvalidField } from '../config/fault.js';
+import { InvalidField } from '../config/fault.js';
+import { type Violation, violations } from '../config/violations.js';
 
-const MAX_ERRORS = 256;
+/** The console marks every invalid field of a form, and no form has more. */
+const MAX_FAULTS = 256;
 
 /** A fault in a contract, a verifier or a bundle. A `missing_preset` can be cured by saving that preset. */
 export class InvalidContract extends InvalidField {
@@ -43,43 +43,24 @@ const PATTERN_MESSAGES = new Map<string | RegExp, string>([
 
 export type Faults = Generator<InvalidContract, void>;
 
-/** A global setting stops TypeBox after a few errors, but the console marks every invalid field of a form. */
-function errorsOf(schema: TSchema, value: unknown): ReturnType<typeof Value.Errors> {
-  const { maxErrors } = Settings.Get();
-  Settings.Set({ maxErrors: MAX_ERRORS });
-  try {
-    return Value.Errors(schema, value);
-  } finally {
-    Settings.Set({ maxErrors });
-  }
+function messageOf({ error, message, value }: Violation): string {
+  if (error?.keyword !== 'pattern') return message;
+  if (String(value).includes('\0')) return 'must not hold a NUL character';
+  return PATTERN_MESSAGES.get(error.params.pattern) ?? message;
 }
 
 /** Yields each violation of the schema. Returns true if every part has the right type, so that checking can go on. */
 export function* schemaFaults(schema: TSchema, value: unknown): Generator<InvalidContract, boolean> {
-  if (Value.Check(schema, value)) return true;
-  const errors = errorsOf(schema, value);
-  for (const error of errors) {
-    // Each unknown field has an error of its own as well.
-    if (error.keyword === 'additionalProperties') continue;
-    const { field, message } = firstFault([error]);
-    if (error.keyword !== 'pattern') yield new InvalidContract(field, message);
-    else if (String(Value.Pointer.Get(value, error.instancePath)).includes('\0'))
-      yield new InvalidContract(field, 'must not hold a NUL character');
-    else yield new InvalidContract(field, PATTERN_MESSAGES.get(error.params.pattern) ?? message);
+  let count = 0;
+  let canGoOn = true;
+  for (const violation of violations(schema, value)) {
+    yield new InvalidContract(violation.field, messageOf(violation));
+    count++;
+    // The violations that are left out may include a wrong type.
+    if (count === MAX_FAULTS) return false;
+    if (['type', 'maxItems', 'maxLength'].includes(violation.error?.keyword ?? '')) canGoOn = false;
   }
-  // A truncated list of errors may hide a wrong type.
-  return errors.length < MAX_ERRORS && errors.every(({ keyword }) => keyword !== 'type' && keyword !== 'maxItems');
-}
-
-/** Whether JSON holds more than `limit` values. It stops counting there, so it is quick whatever it is given. */
-export function hasMoreValuesThan(value: unknown, limit: number): boolean {
-  const found = [value];
-  for (const node of found) {
-    const inner: unknown[] = typeof node === 'object' && node ? Object.values(node) : [];
-    if (found.length + inner.length > limit) return true;
-    found.push(...inner);
-  }
-  return false;
+  return canGoOn;
 }
 
 export function throwFirst(faults: Iterable<InvalidContract>): void {

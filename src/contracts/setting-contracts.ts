@@ -1,5 +1,6 @@
 import { Value } from 'typebox/value';
 import type { Settings } from '../config/settings.js';
+import { parseJsonText } from '../text/json.js';
 import { ContractSchema, InvalidContract, VerifierSchema } from './contract.js';
 
 export type ContractSettings = Pick<Settings, 'default_contract' | 'required_contract' | 'contract_rules'>;
@@ -30,8 +31,8 @@ export function fromSettings(written: unknown): unknown {
 
 function parseContract(json: string): unknown {
   try {
-    return JSON.parse(json);
-  } catch {
-    throw new InvalidContract('', "must be a preset's name or valid JSON");
+    return parseJsonText(json);
+  } catch (error) {
+    throw new InvalidContract('', `must be a preset's name or valid JSON: ${(error as Error).message}`);
   }
 }

@@ -1,3 +1,5 @@
+import { JsonSyntaxError, parseJsonText } from './json.js';
+
 const MIB = 2 ** 20;
 const LARGEST_BUNDLE = 8 * MIB;
 /** A bundle's file is indented, so it may be larger than the compact JSON that the server gets. */
@@ -29,9 +31,10 @@ export function checkSourceSize(bytes: number): void {
 export function parseBundle(bytes: Uint8Array): object {
   let bundle: unknown;
   try {
-    bundle = JSON.parse(new TextDecoder('utf-8', { fatal: true }).decode(bytes));
+    bundle = parseJsonText(new TextDecoder('utf-8', { fatal: true }).decode(bytes));
   } catch (error) {
-    throw new Error(`A bundle is JSON in UTF-8, and this is not: ${(error as Error).message}`, { cause: error });
+    const cause = error instanceof JsonSyntaxError ? error.message : 'save it again as UTF-8';
+    throw new Error(`A bundle is JSON in UTF-8, and this is not: ${cause}.`, { cause: error });
   }
   if (typeof bundle !== 'object' || !bundle) throw new Error('This is JSON, but not an exported library.');
   if (new Blob([JSON.stringify(bundle)]).size > LARGEST_BUNDLE) throw new Error(TOO_LARGE);

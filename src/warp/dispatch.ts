@@ -6,6 +6,7 @@ import { meansStock, type RawPayload, type StockPayload } from './payload.js';
 export const LIMITS = {
   body: 8 * 2 ** 20,
   nesting: 128,
+  fields: 20_000,
   string: 128 * 1024,
   strings: 2 ** 20,
   count: 10_000,
@@ -98,6 +99,23 @@ function checkStrings(args: string[], env: Dispatch['env'], fields: Fields): voi
   }
 }
 
+/** The worker also passes MCP servers as arguments, so they have the same limits. Each string is searched for secrets. */
+function checkMcpServers(servers: unknown): unknown {
+  const field = 'task.agent_config_snapshot.mcp_servers';
+  const values = [servers];
+  let size = 0;
+  for (const value of values) {
+    if (typeof value === 'string') size += Buffer.byteLength(value);
+    if (size > LIMITS.strings) throw new InvalidField(field, 'is over the limit of 1 MiB');
+    if (typeof value !== 'object' || !value) continue;
+    const inner: unknown[] = Array.isArray(value) ? value : Object.values(value);
+    if (values.length + inner.length > LIMITS.count)
+      throw new InvalidField(field, 'is over the limit of 10,000 values');
+    values.push(...inner);
+  }
+  return servers;
+}
+
 function checkImage(image: string, field: string, allowed: (image: string) => boolean): string {
   const name = image.trim();
   if (!parseReference(name)) {
@@ -153,7 +171,7 @@ export function readDispatch(body: RawPayload | StockPayload, allowed: (image: s
     sidecars: readSidecars(payload, fields, allowed),
     args: payload.base_args,
     env,
-    mcpServers: payload.task?.agent_config_snapshot?.mcp_servers,
+    mcpServers: checkMcpServers(payload.task?.agent_config_snapshot?.mcp_servers),
     title: payload.task?.title ?? '',
     prompt: payload.task?.task_definition?.prompt ?? '',
     owner: readOwner(payload.task?.owner),

@@ -1,3 +1,5 @@
+import { parseJsonText } from '../../text/json.js';
+
 /** A preset as it is being written: any JSON object whose lists the form can lay out. Unknown fields are kept. */
 export type Content = Record<string, unknown>;
 export type Path = (string | number)[];
@@ -48,9 +50,9 @@ export function freshId(stem: string, items: Content[]): string {
 export function parseContent(raw: string): Content | string {
   let content: unknown;
   try {
-    content = JSON.parse(raw);
+    content = parseJsonText(raw);
   } catch (error) {
-    return `It is not valid JSON: ${(error as Error).message}`;
+    return `It is not valid JSON: ${(error as Error).message}.`;
   }
   if (!isObject(content)) return 'It must be a JSON object.';
   const { verifier = '' } = content;

@@ -89,7 +89,7 @@ await t.test('the raw JSON and the form follow each other, and any version can b
   t.match(await raw.inputValue(), 'go test -race');
   await raw.fill('{"checks": [');
   await page.reload();
-  await sees(page, 'It is not valid JSON');
+  await sees(page, 'It is not valid JSON: line 1, column');
   t.equal(await raw.inputValue(), '{"checks": [');
   await raw.fill('{"checks": [1]}');
   await sees(page, 'checks must be a list of objects');

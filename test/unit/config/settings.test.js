@@ -75,7 +75,7 @@ await t.test('a misspelt key or a bad value is refused by name', async (t) => {
     ['token: same\nread_token: same', {}, /"admin" and "read" must differ/],
     ['tls_cert: a.pem', {}, /tls_cert and tls_key/],
     ['image_mappings: [{from: docker.io, to: "Not An Image"}]', {}, /image_mappings\[0\]/],
-    ['standbys: 1\nstandbys: 2', {}, /line 2: Map keys must be unique/],
+    ['standbys: 1\nstandbys: 2', {}, /line 2, column 1: Map keys must be unique/],
     ['standbys: 1\nStandbys: 2', {}, /standbys is set twice/],
     ['token: "hunter2', {}, /^(?!.*hunter2).*line 1/s],
     ['- a list', {}, /must be a mapping/],

@@ -61,7 +61,10 @@ await t.test('nothing in a command is hidden, and a bad source is named', async 
     (await there.run('import', hiding, '--preview')).stdout,
     '| echo a<U+000D><U+001B>[2K<U+202E>\n    | verifier b@1',
   );
-  t.match(await there.run('import', file('cut.json', '{"format":')), { status: 1, stderr: 'A bundle is JSON' });
+  t.match(await there.run('import', file('cut.json', '{"format":')), {
+    status: 1,
+    stderr: /A bundle is JSON.*line 1, column 11/,
+  });
   t.match(await there.run('import', file('big.json', ['x'.repeat(9 * 2 ** 20)])), { status: 1, stderr: '8 MiB' });
   t.match(await there.run('import', `${here.url}/v1/library`), { status: 1, stderr: "not a share's link" });
   t.match(await there.run('import', '--examples', '--yes'), { status: 0, stdout: 'Imported 6 versions' });
