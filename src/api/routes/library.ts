@@ -68,7 +68,7 @@ export const libraryRoutes: Routes = (app, { importer, presets }) => {
       },
     },
     handler: async ({ query: { preview = false, update = false, plan: confirmed }, body, caller }) => {
-      const plan = importer.plan(body, update);
+      const plan = await importer.plan(body, update);
       if (confirmed !== undefined && confirmed !== plan.digest)
         throw new Problem(
           409,

@@ -3,7 +3,15 @@ import { StrictObject } from '../../config/values.js';
 import { Conflict } from '../conflict.js';
 import { PRESET_NAME, readContract, verifierFaults, type WrittenContract, type WrittenVerifier } from '../contract.js';
 import { InvalidContract, schemaFaults, throwFirst, under } from '../faults.js';
-import { type Preset, PRESET_KINDS, type PresetKind, type Presets, verifierNamedBy } from './presets.js';
+import {
+  parseReference,
+  type Preset,
+  PRESET_KINDS,
+  type PresetKind,
+  type Presets,
+  verifierNamedBy,
+} from './presets.js';
+import { mapInSlices } from './slices.js';
 
 const FORMAT = 'oz-runtime-library';
 const FORMAT_VERSION = 1;
@@ -65,12 +73,13 @@ function checkFormat(value: unknown): void {
     const advice = `this one reads up to ${FORMAT_VERSION}, so upgrade it to import the bundle`;
     throw new InvalidContract('format_version', `is that of a newer oz-runtime; ${advice}`);
   }
-  if ([contracts, verifiers].flat().filter(Boolean).length > BUNDLE_LIMITS.versions)
+  const lengthOf = (list: unknown): number => (Array.isArray(list) ? list.length : 0);
+  if (lengthOf(contracts) + lengthOf(verifiers) > BUNDLE_LIMITS.versions)
     throw new InvalidContract('', `is over the limit of ${BUNDLE_LIMITS.versions} versions for a bundle`);
 }
 
 /** Validates a bundle. It must hold each verifier that it names, or that name could mean other commands here. */
-export function readBundle(value: unknown): Bundle {
+export async function readBundle(value: unknown): Promise<Bundle> {
   checkFormat(value);
   throwFirst(schemaFaults(BundleSchema, value));
   const { contracts = [], verifiers = [] } = value as Partial<Bundle>;
@@ -83,10 +92,10 @@ export function readBundle(value: unknown): Bundle {
       seen.add(`${name}@${version}`);
     }
   }
-  verifiers.forEach(({ content }, index) =>
+  await mapInSlices(verifiers, ({ content }, index) =>
     under(`verifiers[${index}].content`, () => throwFirst(verifierFaults(content))),
   );
-  for (const [index, { content }] of contracts.entries()) {
+  await mapInSlices(contracts, ({ content }, index) => {
     const checksOnly = (): WrittenVerifier => {
       const found = verifierFor(bundle, content);
       if (!found) throw new InvalidContract('', 'names a verifier or a version that is not in the bundle');
@@ -94,7 +103,7 @@ export function readBundle(value: unknown): Bundle {
       return { checks: found.content.checks.map(({ id }) => ({ id, command: ':' })) };
     };
     under(`contracts[${index}].content`, () => readContract(content, checksOnly));
-  }
+  });
   return bundle;
 }
 
@@ -109,9 +118,15 @@ function withVerifier(presets: Presets, kind: PresetKind, reference: string): Pr
 
 /** Exports the chosen versions with the verifiers that they name. A bundle never says who saved a preset. */
 export function exportBundle(presets: Presets, choice: Choice): Bundle {
-  const chosen = PRESET_KINDS.flatMap((kind) =>
-    (choice[kind] ?? []).flatMap((name, index) => under(`${kind}[${index}]`, () => withVerifier(presets, kind, name))),
-  );
+  const chosen = PRESET_KINDS.flatMap((kind) => {
+    const seen = new Set<string>();
+    return (choice[kind] ?? []).flatMap((reference, index) => {
+      const { name, version } = parseReference(reference);
+      if (seen.has(`${name}@${version}`)) return [];
+      seen.add(`${name}@${version}`);
+      return under(`${kind}[${index}]`, () => withVerifier(presets, kind, reference));
+    });
+  });
   const found = choice.contracts || choice.verifiers ? chosen : presets.all();
   const unique = [...new Map(found.map((one) => [`${one.kind}/${one.name}@${one.version}`, one])).values()];
   const entries = <Content>(wanted: PresetKind): BundleEntry<Content>[] =>

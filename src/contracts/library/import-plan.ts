@@ -1,6 +1,7 @@
 import { digestOf, type WrittenContract } from '../contract.js';
 import { type Bundle, type BundleEntry, verifierFor } from './bundle.js';
 import { type PresetKind, verifierNamedBy } from './presets.js';
+import { mapInSlices } from './slices.js';
 
 /** The name and version under which an entry of a bundle is imported, or is already in the library. */
 export interface Placement extends BundleEntry {
@@ -25,8 +26,10 @@ const latestOf = (local: Versions): number => [...local.keys()].reduce((a, b) =>
 
 /** Finds a local version with the same content, and prefers the one with the same number. */
 function matchingVersion(local: Versions, { from, digests }: Incoming): number | undefined {
-  const matches = [...local].filter(([, digest]) => digests.includes(digest)).map(([version]) => version);
-  return matches.includes(from.version) ? from.version : matches.at(-1);
+  if (digests.includes(local.get(from.version) ?? '')) return from.version;
+  let match: number | undefined;
+  for (const [version, digest] of local) if (digests.includes(digest)) match = version;
+  return match;
 }
 
 /** True if both sides have a version number in common, and agree on the content of all that they have in common. */
@@ -73,11 +76,11 @@ function* candidateNames(name: string, taken: Set<string>): Generator<string, ne
  * Decides where a bundle's versions go, and writes nothing. A preset that would change what a name here means comes
  * in under another name, or with `update` as the name's next versions. No version that is here is ever touched.
  */
-export function planImport(
+export async function planImport(
   bundle: Bundle,
   versionsOf: (kind: PresetKind, name: string) => BundleEntry[],
   update: boolean,
-): Placement[] {
+): Promise<Placement[]> {
   // This holds the library as it will be, with the placements so far.
   const library = new Map<string, Versions>();
   function localVersions(kind: PresetKind, name: string): Versions {
@@ -111,13 +114,14 @@ export function planImport(
     }
   }
 
-  function place(kind: PresetKind, incoming: Incoming[]): Placement[] {
+  async function place(kind: PresetKind, incoming: Incoming[]): Promise<Placement[]> {
     const taken = new Set(incoming.map(({ from }) => from.name));
     const ordered = incoming.toSorted((a, b) => a.from.version - b.from.version);
-    return [...taken].sort().flatMap((name) => {
+    const histories = await mapInSlices([...taken].sort(), (name) => {
       const history = ordered.filter(({ from }) => from.name === name);
       return placeHistory(kind, candidateNames(name, taken), history);
     });
+    return histories.flat();
   }
 
   const unchanged = (from: BundleEntry): Incoming => ({
@@ -125,7 +129,7 @@ export function planImport(
     content: from.content,
     digests: [contentDigest(from.content)],
   });
-  const verifiers = place('verifiers', bundle.verifiers.map(unchanged));
+  const verifiers = await place('verifiers', await mapInSlices(bundle.verifiers, unchanged));
 
   function withVerifierRenamed(from: BundleEntry<WrittenContract>): Incoming {
     const written = verifierNamedBy(from.content);
@@ -144,5 +148,6 @@ export function planImport(
     return { from, content, digests: [contentDigest(content), contentDigest(referringTo()), contentDigest(pinned)] };
   }
 
-  return [...place('contracts', bundle.contracts.map(withVerifierRenamed)), ...verifiers];
+  const contracts = await place('contracts', await mapInSlices(bundle.contracts, withVerifierRenamed));
+  return [...contracts, ...verifiers];
 }

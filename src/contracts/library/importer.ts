@@ -1,13 +1,15 @@
 import type { Settings } from '../../config/settings.js';
 import type { Database } from '../../db/database.js';
 import { digestOf, type WrittenVerifier } from '../contract.js';
-import { readBundle } from './bundle.js';
+import { type Bundle, readBundle } from './bundle.js';
 import { type Placement, planImport } from './import-plan.js';
 import type { Presets } from './presets.js';
+import { mapInSlices } from './slices.js';
 import { breakages, unpinnedUses, type PresetUse, usesOf } from './uses.js';
 
 export interface ImportPlan {
-  placements: Placement[];
+  /** Each has the digest of its content. */
+  placements: (Placement & { digest: string })[];
   /** A sentence for each name or setting that would mean something else after the import. */
   effects: string[];
   /** A hash of the plan, so that an import can tell whether its preview is still true. */
@@ -21,28 +23,49 @@ export class Importer {
     private readonly settings: Settings,
   ) {}
 
-  plan(value: unknown, update: boolean): ImportPlan {
-    const placements = planImport(readBundle(value), (kind, name) => this.presets.versions(kind, name), update);
-    const added = placements.filter((placement) => placement.added);
-    const uses = usesOf(this.presets, this.settings);
-    const newest = new Map(
-      added.toSorted((a, b) => a.version - b.version).map((one) => [`${one.kind}/${one.name}`, one]),
-    );
-    const isAdded = (use: PresetUse): boolean =>
-      added.some(({ kind, name, version }) => kind === use.kind && name === use.name && version === use.version);
-    const effects = [...newest.values()].flatMap((one) => this.#effects(one, uses));
-    for (const { user, name, version } of uses.filter(isAdded))
-      effects.push(`${user} names ${name}@${version}, which is missing until this import.`);
-    return { placements, effects, digest: digestOf({ placements, effects }) };
+  /** Other requests are served meanwhile, so the plan is made again if one of them has saved a preset. */
+  async plan(value: unknown, update: boolean): Promise<ImportPlan> {
+    const bundle = await readBundle(value);
+    for (;;) {
+      const revision = this.presets.revision();
+      const plan = await this.#plan(bundle, update);
+      if (this.presets.revision() === revision) return plan;
+    }
   }
 
   /** Writes a plan in one transaction. The plan may be stale if anything was awaited since it was made. */
   async apply({ placements }: ImportPlan, by: string): Promise<void> {
     this.db.transaction(() => {
-      for (const { kind, name, content, version, added } of placements)
-        if (added) this.presets.add(kind, name, content, by, version);
+      for (const { kind, name, content, version, digest, added } of placements)
+        if (added) this.presets.add(kind, name, content, by, { version, digest });
     });
     await this.db.durable();
+  }
+
+  async #plan(bundle: Bundle, update: boolean): Promise<ImportPlan> {
+    const placed = await planImport(bundle, (kind, name) => this.presets.versions(kind, name), update);
+    const placements = await mapInSlices(placed, (one) => ({ ...one, digest: digestOf(one.content) }));
+    const added = placements.filter((placement) => placement.added);
+    const uses = usesOf(this.presets, this.settings);
+    const newest = new Map(
+      added.toSorted((a, b) => a.version - b.version).map((one) => [`${one.kind}/${one.name}`, one]),
+    );
+    const effects = (await mapInSlices([...newest.values()], (one) => this.#effects(one, uses))).flat();
+    const addedVersions = new Set(added.map(({ kind, name, version }) => `${kind}/${name}@${version}`));
+    for (const { user, kind, name, version } of uses) {
+      if (addedVersions.has(`${kind}/${name}@${version}`))
+        effects.push(`${user} names ${name}@${version}, which is missing until this import.`);
+    }
+    const outline = placements.map((one) => [
+      one.kind,
+      one.from.name,
+      one.from.version,
+      one.name,
+      one.version,
+      one.added,
+      one.digest,
+    ]);
+    return { placements, effects, digest: digestOf({ outline, effects }) };
   }
 
   #effects({ kind, name, version, content }: Placement, uses: PresetUse[]): string[] {

@@ -28,7 +28,9 @@ export interface Reference {
 
 /** Reads `name` or `name@2`. */
 export function parseReference(text: string): Reference {
-  const [, name = '', version] = /^(.*?)(?:@v?(\d{1,15}))?$/s.exec(text.trim().toLowerCase()) ?? [];
+  const written = text.trim().toLowerCase();
+  const [pin = '', version] = /@v?(\d{1,15})$/.exec(written) ?? [];
+  const name = written.slice(0, written.length - pin.length);
   return { name, version: version === undefined ? undefined : Number(version) };
 }
 
@@ -51,6 +53,11 @@ export class Presets {
   /** Every version of every preset, by name and then oldest first. */
   all(): Preset[] {
     return this.db.sql<Row>('SELECT * FROM presets ORDER BY name, version').all().map(fromRow);
+  }
+
+  /** A number that changes with each save, since versions are only ever added. */
+  revision(): number {
+    return this.db.sql<{ count: number }>('SELECT count(*) AS count FROM presets').get()?.count ?? 0;
   }
 
   /** The version given, or else the latest. */
@@ -109,9 +116,16 @@ export class Presets {
   }
 
   /** Adds a version without validating it. By default it gets the next number. */
-  add(kind: PresetKind, name: string, content: unknown, by: string, asVersion?: number): Preset {
-    const version = asVersion ?? (this.find(kind, name)?.version ?? 0) + 1;
-    const preset = { kind, name, version, content, digest: digestOf(content), saved_at: Date.now(), saved_by: by };
+  add(
+    kind: PresetKind,
+    name: string,
+    content: unknown,
+    by: string,
+    planned?: Pick<Preset, 'version' | 'digest'>,
+  ): Preset {
+    const digest = planned?.digest ?? digestOf(content);
+    const version = planned?.version ?? (this.find(kind, name)?.version ?? 0) + 1;
+    const preset = { kind, name, version, content, digest, saved_at: Date.now(), saved_by: by };
     this.db
       .sql('INSERT INTO presets VALUES (?, ?, ?, ?, ?, ?, ?)')
       .run(kind, name, version, JSON.stringify(content), preset.digest, preset.saved_at, by);

@@ -41,7 +41,7 @@ await t.test('whatever two libraries hold, an import keeps the meaning of both',
     clear();
     fill([...common, ...ours]);
     const [rows, before] = [presets.all(), meanings(references())];
-    const plan = importer.plan(bundle, update);
+    const plan = await importer.plan(bundle, update);
     await importer.apply(plan, 'test');
 
     for (const row of rows) assert.deepEqual(presets.find(row.kind, row.name, row.version), row);
@@ -52,7 +52,7 @@ await t.test('whatever two libraries hold, an import keeps the meaning of both',
         assert.equal(commandOf(`${name}@${version}`), meant[`${from.name}@${from.version}`]);
     }
     assert.deepEqual(
-      importer.plan(bundle, update).placements.filter(({ added }) => added),
+      (await importer.plan(bundle, update)).placements.filter(({ added }) => added),
       [],
     );
   });
