@@ -63,9 +63,16 @@ await t.test("so does a file of settings, a preset or a worker's configuration",
     [['a:', '  b: 1', '  b: hunter2'], 'line 3, column 3: Map keys must be unique'],
     [['paths:', '  - *hunter2'], 'line 2, column 5: A value that begins with * needs quotes'],
     [['{', '  "a": "hunter2"', '  "b": 1', '}'], 'line 3, column 3: '],
+    [['a: 1', 'token: |hunter2'], 'line 2, column 9: This text is not expected here'],
+    [['a: 1', 'token: > hunter2'], 'line 2, column 10: This text is not expected here'],
+    [['a: 1', 'token: !a!hunter2'], 'line 2, column 8: A value that begins with ! needs quotes'],
+    [['a: 1', 'token: "\\Uhunter2x"'], 'line 2, column 9: A backslash'],
+    [['%YAML hunter2', '---', 'a: 1'], 'line 1, column 7: A line that begins with %'],
+    [['a:', '  <<: hunter2'], 'line 2, column 3: Only mappings can be merged'],
+    [['a: &a hunter2', 'b:', '  <<: [*a]'], 'line 3, column 3: Only mappings can be merged'],
   ]) {
     for (const end of LINE_ENDS) {
-      const message = messageOf(() => read(lines.join(end)));
+      const message = messageOf(() => read(lines.join(end), { merge: true }));
       t.match(message, `${path}, ${fault}`);
       t.notMatch(message, 'hunter2');
     }
