@@ -1,17 +1,16 @@
 import type { FastifySchemaCompiler, preValidationHookHandler } from 'fastify';
 import type { TSchema } from 'typebox';
 import { Value } from 'typebox/value';
-import { compiled, violations } from '../config/violations.js';
+import { matches, violations } from '../config/violations.js';
 import { Problem } from './problem.js';
 
 type Validator = (value: unknown) => { value: unknown } | { error: Problem };
 
-/** Compiles a schema. With `converted`, text is first converted to numbers and flags, as a query or a path needs. */
+/** Makes a schema's validator. With `converted`, text is first converted to numbers and flags, as a query or a path needs. */
 export function validatorFor(schema: TSchema, converted = false): Validator {
-  const validator = compiled(schema);
   return (given) => {
     const value = converted ? Value.Convert(schema, { ...(given as object) }) : given;
-    if (validator.Check(value)) return { value };
+    if (matches(schema, value)) return { value };
     const [{ field, message } = { field: '', message: 'is not valid' }] = violations(schema, value);
     return { error: Problem.inField(field, message) };
   };

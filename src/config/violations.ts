@@ -20,17 +20,14 @@ interface Container {
 
 const validators = new WeakMap<TSchema, Validator>();
 
-/** Compiles a schema once. */
-export function compiled(schema: TSchema): Validator {
-  const validator = validators.get(schema) ?? Compile(schema);
-  validators.set(schema, validator);
-  return validator;
+/** True if the value is valid. Each schema is compiled once. */
+export function matches(schema: TSchema, value: unknown): boolean {
+  return validators.getOrInsertComputed(schema, () => Compile(schema)).Check(value);
 }
 
 function* inItems(items: TSchema, list: unknown[], path: string[]): Generator<Violation, void> {
-  const validator = compiled(items);
   for (let index = 0; index < list.length; index++) {
-    if (!validator.Check(list[index])) yield* violations(items, list[index], [...path, String(index)]);
+    if (!matches(items, list[index])) yield* violations(items, list[index], [...path, String(index)]);
   }
 }
 
@@ -53,11 +50,10 @@ function* inFields(schema: Container, fields: Record<string, unknown>, path: str
  * visits every item and field, even once it is full, which takes seconds for a large request.
  */
 export function* violations(schema: TSchema, value: unknown, path: string[] = []): Generator<Violation, void> {
-  if (compiled(schema).Check(value)) return;
   const { items, properties, additionalProperties, ...ownRules } = schema as Container;
-  const isContainer = items ?? properties ?? additionalProperties;
-  for (const error of Value.Errors(isContainer === undefined ? schema : ownRules, value))
-    yield { ...faultAt(path, error), value, error };
+  const isLeaf = (items ?? properties ?? additionalProperties) === undefined;
+  if (isLeaf && matches(schema, value)) return;
+  for (const error of Value.Errors(isLeaf ? schema : ownRules, value)) yield { ...faultAt(path, error), value, error };
   if (Array.isArray(value)) {
     // A list that is too long has that as its one fault.
     if (items && value.length <= (ownRules.maxItems ?? Infinity)) yield* inItems(items, value, path);

@@ -1,6 +1,6 @@
 import type { TSchema } from 'typebox';
 import { InvalidField } from '../config/fault.js';
-import { type Violation, violations } from '../config/violations.js';
+import { matches, type Violation, violations } from '../config/violations.js';
 
 /** The console marks every invalid field of a form, and no form has more. */
 const MAX_FAULTS = 256;
@@ -51,6 +51,7 @@ function messageOf({ error, message, value }: Violation): string {
 
 /** Yields each violation of the schema. Returns true if every part has the right type, so that checking can go on. */
 export function* schemaFaults(schema: TSchema, value: unknown): Generator<InvalidContract, boolean> {
+  if (matches(schema, value)) return true;
   let count = 0;
   let canGoOn = true;
   for (const violation of violations(schema, value)) {

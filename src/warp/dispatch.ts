@@ -12,6 +12,7 @@ export const LIMITS = {
   count: 10_000,
   sidecars: 16,
 };
+const LONGEST_PATH = 4096;
 const DEFAULT_IMAGE = 'ubuntu:22.04';
 const DEFAULT_SERVER = 'https://app.warp.dev';
 
@@ -132,6 +133,7 @@ function readSidecars(payload: RawPayload, fields: Fields, allowed: (image: stri
   return sidecars.map(({ image, mount_path, read_write }, index) => {
     const field = `${fields.sidecars}[${index}]`;
     const pathField = `${field}.${fields.path}`;
+    if (mount_path.length > LONGEST_PATH) throw new InvalidField(pathField, 'is over the limit of 4,096 characters');
     const path = posix.normalize(mount_path).replace(/\/$/, '');
     if (!/^\/[^\0]{1,1024}$/.test(path) || /^\/(dev|proc|sys)(\/|$)/.test(path)) {
       throw new InvalidField(pathField, 'must be an absolute path, other than / and outside /dev, /proc and /sys');

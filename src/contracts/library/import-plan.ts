@@ -24,26 +24,32 @@ interface Incoming {
 
 const latestOf = (local: Versions): number => [...local.keys()].reduce((a, b) => Math.max(a, b), 0);
 
-/** Finds a local version with the same content, and prefers the one with the same number. */
-function matchingVersion(local: Versions, { from, digests }: Incoming): number | undefined {
-  if (digests.includes(local.get(from.version) ?? '')) return from.version;
-  let match: number | undefined;
-  for (const [version, digest] of local) if (digests.includes(digest)) match = version;
-  return match;
+const hasSameVersion = (local: Versions, { from, digests }: Incoming): boolean =>
+  digests.includes(local.get(from.version) ?? '');
+
+/** Finds a local version with the same content as each incoming one: that of the same number, or else the newest. */
+function matchingVersions(local: Versions, history: Incoming[]): (number | undefined)[] {
+  const byDigest = new Map([...local].sort(([a], [b]) => a - b).map(([version, digest]) => [digest, version]));
+  return history.map((one) => {
+    if (hasSameVersion(local, one)) return one.from.version;
+    const versions = one.digests.flatMap((digest) => byDigest.get(digest) ?? []);
+    return versions.length > 0 ? Math.max(...versions) : undefined;
+  });
 }
 
 /** True if both sides have a version number in common, and agree on the content of all that they have in common. */
 function sharesHistory(local: Versions, history: Incoming[]): boolean {
   const common = history.filter(({ from }) => local.has(from.version));
-  return common.length > 0 && common.every((one) => matchingVersion(local, one) === one.from.version);
+  return common.length > 0 && common.every((one) => hasSameVersion(local, one));
 }
 
 /** Numbers the incoming versions so that the local latest stays the latest, or returns undefined if it cannot. */
 function numberKeepingLatest(local: Versions, history: Incoming[]): number[] | undefined {
   if (local.size === 0) return history.map(({ from }) => from.version);
   const fillsGapsBelow = sharesHistory(local, history) ? latestOf(local) : 0;
+  const matching = matchingVersions(local, history);
   const numbers = history.map(
-    (one) => matchingVersion(local, one) ?? (one.from.version < fillsGapsBelow ? one.from.version : undefined),
+    ({ from }, index) => matching[index] ?? (from.version < fillsGapsBelow ? from.version : undefined),
   );
   return numbers.every((number) => number !== undefined) ? numbers : undefined;
 }
@@ -53,8 +59,9 @@ function numberAsLatest(local: Versions, history: Incoming[]): number[] {
   if (sharesHistory(local, history)) return history.map(({ from }) => from.version);
   const latest = latestOf(local);
   let highest = latest;
-  return history.map((one) => {
-    const existing = matchingVersion(local, one);
+  const matching = matchingVersions(local, history);
+  return history.map((one, index) => {
+    const existing = matching[index];
     // The newest is added again if an older one has just been numbered above its local copy.
     const overtaken = one === history.at(-1) && highest > latest;
     if (existing !== undefined && !overtaken) return existing;

@@ -8,8 +8,7 @@ import { mapInSlices } from './slices.js';
 import { breakages, unpinnedUses, type PresetUse, usesOf } from './uses.js';
 
 export interface ImportPlan {
-  /** Each has the digest of its content. */
-  placements: (Placement & { digest: string })[];
+  placements: Placement[];
   /** A sentence for each name or setting that would mean something else after the import. */
   effects: string[];
   /** A hash of the plan, so that an import can tell whether its preview is still true. */
@@ -36,15 +35,14 @@ export class Importer {
   /** Writes a plan in one transaction. The plan may be stale if anything was awaited since it was made. */
   async apply({ placements }: ImportPlan, by: string): Promise<void> {
     this.db.transaction(() => {
-      for (const { kind, name, content, version, digest, added } of placements)
-        if (added) this.presets.add(kind, name, content, by, { version, digest });
+      for (const { kind, name, content, version, added } of placements)
+        if (added) this.presets.add(kind, name, content, by, version);
     });
     await this.db.durable();
   }
 
   async #plan(bundle: Bundle, update: boolean): Promise<ImportPlan> {
-    const placed = await planImport(bundle, (kind, name) => this.presets.versions(kind, name), update);
-    const placements = await mapInSlices(placed, (one) => ({ ...one, digest: digestOf(one.content) }));
+    const placements = await planImport(bundle, (kind, name) => this.presets.versions(kind, name), update);
     const added = placements.filter((placement) => placement.added);
     const uses = usesOf(this.presets, this.settings);
     const newest = new Map(
@@ -56,16 +54,7 @@ export class Importer {
       if (addedVersions.has(`${kind}/${name}@${version}`))
         effects.push(`${user} names ${name}@${version}, which is missing until this import.`);
     }
-    const outline = placements.map((one) => [
-      one.kind,
-      one.from.name,
-      one.from.version,
-      one.name,
-      one.version,
-      one.added,
-      one.digest,
-    ]);
-    return { placements, effects, digest: digestOf({ outline, effects }) };
+    return { placements, effects, digest: digestOf([await mapInSlices(placements, digestOf), effects]) };
   }
 
   #effects({ kind, name, version, content }: Placement, uses: PresetUse[]): string[] {

@@ -116,16 +116,9 @@ export class Presets {
   }
 
   /** Adds a version without validating it. By default it gets the next number. */
-  add(
-    kind: PresetKind,
-    name: string,
-    content: unknown,
-    by: string,
-    planned?: Pick<Preset, 'version' | 'digest'>,
-  ): Preset {
-    const digest = planned?.digest ?? digestOf(content);
-    const version = planned?.version ?? (this.find(kind, name)?.version ?? 0) + 1;
-    const preset = { kind, name, version, content, digest, saved_at: Date.now(), saved_by: by };
+  add(kind: PresetKind, name: string, content: unknown, by: string, asVersion?: number): Preset {
+    const version = asVersion ?? (this.find(kind, name)?.version ?? 0) + 1;
+    const preset = { kind, name, version, content, digest: digestOf(content), saved_at: Date.now(), saved_by: by };
     this.db
       .sql('INSERT INTO presets VALUES (?, ?, ?, ?, ?, ?, ?)')
       .run(kind, name, version, JSON.stringify(content), preset.digest, preset.saved_at, by);

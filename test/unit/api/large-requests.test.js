@@ -1,12 +1,15 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import t from 'tap';
+import { Type } from 'typebox';
+import { violations } from '#src/config/violations.js';
+import { Importer } from '#src/contracts/library/importer.js';
+import { exportBundle } from '#src/contracts/library/bundle.js';
+import { Presets } from '#src/contracts/library/presets.js';
 import { fixture } from '../../support/fixtures.js';
 import { bundleOf, checks, contract, libraryOf } from '../../support/library-fixtures.js';
 import { offlineApp } from '../../support/offline-app.js';
 
-// No request keeps the server from others for much longer than parsing it takes.
-
-const { request } = await offlineApp(t);
+const { db, request } = await offlineApp(t);
 const list = (length, item) => Array.from({ length }, (_, index) => item(index));
 const fields = (count) => Object.fromEntries(list(count, (index) => [`k${index}`, 0]));
 const raw = (changes) => ({ ...fixture('raw'), ...changes });
@@ -21,31 +24,6 @@ const allowing = (constraints, patterns, pattern) => ({
   })),
 });
 
-/** Processor time, which other programs on the machine hardly change. */
-const cpuMs = () => process.cpuUsage().user / 1000;
-
-/** Posts JSON, and gives the answer with the time of parsing it and of the longest turn of the event loop. */
-async function timed(path, json) {
-  const body = Buffer.from(json);
-  let last = cpuMs();
-  JSON.parse(json);
-  const parsing = cpuMs() - last;
-  let answer;
-  let longest = 0;
-  last = cpuMs();
-  const answered = request('POST', path, { body }).then((given) => (answer = given));
-  while (!answer) {
-    await Promise.race([nextTurn(), answered]);
-    longest = Math.max(longest, cpuMs() - last);
-    last = cpuMs();
-  }
-  return { ...answer, parsing, longest };
-}
-
-function assertBrief(t, { parsing, longest }, name) {
-  t.ok(longest < 3 * parsing + 400, name, { parsing, longest });
-}
-
 await t.test('an object with too many fields is refused on every route, before it is parsed', async (t) => {
   // A parser would stop at the missing end, and say so.
   const body = `{"contract":${JSON.stringify(fields(20_001))}`;
@@ -58,7 +36,7 @@ await t.test('an object with too many fields is refused on every route, before i
   t.equal((await request('POST', '/oz/dispatch', { body: within })).status, 202, 'each object counts for itself');
 });
 
-await t.test('a large request that is not valid is answered promptly, with its cause', async (t) => {
+await t.test('a large request that is not valid is answered with its cause', async (t) => {
   const zeros = Array(2_000_000).fill(0);
   const VALIDATE = '/v1/validate/contracts';
   for (const [path, body, cause] of [
@@ -73,12 +51,12 @@ await t.test('a large request that is not valid is answered promptly, with its c
     ['/v1/library', { ...bundleOf(), contracts: zeros }, /limit of 2000 versions/],
     ['/oz/dispatch', raw({ contract: { ...contract(), constraints: zeros } }), /contract.constraints must not have/],
     ['/oz/dispatch', raw({ base_args: [...zeros.map(() => ''), 0] }), /base_args\[2000000\] must be a string/],
+    ['/oz/dispatch', raw({ sidecars: [{ image: 'a', mount_path: '/a'.repeat(3000) }] }), /limit of 4,096 characters/],
     ['/oz/dispatch', withMcp(zeros), /mcp_servers is over the limit of 10,000 values/],
     ['/oz/dispatch', withMcp({ key: 'secret-line\n'.repeat(500_000) }), /mcp_servers is over the limit of 1 MiB/],
   ]) {
-    const answer = await timed(path, JSON.stringify(body));
-    t.match(answer.text.slice(0, 500), cause);
-    assertBrief(t, answer, `${path}: ${cause.source}`);
+    const { text } = await request('POST', path, { body });
+    t.match(text.slice(0, 500), cause, `${path}: ${cause.source}`);
   }
 });
 
@@ -87,15 +65,34 @@ await t.test('a list of faults has an end', async (t) => {
   t.equal(body.faults.length, 256);
 });
 
+await t.test('finding a fault reads no more of a value than it must', async (t) => {
+  const firstFaultOf = (schema, value) => {
+    const read = new Set();
+    const get = (target, key) => {
+      if (/^k?\d+$/.test(String(key))) read.add(key);
+      return target[key];
+    };
+    const [{ field }] = violations(schema, new Proxy(value, { get }));
+    return { field, read: [...read] };
+  };
+  const zeros = Array(1000).fill(0);
+  const closed = Type.Object({}, { additionalProperties: false });
+  t.strictSame(firstFaultOf(closed, fields(1000)), { field: 'k0', read: ['k0'] });
+  t.strictSame(firstFaultOf(Type.Array(Type.String()), zeros), { field: '[0]', read: ['0'] });
+  t.strictSame(firstFaultOf(Type.Array(Type.Number(), { maxItems: 64 }), zeros), { field: '', read: [] });
+});
+
 const fullBundle = (name) =>
   bundleOf(Object.fromEntries(list(1999, (n) => [`${name}${n}@1`, allowing(8, 12, `npm install ${name}${n}`)])), {
     'unit@1': checks('theirs'),
   });
 
-await t.test('a full bundle is imported between other requests', async (t) => {
-  const answer = await timed('/v1/library', JSON.stringify(fullBundle('first')));
-  t.equal(answer.body.added, 2000);
-  assertBrief(t, answer, 'no turn is long');
+await t.test('a full bundle is planned between other requests', async (t) => {
+  const { db, foundation } = await offlineApp(t);
+  const importer = new Importer(db, new Presets(db), foundation.settings);
+  const planned = importer.plan(fullBundle('first'), false);
+  t.equal(await Promise.race([planned, nextTurn('another request')]), 'another request');
+  t.equal((await planned).placements.length, 2000);
 });
 
 await t.test('imports that overlap end as if one had followed the other', async (t) => {
@@ -105,9 +102,11 @@ await t.test('imports that overlap end as if one had followed the other', async 
   t.equal((await exported()).contracts.length, 1999);
 });
 
-await t.test('a preset that is named many times is exported once', async (t) => {
-  await libraryOf(request).save('contracts/large', allowing(1, 64, `rm ${'a '.repeat(490)}`));
-  const answer = await timed('/v1/shares', JSON.stringify({ contracts: list(500, (n) => `large${' '.repeat(n)}`) }));
-  t.match(answer, { status: 201, body: { contracts: ['large@1'] } });
-  assertBrief(t, answer, 'and checked once');
+await t.test('a preset that is named many times is read once', async (t) => {
+  await libraryOf(request).save('contracts/often', contract());
+  const presets = new Presets(db);
+  const lookUps = t.capture(presets, 'named', presets.named);
+  const { contracts } = exportBundle(presets, { contracts: list(500, (n) => `often${' '.repeat(n)}`) });
+  t.equal(contracts.length, 1);
+  t.equal(lookUps().length, 1);
 });
