@@ -22,7 +22,8 @@ const validators = new WeakMap<TSchema, Validator>();
 
 /** True if the value is valid. Each schema is compiled once. */
 export function matches(schema: TSchema, value: unknown): boolean {
-  return validators.getOrInsertComputed(schema, () => Compile(schema)).Check(value);
+  if (!validators.has(schema)) validators.set(schema, Compile(schema));
+  return validators.get(schema)?.Check(value) ?? false;
 }
 
 function* inItems(items: TSchema, list: unknown[], path: string[]): Generator<Violation, void> {

@@ -40,9 +40,9 @@ function firstNodeFault(document: Document): YamlFault | undefined {
       // The parser gives each merge key a symbol of its own.
       if (typeof key.value === 'symbol' && !canMerge(resolved(value)))
         return stopAt(key.range?.[0], 'Only mappings can be merged with <<');
-      const keys = keysByMap.getOrInsert(parents.at(-1), new Set());
+      const keys = keysByMap.get(parents.at(-1)) ?? new Set();
       if (keys.has(key.value)) return stopAt(key.range?.[0], 'Map keys must be unique');
-      keys.add(key.value);
+      keysByMap.set(parents.at(-1), keys.add(key.value));
       return undefined;
     },
   });
