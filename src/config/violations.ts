@@ -37,7 +37,7 @@ function* inFields(schema: Container, fields: Record<string, unknown>, path: str
   if (others !== true) {
     for (const key of Object.keys(fields)) {
       if (Object.hasOwn(properties, key)) continue;
-      if (others) yield* violations(others, fields[key], [...path, key]);
+      if (others !== false) yield* violations(others, fields[key], [...path, key]);
       else yield { field: fieldName([...path, key]), message: UNKNOWN_FIELD, value: fields[key] };
     }
   }

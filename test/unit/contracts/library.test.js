@@ -57,7 +57,7 @@ await t.test(
     t.match((await post('/v1/validate/contracts', { ...contract(), criteria: [null] })).body, { valid: false });
     for (const [change, message] of [
       [{ title: 'a\0' }, /NUL/],
-      [{ criteria: Array(20_000).fill({}) }, /at most 64/],
+      [{ criteria: Array(20_000).fill({}) }, /more than 64 items/],
     ])
       t.match((await post('/v1/validate/contracts', { ...contract(), ...change })).body.faults, [{ message }]);
     const renamed = { checks: [{ id: 'other', command: 'x' }] };
