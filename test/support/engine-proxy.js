@@ -5,6 +5,7 @@ import net from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream';
+import { buffer } from 'node:stream/consumers';
 
 /** Ready-made faults for `EngineProxy.on`. */
 export const faults = {
@@ -52,7 +53,7 @@ export class EngineProxy {
     proxy.#server
       .on('connection', (socket) => proxy.#track(socket))
       .on('request', (request, response) => proxy.#take(request, response))
-      .on('upgrade', (request, socket, head) => proxy.#take(request, undefined, head));
+      .on('upgrade', (request, stream, head) => proxy.#take(request, undefined, { stream, head }));
     // Teardowns run last to first, so whatever is started after the proxy can still use it in its own.
     t?.teardown(() => proxy.down().then(() => rmSync(folder, { recursive: true })));
     await proxy.up();
@@ -94,7 +95,7 @@ export class EngineProxy {
     return socket.on('error', () => socket.destroy()).on('close', () => this.#sockets.delete(socket));
   }
 
-  async #take(request, response, head) {
+  async #take(request, response, upgrade) {
     const { socket } = request;
     const line = `${request.method} ${decodeURIComponent(request.url.replace(/^\/v[\d.]+/, ''))}`;
     this.calls.push(line);
@@ -114,7 +115,7 @@ export class EngineProxy {
       },
       pass: async () => {
         if (!this.upstream) return call.reply(404, { message: `nothing answers ${line}` });
-        if (!response) return this.#splice(request, head);
+        if (!response) return this.#splice(request, upgrade);
         const answer = await call.forward();
         response.writeHead(answer.statusCode, answer.headers).flushHeaders();
         pipeline(answer, response, () => undefined);
@@ -129,12 +130,17 @@ export class EngineProxy {
     }
   }
 
-  #splice({ method, url, headers, socket }, head) {
+  async #splice(request, { stream: socket, head }) {
+    const { method, url, headers } = request;
+    const body = await buffer(request);
     const engine = this.#track(net.connect({ path: this.upstream, allowHalfOpen: true }));
     const lines = Object.entries(headers).map(([name, value]) => `${name}: ${value}\r\n`);
     engine.write(`${method} ${url} HTTP/1.1\r\n${lines.join('')}\r\n`);
-    engine.write(head);
-    socket.on('close', () => engine.destroy()).pipe(engine);
+    engine.write(Buffer.concat([body, head]));
+    socket
+      .on('error', () => socket.destroy())
+      .on('close', () => engine.destroy())
+      .pipe(engine);
     engine.on('error', () => socket.destroy()).pipe(socket);
   }
 }

@@ -73,7 +73,7 @@ export async function restoresExactly(t, image, numRuns) {
     Object.keys({ ...expected, ...found }).filter((path) => expected[path] !== found[path]);
   let restores = 0;
 
-  const property = fc.asyncProperty(steps, steps, async (building, changing) => {
+  const property = fc.property(steps, steps, async (building, changing) => {
     remove(w.path);
     fs.mkdirSync(w.path);
     for (const each of building) perform(w, w.path, each);

@@ -50,7 +50,7 @@ await t.test('neither lines nor matches depend on where the output was cut', asy
       JSON.stringify([cut.all, search.positions()]) === JSON.stringify([whole.all, new Search(whole, 'ab').positions()])
     );
   });
-  t.doesNotThrow(() => fc.assert(property, { seed: 1, numRuns: 300 }));
+  await t.resolves(fc.assert(property, { seed: 1, numRuns: 300 }));
 });
 
 await t.test('a very long line is kept whole in pieces, and a very long log loses its start', async (t) => {

@@ -34,7 +34,7 @@ await t.test('whatever two libraries hold, an import keeps the meaning of both',
       .all()
       .filter(({ kind }) => kind === 'contracts')
       .flatMap(({ name, version }) => [name, `${name}@${version}`]);
-  const property = fc.asyncProperty(saves, saves, saves, fc.boolean(), async (common, theirs, ours, update) => {
+  const property = fc.property(saves, saves, saves, fc.boolean(), async (common, theirs, ours, update) => {
     clear();
     fill([...common, ...theirs]);
     const [bundle, meant] = [exportBundle(presets, {}), meanings(references())];

@@ -12,7 +12,7 @@ const action = fc.oneof(
   { weight: 2, arbitrary: fc.record({ do: fc.constant('cancel'), id: fc.oneof(executionId, fc.constant('')) }) },
   { weight: 3, arbitrary: fc.record({ do: fc.constantFrom('pause', 'await start', 'await exit') }) },
 );
-const stories = fc.sample(fc.array(action, { minLength: 3, maxLength: 8 }), { seed: 2027, numRuns: 20 });
+const stories = await fc.sample(fc.array(action, { minLength: 3, maxLength: 8 }), { seed: 2027, numRuns: 20 });
 
 /** Plays one run's story, and gives the ways in which what happened breaks a promise. */
 async function faultsOf(story) {

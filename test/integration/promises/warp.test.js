@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { createServer } from 'node:http';
+import { createServer, get } from 'node:http';
 import { connect } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import t from 'tap';
@@ -124,9 +124,13 @@ await t.test('a CLI that hangs is ended, and a Warp that never answers is given 
 });
 
 await t.test("the runtime's own calls honour the proxy variables", async (t) => {
-  const tunnels = [];
-  const proxy = createServer().on('connect', (request, client) => {
-    tunnels.push(request.url);
+  const targets = [];
+  const forward = (request, response) => {
+    targets.push(request.url);
+    get(h.warp.url + new URL(request.url).pathname, { headers: request.headers }, (answer) => answer.pipe(response));
+  };
+  const proxy = createServer(forward).on('connect', (request, client) => {
+    targets.push(request.url);
     const { hostname, port } = new URL(h.warp.url);
     client.write('HTTP/1.1 200 OK\r\n\r\n');
     client
@@ -143,5 +147,5 @@ await t.test("the runtime's own calls honour the proxy variables", async (t) => 
   t.ok(await ask({ HTTP_PROXY: url }, 'http://warp.example'));
   await ask({ HTTPS_PROXY: url }, 'https://warp.example');
   t.ok(await ask({ HTTP_PROXY: url, NO_PROXY: process.env.HOST_IP }, h.warp.url));
-  t.strictSame(tunnels, ['warp.example:80', 'warp.example:443']);
+  t.strictSame(targets, ['http://warp.example/api/v1/agent/runs/r', 'warp.example:443']);
 });

@@ -81,16 +81,16 @@ const printedEnv = (output) => new Map(output.split('\0').map((entry) => entry.s
 for (const shell of Object.keys(SHELLS)) {
   await t.test(shell, async (t) => {
     const holds = (name, ...property) =>
-      t.doesNotThrow(() => fc.assert(fc.property(...property), { seed: 2027, numRuns: 60 }), name);
+      t.resolves(fc.assert(fc.property(...property), { seed: 2027, numRuns: 60 }), name);
 
-    holds('arguments arrive byte for byte', fc.array(anyText, { minLength: 1 }), (args) => {
+    await holds('arguments arrive byte for byte', fc.array(anyText, { minLength: 1 }), (args) => {
       const { output } = feed(shell, launchScript('tag', new Map(), ['/usr/bin/printf', '%s\\0', ...args]).text);
       return output === args.map((arg) => `${arg}\0`).join('');
     });
 
     // Debian's busybox prefers its own env, which has no -S, to the one on PATH.
     const names = shell === 'busybox' ? plainName : fc.oneof(plainName, oddName);
-    holds('variables arrive byte for byte', fc.array(fc.tuple(names, anyText)), (entries) => {
+    await holds('variables arrive byte for byte', fc.array(fc.tuple(names, anyText)), (entries) => {
       const env = new Map(entries);
       const printed = printedEnv(feed(shell, launchScript('tag', env, ['/usr/bin/env', '-0']).text).output);
       const strays = [...printed.keys()].filter((name) => /^__oz_(?!tmp)/.test(name) && !env.has(name));
@@ -107,7 +107,7 @@ for (const shell of Object.keys(SHELLS)) {
         ['/bin/echo', 'ran'],
       ).text,
     );
-    holds('a script that is cut short runs nothing and prints nothing', fc.nat(whole.length - 2), (length) => {
+    await holds('a script that is cut short runs nothing and prints nothing', fc.nat(whole.length - 2), (length) => {
       const { status, mark, stderr } = feed(shell, whole.subarray(0, length));
       return status === 213 && mark === '' && stderr === '';
     });
@@ -143,6 +143,29 @@ for (const shell of Object.keys(SHELLS)) {
       'ran\n',
       'head is not needed',
     );
+
+    await t.test('the exit code shows a SIGTERM, which the agent is sent once', async (t) => {
+      const after = async (signal, agent) => {
+        rmSync(claimFile, { force: true });
+        const sandbox = spawn(SHELLS[shell], ['-c', WAIT], options());
+        const script = `${agent}; sleep 0.1; echo ready >&2; for _ in $(seq 20); do sleep 0.02; done`;
+        sandbox.stdin.end(launchScript('tag', new Map(), ['/bin/sh', '-c', script]).text);
+        await once(sandbox.stderr, 'data');
+        sandbox.kill(signal);
+        const [output, [status]] = await Promise.all([text(sandbox.stdout), once(sandbox, 'exit')]);
+        return [status, output.split('\n').slice(1).join('')];
+      };
+      t.strictSame(await after('SIGTERM', 'trap "echo term" TERM'), [215, 'term']);
+      t.strictSame(await after('SIGTERM', 'trap "exit 7" TERM'), [7, '']);
+      t.strictSame(await after('SIGTERM', ':'), [143, '']);
+      t.strictSame(await after('SIGUSR1', 'trap "echo usr1" USR1'), [0, 'usr1']);
+    });
+
+    // Debian's busybox prefers its own env, which cannot reset signals, to the one on PATH.
+    if (shell !== 'busybox') {
+      const { output } = feed(shell, launchScript('tag', new Map(), ['grep', 'SigIgn', '/proc/self/status']).text);
+      t.match(output, /\t0+\n/, 'the agent starts with no signal ignored');
+    }
 
     await t.test('a claim and a feed that race have one winner', async (t) => {
       for (let round = 0; round < 10; round++) {

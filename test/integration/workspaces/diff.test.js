@@ -38,7 +38,7 @@ const EDITS = [
 ];
 
 await t.test('any mix of commits, edits and new files gives a patch that makes the same tree', async (t) => {
-  const cases = fc.sample(fc.shuffledSubarray(EDITS, { minLength: 4 }), { seed: 15, numRuns: 12 });
+  const cases = await fc.sample(fc.shuffledSubarray(EDITS, { minLength: 4 }), { seed: 15, numRuns: 12 });
   for (const [index, edits] of cases.entries()) {
     const image = ['dash', 'bash', 'busybox'][index % 3];
     const workspace = await GitWorkspace.cloned(t, { image, hook: index % 2 === 0 });

@@ -48,7 +48,7 @@ t.test('however text is cut up, nothing but colour reaches the terminal', async 
       JSON.parse(json).join() === pieces.join()
     );
   });
-  t.doesNotThrow(() => fc.assert(property, { seed: 4, numRuns: 2000 }));
+  await t.resolves(fc.assert(property, { seed: 4, numRuns: 2000 }));
 });
 
 t.test('a duration has its two largest units', async (t) => {

@@ -103,6 +103,6 @@ await t.test('no pattern that matches an image is taken for one that cannot, or 
     covered++;
     return matched.every(imageMatcher(wide));
   });
-  fc.assert(property, { numRuns: Number(process.env.RUNS ?? 2000), seed: 1 });
+  await fc.assert(property, { numRuns: Number(process.env.RUNS ?? 2000), seed: 1 });
   t.ok(covered > 100);
 });

@@ -221,3 +221,9 @@ await t.test("a child is briefed as one from its first hook, which is what names
   t.match(briefing('parent'), 'all that the parent run gets');
   t.notMatch(briefing(''), 'parent');
 });
+
+await t.test("the gate's times move with a clock that is set", async (t) => {
+  const before = { ...initialState(), quietSince: NOW, turnEndedAt: NOW - 1 };
+  const { state } = transition(before, { type: 'clock_set', step: MINUTE }, { now: NOW + MINUTE });
+  t.strictSame([state.quietSince, state.turnEndedAt, state.followUpAt], [NOW + MINUTE, NOW + MINUTE - 1, undefined]);
+});

@@ -25,6 +25,22 @@ await t.test('concurrent commits share an fsync, and a rollback tells no listene
   db.close();
 });
 
+await t.test('a slow disk puts off the checkpoints, whose fsyncs would block the event loop', async (t) => {
+  const db = new Database(join(t.testdir(), 'test.db'));
+  const logSize = () => statSync(`${db.path}-wal`).size;
+  const pages = () => db.sql('PRAGMA wal_autocheckpoint').get().wal_autocheckpoint;
+  let now = performance.now();
+  let flushTime = 1000;
+  t.intercept(performance, 'now', { value: () => (now += flushTime) });
+  await db.truncateLog();
+  t.ok(logSize() > 0 && pages() > 4000);
+  now += 60_000;
+  flushTime = 1;
+  await db.truncateLog();
+  t.strictSame([logSize(), pages()], [0, 4000]);
+  db.close();
+});
+
 /** Each fails at another point: in the caller's code, in a statement, with the whole transaction, or at the commit. */
 const FAILURES = [
   [/its own/, () => assert.fail('its own error')],

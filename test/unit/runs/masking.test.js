@@ -22,14 +22,14 @@ function inChunks(masker, bytes, cuts) {
 }
 
 const holds = (name, ...property) =>
-  t.doesNotThrow(() => fc.assert(fc.property(...property), { seed: 2027, numRuns: 1500 }), name);
+  t.resolves(fc.assert(fc.property(...property), { seed: 2027, numRuns: 1500 }), name);
 // Few letters, so that secrets overlap, repeat and nearly match.
 const word = (minLength, maxLength) =>
   fc.string({ unit: fc.constantFrom('a', 'b', '\n', '€', '.'), minLength, maxLength });
 const secrets = fc.array(word(4, 14), { minLength: 1, maxLength: 4 });
 const output = (all) => fc.array(fc.oneof(word(0, 6), fc.constantFrom(...all))).map((parts) => parts.join(''));
 
-holds(
+await holds(
   'no secret survives, and the result is the same wherever the stream is cut',
   secrets.chain((all) => fc.tuple(fc.constant(all), output(all), fc.array(fc.nat()))),
   ([all, text, cuts]) => {
@@ -39,7 +39,7 @@ holds(
 );
 
 const awkward = fc.string({ unit: fc.constantFrom(...'aZ7 \n\t\'"\\/&%+~!é😀'), minLength: 4, maxLength: 70 });
-holds(
+await holds(
   'each spelling is masked whole, wherever the stream is cut',
   awkward.filter((secret) => secret.trim() === secret),
   fc.array(fc.nat(), { minLength: 1, maxLength: 5 }),
@@ -51,7 +51,7 @@ holds(
   },
 );
 
-holds(
+await holds(
   'the finder covers the same bytes as a plain search',
   fc.array(word(1, 9), { maxLength: 8 }).chain((all) => fc.tuple(fc.constant(all), output([...all, 'a']))),
   ([all, text]) => {
@@ -74,7 +74,7 @@ await t.test('secrets that outgrow the automaton are all masked', async (t) => {
   t.match(inChunks(new Masker([long]), Buffer.from(`<${long}>`), cuts).toString(), /^<\*+>$/, 'one long one');
 });
 
-holds(
+await holds(
   'output with no secret passes unchanged, even if it is not UTF-8',
   fc.uint8Array({ maxLength: 200 }),
   fc.array(fc.nat()),

@@ -46,6 +46,16 @@ t.test('a create whose reply is lost leaves a sandbox that is listed, unlaunched
   t.same(await engine.sandboxes.list(), []);
 });
 
+t.test('a silent sandbox that takes no exec is unresponsive, until SIGTERM shows that it never launched', async (t) => {
+  const { proxy, driver, engine } = await start(t);
+  const [silent, launched] = await Promise.all([driver.create(), driver.launch('exec sleep 1000')]);
+  proxy.on(/^POST \/containers\/\S+\/exec/, faults.reply(500, { message: 'OCI runtime exec failed' }));
+  t.has(await probe(engine, launched), { is: 'launched' });
+  t.same(await probe(engine, silent), { is: 'unresponsive' });
+  await engine.sandboxes.signal(silent, 'SIGTERM');
+  t.same(await probe(engine, silent), { is: 'unlaunched' });
+});
+
 t.test('first runs at once share one unpacking and one network, and no secret reaches the records', async (t) => {
   const { proxy, driver, engine, sidecar } = await start(t);
   const options = { shape: { sidecars: [sidecar] }, env: { TOKEN: 'hunter2' } };

@@ -128,5 +128,5 @@ t.test('no mixture of shell syntax makes a judge throw', async (t) => {
     riskOf(call);
     findFinishTask(command);
   };
-  t.doesNotThrow(() => fc.assert(fc.property(commands, survives), { seed: 1, numRuns: 1000 }));
+  await t.resolves(fc.assert(fc.property(commands, survives), { seed: 1, numRuns: 1000 }));
 });

@@ -86,7 +86,7 @@ t.test('what was printed comes back exactly, however the stream is chunked, cut 
       batches.push(...read(frames, batches.at(-1)?.cursor, { ...log, chunks, share }));
     return isWhole(batches, log);
   });
-  t.doesNotThrow(() => fc.assert(property, RUNS));
+  await t.resolves(fc.assert(property, RUNS));
 });
 
 t.test('the cursor after any frame resumes with the next', async (t) => {
@@ -97,7 +97,7 @@ t.test('the cursor after any frame resumes with the next', async (t) => {
       return isWhole([...before, ...read(frames, before.at(-1).cursor, log)], log);
     });
   });
-  t.doesNotThrow(() => fc.assert(property, RUNS));
+  await t.resolves(fc.assert(property, RUNS));
 });
 
 const line = (at, text, stream = 1) => ({ at, wire: frame(stream, `${stampOf(at)} ${text}\n`) });
@@ -113,7 +113,7 @@ t.test('rotation is a gap exactly when it took the last frame that was read', as
       after.every(({ gap }, index) => gap === (index === 0 && rotated >= seen))
     );
   });
-  t.doesNotThrow(() => fc.assert(property, RUNS));
+  await t.resolves(fc.assert(property, RUNS));
 });
 
 t.test('a stream that fell silent long ago does not make the engine send the whole log again', async (t) => {
