@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { LineCounter, parseDocument, type SchemaOptions } from 'yaml';
+import { firstYamlFault } from './yaml-faults.js';
 
 export class SettingsError extends Error {}
 
@@ -11,14 +12,17 @@ export function readText(path: string, setting: string): string {
   }
 }
 
-/** Reads a YAML mapping with every scalar as text. An error gives the line but not its content, which may be a token. */
+/** Reads a YAML mapping with every scalar as text. An error gives the place but not its content, which may be a token. */
 export function readYaml(path: string, setting: string, options: SchemaOptions = {}): Record<string, unknown> {
   const lineCounter = new LineCounter();
-  const parsing = { schema: 'failsafe', prettyErrors: false, lineCounter, ...options };
+  const parsing = { schema: 'failsafe', prettyErrors: false, uniqueKeys: false, lineCounter, ...options };
   // The parser does not take a lone CR for a line end, so a leading comment would hide the whole file.
   const document = parseDocument(readText(path, setting).replace(/\r(?!\n)/g, '\n'), parsing);
-  const [error] = document.errors;
-  if (error) throw new SettingsError(`${path}, line ${lineCounter.linePos(error.pos[0]).line}: ${error.message}`);
+  const fault = firstYamlFault(document);
+  if (fault) {
+    const { line, col } = lineCounter.linePos(fault.offset);
+    throw new SettingsError(`${path}, line ${line}, column ${col}: ${fault.message}`);
+  }
   const content: unknown = document.toJS() || {};
   if (typeof content !== 'object' || Array.isArray(content)) {
     throw new SettingsError(`${path} must be a mapping, with lines such as "max_runs: 8".`);
@@ -31,7 +35,10 @@ export function fileEntries(path: string): [string, unknown][] {
   const entries = Object.entries(readYaml(path, 'OZ_RUNTIME_CONFIG'))
     .filter(([, value]) => value)
     .map(([key, value]): [string, unknown] => [key.toLowerCase().replaceAll('-', '_'), value]);
-  const twice = entries.find(([key], index) => entries.findIndex(([other]) => other === key) < index);
-  if (twice) throw new SettingsError(`${path}: ${twice[0]} is set twice.`);
+  const seen = new Set<string>();
+  for (const [key] of entries) {
+    if (seen.has(key)) throw new SettingsError(`${path}: ${key} is set twice.`);
+    seen.add(key);
+  }
   return entries;
 }

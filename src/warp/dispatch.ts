@@ -6,11 +6,13 @@ import { meansStock, type RawPayload, type StockPayload } from './payload.js';
 export const LIMITS = {
   body: 8 * 2 ** 20,
   nesting: 128,
+  fields: 20_000,
   string: 128 * 1024,
   strings: 2 ** 20,
   count: 10_000,
   sidecars: 16,
 };
+const LONGEST_PATH = 4096;
 const DEFAULT_IMAGE = 'ubuntu:22.04';
 const DEFAULT_SERVER = 'https://app.warp.dev';
 
@@ -98,6 +100,23 @@ function checkStrings(args: string[], env: Dispatch['env'], fields: Fields): voi
   }
 }
 
+/** The worker also passes MCP servers as arguments, so they have the same limits. Each string is searched for secrets. */
+function checkMcpServers(servers: unknown): unknown {
+  const field = 'task.agent_config_snapshot.mcp_servers';
+  const values = [servers];
+  let size = 0;
+  for (const value of values) {
+    if (typeof value === 'string') size += Buffer.byteLength(value);
+    if (size > LIMITS.strings) throw new InvalidField(field, 'is over the limit of 1 MiB');
+    if (typeof value !== 'object' || !value) continue;
+    const inner: unknown[] = Array.isArray(value) ? value : Object.values(value);
+    if (values.length + inner.length > LIMITS.count)
+      throw new InvalidField(field, 'is over the limit of 10,000 values');
+    values.push(...inner);
+  }
+  return servers;
+}
+
 function checkImage(image: string, field: string, allowed: (image: string) => boolean): string {
   const name = image.trim();
   if (!parseReference(name)) {
@@ -114,6 +133,7 @@ function readSidecars(payload: RawPayload, fields: Fields, allowed: (image: stri
   return sidecars.map(({ image, mount_path, read_write }, index) => {
     const field = `${fields.sidecars}[${index}]`;
     const pathField = `${field}.${fields.path}`;
+    if (mount_path.length > LONGEST_PATH) throw new InvalidField(pathField, 'is over the limit of 4,096 characters');
     const path = posix.normalize(mount_path).replace(/\/$/, '');
     if (!/^\/[^\0]{1,1024}$/.test(path) || /^\/(dev|proc|sys)(\/|$)/.test(path)) {
       throw new InvalidField(pathField, 'must be an absolute path, other than / and outside /dev, /proc and /sys');
@@ -153,7 +173,7 @@ export function readDispatch(body: RawPayload | StockPayload, allowed: (image: s
     sidecars: readSidecars(payload, fields, allowed),
     args: payload.base_args,
     env,
-    mcpServers: payload.task?.agent_config_snapshot?.mcp_servers,
+    mcpServers: checkMcpServers(payload.task?.agent_config_snapshot?.mcp_servers),
     title: payload.task?.title ?? '',
     prompt: payload.task?.task_definition?.prompt ?? '',
     owner: readOwner(payload.task?.owner),

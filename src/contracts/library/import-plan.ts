@@ -1,6 +1,7 @@
 import { digestOf, type WrittenContract } from '../contract.js';
 import { type Bundle, type BundleEntry, verifierFor } from './bundle.js';
 import { type PresetKind, verifierNamedBy } from './presets.js';
+import { mapInSlices } from './slices.js';
 
 /** The name and version under which an entry of a bundle is imported, or is already in the library. */
 export interface Placement extends BundleEntry {
@@ -23,24 +24,32 @@ interface Incoming {
 
 const latestOf = (local: Versions): number => [...local.keys()].reduce((a, b) => Math.max(a, b), 0);
 
-/** Finds a local version with the same content, and prefers the one with the same number. */
-function matchingVersion(local: Versions, { from, digests }: Incoming): number | undefined {
-  const matches = [...local].filter(([, digest]) => digests.includes(digest)).map(([version]) => version);
-  return matches.includes(from.version) ? from.version : matches.at(-1);
+const hasSameVersion = (local: Versions, { from, digests }: Incoming): boolean =>
+  digests.includes(local.get(from.version) ?? '');
+
+/** Finds a local version with the same content as each incoming one: that of the same number, or else the newest. */
+function matchingVersions(local: Versions, history: Incoming[]): (number | undefined)[] {
+  const byDigest = new Map([...local].sort(([a], [b]) => a - b).map(([version, digest]) => [digest, version]));
+  return history.map((one) => {
+    if (hasSameVersion(local, one)) return one.from.version;
+    const versions = one.digests.flatMap((digest) => byDigest.get(digest) ?? []);
+    return versions.length > 0 ? Math.max(...versions) : undefined;
+  });
 }
 
 /** True if both sides have a version number in common, and agree on the content of all that they have in common. */
 function sharesHistory(local: Versions, history: Incoming[]): boolean {
   const common = history.filter(({ from }) => local.has(from.version));
-  return common.length > 0 && common.every((one) => matchingVersion(local, one) === one.from.version);
+  return common.length > 0 && common.every((one) => hasSameVersion(local, one));
 }
 
 /** Numbers the incoming versions so that the local latest stays the latest, or returns undefined if it cannot. */
 function numberKeepingLatest(local: Versions, history: Incoming[]): number[] | undefined {
   if (local.size === 0) return history.map(({ from }) => from.version);
   const fillsGapsBelow = sharesHistory(local, history) ? latestOf(local) : 0;
+  const matching = matchingVersions(local, history);
   const numbers = history.map(
-    (one) => matchingVersion(local, one) ?? (one.from.version < fillsGapsBelow ? one.from.version : undefined),
+    ({ from }, index) => matching[index] ?? (from.version < fillsGapsBelow ? from.version : undefined),
   );
   return numbers.every((number) => number !== undefined) ? numbers : undefined;
 }
@@ -50,8 +59,9 @@ function numberAsLatest(local: Versions, history: Incoming[]): number[] {
   if (sharesHistory(local, history)) return history.map(({ from }) => from.version);
   const latest = latestOf(local);
   let highest = latest;
-  return history.map((one) => {
-    const existing = matchingVersion(local, one);
+  const matching = matchingVersions(local, history);
+  return history.map((one, index) => {
+    const existing = matching[index];
     // The newest is added again if an older one has just been numbered above its local copy.
     const overtaken = one === history.at(-1) && highest > latest;
     if (existing !== undefined && !overtaken) return existing;
@@ -73,11 +83,11 @@ function* candidateNames(name: string, taken: Set<string>): Generator<string, ne
  * Decides where a bundle's versions go, and writes nothing. A preset that would change what a name here means comes
  * in under another name, or with `update` as the name's next versions. No version that is here is ever touched.
  */
-export function planImport(
+export async function planImport(
   bundle: Bundle,
   versionsOf: (kind: PresetKind, name: string) => BundleEntry[],
   update: boolean,
-): Placement[] {
+): Promise<Placement[]> {
   // This holds the library as it will be, with the placements so far.
   const library = new Map<string, Versions>();
   function localVersions(kind: PresetKind, name: string): Versions {
@@ -111,13 +121,14 @@ export function planImport(
     }
   }
 
-  function place(kind: PresetKind, incoming: Incoming[]): Placement[] {
+  async function place(kind: PresetKind, incoming: Incoming[]): Promise<Placement[]> {
     const taken = new Set(incoming.map(({ from }) => from.name));
     const ordered = incoming.toSorted((a, b) => a.from.version - b.from.version);
-    return [...taken].sort().flatMap((name) => {
+    const histories = await mapInSlices([...taken].sort(), (name) => {
       const history = ordered.filter(({ from }) => from.name === name);
       return placeHistory(kind, candidateNames(name, taken), history);
     });
+    return histories.flat();
   }
 
   const unchanged = (from: BundleEntry): Incoming => ({
@@ -125,7 +136,7 @@ export function planImport(
     content: from.content,
     digests: [contentDigest(from.content)],
   });
-  const verifiers = place('verifiers', bundle.verifiers.map(unchanged));
+  const verifiers = await place('verifiers', await mapInSlices(bundle.verifiers, unchanged));
 
   function withVerifierRenamed(from: BundleEntry<WrittenContract>): Incoming {
     const written = verifierNamedBy(from.content);
@@ -144,5 +155,6 @@ export function planImport(
     return { from, content, digests: [contentDigest(content), contentDigest(referringTo()), contentDigest(pinned)] };
   }
 
-  return [...place('contracts', bundle.contracts.map(withVerifierRenamed)), ...verifiers];
+  const contracts = await place('contracts', await mapInSlices(bundle.contracts, withVerifierRenamed));
+  return [...contracts, ...verifiers];
 }
