@@ -265,7 +265,11 @@ export const SettingsSchema = StrictObject({
 
   log_limit: Size(4096, { default: '64MiB', description: "Each execution's log. Past it, the middle is dropped." }),
   log_total_limit: Size(4096, { default: '10GiB', description: 'All logs. Past it, the oldest finished ones go.' }),
-  min_free_space: Size(0, { default: '1GiB', description: 'Launches wait while the disk has less than this free.' }),
+  min_free_space: Size(0, {
+    default: '1GiB',
+    description:
+      'Launches wait while the disk has less than this free. At half of it, a run that is filling the disk is stopped.',
+  }),
   retention: Duration(100, { default: '30d', description: 'How long a finished execution and its log are kept.' }),
   image_retention: Duration(100, {
     default: '7d',

@@ -1,10 +1,11 @@
 import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { destination, type Logger, pino } from 'pino';
+import type { Logger } from 'pino';
 import { steadyNow } from '../async/timers.js';
 import { URL_FILE } from '../config/locations.js';
 import { loadSettings, type Settings } from '../config/settings.js';
 import { openEngine } from './engines.js';
+import { openLog } from './log.js';
 import { type Server, type ServerOptions, startServer } from './server.js';
 
 /** Resolves once the engine has been down for longer than `engine_outage_exit`, if that is set. */
@@ -26,11 +27,7 @@ function untilLongOutage(
 /** Runs the server as this process, until a signal or a long outage of the engine ends it. */
 export async function serve(flags: Pick<ServerOptions, 'forgetSecrets' | 'skipUpgradeCopy'>): Promise<void> {
   const settings = loadSettings(process.env);
-  // The log is written in the background, so that a slow reader of it never delays a dispatch.
-  const output = destination({ sync: false, maxLength: 16 * 2 ** 20, maxWrite: 64 * 1024 });
-  // A log that cannot be written, as on a full disk, must not end the server.
-  output.on('error', () => undefined);
- const log = pino({ level: settings.log_level, base: undefined, timestamp: pino.stdTimeFunctions.isoTime }, output);
+  const log = openLog(settings.log_level);
   const signalled = new Promise((resolve) => process.on('SIGTERM', resolve).on('SIGINT', resolve));
   const server = await startServer({ ...flags, settings, log, openEngine });
   const { url, instance } = server;

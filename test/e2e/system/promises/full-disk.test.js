@@ -1,8 +1,10 @@
 import { startEngine, stopEngine } from '../../../support/own-engine.js';
-import { execFileSync } from 'node:child_process';
-import { mkdirSync, rmSync, statfsSync, writeFileSync } from 'node:fs';
+import { execFileSync, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { existsSync, mkdirSync, openSync, readFileSync, rmSync, statfsSync, writeFileSync } from 'node:fs';
 import t from 'tap';
 import { docker } from '#src/demo/images.js';
+import { MAIN } from '#src/demo/server-process.js';
 import { eventually } from '../../../support/eventually.js';
 import { Harness } from '../../../support/harness.js';
 
@@ -54,7 +56,9 @@ await t.test('on a disk that the runtime and all runs share', async (t) => {
   t.equal((await h.finished(neighbour)).outcome, 'completed', 'a large neighbour that writes little is left alone');
 
   await t.test('a run that takes the whole disk at once is removed, and work goes on', async (t) => {
-    const id = await h.started({ script: `sleep 0.5; fallocate -l ${freeOn(engineDisk) - 4 * MiB} junk; cat /dev/zero >more; idle` });
+    const id = await h.started({
+      script: `sleep 0.5; fallocate -l ${freeOn(engineDisk) - 4 * MiB} junk; cat /dev/zero >more; idle`,
+    });
     t.hasStrict(await h.finished(id), stoppedForIt);
     await untilRoom();
     t.equal((await h.run()).outcome, 'completed');
@@ -118,4 +122,18 @@ await t.test("with the runtime's own disk full", async (t) => {
   t.strictSame(types.slice(-6), ['stop_requested', 'signalled', 'signalled', 'ended', 'reported', 'finished']);
   const lines = (await h.logs(timedOut)).split('\n').slice(0, -2);
   t.ok(lines.length > 100 && lines.every((line, index) => line === String(index + 1)), 'the log lost no line');
+});
+
+await t.test('a server whose own log cannot be written goes on, and can be stopped', async (t) => {
+  const folder = `${RIG}/unlogged`;
+  const env = { ...process.env, OZ_RUNTIME_DATA_DIR: folder, OZ_RUNTIME_LISTEN: '127.0.0.1:0' };
+  const server = spawn(process.execPath, [MAIN, 'serve'], { env, stdio: ['ignore', openSync('/dev/full', 'w'), 2] });
+  t.teardown(() => server.kill('SIGKILL'));
+  const url = await eventually(
+    'it serves',
+    () => existsSync(`${folder}/url`) && readFileSync(`${folder}/url`, 'utf8').trim(),
+  );
+  await eventually('it is ready', async () => (await fetch(`${url}/readyz`)).ok);
+  server.kill();
+  t.strictSame(await once(server, 'exit'), [0, null]);
 });
