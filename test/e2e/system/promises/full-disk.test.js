@@ -126,7 +126,12 @@ await t.test("with the runtime's own disk full", async (t) => {
 
 await t.test('a server whose own log cannot be written goes on, and can be stopped', async (t) => {
   const folder = `${RIG}/unlogged`;
-  const env = { ...process.env, OZ_RUNTIME_DATA_DIR: folder, OZ_RUNTIME_LISTEN: '127.0.0.1:0' };
+  const env = {
+    ...process.env,
+    OZ_RUNTIME_DATA_DIR: folder,
+    OZ_RUNTIME_LISTEN: '127.0.0.1:0',
+    OZ_RUNTIME_MIN_FREE_SPACE: '16MiB',
+  };
   const server = spawn(process.execPath, [MAIN, 'serve'], { env, stdio: ['ignore', openSync('/dev/full', 'w'), 2] });
   t.teardown(() => server.kill('SIGKILL'));
   const url = await eventually(
