@@ -28,6 +28,8 @@ __oz_run() {
   case $1 in *=*) ;; *) [ -z "$__oz_reset" ] || set -- "$__oz_reset" --default-signal=INT,QUIT "$@" ;; esac
   (trap - INT QUIT && exec "$@" </dev/null 2>&3 3>&-) &
   __oz_agent=$!
+  # An agent's `killall sh` must spare this shell.
+  printf oz-runtime >|/proc/$$/comm
   for __oz_signal in HUP INT QUIT USR1 USR2; do
     # shellcheck disable=SC2064 # each trap names its own signal
     trap "__oz_woken=1; kill -s $__oz_signal $__oz_agent" "$__oz_signal"

@@ -63,8 +63,11 @@ export interface EngineCapacity {
 export interface EngineDisk {
   /** The most of a sandbox's output that the engine keeps, if `usage` leaves that output out. */
   readonly logLimit?: number;
-  /** The bytes that each sandbox has written, with its workspace. It reads every file's size, so it can take long. */
-  usage(): Promise<Map<string, number>>;
+  /**
+   * The bytes that each of these sandboxes has written, with its workspace. It reads every file's size, so it can take
+   * long. `withDeletedFiles` adds the files that are deleted but still open, where the engine can, and takes longer.
+   */
+  usage(sandboxes: string[], options: { withDeletedFiles: boolean }): Promise<Map<string, number>>;
 }
 
 /** What the runtime needs of a container engine, with one interface for each resource. */

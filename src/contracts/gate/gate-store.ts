@@ -1,4 +1,5 @@
 import type { Settings } from '../../config/settings.js';
+import { isStorageFailure } from '../../db/database.js';
 import type { Execution } from '../../runs/store/execution.js';
 import type { ContractStores } from '../stores.js';
 import type { Task, Write } from './machine/decision.js';
@@ -16,15 +17,22 @@ export class GateStore {
   /** Stores the next state and makes its writes, in one transaction. Returns the tasks, which are left to `Gate`. */
   apply(key: number, event: GateEvent): readonly Task[] {
     const { db, executionContracts, runs, settings } = this.deps;
-    return db.transaction(() => {
-      const { execution, contract, settled, gate } = executionContracts.get(key);
-      const hasSecrets = runs.secretStore.has(key);
-      const context = { now: Date.now(), execution, contract, settled, hasSecrets, settings };
-      const { state, writes, tasks } = transition(gate, event, context);
-      if (state !== gate) executionContracts.saveGate(key, state);
-      for (const write of writes) this.#write(execution, write);
-      return tasks;
-    });
+    const { execution, contract, settled, gate } = executionContracts.get(key);
+    const hasSecrets = runs.secretStore.has(key);
+    const context = { now: Date.now(), execution, contract, settled, hasSecrets, settings };
+    const { state, writes, tasks } = transition(gate, event, context);
+    try {
+      db.transaction(() => {
+        if (state !== gate) executionContracts.saveGate(key, state);
+        for (const write of writes) this.#write(execution, write);
+      });
+    } catch (error) {
+      // Outside a transaction, a stop takes effect even on a full disk.
+      const stop = writes.find(({ type }) => type === 'stop');
+      if (stop && isStorageFailure(error) && !db.inTransaction) this.#write(execution, stop);
+      throw error;
+    }
+    return tasks;
   }
 
   #write(execution: Execution, write: Write): void {

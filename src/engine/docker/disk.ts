@@ -1,15 +1,18 @@
 import type { ContainerInfo } from 'dockerode';
+import pLimit from 'p-limit';
 import { parseVolume } from '../../config/volumes.js';
 import type { EngineDisk } from '../engine.js';
 import type { Names } from '../names.js';
+import type { EngineSandboxes } from '../sandboxes.js';
 import type { DockerClient } from './client.js';
 import { LOG_LIMIT } from './container-config.js';
+import { sizeOfDeletedFiles } from './deleted-files.js';
 
 interface SystemUsage {
   Volumes: { Name: string; UsageData?: { Size: number } }[] | null;
 }
 
-/** Reads the sizes of containers and their volumes from the engine, so that nothing in a sandbox has to be trusted. */
+/** Reads the sizes of containers and their volumes from the engine. */
 export class DockerDisk implements EngineDisk {
   readonly logLimit = LOG_LIMIT;
   /** The operator's volumes are shared, so what is in them cannot be put down to one sandbox. */
@@ -18,12 +21,26 @@ export class DockerDisk implements EngineDisk {
   constructor(
     private readonly client: DockerClient,
     private readonly names: Names,
+    private readonly sandboxes: EngineSandboxes,
     operatorVolumes: string[],
   ) {
     this.#sharedVolumes = new Set(operatorVolumes.map((volume) => parseVolume(volume).source));
   }
 
-  async usage(): Promise<Map<string, number>> {
+  async usage(sandboxes: string[], { withDeletedFiles }: { withDeletedFiles: boolean }): Promise<Map<string, number>> {
+    const [listed, deleted] = await Promise.all([
+      this.#listedSizes(),
+      pLimit(8).map(withDeletedFiles ? sandboxes : [], (name) => sizeOfDeletedFiles(this.sandboxes, name)),
+    ]);
+    const sizes = new Map<string, number>();
+    for (const [index, name] of sandboxes.entries()) {
+      const size = listed.get(name);
+      if (size !== undefined) sizes.set(name, size + (deleted[index] ?? 0));
+    }
+    return sizes;
+  }
+
+  async #listedSizes(): Promise<Map<string, number>> {
     const query = { all: true, size: true, filters: { label: this.names.selector('agent') } };
     const containers = await this.client.json<(ContainerInfo & { SizeRw?: number })[]>('GET', '/containers/json', {
       query,

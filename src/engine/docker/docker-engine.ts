@@ -76,7 +76,6 @@ export class DockerEngine implements Engine {
     this.images = new DockerImages(client, daemon, this.#sidecars, env, log);
     this.workspaces = new DockerWorkspaces(this.#volumes, names.of('workspace-'));
     this.ledger = new DockerLedger(this.#volumes, names.of('ledger-'));
-    this.disk = client.endpoint.local ? new DockerDisk(client, names, settings.volumes) : undefined;
     const builder = new SandboxBuilder({
       client,
       names,
@@ -92,6 +91,7 @@ export class DockerEngine implements Engine {
       operatorVolumes: new OperatorVolumes(settings.volumes, client, this.#scratch),
     });
     this.sandboxes = new DockerSandboxes(client, names, this.#events, builder);
+    this.disk = client.endpoint.local ? new DockerDisk(client, names, this.sandboxes, settings.volumes) : undefined;
   }
 
   ping(): Promise<unknown> {

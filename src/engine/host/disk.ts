@@ -16,9 +16,9 @@ function sizeOf(paths: string[]): Promise<number> {
 export class HostDisk implements EngineDisk {
   constructor(private readonly folder: HostFolder) {}
 
-  async usage(): Promise<Map<string, number>> {
+  async usage(sandboxes: string[]): Promise<Map<string, number>> {
     const sizes = new Map<string, number>();
-    for (const name of this.folder.sandboxNames())
+    for (const name of sandboxes)
       sizes.set(name, await sizeOf([this.folder.sandbox(name).folder, this.folder.workspace(name)]));
     return sizes;
   }

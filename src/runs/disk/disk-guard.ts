@@ -30,14 +30,15 @@ export class DiskGuard {
     const { diskMeter, engine, engineHealth, settings } = this.deps;
     if (!engine.disk || !engineHealth.facts || settings.min_free_space === 0) return;
     // A runtime in a container cannot see the engine's folder, but its data folder is a volume on the same disk.
-    const free = freeSpace(engineHealth.facts.storagePath ?? settings.data_dir);
+    const folder = engineHealth.facts.storagePath ?? settings.data_dir;
+    const free = freeSpace(folder);
     if (free === Infinity) return;
-    const freeAtNextCheck = free - Math.max(this.#lastFree - free, 0);
+    const justLost = Math.max(this.#lastFree - free, 0);
     this.#lastFree = free;
-    diskMeter.observe(engine.disk, free);
+    diskMeter.observe(engine.disk, folder, free, justLost);
 
     if (this.#killed) return this.#removeIfDue(this.#killed, free);
-    const filler = freeAtNextCheck < settings.min_free_space / 2 ? diskMeter.takeFiller() : undefined;
+    const filler = free - justLost < settings.min_free_space / 2 ? diskMeter.takeFiller(free) : undefined;
     if (filler) await this.#kill(filler, free);
   }
 
@@ -60,6 +61,8 @@ export class DiskGuard {
     if (execution?.sandbox) {
       const isSaved = execution.state === 'finished' && workspaces.heldUntil(key) !== Infinity;
       if (!isSaved && steadyNow() < removeAt && free > settings.min_free_space / 16) return;
+      // A removal that keeps failing is left to the sweep, so that other runs are still watched.
+      if (steadyNow() >= removeAt) this.#killed = undefined;
       await workspaces.discard(execution);
     }
     this.#killed = undefined;

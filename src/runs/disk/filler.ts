@@ -1,29 +1,38 @@
-/** The bytes that each sandbox has on the disk, by its name. */
-export type Sizes = ReadonlyMap<string, number>;
+/** Sizes can be apparent ones, so a sandbox that grows this many times more than the disk loses has sparse files. */
+const SPARSE_FACTOR = 4;
+
+export interface Measurement {
+  /** The free space just before the sandboxes were measured, and just after. */
+  freeBefore: number;
+  freeAfter: number;
+  /** The bytes that each sandbox has on the disk, by its name. */
+  sizes: Record<string, number>;
+}
 
 export interface Filler {
   sandbox: string;
   bytes: number;
 }
 
-function largest(sandboxes: Filler[]): Filler | undefined {
-  return sandboxes.toSorted((a, b) => b.bytes - a.bytes)[0];
-}
+const sum = (numbers: number[]): number => numbers.reduce((total, number) => total + number, 0);
 
 /**
- * Names the sandbox that is filling the disk, given two measurements and the free space that was `lost` between them.
- * It is the largest of those that are growing fast. There is none if most of the space went to something else.
+ * Names the sandbox that filled the disk between two measurements. It is the largest of those that grew fast. There is
+ * none if most of the space went to something else.
  */
-export function findFiller(before: Sizes, after: Sizes, lost: number): Filler | undefined {
-  const sandboxes = [...after].map(([sandbox, bytes]) => ({ sandbox, bytes }));
-  const growth = ({ sandbox, bytes }: Filler): number => Math.max(bytes - (before.get(sandbox) ?? 0), 0);
-  const growths = sandboxes.map(growth);
-  if (growths.reduce((sum, bytes) => sum + bytes, 0) < lost / 2) return undefined;
-  const fastest = Math.max(...growths);
-  return largest(sandboxes.filter((sandbox) => growth(sandbox) >= fastest / 4));
-}
+export function findFiller(earlier: Measurement, later: Measurement): Filler | undefined {
+  const changes = Object.keys({ ...earlier.sizes, ...later.sizes }).map((sandbox) => {
+    const bytes = later.sizes[sandbox] ?? 0;
+    return { sandbox, bytes, growth: bytes - (earlier.sizes[sandbox] ?? 0) };
+  });
+  const freed = -sum(changes.map(({ growth }) => Math.min(growth, 0)));
+  const mostWritten = earlier.freeBefore - later.freeAfter + freed;
+  const real = changes.filter(({ growth }) => growth <= mostWritten * SPARSE_FACTOR);
+  const growths = real.map(({ growth }) => growth);
+  const lost = earlier.freeBefore - later.freeBefore;
+  if (lost <= 0 || sum(growths) < lost / 2) return undefined;
 
-/** With no earlier measurement, as after a start, a sandbox is named only if it alone has more than `least` bytes. */
-export function findFillerAtStart(sizes: Sizes, least: number): Filler | undefined {
-  return largest([...sizes].map(([sandbox, bytes]) => ({ sandbox, bytes })).filter(({ bytes }) => bytes > least));
+  const fastest = Math.max(...growths);
+  const [largest] = real.filter(({ growth }) => growth >= fastest / 4).toSorted((a, b) => b.bytes - a.bytes);
+  return largest && { sandbox: largest.sandbox, bytes: largest.bytes };
 }

@@ -1,5 +1,6 @@
 import { Notifier } from '../../async/notifier.js';
 import { backOff } from '../../async/timers.js';
+import { isStorageFailure } from '../../db/database.js';
 import { EngineUnavailable } from '../../engine/errors.js';
 import type { Core } from '../core.js';
 import type { Workspaces } from '../sandboxes/workspaces.js';
@@ -50,7 +51,7 @@ export class ExecutionRunners {
   }
 
   async #run(key: number, notifier: Notifier): Promise<void> {
-    const { executions, engineHealth, launcher, supervisor, finisher, stuck, workspaces, log } = this.deps;
+    const { executions, engineHealth, launcher, supervisor, finisher, workspaces, log } = this.deps;
     let failures: Failures = { count: 0 };
     while (!this.#stopping) {
       const execution = executions.get(key);
@@ -69,14 +70,19 @@ export class ExecutionRunners {
       } catch (err) {
         if (err instanceof EngineUnavailable) engineHealth.recheck();
         else this.#logError({ ...idsOf(execution), err, state }, 'an attempt failed and will be retried');
+        await this.#afterFailure(key, notifier, failures, err).catch((cause: unknown) =>
+          this.#logError({ ...idsOf(execution), err: cause, state }, 'cannot act on a failed attempt'),
+        );
         await notifier.sleep(backOff(failures.count++, 50, 5000));
-        await stuck
-          .afterFailure(key, failures, err)
-          .catch((cause: unknown) =>
-            this.#logError({ ...idsOf(execution), err: cause, state }, 'cannot give up on an execution'),
-          );
       }
     }
+  }
+
+  async #afterFailure(key: number, notifier: Notifier, failures: Failures, error: unknown): Promise<void> {
+    const { executions, stuck, supervisor } = this.deps;
+    await stuck.afterFailure(key, failures, error);
+    const { state, sandbox } = executions.get(key);
+    if (isStorageFailure(error) && state === 'starting' && sandbox) await supervisor.stopIfDue(key, sandbox, notifier);
   }
 
   /** Stopping makes every wait throw, which is not worth a line in the log. */

@@ -40,9 +40,15 @@ export class Supervisor {
     }
   }
 
+  /** Stops an agent that has been launched but is still `starting`, because the disk has refused the change of state. */
+  async stopIfDue(key: number, sandbox: string, notifier: Notifier): Promise<void> {
+    const status = await this.deps.engine.sandboxes.status(sandbox);
+    if (status.state === 'running') await this.#enforce(key, sandbox, status.signalled, notifier);
+  }
+
   /** Checks the sandbox once, and waits for a reason to check again. Resolves to false once the execution has ended. */
   async #check(key: number, sandbox: string, notifier: Notifier): Promise<boolean> {
-    const { clock, executions, engineHealth } = this.deps;
+    const { engineHealth } = this.deps;
     if (!engineHealth.facts) await notifier.race(engineHealth.whenUp());
     const status = await this.#status(sandbox, key);
     if (status.state !== 'running') {
@@ -50,12 +56,20 @@ export class Supervisor {
       return false;
     }
 
+    const timeLeft = await this.#enforce(key, sandbox, status.signalled, notifier);
+    if (timeLeft > 0) await notifier.wait(timeLeft);
+    return true;
+  }
+
+  /** Acts on the deadline and on a request to stop. Resolves to how long it may be until the next call. */
+  async #enforce(key: number, sandbox: string, signalled: boolean, notifier: Notifier): Promise<number> {
+    const { clock, executions } = this.deps;
     if (clock.now() >= (executions.get(key).deadline_at ?? Infinity)) await this.#timeOut(executions.get(key));
     const now = clock.now();
     const execution = executions.get(key);
-    if (execution.stop_reason) await this.#stop(execution, sandbox, status.signalled, notifier);
-    else await notifier.wait((execution.deadline_at ?? Infinity) - now);
-    return true;
+    if (!execution.stop_reason) return (execution.deadline_at ?? Infinity) - now;
+    await this.#stop(execution, sandbox, signalled, notifier);
+    return 0;
   }
 
   async #end(key: number, status: Exclude<SandboxStatus, { state: 'running' }>): Promise<void> {

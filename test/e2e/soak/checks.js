@@ -73,7 +73,9 @@ export const CHECKS = {
   'wrong outcomes': ({ excuse, run, expected }) =>
     !excuse && (run.outcome !== expected.outcome || run.failure?.reason !== expected.reason),
   'wrong logs': ({ mustStart, log }) => mustStart && log !== WHOLE_LOG,
-  'unsettled verdicts': ({ expected, changes }) => Boolean(expected.contract) && changes?.final !== true,
+  'unsettled verdicts': ({ expected, events }) =>
+    Boolean(expected.contract) && !events.some(({ type, detail }) => type === 'verified' && detail.trigger === 'exit'),
+  'lost diffs': ({ expected, run, changes }) => Boolean(expected.contract && run.running_at) && changes?.final !== true,
   'wrong verdicts': ({ excuse, run, expected }) =>
     (run.verdict ?? undefined) !== (excuse && expected.contract ? 'blocked' : expected.verdict),
 };

@@ -1,4 +1,6 @@
+import Sqlite from 'better-sqlite3';
 import t from 'tap';
+import { Executions } from '#src/runs/store/executions.js';
 import { eventually } from '../../support/eventually.js';
 import { InProcessServer } from '../../support/in-process-server.js';
 
@@ -43,6 +45,24 @@ await t.test('a clock that is set forward moves the deadline, and times nothing 
   t.equal(stop_reason, null);
   await h.tell(sandbox, 'exit 0');
   t.equal((await h.finished(id)).outcome, 'completed');
+});
+
+await t.test('an agent is stopped even if the disk refuses to record that it runs', async (t) => {
+  const { update } = Executions.prototype;
+  let isFull = false;
+  t.intercept(Executions.prototype, 'update', {
+    value(execution, changes, ...rest) {
+      if (changes.state === 'running' && isFull) throw new Sqlite.SqliteError('full', 'SQLITE_FULL');
+      return update.call(this, execution, changes, ...rest);
+    },
+  });
+  isFull = true;
+  const id = await h.started();
+  await h.cancel(id);
+  await engine.sandbox((await h.show(id)).sandbox).stopped;
+  t.equal((await h.show(id)).state, 'starting');
+  isFull = false;
+  t.equal((await h.finished(id)).outcome, 'cancelled');
 });
 
 await t.test('an execution whose attempts keep failing is given up and reported', async (t) => {

@@ -32,6 +32,11 @@ await t.test('on a disk that the runtime and all runs share', async (t) => {
     script: `head -c ${100 * MiB} /dev/zero >big; echo ready; until [ -e /tmp/go ]; do date >>small || exit 9; sleep 0.05; done`,
   });
   await eventually('the neighbour has written its file', () => h.logs(neighbour));
+  const fillFrom = async (id, sandbox) => {
+    const order = `fallocate -l ${freeOn(engineDisk) - 4 * MiB} junk; cat /dev/zero >more`;
+    const name = sandbox ?? (await h.inState(id, 'running')).sandbox;
+    await docker('exec', name, 'sh', '-c', `echo '${order}' >/tmp/order; mv /tmp/order /tmp/go`);
+  };
   const steadily = `while :; do head -c ${4 * MiB} /dev/zero >>junk; sleep 0.05; done`;
 
   await t.test('a run that keeps writing is stopped while there is still room', async (t) => {
@@ -52,6 +57,11 @@ await t.test('on a disk that the runtime and all runs share', async (t) => {
     await untilRoom();
   });
 
+  await t.test('so is one whose file is deleted but still open', async (t) => {
+    t.hasStrict(await h.run({ script: `exec 7>file; rm file; ${steadily.replace('>>junk', '>&7')}` }), stoppedForIt);
+    await untilRoom();
+  });
+
   await docker('exec', (await h.show(neighbour)).sandbox, 'touch', '/tmp/go');
   t.equal((await h.finished(neighbour)).outcome, 'completed', 'a large neighbour that writes little is left alone');
 
@@ -64,19 +74,43 @@ await t.test('on a disk that the runtime and all runs share', async (t) => {
     t.equal((await h.run()).outcome, 'completed');
   });
 
+  await t.test('a run that wrote much just before that is not taken for the filler', async (t) => {
+    const filler = await h.started({ script: 'until [ -e /tmp/go ]; do sleep 0.05; done; . /tmp/go; idle' });
+    const innocent = await h.started({ script: `fallocate -l ${120 * MiB} big; echo ready; idle` });
+    await eventually('it has written its file', () => h.logs(innocent));
+    await fillFrom(filler);
+    t.hasStrict(await h.finished(filler), stoppedForIt);
+    t.hasStrict(await h.show(innocent), { state: 'running', stop_reason: null });
+    await h.cancel(innocent);
+    await untilRoom();
+  });
+
+  await t.test('a run that fills the disk while the server is stopped is removed at its start', async (t) => {
+    const filler = await h.started({ script: 'until [ -e /tmp/go ]; do sleep 0.05; done; . /tmp/go; idle' });
+    const { sandbox } = await h.inState(filler, 'running');
+    await h.stop();
+    await fillFrom(filler, sandbox);
+    await eventually('the disk is full', () => freeOn(engineDisk) === 0);
+    await h.boot();
+    t.hasStrict(await h.finished(filler), stoppedForIt);
+    await untilRoom();
+  });
+
   await t.test('no run is stopped when something else takes the space', async (t) => {
-    const id = await h.started({ script: `head -c ${20 * MiB} /dev/zero >big; echo ready; idle` });
+    const id = await h.started({ script: `head -c ${140 * MiB} /dev/zero >big; echo ready; idle` });
     await eventually('it has written its file', () => h.logs(id));
     writeFileSync(`${engineDisk}/other`, Buffer.alloc(freeOn(engineDisk) - 30 * MiB));
     await new Promise((resolve) => setTimeout(resolve, 1500));
-    t.hasStrict(await h.show(id), { state: 'running', stop_reason: null });
+    await h.restart();
+    await new Promise((resolve) => setTimeout(resolve, 1500));
+    t.hasStrict(await h.show(id), { state: 'running', stop_reason: null }, 'nor after a restart');
     rmSync(`${engineDisk}/other`);
   });
 });
 
 await t.test("with the runtime's own disk full", async (t) => {
   const disk = mountSmallDisk(`${RIG}/small`, '16m');
-  const settings = { min_free_space: '1MiB', run_timeout: '8s', cancel_grace: '500ms', sweep_interval: '200ms' };
+  const settings = { min_free_space: '1MiB', run_timeout: '8s', cancel_grace: '500ms', sweep_interval: '1h' };
   const h = await Harness.start(t, { ...settings, data_dir: `${disk}/data` });
   const [cancelled, timedOut, reported] = await Promise.all([
     h.started({ env: { STAND_IN_SNAPSHOT_SECS: '600' } }),
@@ -98,7 +132,6 @@ await t.test("with the runtime's own disk full", async (t) => {
     execFileSync('sh', ['-c', `cat /dev/zero >>${disk}/filler 2>/dev/null || :`]);
     return (await h.cancel(crypto.randomUUID())).status === 507;
   });
-  const keepFull = setInterval(() => execFileSync('sh', ['-c', `cat /dev/zero >>${disk}/filler 2>/dev/null || :`]), 50);
   reportMayEnd.resolve();
 
   t.match(await h.cancel(cancelled), { status: 507, body: { detail: /being stopped/ } });
@@ -106,7 +139,6 @@ await t.test("with the runtime's own disk full", async (t) => {
   await docker('wait', sandboxes[1]);
   t.equal(h.warp.received('signal', timedOut).length, 1, 'a timeout sends one SIGTERM');
 
-  clearInterval(keepFull);
   rmSync(`${disk}/filler`);
   const runs = await Promise.all([cancelled, timedOut, reported].map((id) => h.finished(id)));
   t.strictSame(
