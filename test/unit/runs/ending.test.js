@@ -37,9 +37,21 @@ const TABLE = [
   ['exit 0 after a SIGTERM that only the sandbox saw', left, exit(215), ...STOPPED],
   ['ended by a SIGTERM that only the sandbox saw', left, exit(143), ...STOPPED],
   ['exit 0 at a time that the engine has forgotten', left, exit(0, forgotten), 'completed'],
-  ['the same from a sandbox that would not show a SIGTERM', { ...left, shows_sigterm: 0 }, exit(0, forgotten), ...STOPPED],
+  [
+    'the same from a sandbox that would not show a SIGTERM',
+    { ...left, shows_sigterm: 0 },
+    exit(0, forgotten),
+    ...STOPPED,
+  ],
   ['killed at a time that the engine has forgotten', left, exit(137, forgotten), ...STOPPED],
-  ['exit 1 after only a child was OOM-killed', left, exit(1, { oomKilled: true }), 'failed', 'container_exit', 'process_exit'],
+  [
+    'exit 1 after only a child was OOM-killed',
+    left,
+    exit(1, { oomKilled: true }),
+    'failed',
+    'container_exit',
+    'process_exit',
+  ],
   ['killed for filling the disk', told('disk_full'), exit(137, ours), 'failed', 'disk_full', 'process_exit'],
   ['removed for filling the disk', told('disk_full'), { state: 'gone' }, 'failed', 'disk_full', 'process_exit'],
   ['ended well before it could be killed for that', told('disk_full'), exit(0), 'completed'],
@@ -61,5 +73,9 @@ t.match(
 );
 t.equal(endingOf(told('cancel'), exit(215)).exit_code, 0, "the exit code is the agent's own");
 t.match(endingOf(left, exit(1, { oomKilled: true })).failure.hint, /One of its processes .* memory or sizes/);
-t.match(endingOf({ ...left, spec: { memory: 2 ** 30 } }, exit(137, { oomKilled: true })).failure.hint, /^The dispatch set/, 'the hint names no setting that the dispatch overrides');
+t.match(
+  endingOf({ ...left, spec: { memory: 2 ** 30 } }, exit(137, { oomKilled: true })).failure.hint,
+  /^The dispatch set/,
+  'the hint names no setting that the dispatch overrides',
+);
 t.match(endingOf(left, exit(127)).failure.hint, /glibc/);

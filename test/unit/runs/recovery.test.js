@@ -24,7 +24,7 @@ await t.test('after a restart', async (t) => {
   t.strictSame(engine.asked('sandboxes.signal'), [], 'stopping the server signals no agent');
   await h.tell(exited.sandbox, 'echo last words; exit 3');
   await engine.vanish(lost.sandbox.name);
- const downAt = Date.now();
+  const downAt = Date.now();
   await h.boot();
 
   await t.test('an exit while the server was down is reported, with its log', async (t) => {
@@ -32,10 +32,10 @@ await t.test('after a restart', async (t) => {
     t.match(h.reports(exited.id), [{ error: { category: 'process_exit', message: /code 3/ } }]);
     t.equal(await h.logs(exited.id), 'last words\n');
     t.equal(h.starts(exited.id), 1);
- t.ok(Date.parse((await h.show(exited.id)).reporting_at) <= downAt, 'the downtime is not part of its run time');
- });
+    t.ok(Date.parse((await h.show(exited.id)).reporting_at) <= downAt, 'the downtime is not part of its run time');
+  });
 
- await t.test('a sandbox that went missing fails its run, which is not started again', async (t) => {
+  await t.test('a sandbox that went missing fails its run, which is not started again', async (t) => {
     t.hasStrict(await h.finished(lost.id), { outcome: 'failed', failure: { reason: 'container_lost' } });
     t.equal(h.starts(lost.id), 1);
   });

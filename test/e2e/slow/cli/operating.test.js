@@ -9,6 +9,8 @@ import { beside } from '../../../support/run-cli.js';
 const harness = await Harness.start(t);
 const { cli, start } = beside(harness);
 const ESC = '\x1b';
+const PRINT_REQUESTS = `import { subscribe } from 'node:diagnostics_channel';
+  subscribe('http.client.request.start', ({ request }) => console.error(request.path));`;
 
 t.test('show says what happened, and no text of a run can drive the terminal', async (t) => {
   const title = `Fix${ESC}]0;owned\x07 the\n${ESC}[31mbuild \x9b${'and more '.repeat(20)}`;
@@ -41,7 +43,7 @@ t.test('logs -f and wait outlast a kill and a stop of the server, with no line l
   const id = await harness.started({ script });
   const [follower, waiter] = [
     start(['logs', '-f', id]),
-    start(['wait', id, '--json'], { env: { NODE_DEBUG: 'http' } }),
+    start(['wait', id, '--json'], { node: ['--import', `data:text/javascript,${encodeURIComponent(PRINT_REQUESTS)}`] }),
   ];
   await eventually('the first lines have come', () => follower.stdout.endsWith('\n1000\n'));
   await eventually('the waiter has found the run', () => waiter.stderr.includes('wait=30s'));
