@@ -15,17 +15,13 @@ interface SystemUsage {
 /** Reads the sizes of containers and their volumes from the engine. */
 export class DockerDisk implements EngineDisk {
   readonly logLimit = LOG_LIMIT;
-  /** The operator's volumes are shared, so what is in them cannot be put down to one sandbox. */
-  readonly #sharedVolumes: Set<string>;
 
   constructor(
     private readonly client: DockerClient,
     private readonly names: Names,
     private readonly sandboxes: EngineSandboxes,
-    operatorVolumes: string[],
-  ) {
-    this.#sharedVolumes = new Set(operatorVolumes.map((volume) => parseVolume(volume).source));
-  }
+    private readonly operatorVolumes: string[],
+  ) {}
 
   async usage(sandboxes: string[], { withDeletedFiles }: { withDeletedFiles: boolean }): Promise<Map<string, number>> {
     const [listed, deleted] = await Promise.all([
@@ -55,8 +51,10 @@ export class DockerDisk implements EngineDisk {
     return new Map(sizes);
   }
 
+  /** The operator's volumes are shared, so what is in them cannot be put down to one sandbox. */
   #ownVolumes({ Mounts }: ContainerInfo): string[] {
-    return Mounts.flatMap(({ Name, RW }) => (Name && RW && !this.#sharedVolumes.has(Name) ? [Name] : []));
+    const shared = this.operatorVolumes.map((volume) => parseVolume(volume).source);
+    return Mounts.flatMap(({ Name, RW }) => (Name && RW && !shared.includes(Name) ? [Name] : []));
   }
 
   async #volumeSizes(): Promise<Map<string, number | undefined>> {
