@@ -14,6 +14,8 @@ type Stopped = Extract<SandboxStatus, { state: 'stopped' }>;
 /** The exit codes of a process that was ended by SIGKILL and by SIGTERM. */
 export const EXIT_KILLED = 137;
 const EXIT_TERMINATED = 143;
+/** What Docker records for a container whose exit it missed, or that it killed as it started. */
+const EXIT_UNKNOWN = 255;
 
 export const CANCELLED: Ending = { outcome: 'cancelled', exit_code: null, failure: null };
 
@@ -82,7 +84,8 @@ function outsideStop(execution: Facts, { exitCode, oomKilled, signalled, unobser
   if (signalled || exitCode === EXIT_TERMINATED_CLEANLY || exitCode === EXIT_TERMINATED)
     return "The agent was stopped from outside, by the engine's shutdown or by hand.";
   // An engine that shuts down kills the sandboxes that take long to stop.
-  const mayBeShutdown = exitCode === EXIT_KILLED ? !oomKilled : exitCode === 0 && !execution.shows_sigterm;
+  const wasKilled = (exitCode === EXIT_KILLED && !oomKilled) || exitCode === EXIT_UNKNOWN;
+  const mayBeShutdown = wasKilled || (exitCode === 0 && !execution.shows_sigterm);
   if (!unobserved || !mayBeShutdown) return undefined;
   return 'The engine shut down, and nothing shows that the agent had ended by itself before that.';
 }

@@ -38,6 +38,10 @@ export class Evidence {
     const wasFrozen = met('frozen standby').some((fault) => fault.sandbox === sandbox);
     const neverStarted = this.heard('started', run).length === 0;
     if (wasFrozen && neverStarted && met('SIGKILL').length > 0) return 'a SIGKILL during a launch in a frozen sandbox';
+    // A stop that the full disk refused to record is forgotten in a crash, after its signal has gone out.
+    const killsOnFullDisk = met('full disk').flatMap((full) => timeline.between(full.from, full.to + 1000, 'SIGKILL'));
+    const wasStopLost = plan.kind === 'fills the disk' && killsOnFullDisk.length > 0;
+    if (wasStopLost) return "the disk guard, with the runtime's own disk full and then a SIGKILL";
     const wasCancelLost = timeline.between(plan.cancelRefusedAt, plan.cancelledAt, 'SIGKILL').length > 0;
     return wasCancelLost && reason === 'container_stopped' ? 'a cancel that got 507 and then a SIGKILL' : undefined;
   }

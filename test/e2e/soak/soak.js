@@ -74,7 +74,12 @@ const found = [
   ['objects left on the engine', await leftovers(h)],
 ];
 
-for (const one of [...new Set(wrong.flatMap(([, cases]) => cases.slice(0, 2)))]) explain(one);
+const oneOfEachKind = (cases) =>
+  Map.groupBy(cases, ({ plan }) => plan.kind)
+    .values()
+    .map(([first]) => first)
+    .toArray();
+for (const one of new Set(wrong.flatMap(([, cases]) => oneOfEachKind(cases)))) explain(one);
 console.log(`\n${evidence.length} runs in ${Math.round(process.uptime())} s`);
 console.log(timeline.summary().join('\n'));
 for (const [excuse, cases] of Map.groupBy(evidence, ({ excuse }) => excuse))

@@ -43,6 +43,7 @@ const TABLE = [
     exit(0, forgotten),
     ...STOPPED,
   ],
+  ['an exit that the engine itself missed', left, exit(255, forgotten), ...STOPPED],
   ['killed at a time that the engine has forgotten', left, exit(137, forgotten), ...STOPPED],
   [
     'exit 1 after only a child was OOM-killed',

@@ -73,6 +73,14 @@ await t.test('with live-restore, an agent outlives the engine, and a cancel made
   t.equal(await h.logs(id), 'before\nUploading a snapshot\n');
 });
 
+await t.test('an agent that the engine kills as it starts without live-restore fails with that cause', async (t) => {
+  const id = await h.started();
+  await Promise.all([h.stop('SIGKILL'), stopEngine()]);
+  await startEngine({ 'live-restore': false });
+  await h.boot();
+  t.hasStrict(await h.finished(id), { outcome: 'failed', failure: { reason: 'container_stopped' } });
+});
+
 await t.test('a sandbox that someone removes is a failure, and all else that they remove is made again', async (t) => {
   for (const name of Object.values(h.images)) await docker('push', name);
   const id = await h.started();
