@@ -28,14 +28,16 @@ export class DiskGuard {
 
   async check(): Promise<void> {
     const { diskMeter, engine, engineHealth, settings } = this.deps;
-    if (!engine.disk || !engineHealth.facts || settings.min_free_space === 0) return;
+    // The engine counts as up only after a reconciliation, which may take longer than a disk has left.
+    const facts = engineHealth.lastFacts;
+    if (!engine.disk || !facts || settings.min_free_space === 0) return;
     // A runtime in a container cannot see the engine's folder, but its data folder is a volume on the same disk.
-    const folder = engineHealth.facts.storagePath ?? settings.data_dir;
+    const folder = facts.storagePath ?? settings.data_dir;
     const free = freeSpace(folder);
     if (free === Infinity) return;
     const justLost = Math.max(this.#lastFree - free, 0);
     this.#lastFree = free;
-    diskMeter.observe(engine.disk, folder, free, justLost);
+    diskMeter.observe(engine.disk, folder, free);
 
     if (this.#killed) return this.#removeIfDue(this.#killed, free);
     const filler = free - justLost < settings.min_free_space / 2 ? diskMeter.takeFiller(free) : undefined;

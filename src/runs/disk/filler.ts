@@ -12,6 +12,8 @@ export interface Measurement {
 export interface Filler {
   sandbox: string;
   bytes: number;
+  /** Below this much free space, what the sandboxes were seen to write is no longer most of what has been lost. */
+  holdsDownTo: number;
 }
 
 const sum = (numbers: number[]): number => numbers.reduce((total, number) => total + number, 0);
@@ -34,5 +36,6 @@ export function findFiller(earlier: Measurement, later: Measurement): Filler | u
 
   const fastest = Math.max(...growths);
   const [largest] = real.filter(({ growth }) => growth >= fastest / 4).toSorted((a, b) => b.bytes - a.bytes);
-  return largest && { sandbox: largest.sandbox, bytes: largest.bytes };
+  const holdsDownTo = earlier.freeBefore - 2 * sum(growths);
+  return largest && { sandbox: largest.sandbox, bytes: largest.bytes, holdsDownTo };
 }

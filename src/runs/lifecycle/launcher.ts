@@ -16,6 +16,7 @@ import type { Standby } from '../sandboxes/standby.js';
 import type { NamedShape, Standbys } from '../sandboxes/standbys.js';
 import type { CapacityWaiters } from '../scheduling/capacity-waiters.js';
 import type { Clock } from '../scheduling/clock.js';
+import type { Queue } from '../scheduling/queue.js';
 import { SHORT_WARP_TIMEOUT_MS, type WarpPoller } from '../scheduling/warp-poller.js';
 import type { Secrets } from '../secrets/secret-values.js';
 import { type Execution, type Failure, tagOf } from '../store/execution.js';
@@ -35,6 +36,7 @@ interface Dependencies extends Pick<
   'db' | 'engine' | 'engineHealth' | 'executions' | 'secretStore' | 'images' | 'hooks'
 > {
   clock: Clock;
+  queue: Queue;
   shapes: Shapes;
   sandboxes: Sandboxes;
   standbys: Standbys;
@@ -52,14 +54,14 @@ export class Launcher {
 
   /** It may return with the execution still `starting`, and is then called again. */
   async launch(execution: Execution, notifier: Notifier): Promise<void> {
-    const { executions, engineHealth, hooks, ledger, capacityWaiters, secretStore } = this.deps;
+    const { executions, engineHealth, hooks, ledger, capacityWaiters, queue, secretStore } = this.deps;
     const stopped = (): boolean => executions.get(execution.key).stop_reason !== null;
     const { facts } = engineHealth;
     if (execution.stop_reason && !execution.sandbox) return executions.end(execution, CANCELLED);
     if (!facts) return notifier.race(engineHealth.whenUp(), () => !execution.sandbox && stopped());
     if (execution.sandbox) return this.#recover(execution, execution.sandbox);
     if (ledger.adopt(execution)) return;
-    if (engineHealth.launchBlocker) return notifier.wait(1000);
+    if (engineHealth.launchBlocker || queue.folderLowOnSpace()) return notifier.wait(1000);
 
     const secrets = secretStore.find(execution.key);
     if (!secrets)
@@ -239,6 +241,8 @@ export class Launcher {
     if (!(error instanceof LaunchError)) throw error;
     if (!(await this.deps.engineHealth.answers())) throw new EngineUnavailable(error.message);
     const { reason, message, hint } = error;
+    // Another run may have filled the disk, so this one waits for room. A pull may have filled it itself.
+    if (reason !== 'image_pull' && reason !== 'sidecar_prep' && this.deps.queue.folderLowOnSpace()) return;
     const launch_attempts = execution.launch_attempts + 1;
     // A pull has already had its own retries, and an unschedulable sandbox its whole time to wait.
     const isFinal = reason === 'image_pull' || reason === 'unschedulable' || launch_attempts >= ATTEMPTS;

@@ -13,6 +13,8 @@ const PING_TIMEOUT_MS = 8000;
 export class EngineHealth extends EventEmitter<{ up: []; sandboxChanged: [name: string] }> {
   /** Set while the engine is up and has been reconciled with. */
   facts: EngineFacts | undefined;
+  /** The facts from the last connection, whether or not the engine is up. */
+  lastFacts: EngineFacts | undefined;
   /** Why the engine is down. */
   problem = 'The engine has not been reached yet.';
   /** Why no sandbox may be made, though the engine is up. */
@@ -79,6 +81,7 @@ export class EngineHealth extends EventEmitter<{ up: []; sandboxChanged: [name: 
       const known = this.#mustReconnect ? undefined : before;
       this.#mustReconnect = false;
       const facts = known ?? (await this.engine.connect());
+      this.lastFacts = facts;
       this.launchBlocker = await this.engine.launchBlocker?.();
       await reconcile(!before);
       // A ping may have failed while this check was waiting for the engine.

@@ -38,11 +38,17 @@ export class Queue {
     const { engineHealth, settings } = this.deps;
     const engineProblem = engineHealth.facts ? engineHealth.launchBlocker : engineHealth.problem;
     const obstacles = engineProblem ? [engineProblem] : [];
-    const folders = [settings.data_dir, engineHealth.facts?.storagePath];
-    const low = folders.find((folder) => folder && freeSpace(folder) < settings.min_free_space);
+    const low = this.folderLowOnSpace();
     if (low)
       obstacles.push(`The disk of ${low} has less than ${formatSize(settings.min_free_space)} free (min_free_space).`);
     return obstacles;
+  }
+
+  /** A folder whose disk has less than `min_free_space` free, if there is one. */
+  folderLowOnSpace(): string | undefined {
+    const { engineHealth, settings } = this.deps;
+    const folders = [settings.data_dir, engineHealth.facts?.storagePath];
+    return folders.find((folder) => folder && freeSpace(folder) < settings.min_free_space);
   }
 
   /** Moves as many executions to `starting` as there are free slots. */

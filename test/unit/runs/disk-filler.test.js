@@ -19,4 +19,9 @@ const TABLE = [
 for (const [name, before, after, filler] of TABLE)
   t.equal(findFiller(measured(400, before), measured(300, after))?.sandbox, filler, name);
 
+t.equal(
+  findFiller(measured(400, {}), measured(300, { a: 100 })).holdsDownTo,
+  200,
+  'it holds while it is half the loss',
+);
 t.equal(findFiller(measured(300, { a: 0 }), measured(400, { a: 50 })), undefined, 'none, if the disk gained room');

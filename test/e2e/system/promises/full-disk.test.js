@@ -5,6 +5,7 @@ import { existsSync, mkdirSync, openSync, readFileSync, rmSync, statfsSync, writ
 import t from 'tap';
 import { docker } from '#src/demo/images.js';
 import { MAIN } from '#src/demo/server-process.js';
+import { EngineProxy } from '../../../support/engine-proxy.js';
 import { eventually } from '../../../support/eventually.js';
 import { Harness } from '../../../support/harness.js';
 
@@ -25,7 +26,8 @@ await startEngine();
 
 await t.test('on a disk that the runtime and all runs share', async (t) => {
   const settings = { data_dir: `${engineDisk}/runtime`, min_free_space: '128MiB', keep_failed: '1h' };
-  const h = await Harness.start(t, settings);
+  const proxy = await EngineProxy.start(t);
+  const h = await Harness.start(t, settings, proxy.env);
   const stoppedForIt = { outcome: 'failed', failure: { reason: 'disk_full' }, report: { state: 'sent' } };
   const untilRoom = () => eventually('the room is back', () => freeOn(engineDisk) > 200 * MiB, 60_000);
   const neighbour = await h.started({
@@ -94,6 +96,23 @@ await t.test('on a disk that the runtime and all runs share', async (t) => {
     await h.boot();
     t.hasStrict(await h.finished(filler), stoppedForIt);
     await untilRoom();
+  });
+
+  await t.test('a launch that meets a full disk waits for room', async (t) => {
+    const fill = (call) => {
+      execFileSync('sh', ['-c', `cat /dev/zero >${engineDisk}/other 2>/dev/null || :`]);
+      return call.pass();
+    };
+    const rule = proxy.on(/^POST \/containers\/create.*-agent-/, fill, { times: 1 });
+    const id = await h.dispatch();
+    await eventually('the disk has filled under its launch', () => rule.hits === 1);
+    await new Promise((resolve) => setTimeout(resolve, 1500));
+    rmSync(`${engineDisk}/other`);
+    t.equal((await h.finished(id)).outcome, 'completed');
+    t.notOk(
+      (await h.events(id)).some(({ type }) => type === 'launch_retried'),
+      'and uses up no attempt',
+    );
   });
 
   await t.test('no run is stopped when something else takes the space', async (t) => {
