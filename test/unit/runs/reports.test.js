@@ -91,20 +91,6 @@ await t.test('a report is kept while Warp is down, and sent once when it is back
   t.strictSame(h.reports(id), [{}]);
 });
 
-await t.test("a run's report does not wait behind those of runs that were cancelled in the queue", async (t) => {
-  const { id, sandbox } = await h.running();
-  const backlog = Promise.withResolvers();
-  warp.decide = (call) => (isReport(call) && call.runId !== id ? backlog.promise : undefined);
-  await h.request('PUT', '/v1/drain');
-  const cancelled = await Promise.all(Array.from({ length: 17 }, () => h.dispatch()));
-  await Promise.all(cancelled.map((other) => h.cancel(other)));
-  await h.tell(sandbox, 'exit 0');
-  t.equal((await h.finished(id)).report.state, 'sent');
-  t.equal((await h.get('/v1/status')).reporting, 17);
-  backlog.resolve();
-  await Promise.all([...cancelled.map((other) => h.finished(other)), h.request('DELETE', '/v1/drain')]);
-});
-
 await t.test('a run that passes run_timeout is stopped, and reported as a timeout', async (t) => {
   await h.stop();
   h.settings.run_timeout = '100ms';

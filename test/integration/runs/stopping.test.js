@@ -25,6 +25,20 @@ function refuse(t, isRefused) {
   t.teardown(() => (engine.intercept = () => undefined));
 }
 
+await t.test("a run's report does not wait behind those of runs that were cancelled in the queue", async (t) => {
+  const { id, sandbox } = await h.running();
+  const backlog = Promise.withResolvers();
+  h.warp.decide = ({ kind, runId }) => (kind === 'report-shutdown' && runId !== id ? backlog.promise : undefined);
+  await h.request('PUT', '/v1/drain');
+  const cancelled = await Promise.all(Array.from({ length: 17 }, () => h.dispatch()));
+  await Promise.all(cancelled.map((other) => h.cancel(other)));
+  await h.tell(sandbox, 'exit 0');
+  t.equal((await h.finished(id)).report.state, 'sent');
+  t.equal((await h.get('/v1/status')).reporting, 17);
+  backlog.resolve();
+  await Promise.all([...cancelled.map((other) => h.finished(other)), h.request('DELETE', '/v1/drain')]);
+});
+
 await t.test('a clock that is set back does not delay SIGKILL', async (t) => {
   const setClock = adjustable(t, Date);
   const { id } = await h.running({ script: 'idle', env: { STAND_IN_SNAPSHOT_SECS: '600' } });
