@@ -4,7 +4,7 @@ import { examineDelivery } from '#src/contracts/workspace/delivery.js';
 import { unjudgedWorktrees } from '#src/contracts/workspace/worktrees.js';
 import { runWithChannel } from '#src/engine/host/commands.js';
 import { askRemote } from '#src/workspaces/remote.js';
-import { CLONE, GitWorkspace } from '../../support/git-workspace.js';
+import { CLONE, GitWorkspace } from '../../../support/git-workspace.js';
 
 const COMMIT = 'git add -A && git commit -qm Work';
 const PUSH = 'git push -q origin HEAD:refs/heads/fix';

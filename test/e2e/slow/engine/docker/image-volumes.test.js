@@ -4,10 +4,10 @@ import { json } from 'node:stream/consumers';
 import t from 'tap';
 import { objectsOf } from '#src/demo/clean-up.js';
 import { docker } from '#src/demo/images.js';
-import { dockerDriver } from '../../../support/docker-engine.js';
-import { newInstance } from '../../../support/engine-driver.js';
-import { EngineProxy, faults } from '../../../support/engine-proxy.js';
-import { image } from '../../../support/images.js';
+import { dockerDriver } from '../../../../support/docker-engine.js';
+import { newInstance } from '../../../../support/engine-driver.js';
+import { EngineProxy, faults } from '../../../../support/engine-proxy.js';
+import { image } from '../../../../support/images.js';
 
 const PATHS = ['/data', '/data/', '/absent', '/certs/', '/tools', '/private', '/workspace'];
 const [task, tools] = await Promise.all([

@@ -1,9 +1,9 @@
 import { join } from 'node:path';
 import t from 'tap';
-import { InProcessServer } from '../../support/in-process-server.js';
-import { offlineApp } from '../../support/offline-app.js';
-import { cli } from '../../support/run-cli.js';
-import { TOKEN } from '../../support/server-client.js';
+import { InProcessServer } from '../../../support/in-process-server.js';
+import { offlineApp } from '../../../support/offline-app.js';
+import { cli } from '../../../support/run-cli.js';
+import { TOKEN } from '../../../support/server-client.js';
 
 const titled = (more) => ({ title: 'A contract', objective: 'It is done', ...more });
 const checks = (id) => ({ checks: [{ id, command: 'true' }] });

@@ -1,10 +1,10 @@
 import { existsSync, writeFileSync } from 'node:fs';
 import t from 'tap';
-import { eventually } from '../../support/eventually.js';
-import { checking, finishTask } from '../../support/hooked-agent.js';
-import { InProcessServer } from '../../support/in-process-server.js';
-import { refusal } from '../../support/memory-engine.js';
-import { MemoryAgent } from '../../support/memory-agent.js';
+import { eventually } from '../../../support/eventually.js';
+import { checking, finishTask } from '../../../support/hooked-agent.js';
+import { InProcessServer } from '../../../support/in-process-server.js';
+import { refusal } from '../../../support/memory-engine.js';
+import { MemoryAgent } from '../../../support/memory-agent.js';
 
 // A pass or a waiver belongs to the files that were checked, and the work outlives the workspace.
 

@@ -1,10 +1,10 @@
 import { execFileSync } from 'node:child_process';
 import t from 'tap';
-import { eventually } from '../../../support/eventually.js';
-import { Harness, TOKEN } from '../../../support/harness.js';
-import { HookedAgent } from '../../../support/hooked-agent.js';
-import { realisticImages } from '../../../support/images.js';
-import { contentsOf } from '../../../support/leaks.js';
+import { eventually } from '../../../../support/eventually.js';
+import { Harness, TOKEN } from '../../../../support/harness.js';
+import { HookedAgent } from '../../../../support/hooked-agent.js';
+import { realisticImages } from '../../../../support/images.js';
+import { contentsOf } from '../../../../support/leaks.js';
 
 const READER = 'read-token-for-tests';
 const LOOK = 'find . -exec stat -c "%N %A" {} + | sort; cat src/main.c .env';

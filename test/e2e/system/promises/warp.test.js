@@ -5,9 +5,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import t from 'tap';
 import { agentFiles } from '#src/demo/images.js';
 import { WarpApi } from '#src/warp/api.js';
-import { eventually } from '../../support/eventually.js';
-import { Harness } from '../../support/harness.js';
-import { image } from '../../support/images.js';
+import { eventually } from '../../../support/eventually.js';
+import { Harness } from '../../../support/harness.js';
+import { image } from '../../../support/images.js';
 
 const h = await Harness.start(t, { max_runs: 2, warp_poll_interval: '400ms' });
 const answers = new Map();

@@ -2,10 +2,10 @@ import { randomBytes } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import t from 'tap';
 import { docker } from '#src/demo/images.js';
-import { eventually } from '../../support/eventually.js';
-import { Harness } from '../../support/harness.js';
-import { HookedAgent } from '../../support/hooked-agent.js';
-import { realisticImages } from '../../support/images.js';
+import { eventually } from '../../../support/eventually.js';
+import { Harness } from '../../../support/harness.js';
+import { HookedAgent } from '../../../support/hooked-agent.js';
+import { realisticImages } from '../../../support/images.js';
 
 const contract = {
   title: 'Install nothing',
@@ -97,7 +97,7 @@ await t.test('a request that is cut short in its FIFO is dropped, and holds up n
 
 await t.test('the relay answers the hook that a sandbox from before an upgrade has', async (t) => {
   const agent = await start();
-  const script = readFileSync(new URL('../../support/fixtures/hook-without-fifo', import.meta.url));
+  const script = readFileSync(new URL('../../../support/fixtures/hook-without-fifo', import.meta.url));
   await agent.sh('cat >/opt/oz-runtime/hook', script);
   t.match((await agent.bash('npm install left-pad')).refused, /deny_install/);
   await h.restart();

@@ -5,9 +5,9 @@ import { violations } from '#src/config/violations.js';
 import { Importer } from '#src/contracts/library/importer.js';
 import { exportBundle } from '#src/contracts/library/bundle.js';
 import { Presets } from '#src/contracts/library/presets.js';
-import { fixture } from '../../support/fixtures.js';
-import { bundleOf, checks, contract, libraryOf } from '../../support/library-fixtures.js';
-import { offlineApp } from '../../support/offline-app.js';
+import { fixture } from '../../../support/fixtures.js';
+import { bundleOf, checks, contract, libraryOf } from '../../../support/library-fixtures.js';
+import { offlineApp } from '../../../support/offline-app.js';
 
 const { db, request } = await offlineApp(t);
 const list = (length, item) => Array.from({ length }, (_, index) => item(index));
