@@ -36,9 +36,14 @@ export class DiskMeter {
 
   /** Measures in the background if that is due. */
   observe(disk: EngineDisk, folder: string, free: number): void {
-    const then = this.#freeWhenMeasured;
-    const isDue = Math.abs(then - free) >= Math.max(then / 4, this.deps.settings.min_free_space / 16);
-    if (isDue && steadyNow() >= this.#nextAt) void this.#measure(disk, folder, free);
+    const differsFrom = (then: number): boolean =>
+      Math.abs(then - free) >= Math.max(then / 4, this.deps.settings.min_free_space / 16);
+    // Room that comes back can be taken again before it is measured, and that loss must count too.
+    if (this.#baseline && free > this.#baseline.freeBefore && differsFrom(this.#baseline.freeBefore)) {
+      this.#baseline = { sizes: this.#baseline.sizes, freeBefore: free, freeAfter: free, isRaised: true };
+      this.#freeWhenMeasured = Infinity;
+    }
+    if (differsFrom(this.#freeWhenMeasured) && steadyNow() >= this.#nextAt) void this.#measure(disk, folder, free);
   }
 
   /** Returns the filler and forgets it, unless so much more space has gone that another run may have taken it. */
@@ -53,15 +58,15 @@ export class DiskMeter {
     this.#nextAt = Infinity;
     // The disk has gone on filling with no pause, so the last answer stands until this one is there.
     if (this.#filler && this.#filler.expiresAt >= steadyNow()) this.#filler.expiresAt = Infinity;
+    const baseline = this.#baseline;
     try {
-      const sizes = await this.#sizes(disk, freeBefore);
-      const measurement = { freeBefore, sizes, freeAfter: freeSpace(folder) };
-      const filler = this.#baseline && findFiller(this.#baseline, measurement);
+      const { measurement, filler } = await this.#compare(disk, folder, freeBefore, baseline);
       this.#filler = filler && { ...filler, expiresAt: steadyNow() + FILLER_MS };
-      this.#freeWhenMeasured = freeBefore;
       this.#nextAt = 0;
+      if (this.#baseline !== baseline) return;
+      this.#freeWhenMeasured = freeBefore;
       // Sizes that were read while the disk was changing may already include what the next measurement must explain.
-      if (this.#baseline && Math.abs(freeBefore - measurement.freeAfter) > freeBefore / 16) return;
+      if (baseline && Math.abs(freeBefore - measurement.freeAfter) > freeBefore / 16) return;
       this.#baseline = measurement;
       this.deps.meta.set(BASELINE, JSON.stringify(measurement));
     } catch (err) {
@@ -72,12 +77,32 @@ export class DiskMeter {
     }
   }
 
-  async #sizes(disk: EngineDisk, free: number): Promise<Measurement['sizes']> {
-    const { executions, logs, settings } = this.deps;
+  /** Deleted files are slow to find, so they are looked for only if nothing else explains a loss on a low disk. */
+  async #compare(
+    disk: EngineDisk,
+    folder: string,
+    freeBefore: number,
+    baseline: Measurement | undefined,
+  ): Promise<{ measurement: Measurement; filler?: Filler }> {
+    const measure = async (withDeletedFiles: boolean): Promise<{ measurement: Measurement; filler?: Filler }> => {
+      const measurement = {
+        freeBefore,
+        sizes: await this.#sizes(disk, withDeletedFiles),
+        freeAfter: freeSpace(folder),
+      };
+      return { measurement, filler: baseline && findFiller(baseline, measurement) };
+    };
+    const listed = await measure(false);
+    const isLowAndFalling = freeBefore < Math.min(this.deps.settings.min_free_space * 4, baseline?.freeBefore ?? 0);
+    return !listed.filler && isLowAndFalling ? measure(true) : listed;
+  }
+
+  async #sizes(disk: EngineDisk, withDeletedFiles: boolean): Promise<Measurement['sizes']> {
+    const { executions, logs } = this.deps;
     const owners = executions.withSandbox();
     if (owners.length === 0) return {};
     const names = owners.map(({ sandbox }) => sandbox);
-    const usage = await disk.usage(names, { withDeletedFiles: free < settings.min_free_space * 4 });
+    const usage = await disk.usage(names, { withDeletedFiles });
     const sizes: Measurement['sizes'] = {};
     for (const { key, sandbox } of owners) {
       const files = usage.get(sandbox);

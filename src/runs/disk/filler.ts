@@ -7,6 +7,8 @@ export interface Measurement {
   freeAfter: number;
   /** The bytes that each sandbox has on the disk, by its name. */
   sizes: Record<string, number>;
+  /** The free space is a later, higher reading, so it already includes the room of sandboxes that have since gone. */
+  isRaised?: boolean;
 }
 
 export interface Filler {
@@ -25,10 +27,11 @@ const sum = (numbers: number[]): number => numbers.reduce((total, number) => tot
 export function findFiller(earlier: Measurement, later: Measurement): Filler | undefined {
   const changes = Object.keys({ ...earlier.sizes, ...later.sizes }).map((sandbox) => {
     const bytes = later.sizes[sandbox] ?? 0;
-    return { sandbox, bytes, growth: bytes - (earlier.sizes[sandbox] ?? 0) };
+    const growth = bytes - (earlier.sizes[sandbox] ?? 0);
+    return { sandbox, bytes, growth: earlier.isRaised ? Math.max(growth, 0) : growth };
   });
   const freed = -sum(changes.map(({ growth }) => Math.min(growth, 0)));
-  const mostWritten = earlier.freeBefore - later.freeAfter + freed;
+  const mostWritten = earlier.freeBefore - Math.min(later.freeBefore, later.freeAfter) + freed;
   const real = changes.filter(({ growth }) => growth <= mostWritten * SPARSE_FACTOR);
   const growths = real.map(({ growth }) => growth);
   const lost = earlier.freeBefore - later.freeBefore;

@@ -10,8 +10,9 @@ export class Evidence {
     const [run, log, events] = await Promise.all([h.show(plan.id), h.logs(plan.id), h.events(plan.id)]);
     const expected = KINDS[plan.kind];
     const changes = expected.contract && (await h.request('GET', `/v1/runs/${plan.id}/changes`)).body;
+    const reasons = expected.contract && (await h.request('GET', `/v1/runs/${plan.id}/contract`)).body.reasons;
     const calls = h.warp.calls.filter(({ runId }) => runId === plan.id);
-    return Object.assign(new Evidence(), { plan, expected, run, log, events, changes, calls, timeline });
+    return Object.assign(new Evidence(), { plan, expected, run, log, events, changes, reasons, calls, timeline });
   }
 
   /** The calls of one kind that Warp took from an execution, or only those with this `body`. */

@@ -46,15 +46,15 @@ async function injectFaults() {
 }
 
 /** Prints what is known about a run that went wrong. */
-function explain({ plan, run, events, log }) {
+function explain({ plan, run, events, log, reasons }) {
   const faultsMet = timeline.between(Date.parse(events[0].at), Date.parse(events.at(-1).at));
   const entries = [
     ...events.map((event) => [Date.parse(event.at), event]),
     ...faultsMet.map((fault) => [fault.from, { ...fault, lasted: fault.to - fault.from }]),
   ];
-  console.log(`\nRun ${plan.id}, which ${plan.kind}:`, JSON.stringify({ plan, failure: run.failure }));
+  console.log(`\nRun ${plan.id}, which ${plan.kind}:`, JSON.stringify({ plan, failure: run.failure, reasons }));
   for (const [at, entry] of entries.toSorted(([a], [b]) => a - b)) console.log(at, JSON.stringify(entry));
-  console.log(h.lines.filter((line) => line.includes(plan.id)).join('\n'));
+  console.log(h.lines.filter((line) => line.includes(plan.id) || line.includes('filling the disk')).join('\n'));
   console.log('Its log:', JSON.stringify(log));
 }
 
