@@ -7,11 +7,18 @@ const ENGINE_ERROR = 3;
 export class Frames {
   /** Why the stream cannot be read any further. The frames before the fault have been delivered. */
   fault: Error | undefined;
-  #rest: Buffer = Buffer.alloc(0);
+  /** The pieces of an incomplete frame. They are joined only once `#pending` has reached `#needed` bytes. */
+  #pieces: Buffer[] = [];
+  #pending = 0;
+  #needed = 0;
 
   /** Calls back with each whole frame's place in a buffer, so that nothing is allocated for it. */
   push(chunk: Buffer, frame: (stream: number, buffer: Buffer, start: number, end: number) => void): void {
-    const buffer = this.#rest.length > 0 ? Buffer.concat([this.#rest, chunk]) : chunk;
+    if (this.fault) return;
+    this.#pieces.push(chunk);
+    this.#pending += chunk.length;
+    if (this.#pending < this.#needed) return;
+    const buffer = this.#pieces.length > 1 ? Buffer.concat(this.#pieces) : chunk;
     let at = 0;
     while (at + HEADER <= buffer.length) {
       const stream = buffer[at] ?? 0;
@@ -23,11 +30,8 @@ export class Frames {
       frame(stream, buffer, at + HEADER, end);
       at = end;
     }
-    this.#rest = Buffer.from(buffer.subarray(at));
-  }
-
-  /** How many bytes of an incomplete frame are buffered. */
-  get pending(): number {
-    return this.#rest.length;
+    this.#pending = buffer.length - at;
+    this.#pieces = this.#pending > 0 ? [Buffer.from(buffer.subarray(at))] : [];
+    this.#needed = this.#pending >= HEADER ? HEADER + buffer.readUInt32BE(at + 4) : HEADER;
   }
 }

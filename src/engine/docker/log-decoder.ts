@@ -101,7 +101,7 @@ export class LogDecoder {
   }
 
   push(chunk: Buffer): LogBatch | undefined {
-    const output = Buffer.allocUnsafe(chunk.length + this.#frames.pending);
+    let output: Buffer | undefined;
     const parts: LogBatch['parts'] = [];
     let partStart = 0;
     let length = 0;
@@ -109,7 +109,7 @@ export class LogDecoder {
     let current = this.#stdout;
     const endPart = (): void => {
       const stream = current === this.#stderr ? 'stderr' : 'stdout';
-      if (length > partStart) parts.push({ stream, bytes: output.subarray(partStart, length) });
+      if (output && length > partStart) parts.push({ stream, bytes: output.subarray(partStart, length) });
       partStart = length;
     };
 
@@ -124,6 +124,7 @@ export class LogDecoder {
 
       if (stream !== current) endPart();
       current = stream;
+      output ??= Buffer.allocUnsafe(buffer.length);
       const size = Math.max(end - space - 1, 0);
       length += buffer.copy(output, length, end - size, end);
       const open = size === 0 || buffer[end - 1] !== NEWLINE;
