@@ -33,6 +33,7 @@ import { telemetryRoutes } from './routes/telemetry.js';
 import { VerificationView } from './schemas/contract.js';
 import { LIBRARY_SCHEMAS } from './schemas/library.js';
 import { Event, Run } from './schemas/run.js';
+import { lazySerializers } from './serializers.js';
 import { compileValidator } from './validation.js';
 
 /** How long requests under way get to finish when the server stops. */
@@ -67,6 +68,7 @@ export async function buildApp({ tokens, log, ...services }: AppOptions): Promis
     return503OnClosing: false,
     exposeHeadRoutes: false,
     frameworkErrors: sendProblem,
+    schemaController: { compilersFactory: { buildSerializer: lazySerializers } },
   } satisfies FastifyServerOptions) as FastifyInstance;
 
   const stop = new AbortController();
