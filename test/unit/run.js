@@ -6,6 +6,7 @@ import { execFile } from 'node:child_process';
 import { readdirSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
+import '../support/compile-cache.js';
 
 const PROCESSES = Math.min(availableParallelism(), 4);
 /** A "not ok" line with the block of YAML under it, or a skip. */

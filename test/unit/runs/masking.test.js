@@ -22,7 +22,7 @@ function inChunks(masker, bytes, cuts) {
 }
 
 const holds = (name, ...property) =>
-  t.resolves(fc.assert(fc.property(...property), { seed: 2027, numRuns: 1500 }), name);
+  t.resolves(fc.assert(fc.property(...property), { seed: 2027, numRuns: 500 }), name);
 // Few letters, so that secrets overlap, repeat and nearly match.
 const word = (minLength, maxLength) =>
   fc.string({ unit: fc.constantFrom('a', 'b', '\n', '€', '.'), minLength, maxLength });

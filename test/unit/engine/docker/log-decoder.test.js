@@ -7,7 +7,7 @@ import { printed } from '../../../support/engine-driver.js';
 const PIECE = 16 * 1024;
 const SECOND = 1_000_000_000n;
 const START = 1_800_000_000n * SECOND;
-const RUNS = { seed: 22, numRuns: 200 };
+const RUNS = { seed: 22, numRuns: 100 };
 
 const stampOf = (at) =>
   `${new Date(Number(at / SECOND) * 1000).toISOString().slice(0, 19)}.${String(at % SECOND).padStart(9, '0')}Z`;

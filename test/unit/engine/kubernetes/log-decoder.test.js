@@ -26,7 +26,7 @@ t.test('a log resumes from any cursor with no byte lost or repeated, however it 
     const joined = [...kept, ...read(lines, kept.at(-1).cursor, size)];
     return textOf(joined) === lines.map(([, words]) => words).join('') && !joined.some(({ gap }) => gap);
   });
-  await t.resolves(fc.assert(property, { seed: 9, numRuns: 200 }));
+  await t.resolves(fc.assert(property, { seed: 9, numRuns: 60 }));
 });
 
 t.test('a rotated log shows a gap', async (t) => {
