@@ -11,7 +11,7 @@ const LAYERS = [
   ['demo'],
   ['server'],
   ['api'],
-  ['contracts'],
+  ['contracts', 'prebuilds'],
   ['workspaces'],
   ['runs'],
   ['engine'],

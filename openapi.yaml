@@ -49,6 +49,8 @@ components:
         - report
         - verdict
         - images
+        - environment_id
+        - prebuild
         - env_names
         - sandbox
         - warp
@@ -244,6 +246,16 @@ components:
                     type: integer
                 description: While it is pulled.
           description: The task image, then each sidecar.
+        environment_id:
+          type:
+            - string
+            - "null"
+          description: The run's environment at Warp.
+        prebuild:
+          type:
+            - string
+            - "null"
+          description: The name of the prebuild that it started from.
         env_names:
           type: array
           items:
@@ -1451,6 +1463,8 @@ paths:
                   - report
                   - verdict
                   - images
+                  - environment_id
+                  - prebuild
                   - env_names
                   - sandbox
                   - warp
@@ -1648,6 +1662,16 @@ paths:
                               type: integer
                           description: While it is pulled.
                     description: The task image, then each sidecar.
+                  environment_id:
+                    type:
+                      - string
+                      - "null"
+                    description: The run's environment at Warp.
+                  prebuild:
+                    type:
+                      - string
+                      - "null"
+                    description: The name of the prebuild that it started from.
                   env_names:
                     type: array
                     items:
@@ -2552,6 +2576,402 @@ paths:
                 $ref: "#/components/schemas/Problem"
         "403":
           description: The token does not grant `metrics`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+  /v1/prebuilds:
+    get:
+      operationId: listPrebuilds
+      summary: List the prebuilds
+      tags:
+        - Prebuilds
+      security:
+        - token: []
+      responses:
+        "200":
+          description: The prebuilds in the settings.
+          content:
+            application/json:
+              schema:
+                type: object
+                required:
+                  - prebuilds
+                  - suggestions
+                properties:
+                  prebuilds:
+                    type: array
+                    items:
+                      type: object
+                      required:
+                        - name
+                        - environment_id
+                        - image
+                        - repos
+                        - access
+                        - state
+                        - error
+                        - built_at
+                        - expires_at
+                        - size_bytes
+                        - first_setup_ms
+                        - repeat_setup_ms
+                        - standbys
+                        - executions
+                        - served
+                      properties:
+                        name:
+                          type: string
+                        environment_id:
+                          type: string
+                        image:
+                          type: string
+                        repos:
+                          type: array
+                          items:
+                            type: string
+                        access:
+                          type: string
+                          enum:
+                            - checked
+                            - shared
+                        state:
+                          type: string
+                          enum:
+                            - building
+                            - ready
+                            - failed
+                          description: While it is `building` or `failed`, its last good build may still
+                            serve.
+                        error:
+                          type:
+                            - string
+                            - "null"
+                          description: Why the last build failed.
+                        built_at:
+                          type:
+                            - string
+                            - "null"
+                          format: date-time
+                          description: When the last good build ended.
+                        expires_at:
+                          type:
+                            - string
+                            - "null"
+                          format: date-time
+                          description: When that build stops serving.
+                        size_bytes:
+                          type:
+                            - integer
+                            - "null"
+                          description: The size of the files that it wrote.
+                        first_setup_ms:
+                          type:
+                            - integer
+                            - "null"
+                          description: How long it took to clone and set up.
+                        repeat_setup_ms:
+                          type:
+                            - integer
+                            - "null"
+                          description: How long it took to set up again, as each run does.
+                        standbys:
+                          type:
+                            - integer
+                            - "null"
+                          description: How many are ready. Null where runs start from an image.
+                        executions:
+                          type: integer
+                          description: Those of its environment and image. Among the newest 1,000
+                            executions.
+                        served:
+                          type: integer
+                          description: How many of those had the prebuild.
+                      description: A prebuild.
+                  suggestions:
+                    type: array
+                    items:
+                      type: object
+                      required:
+                        - environment_id
+                        - image
+                        - executions
+                        - settings
+                      properties:
+                        environment_id:
+                          type: string
+                        image:
+                          type: string
+                        executions:
+                          type: integer
+                          description: Among the newest 1,000 executions.
+                        settings:
+                          type: string
+                          description: YAML for the settings file, to be completed.
+                    description: The busiest environments that have no prebuild.
+                description: The prebuilds in the settings.
+        "401":
+          description: The token is missing or unknown.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "403":
+          description: The token does not grant `read`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+  /v1/prebuilds/{name}:
+    get:
+      operationId: getPrebuild
+      summary: Show a prebuild and its log
+      tags:
+        - Prebuilds
+      parameters:
+        - schema:
+            type: string
+          in: path
+          name: name
+          required: true
+      security:
+        - token: []
+      responses:
+        "200":
+          description: The prebuild.
+          content:
+            application/json:
+              schema:
+                type: object
+                required:
+                  - name
+                  - environment_id
+                  - image
+                  - repos
+                  - access
+                  - state
+                  - error
+                  - built_at
+                  - expires_at
+                  - size_bytes
+                  - first_setup_ms
+                  - repeat_setup_ms
+                  - standbys
+                  - executions
+                  - served
+                  - log
+                properties:
+                  name:
+                    type: string
+                  environment_id:
+                    type: string
+                  image:
+                    type: string
+                  repos:
+                    type: array
+                    items:
+                      type: string
+                  access:
+                    type: string
+                    enum:
+                      - checked
+                      - shared
+                  state:
+                    type: string
+                    enum:
+                      - building
+                      - ready
+                      - failed
+                    description: While it is `building` or `failed`, its last good build may still
+                      serve.
+                  error:
+                    type:
+                      - string
+                      - "null"
+                    description: Why the last build failed.
+                  built_at:
+                    type:
+                      - string
+                      - "null"
+                    format: date-time
+                    description: When the last good build ended.
+                  expires_at:
+                    type:
+                      - string
+                      - "null"
+                    format: date-time
+                    description: When that build stops serving.
+                  size_bytes:
+                    type:
+                      - integer
+                      - "null"
+                    description: The size of the files that it wrote.
+                  first_setup_ms:
+                    type:
+                      - integer
+                      - "null"
+                    description: How long it took to clone and set up.
+                  repeat_setup_ms:
+                    type:
+                      - integer
+                      - "null"
+                    description: How long it took to set up again, as each run does.
+                  standbys:
+                    type:
+                      - integer
+                      - "null"
+                    description: How many are ready. Null where runs start from an image.
+                  executions:
+                    type: integer
+                    description: Those of its environment and image. Among the newest 1,000
+                      executions.
+                  served:
+                    type: integer
+                    description: How many of those had the prebuild.
+                  log:
+                    type: string
+                    description: The last 256 KiB from the build under way, or else the last one,
+                      masked.
+                description: The prebuild.
+        "401":
+          description: The token is missing or unknown.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "403":
+          description: The token does not grant `read`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "404":
+          description: The settings have no prebuild of that name.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+    post:
+      operationId: rebuildPrebuild
+      summary: Build a prebuild again
+      tags:
+        - Prebuilds
+      description: The build starts after any that is under way. The last good build
+        serves until it succeeds.
+      parameters:
+        - schema:
+            type: string
+          in: path
+          name: name
+          required: true
+      security:
+        - token: []
+      responses:
+        "202":
+          description: A prebuild.
+          content:
+            application/json:
+              schema:
+                type: object
+                required:
+                  - name
+                  - environment_id
+                  - image
+                  - repos
+                  - access
+                  - state
+                  - error
+                  - built_at
+                  - expires_at
+                  - size_bytes
+                  - first_setup_ms
+                  - repeat_setup_ms
+                  - standbys
+                  - executions
+                  - served
+                properties:
+                  name:
+                    type: string
+                  environment_id:
+                    type: string
+                  image:
+                    type: string
+                  repos:
+                    type: array
+                    items:
+                      type: string
+                  access:
+                    type: string
+                    enum:
+                      - checked
+                      - shared
+                  state:
+                    type: string
+                    enum:
+                      - building
+                      - ready
+                      - failed
+                    description: While it is `building` or `failed`, its last good build may still
+                      serve.
+                  error:
+                    type:
+                      - string
+                      - "null"
+                    description: Why the last build failed.
+                  built_at:
+                    type:
+                      - string
+                      - "null"
+                    format: date-time
+                    description: When the last good build ended.
+                  expires_at:
+                    type:
+                      - string
+                      - "null"
+                    format: date-time
+                    description: When that build stops serving.
+                  size_bytes:
+                    type:
+                      - integer
+                      - "null"
+                    description: The size of the files that it wrote.
+                  first_setup_ms:
+                    type:
+                      - integer
+                      - "null"
+                    description: How long it took to clone and set up.
+                  repeat_setup_ms:
+                    type:
+                      - integer
+                      - "null"
+                    description: How long it took to set up again, as each run does.
+                  standbys:
+                    type:
+                      - integer
+                      - "null"
+                    description: How many are ready. Null where runs start from an image.
+                  executions:
+                    type: integer
+                    description: Those of its environment and image. Among the newest 1,000
+                      executions.
+                  served:
+                    type: integer
+                    description: How many of those had the prebuild.
+                description: A prebuild.
+        "401":
+          description: The token is missing or unknown.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "403":
+          description: The token does not grant `admin`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "404":
+          description: The settings have no prebuild of that name.
           content:
             application/problem+json:
               schema:

@@ -22,6 +22,7 @@ import { libraryRoutes } from './routes/library.js';
 import { logRoutes } from './routes/logs.js';
 import { metricsRoutes } from './routes/metrics.js';
 import { ozRoutes } from './routes/oz.js';
+import { prebuildRoutes } from './routes/prebuilds.js';
 import { presetRoutes } from './routes/presets.js';
 import { ruleRoutes } from './routes/rules.js';
 import { runRoutes } from './routes/runs.js';
@@ -44,6 +45,7 @@ const ROUTES: [tag: string, routes: Routes[]][] = [
   ['Worker', [ozRoutes]],
   ['Runs', [runRoutes, logRoutes, eventRoutes]],
   ['Server', [serverRoutes, statisticsRoutes, metricsRoutes]],
+  ['Prebuilds', [prebuildRoutes]],
   ['Contracts', [contractRoutes, changeRoutes, documentRoutes, checkpointRoutes, ruleRoutes, telemetryRoutes]],
   ['Library', [libraryRoutes, presetRoutes, shareRoutes]],
   ['Console', [sessionRoutes]],

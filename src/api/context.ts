@@ -7,6 +7,10 @@ import type { ContractStores } from '../contracts/stores.js';
 import type { Verdicts } from '../contracts/verification/verdicts.js';
 import type { Waivers } from '../contracts/verification/waivers.js';
 import type { Changes } from '../contracts/workspace/changes.js';
+import type { Builds } from '../prebuilds/builds.js';
+import type { PrebuildsFeature } from '../prebuilds/prebuilds-feature.js';
+import type { PreparedStandbys } from '../prebuilds/prepared-standbys.js';
+import type { PrebuildStore } from '../prebuilds/store.js';
 import type { Core } from '../runs/core.js';
 import type { LaunchLedger } from '../runs/lifecycle/launch-ledger.js';
 import type { Standbys } from '../runs/sandboxes/standbys.js';
@@ -38,6 +42,7 @@ export interface Context
   checkpointStore: CheckpointStore;
   importer: Importer;
   shares: Shares;
+  prebuilds: { feature: PrebuildsFeature; builds: Builds; store: PrebuildStore; preparedStandbys: PreparedStandbys };
 
   /** Aborts when the server begins to stop, to end streams and waits. */
   stopping: AbortSignal;

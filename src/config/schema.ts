@@ -1,4 +1,5 @@
 import { type StaticDecode, type TArray, type TObject, type TProperties, Type } from 'typebox';
+import { PrebuildSchema } from './prebuilds.js';
 import {
   Address,
   Choice,
@@ -83,6 +84,10 @@ export const SettingsSchema = StrictObject({
     },
     'Shapes that always have standbys: an `image`, its `sidecars`, and perhaps `memory` and `cpus`.',
   ),
+  prebuilds: Type.Array(PrebuildSchema, {
+    default: [],
+    description: 'Environments that are [cloned and set up ahead of their runs](prebuilds.md).',
+  }),
 
   pull_policy: Choice(['always', 'if-not-present', 'never'], {
     default: 'always',

@@ -4,6 +4,7 @@ import { mapImage } from '../image-names/rules.js';
 import { firstFault } from './fault.js';
 import { storagePaths } from './locations.js';
 import { checkMatchers } from './matchers.js';
+import { type Prebuild, resolvePrebuilds } from './prebuilds.js';
 import { type Scope, SettingsSchema, type WrittenSettings } from './schema.js';
 import { fileEntries, readText, SettingsError } from './yaml-file.js';
 
@@ -14,10 +15,11 @@ export interface NamedToken {
 }
 
 /** The settings with files and inherited variables read. Durations are milliseconds and sizes bytes. */
-export interface Settings extends Omit<WrittenSettings, 'tokens' | 'environment'> {
+export interface Settings extends Omit<WrittenSettings, 'tokens' | 'environment' | 'prebuilds'> {
   data_dir: string;
   key_file: string;
   tokens: NamedToken[];
+  prebuilds: Prebuild[];
   environment: Record<string, string>;
   /** The `secret` field of each variable in `environment`, by name. */
   declared_secret: Map<string, boolean | undefined>;
@@ -104,6 +106,7 @@ export function loadSettings(env: NodeJS.ProcessEnv): Settings {
     ...written,
     ...storagePaths(written.data_dir, written.key_file),
     tokens: resolveTokens(written, env),
+    prebuilds: resolvePrebuilds(written.prebuilds, written.volumes, env),
     environment: resolveEnvironment(written, env),
     declared_secret: new Map(written.environment.map(({ name, secret }) => [name, secret])),
   };

@@ -11,6 +11,7 @@ import { ImportPage } from './library/import-page.js';
 import { LibraryPage } from './library/library-page.js';
 import { RunsPage } from './list/runs-page.js';
 import { OverviewPage } from './overview/overview-page.js';
+import { PrebuildsPage } from './prebuilds/prebuilds-page.js';
 import { currentUrl, Link, type PageProps } from './router.js';
 import { RunPage } from './run/run-page.js';
 import { Shell } from './shell.js';
@@ -27,12 +28,14 @@ const PAGES: [RegExp, ComponentType<PageProps>][] = [
   [/^\/library\/?$/, LibraryPage],
   [/^\/library\/import\/?$/, ImportPage],
   [/^\/library\/(?<kind>contracts|verifiers)\/?(?<name>[^/]*)\/?$/, EditorPage],
+  [/^\/prebuilds\/?$/, PrebuildsPage],
   [/^\/telemetry\/?$/, TelemetryPage],
 ];
 
 const TABS = [
   { href: '/', label: 'Overview' },
   { href: '/runs', label: 'Runs' },
+  { href: '/prebuilds', label: 'Prebuilds' },
   { href: '/library', label: 'Library' },
   { href: '/telemetry', label: 'Telemetry' },
 ];

@@ -19,6 +19,6 @@ export async function removeInstance(instance: string): Promise<void> {
     // The engine refuses to remove what it is still removing for the runtime.
     await pRetry(removeAll, { retries: 5, minTimeout: 200 });
   }
-  const images = await docker('images', '--quiet', `oz-${instance}-firewall`);
-  if (images) await docker('rmi', images);
+  const images = await docker('images', '--format', '{{.Repository}}:{{.Tag}}', `oz-${instance}-*`);
+  if (images) await docker('rmi', '--no-prune', ...images.split('\n'));
 }

@@ -12,10 +12,15 @@ import { promisify } from 'node:util';
 /** The user's own git settings, such as signing and hooks, must not apply here. */
 const GIT_ENV = { PATH: process.env.PATH, GIT_CONFIG_GLOBAL: '/dev/null', GIT_CONFIG_NOSYSTEM: '1' };
 
+const newToken = (): string => `ghs_${randomBytes(18).toString('hex')}`;
+
 /** Serves real git repositories over HTTP, as GitHub serves private ones: reading and pushing need its token. */
 export class StandInForge {
-  readonly token = `ghs_${randomBytes(18).toString('hex')}`;
+  /** May read and push every repository. */
+  readonly token = newToken();
   url = '';
+  /** The repositories that each further token is for. */
+  readonly #grants = new Map<string, string[]>();
   readonly #folder = mkdtempSync(join(tmpdir(), 'oz-forge-'));
   readonly #server: Server = createServer((request, response) => {
     this.#answer(request, response).catch(() => response.destroy());
@@ -30,17 +35,38 @@ export class StandInForge {
 
   /** Makes a repository with one commit of these files on `main`, and returns its URL. */
   async create(name: string, files: Record<string, string>): Promise<string> {
-    const repository = join(this.#folder, `${name}.git`);
-    for (const [path, content] of Object.entries(files)) {
-      mkdirSync(dirname(join(repository, path)), { recursive: true });
-      writeFileSync(join(repository, path), content);
-    }
+    mkdirSync(join(this.#folder, `${name}.git`));
     await this.git(name, 'init', '--initial-branch=main');
-    await this.git(name, 'add', '.');
-    await this.git(name, '-c', 'user.name=Forge', '-c', 'user.email=forge@example.com', 'commit', '-m', 'Begin');
     await this.git(name, 'config', 'core.bare', 'true');
     await this.git(name, 'config', 'uploadpack.allowFilter', 'true');
+    await this.commit(name, files, '--message=Begin');
     return `${this.url}/${name}.git`;
+  }
+
+  /** Commits these files, and whatever is staged, on the default branch. Returns the commit's id. */
+  async commit(name: string, files: Record<string, string>, ...options: string[]): Promise<string> {
+    for (const [path, content] of Object.entries(files)) {
+      const file = join(this.#folder, `${name}.git`, path);
+      mkdirSync(dirname(file), { recursive: true });
+      writeFileSync(file, content);
+    }
+    const author = ['-c', 'user.name=Forge', '-c', 'user.email=forge@example.com'];
+    await this.git(name, '--work-tree=.', 'add', '--', ...Object.keys(files));
+    await this.git(
+      name,
+      '--work-tree=.',
+      ...author,
+      'commit',
+      ...(options.length > 0 ? options : ['--message=Change']),
+    );
+    return this.git(name, 'rev-parse', 'HEAD');
+  }
+
+  /** Makes a token for only these repositories. To it, the others do not exist. */
+  grant(...names: string[]): string {
+    const token = newToken();
+    this.#grants.set(token, names);
+    return token;
   }
 
   /** Runs git in one of the repositories, and returns what it prints. */
@@ -57,12 +83,19 @@ export class StandInForge {
 
   async #answer(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const { headers, method, url = '' } = request;
-    if (headers.authorization !== `Basic ${btoa(`x-access-token:${this.token}`)}`) {
+    const token = [this.token, ...this.#grants.keys()].find(
+      (one) => headers.authorization === `Basic ${btoa(`x-access-token:${one}`)}`,
+    );
+    if (!token) {
       response.writeHead(401, { 'www-authenticate': 'Basic realm="forge"' }).end();
       return;
     }
 
     const { pathname, search } = new URL(url, this.url);
+    if (this.#grants.get(token)?.every((name) => !pathname.startsWith(`/${name}.git/`))) {
+      response.writeHead(404).end();
+      return;
+    }
     const env = {
       ...GIT_ENV,
       GIT_PROJECT_ROOT: this.#folder,

@@ -9,6 +9,9 @@ const PROGRAMS =
   id ln ls mkdir mkfifo mktemp mv od readlink realpath rm rmdir sed seq sh sha256sum sleep sort stat tail tar tee timeout
   touch tr true false uname uniq wc xargs yes npm`.split(/\s+/);
 
+/** The shell scripts behind `git submodule`. */
+const GIT_SCRIPTS = ['git-submodule', 'git-sh-setup', 'git-sh-i18n'];
+
 /** The user, other than root, that the image has. */
 export const TASK_USER = 'dev';
 
@@ -58,6 +61,9 @@ function taskImageFiles(): Files {
     'usr/share/git-core/templates/': { type: 'directory', mode: 0o755 },
     'etc/passwd': `root:x:0:0::/root:/bin/bash\n${TASK_USER}:x:1000:1000::/home/${TASK_USER}:/bin/bash\n`,
     'etc/group': `root:x:0:\n${TASK_USER}:x:1000:\n`,
+    ...Object.fromEntries(
+      GIT_SCRIPTS.map((name) => [inImage(join(gitHelpers, name)), readFileSync(join(gitHelpers, name))]),
+    ),
     [inImage(join(gitHelpers, 'git-remote-https'))]: linkTo('git-remote-http'),
     // Each program keeps its path, since it may look for its files from there. One in /usr/bin overwrites its own link.
     ...Object.fromEntries([...programs].map(([name, path]) => [`usr/bin/${name}`, linkTo(`/${inImage(path)}`)])),

@@ -1,6 +1,6 @@
 import type { Logger } from 'pino';
 import type { Settings } from '../config/settings.js';
-import type { EngineImages } from './images.js';
+import type { EngineBuiltImages, EngineImages } from './images.js';
 import type { NetworkIsolation } from './isolation.js';
 import type { EngineSandboxes, Shape } from './sandboxes.js';
 
@@ -76,6 +76,8 @@ export interface Engine {
   readonly images: EngineImages;
   readonly workspaces: EngineWorkspaces;
   readonly ledger: EngineLedger;
+  /** Only on an engine that can make an image of a sandbox. */
+  readonly builtImages?: EngineBuiltImages;
   /** Only on an engine that reserves memory and CPUs for each sandbox, and so can be full. */
   readonly capacity?: EngineCapacity;
   /** Only on an engine that can cut a sandbox off from the network. */

@@ -28,3 +28,13 @@ export interface EngineImages {
   /** Drops what was prepared from an image, and the image too if it was pulled. Resolves to false while it is in use. */
   forget?(id: string, pulledAs: string | undefined): Promise<boolean>;
 }
+
+/** The images that this runtime has made of its own sandboxes. */
+export interface EngineBuiltImages {
+  /** False if an image of a sandbox of `base` would lack the workspace. */
+  canBuildFrom(base: Image): Promise<boolean>;
+  /** Makes an image of a sandbox's files, and resolves to its id. */
+  commit(sandbox: string): Promise<string>;
+  /** Removes all the others, except any that a sandbox still uses. */
+  keepOnly(ids: string[]): Promise<void>;
+}

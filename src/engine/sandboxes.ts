@@ -19,6 +19,8 @@ export interface Shape {
   files?: { path: string; content: string; executable: boolean }[];
   /** The sandbox can reach only the runtime's proxy. An engine with no `isolation` ignores this. */
   offline?: boolean;
+  /** The sandbox gives way to others when CPUs or memory are short, on an engine that can arrange that. */
+  background?: boolean;
 }
 
 export interface SandboxSummary {

@@ -76,7 +76,7 @@ export class AllowListProxy {
     if (!grant) throw new RequestError('This sandbox has no allow-list.\n', 403);
     const target = { host: canonicalHost(hostname), port };
     const asked = `${hostname.slice(0, 253)}:${port}`;
-    if (!isAllowed(grant.allow, target)) throw this.#block(grant, asked, 'not_allowed');
+    if (!grant.anyHost && !isAllowed(grant.allow, target)) throw this.#block(grant, asked, 'not_allowed');
 
     const { http, https, except } = this.#upstream;
     const forScheme = isHttp ? http : https;

@@ -19,6 +19,8 @@ export interface Grant {
   key: number;
   /** Each is `HOST` or `*.DOMAIN`, for ports 80 and 443, or either with `:PORT`. */
   allow: string[];
+  /** Every host outside the blocked ranges is allowed. Only a sandbox in which no agent has run gets this. */
+  anyHost?: boolean;
 }
 
 /** A corporate proxy. Its URLs may hold a password. */

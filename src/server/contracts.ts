@@ -86,5 +86,5 @@ export function buildContracts(foundation: Foundation, runs: RunServices, public
   const gateLoops = new GateLoops({ ...judging, verifier, gate, hookHandler: new HookHandler({ ...judging, gate }) });
   const features: Feature[] = [stores.documents, new ContractsFeature({ ...judging, gateLoops }), checkpoints];
   if (egress) features.push(egress);
-  return { ...judging, waivers: new Waivers({ ...judging, verifier }), gateLoops, features };
+  return { ...judging, waivers: new Waivers({ ...judging, verifier }), gateLoops, egress, features };
 }

@@ -8,6 +8,7 @@ import type { Foundation } from '../runs/core.js';
 import type { Feature } from '../runs/feature.js';
 import { HookList } from '../runs/lifecycle/hooks.js';
 import { buildContracts } from './contracts.js';
+import { buildPrebuilds } from './prebuilds.js';
 import { buildRuns, type Runs } from './runs.js';
 
 export interface Services {
@@ -30,10 +31,11 @@ export async function buildServices(
   const hooks = new HookList();
   const runs = buildRuns(foundation, hooks);
   const contracts = buildContracts(foundation, runs, publicUrl);
+  const prebuilds = buildPrebuilds(foundation, runs, contracts.egress);
   const metrics = new Metrics(runs, process.env);
 
   // To add a feature, build it above and add it to this list. Its hooks are called in this order.
-  const features: Feature[] = [...contracts.features];
+  const features: Feature[] = [...contracts.features, prebuilds.feature];
   hooks.add(...features);
 
   runs.events.subscribe(({ run_id, execution_id, type, state, detail }) =>
@@ -43,6 +45,7 @@ export async function buildServices(
   const app = await buildApp({
     ...runs,
     ...contracts,
+    prebuilds,
     metrics,
     publicUrl,
     sessions,

@@ -29,6 +29,16 @@ export function flagValues(args: readonly string[], flag: string): string[] {
   });
 }
 
+/** The id of the environment whose repositories the CLI clones and sets up, if the run has one. */
+export function environmentOf(args: readonly string[]): string | undefined {
+  return flagValues(args, '--environment').at(-1) || undefined;
+}
+
+/** True if the run pins or replaces its environment's repositories, as Warp's benchmark trials do. */
+export function overridesRepositories(args: readonly string[]): boolean {
+  return args.some((arg) => /^--(remove-)?repository-/.test(arg));
+}
+
 /** How long the CLI may need after SIGTERM to upload its snapshot: its two timeouts and a margin, 200 s at least. */
 export function snapshotGrace(args: readonly string[]): number {
   const timeout = (flag: string, fallback: number): number =>

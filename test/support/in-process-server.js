@@ -49,6 +49,10 @@ export class InProcessServer extends ServerClient {
     return h;
   }
 
+  get lines() {
+    return this.#lines;
+  }
+
   async boot() {
     const file = join(this.folder, 'settings.yaml');
     writeFileSync(file, JSON.stringify(this.settings));

@@ -7,7 +7,17 @@ import { Problem } from '../problem.js';
 const BUILT = new URL('../../console/', import.meta.url);
 
 /** The addresses at which the browser app is served. Its own table of pages is in console/app.tsx. */
-const PAGES = ['/', '/runs', '/runs/*', '/library', '/library/*', '/telemetry', '/telemetry/'];
+const PAGES = [
+  '/',
+  '/runs',
+  '/runs/*',
+  '/library',
+  '/library/*',
+  '/prebuilds',
+  '/prebuilds/',
+  '/telemetry',
+  '/telemetry/',
+];
 
 const HEADERS = {
   'content-security-policy':

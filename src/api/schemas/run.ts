@@ -50,6 +50,8 @@ export const Run = Type.Object(
       }),
       { description: 'The task image, then each sidecar.' },
     ),
+    environment_id: Nullable(Type.String(), "The run's environment at Warp."),
+    prebuild: Nullable(Type.String(), 'The name of the prebuild that it started from.'),
     env_names: Type.Array(Type.String()),
     sandbox: Nullable(Type.String(), "The sandbox's name on the engine, until it is removed."),
     warp: Described('What Warp showed when it was last asked.', {
@@ -123,6 +125,8 @@ export function runViews(executions: Execution[], { history, images, logs }: Con
       },
       verdict: execution.verdict,
       images: imageViews(execution, images),
+      environment_id: execution.spec.environment_id ?? null,
+      prebuild: execution.prebuild,
       env_names: execution.spec.env_names,
       sandbox: execution.sandbox,
       warp: { state: execution.warp_state, link: execution.warp_link },

@@ -23,7 +23,8 @@ command('doctor', 'check this machine, and name each fix', {
   examples: ['doctor', 'doctor --pull ubuntu:22.04'],
 })
   .option('--image <image>', 'use this cached image for the trial sandbox')
-  .addOption(new Option('--pull <image>', 'pull this image, and use it for the trial sandbox').conflicts('image'));
+  .addOption(new Option('--pull <image>', 'pull this image, and use it for the trial sandbox').conflicts('image'))
+  .option('--no-prebuilds', 'do not try to build each prebuild, which can take minutes');
 
 command('init', "print the configuration for Warp's worker", {
   load: async () => (await import('../commands/init.js')).init,
@@ -40,6 +41,14 @@ command('init', "print the configuration for Warp's worker", {
   .option('--from <file>', "also turn a worker's file into the runtime's settings")
   .option('--require-handoff', 'also give the runtime a default_contract that asks only for a handoff')
   .option('--out <folder>', 'write worker.yaml and settings.yaml there, and print neither');
+
+command('prebuilds [name]', 'list the prebuilds, or show one with its log', {
+  load: async () => (await import('../commands/prebuilds.js')).prebuilds,
+  notes: 'The list ends with the busiest environments that have no prebuild.',
+  examples: ['prebuilds', 'prebuilds web', 'prebuilds web --rebuild --wait'],
+})
+  .option('--rebuild', 'build it again now')
+  .option('--wait', 'return when it is no longer building, and exit 1 if that failed');
 
 command('drain', 'stop launching, for maintenance', {
   load: async () => (await import('../commands/drain.js')).drain,

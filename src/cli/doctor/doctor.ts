@@ -9,11 +9,13 @@ import { oneLine, safeJson } from '../render/control-characters.js';
 import { styled, table } from '../render/layout.js';
 import { checkDataFolder, checkMachine, checkPlatform, checkServer, checkWarnings } from './checks.js';
 import { checkFirewall } from './firewall.js';
+import { checkPrebuilds } from './prebuilds.js';
 import { EngineTrial } from './trial.js';
 
 interface Options {
   image?: string;
   pull?: string;
+  prebuilds?: boolean;
   json?: boolean;
 }
 
@@ -43,7 +45,7 @@ async function thenPurge({ engine, instance }: Trial, work: () => Promise<Check[
   return checks;
 }
 
-async function checkEngine(settings: Settings, { image, pull }: Options): Promise<Check[]> {
+async function checkEngine(settings: Settings, { image, pull, prebuilds }: Options): Promise<Check[]> {
   const name = 'engine';
   const instance = temporaryInstance();
   const engineDoctor = doctorFor(settings);
@@ -58,15 +60,19 @@ async function checkEngine(settings: Settings, { image, pull }: Options): Promis
   const { facts } = trial;
   const reached: Check = { name, result: 'ok', detail: facts.description };
   const { checkCluster } = engineDoctor;
+  const thenPrebuilds = async (checks: Check[]): Promise<Check[]> =>
+    prebuilds ? [...checks, ...(await checkPrebuilds(trial))] : checks;
   if (checkCluster) {
-    const cluster = await thenPurge(trial, () => checkCluster(trial, pull ?? image));
+    const cluster = await thenPurge(trial, async () => thenPrebuilds(await checkCluster(trial, pull ?? image)));
     return [reached, checkPlatform(facts), ...checkWarnings(facts), ...cluster];
   }
   const machine = checkMachine(trial);
   if (pull !== undefined && process.stderr.isTTY) console.error(`Pulling ${oneLine(pull)}…`);
   const pulled = pull === undefined ? [] : [await trial.checkPull(pull)];
   const given = pulled[0]?.result === 'ok' ? pull : image;
-  const sandbox = await thenPurge(trial, async () => [await trial.checkSandbox(given, likelyImages(settings))]);
+  const sandbox = await thenPurge(trial, async () =>
+    thenPrebuilds([await trial.checkSandbox(given, likelyImages(settings))]),
+  );
   return [reached, ...machine, ...pulled, ...sandbox];
 }
 

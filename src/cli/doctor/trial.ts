@@ -4,7 +4,7 @@ import { type Check, failedCheck, type Trial, type TrialShape } from '../../engi
 import type { Engine, EngineFacts } from '../../engine/engine.js';
 import type { Image } from '../../engine/images.js';
 import { readOutput } from '../../engine/sandboxes.js';
-import { parseReference } from '../../image-names/reference.js';
+import { parseReference, type Reference } from '../../image-names/reference.js';
 import { mapImage } from '../../image-names/rules.js';
 import { launchScript, shellCommand } from '../../runs/sandboxes/script.js';
 import { limitsFor } from '../../runs/sandboxes/shapes.js';
@@ -31,12 +31,28 @@ export class EngineTrial implements Trial {
     return reference && this.engine.images.find(reference.canonical);
   }
 
-  /** `imageName` selects the limits, as a dispatch's image does. */
-  async run(suffix: string, shape: TrialShape, command: string[], imageName = ''): Promise<string> {
+  /** Finds an image on the engine, or else pulls it. */
+  async obtainImage(name: string): Promise<Image> {
+    const reference = parseReference(mapImage(name, this.settings.image_mappings));
+    if (reference && this.settings.pull_policy !== 'never' && !(await this.findImage(name)))
+      await this.#pull(reference);
+    const image = await this.findImage(name);
+    if (!image) throw new Error(`${name} is not on the engine.`);
+    return image;
+  }
+
+  /** Makes an empty sandbox, and resolves to its name. `imageName` selects the limits, as a dispatch's image does. */
+  async createSandbox(suffix: string, shape: TrialShape, imageName: string): Promise<string> {
     const { sandboxes } = this.engine;
     const sandbox = `oz-${this.instance}-agent-${suffix}`;
     const limits = limitsFor({ image: imageName, sidecars: [] }, this.settings, this.facts.memory);
     await sandboxes.create(sandbox, { role: 'agent', sidecars: [], ...limits, ...shape }, shellCommand('wait.sh'));
+    return sandbox;
+  }
+
+  async run(suffix: string, shape: TrialShape, command: string[], imageName = ''): Promise<string> {
+    const { sandboxes } = this.engine;
+    const sandbox = await this.createSandbox(suffix, shape, imageName);
     const channel = await sandboxes.attach(sandbox);
     channel.input.write(launchScript('trial', new Map(), command).text);
     // The log, unlike the channel, also has what a sandbox printed if it died before it could be attached to.
@@ -53,7 +69,7 @@ export class EngineTrial implements Trial {
       return { name, result: 'fail', detail: `${image} is not an image name.`, fix: 'Write it like ubuntu:22.04.' };
     const started = Date.now();
     try {
-      await this.engine.images.pull?.(reference, () => undefined, AbortSignal.timeout(this.settings.pull_timeout));
+      await this.#pull(reference);
       return { name, result: 'ok', detail: `Pulled ${image} in ${duration(Date.now() - started)}.` };
     } catch (error) {
       return failedCheck(name, error);
@@ -74,6 +90,10 @@ export class EngineTrial implements Trial {
     if (given) return { name, result: 'fail', detail: `${given} is not on the engine.`, fix };
     const detail = 'Not tried: there is no image to try. The engine has none from recent runs, nor ubuntu:22.04.';
     return { name, result: 'skip', detail, fix };
+  }
+
+  async #pull(reference: Reference): Promise<void> {
+    await this.engine.images.pull?.(reference, () => undefined, AbortSignal.timeout(this.settings.pull_timeout));
   }
 
   async #checkScript(imageName: string, image: Image, { needsGlibc }: { needsGlibc: boolean }): Promise<Check> {

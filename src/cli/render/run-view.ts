@@ -86,6 +86,7 @@ function facts({ run, server, contractState }: RunFacts): string {
     ['Parent', run.parent_run_id],
     ...listFacts('Children', run.children),
     ['From', joined(run.worker_id && `worker ${run.worker_id}`, run.owner)],
+    ['Environment', joined(run.environment_id, run.prebuild && `from the prebuild ${run.prebuild}`)],
     ['Sandbox', run.sandbox],
     ...listFacts('Images', run.images.map(describeImage)),
   ];

@@ -1,21 +1,12 @@
 import type { JSX } from 'preact';
 import { Badge } from '../ui/badge.js';
 import { Card } from '../ui/card.js';
-import { CopyButton } from '../ui/copy.js';
+import { Snippet } from '../ui/snippet.js';
 
 const startWorker = (origin: string): string => `export OZ_DISPATCH_URL=${origin}/oz/dispatch
 export OZ_CANCEL_URL=${origin}/oz/cancel
 export OZ_DISPATCH_TOKEN_FILE=/opt/oz/token
 oz-agent-worker --config-file /opt/oz/worker.yaml --worker-id NAME`;
-
-function Snippet({ text, what }: { text: string; what: string }): JSX.Element {
-  return (
-    <div class="snippet inset">
-      <pre tabIndex={0}>{text}</pre>
-      <CopyButton text={text} what={what} />
-    </div>
-  );
-}
 
 export function ConnectWorker(): JSX.Element {
   return (

@@ -1,5 +1,5 @@
 import type { Event } from '../../api/schemas/run.js';
-import { humanize } from '../format.js';
+import { formatTime, humanize, SHORT_TIME } from '../format.js';
 
 type Detail = Record<string, string>;
 
@@ -11,6 +11,11 @@ const SENT: Detail = { sent: 'Warp took it', rejected: 'Warp refused it', retry:
 const DESCRIPTIONS: Partial<
   Record<Event['type'], [heading: string, sentence?: (detail: Detail) => string | undefined]>
 > = {
+  prebuild_used: [
+    'Prebuild used',
+    ({ prebuild, built_at = '' }) => `${prebuild}, built ${formatTime(built_at, SHORT_TIME)}`,
+  ],
+  prebuild_skipped: ['Prebuild not used', ({ prebuild, cause }) => `${prebuild}: ${cause}`],
   hooks_seen: ['Hooks fired', ({ kind }) => `The ${kind} hooks reach the gate`],
   verified: [
     'Verified',

@@ -63,6 +63,8 @@ export function Details({ run }: SectionProps): JSX.Element {
           ['Run', <Id id={run.run_id} what="the run's id" />],
           ['Execution', run.execution_id && <Id id={run.execution_id} what="the execution's id" />],
           ['Sandbox', run.sandbox && <Id id={run.sandbox} what="the sandbox's name" />],
+          ['Environment', run.environment_id && <Id id={run.environment_id} what="the environment's id" />],
+          ['Prebuild', run.prebuild && <Link href="/prebuilds">{run.prebuild}</Link>],
           ['Worker', filterLink('worker_id')],
           ['Owner', filterLink('owner')],
           ['Dispatched', formatTime(run.queued_at, SHORT_TIME)],

@@ -27,6 +27,8 @@ const STYLES = {
   broken: ['danger', 'failed'],
   advice: ['neutral', 'info'],
   diagnostic: ['neutral', 'search'],
+  building: ['active', 'spinner'],
+  ready: ['success', 'completed'],
   valid: ['success', 'completed'],
   invalid: ['warning', 'warning'],
 } satisfies Record<string, [tone: string, icon: IconName]>;
@@ -35,7 +37,7 @@ export type BadgeKind = keyof typeof STYLES;
 
 export const toneOf = (kind: BadgeKind): string => STYLES[kind][0];
 
-/** A run's status, a verdict, or the result of a check, criterion, rule or handoff. */
+/** A run's or a prebuild's state, a verdict, or the result of a check, criterion, rule or handoff. */
 export function Badge({ is, label = humanize(is) }: { is: BadgeKind; label?: string }): JSX.Element {
   const [tone, icon] = STYLES[is];
   return (

@@ -8,7 +8,7 @@ import { type Grant, PROXY_PORT, type ProxyConfig, type Upstream } from '../../p
 import type { Feature } from '../../runs/feature.js';
 import { type PeriodicTask, PeriodicTasks } from '../../runs/scheduling/periodic-tasks.js';
 import type { ContractStores } from '../stores.js';
-import { corporateProxyOf, type ProxyAccess, upstreamFault } from './allow-list.js';
+import { corporateProxyOf, type ProxyAccess, upstreamFault, useProxy } from './allow-list.js';
 import type { NetworkRecord } from './network-record.js';
 import { probeFault, type ProbeFault } from './probe-result.js';
 import { ProxyConnection } from './proxy-connection.js';
@@ -25,7 +25,9 @@ const IMAGE_FIX = 'Set proxy_image to an image with Node 26 or later that the en
 
 type Program = ReturnType<typeof proxyProgram>;
 /** What one sandbox may reach. With the sandbox's name and address, it becomes the proxy's `Grant`. */
-type Permit = Pick<Grant, 'key' | 'allow'>;
+type Permit = Pick<Grant, 'key' | 'allow' | 'anyHost'>;
+/** No execution has this key. */
+const NO_EXECUTION = 0;
 
 /** The isolation as it was found to be, with the proxy program that was wanted. */
 interface Secured {
@@ -93,6 +95,18 @@ export class EgressController implements Feature {
       const ownHosts = [hostname, this.#addresses.get(sandbox)].filter((host) => host !== undefined);
       return { url: `http://${secured.state.address}:${PROXY_PORT}`, ownHosts };
     });
+  }
+
+  /**
+   * Lets a sandbox in which no agent has run reach any host, while `task` runs. The proxy has then closed its
+   * connections. If this rejects, the sandbox must be discarded.
+   */
+  async lend<T>(sandbox: string, task: (proxyVariables: Map<string, string>) => Promise<T>): Promise<T> {
+    const variables = new Map<string, string>();
+    useProxy(variables, await this.admit(sandbox, { key: NO_EXECUTION, allow: [], anyHost: true }));
+    const result = await task(variables).finally(() => this.#permits.delete(sandbox));
+    await this.#whenSecured((secured) => this.#syncProxy(secured));
+    return result;
   }
 
   /** Brings an execution's record up to date. A proxy that cannot be reached has let nothing through. */

@@ -2,7 +2,7 @@ import { LRUCache } from 'lru-cache';
 import { KeyedLock } from '../../async/keyed-lock.js';
 import type { Launch } from '../../runs/lifecycle/hooks.js';
 import { type Execution, idsOf } from '../../runs/store/execution.js';
-import { flagValues } from '../../warp/cli.js';
+import { environmentOf } from '../../warp/cli.js';
 import type { BaselineStore } from '../../workspaces/baseline-store.js';
 import {
   type Baseline,
@@ -59,7 +59,7 @@ export class WorkspaceTracker implements Enforcer {
       this.deps.log.warn({ ...idsOf(execution), err }, 'cannot read the workspace before the launch');
       return emptyBaseline(Math.floor(Date.now() / 1000));
     });
-    this.deps.baselines.save(key, { ...baseline, hasEnvironment: flagValues(args, '--environment').length > 0 });
+    this.deps.baselines.save(key, { ...baseline, hasEnvironment: environmentOf(args) !== undefined });
   }
 
   /** Warp's CLI clones and sets up after the launch, so the workspace as the agent finds it is only known now. */

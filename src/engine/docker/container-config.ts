@@ -10,6 +10,8 @@ export const OFFLINE = {
   DnsOptions: ['timeout:1', 'attempts:1'],
 };
 
+/** A container has 1024 by default. */
+const BACKGROUND_CPU_SHARES = 256;
 const LOG_FILES = 4;
 const LOG_FILE_MIB = 128;
 /** The most that the engine keeps of a container's output. */
@@ -56,12 +58,13 @@ export function containerConfig(
       IpcMode: 'private',
       ShmSize: settings.shm_size,
       // Under memory pressure the kernel kills the CLI's shells (500) first, then the CLI, and the runtime last.
-      OomScoreAdj: 100,
+      OomScoreAdj: shape.background ? 1000 : 100,
       LogConfig: logConfig(info),
       Runtime: settings.oci_runtime,
       ...(info.PidsLimit && { PidsLimit: settings.pids }),
       ...(info.MemoryLimit && { Memory: shape.memory, MemorySwap: info.SwapLimit ? shape.memory : undefined }),
       ...(info.CpuCfsQuota && shape.cpus && { NanoCpus: Math.round(Math.min(shape.cpus, info.NCPU) * 1e9) }),
+      ...(info.CPUShares && shape.background && { CpuShares: BACKGROUND_CPU_SHARES }),
       ...(settings.disk_quota && { StorageOpt: { size: String(settings.disk_quota) } }),
       ...(shape.offline && OFFLINE),
       ...(settings.hardening === 'strict' && { CapDrop: ['ALL'], SecurityOpt: ['no-new-privileges'] }),

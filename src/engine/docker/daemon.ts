@@ -14,10 +14,12 @@ export interface DockerInfo {
   MemoryLimit: boolean;
   SwapLimit: boolean;
   CpuCfsQuota: boolean;
+  CPUShares: boolean;
   PidsLimit: boolean;
   DockerRootDir: string;
   SystemTime: string;
   LiveRestoreEnabled?: boolean;
+  DefaultRuntime?: string;
   Runtimes?: Record<string, unknown>;
   DriverStatus?: [string, string][] | null;
   /** Docker reports this from 28.1 on. */
@@ -35,6 +37,8 @@ export interface Daemon {
   /** The MTU of the default bridge. The daemon's own `mtu` setting applies to no other network. */
   defaultMtu: number;
 }
+
+export const isGvisor = (ociRuntime = ''): boolean => /runsc|gvisor/.test(ociRuntime);
 
 export function mtuOf(network: NetworkInspectInfo | undefined): number {
   return Number(network?.Options?.[MTU_OPTION] ?? network?.Options?.mtu) || ETHERNET_MTU;
@@ -66,7 +70,7 @@ export function settingWarnings({ info }: Daemon, settings: Settings): Warning[]
     warnings.push([`The engine has no OCI runtime ${runtime}.`, `Register it there, or unset oci_runtime.`]);
   }
   const hasResolver = settings.volumes.some((volume) => parseVolume(volume).target === '/etc/resolv.conf');
-  if (runtime?.includes('runsc') && !hasResolver && settings.network !== 'bridge') {
+  if (isGvisor(runtime) && !hasResolver && settings.network !== 'bridge') {
     warnings.push(["gVisor's own network stack cannot reach Docker's DNS.", 'Mount an /etc/resolv.conf with volumes.']);
   }
   return warnings;

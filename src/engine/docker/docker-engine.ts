@@ -5,6 +5,7 @@ import type { EngineDoctor, FirewallState } from '../doctor.js';
 import type { Engine, EngineFacts, EngineOptions, Warning } from '../engine.js';
 import { Names } from '../names.js';
 import { SandboxBuilder } from './builder.js';
+import { DockerBuiltImages } from './built-images.js';
 import { DockerClient } from './client.js';
 import { listContainers, removeContainer } from './containers.js';
 import { type Daemon, readDaemon, settingWarnings } from './daemon.js';
@@ -38,6 +39,7 @@ const PODMAN_4_WARNINGS: Warning[] = [
 export class DockerEngine implements Engine {
   readonly sandboxes: DockerSandboxes;
   readonly images: DockerImages;
+  readonly builtImages: DockerBuiltImages;
   readonly workspaces: DockerWorkspaces;
   readonly ledger: DockerLedger;
   readonly isolation: DockerIsolation;
@@ -74,6 +76,7 @@ export class DockerEngine implements Engine {
     const unpacker = new Unpacker(client, daemon, this.#scratch);
     this.#sidecars = new Sidecars(unpacker, this.#volumes, this.#scratch, notes, names.of('sidecar-'));
     this.images = new DockerImages(client, daemon, this.#sidecars, env, log);
+    this.builtImages = new DockerBuiltImages(client, names, daemon, settings.oci_runtime);
     this.workspaces = new DockerWorkspaces(this.#volumes, names.of('workspace-'));
     this.ledger = new DockerLedger(this.#volumes, names.of('ledger-'));
     const builder = new SandboxBuilder({
@@ -131,6 +134,7 @@ export class DockerEngine implements Engine {
     await this.#scratch.sweep();
     await this.#volumes.sweepPrivate();
     for (const { Name } of await this.#volumes.list(this.#names.of(''))) await this.#volumes.remove(Name);
+    await this.builtImages.keepOnly([]);
     await this.network.remove();
     await this.isolation.purge();
     await this.#firewall.remove(this.network.device);

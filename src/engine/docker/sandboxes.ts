@@ -15,6 +15,7 @@ import type { SandboxBuilder } from './builder.js';
 import { channelOver } from './channel.js';
 import { type DockerClient, DockerError, failedAt } from './client.js';
 import { listContainers, removeContainer } from './containers.js';
+import { isGvisor } from './daemon.js';
 import type { ContainerEvents } from './events.js';
 import { LogDecoder } from './log-decoder.js';
 import { runInTerminal } from './terminal.js';
@@ -34,7 +35,7 @@ export class DockerSandboxes implements EngineSandboxes {
   async restart(name: string): Promise<boolean> {
     const found = await this.client.find<ContainerInspectInfo>(`/containers/${name}/json`);
     // gVisor keeps what a container writes only while it runs.
-    if (!found || /runsc|gvisor/.test(found.HostConfig.Runtime ?? '')) return false;
+    if (!found || isGvisor(found.HostConfig.Runtime)) return false;
     try {
       await this.client.call('POST', `/containers/${name}/restart`, { query: { t: 0 } });
     } catch (error) {

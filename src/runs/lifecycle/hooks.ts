@@ -1,6 +1,9 @@
 import type { Shape } from '../../engine/sandboxes.js';
 import type { WarpRun } from '../../warp/api.js';
 import type { Dispatch } from '../../warp/dispatch.js';
+import type { ShapeRequest } from '../sandboxes/shapes.js';
+import type { Standby } from '../sandboxes/standby.js';
+import type { NamedShape } from '../sandboxes/standbys.js';
 import type { Execution } from '../store/execution.js';
 
 export type AddedFile = NonNullable<Shape['files']>[number] & {
@@ -10,6 +13,19 @@ export type AddedFile = NonNullable<Shape['files']>[number] & {
 
 /** What may be added to a shape. Like the rest of a shape, it holds nothing of any one run. */
 export type ShapeAdditions = Pick<Shape, 'keepsWorkspace' | 'offline'> & { files?: AddedFile[] };
+
+/** The plain sandbox that an execution would get, and what that shape was resolved from. */
+export interface WantedSandbox {
+  request: ShapeRequest;
+  named: NamedShape;
+}
+
+/** A sandbox that has not been launched, and the shape of which standbys are to be kept once it has. */
+export interface SuppliedSandbox extends NamedShape {
+  standby: Standby;
+  /** It was made ahead of need. */
+  warm: boolean;
+}
 
 /** The variables and the CLI arguments that an agent is about to be started with. */
 export interface Launch {
@@ -31,6 +47,10 @@ export interface LifecycleHooks {
   beforeAccept(dispatch: Dispatch): OnAccept;
   /** It is called without an execution for the shapes in the `warm_shapes` setting. */
   addToShape(execution?: Execution): ShapeAdditions;
+  /** May give the execution a sandbox in place of a plain one. The first feature that does so wins. */
+  supplySandbox(execution: Execution, wanted: WantedSandbox): Promise<SuppliedSandbox | undefined>;
+  /** An execution is waiting for memory or CPUs, so sandboxes that were made ahead of need must go. */
+  releaseCapacity(): void;
   /** Any sandbox has been created or started again, including a standby or a reporter. */
   afterCreate(shape: Pick<Shape, 'offline'>): Promise<void>;
   /** May exec in the sandbox and change `launch`. The sandbox is still empty, and may yet be discarded. */
@@ -68,6 +88,18 @@ export class HookList implements LifecycleHooks {
       if (files) all.files = [...(all.files ?? []), ...files];
     }
     return all;
+  }
+
+  async supplySandbox(execution: Execution, wanted: WantedSandbox): Promise<SuppliedSandbox | undefined> {
+    for (const feature of this.#features) {
+      const supplied = await feature.supplySandbox?.(execution, wanted);
+      if (supplied) return supplied;
+    }
+    return undefined;
+  }
+
+  releaseCapacity(): void {
+    for (const feature of this.#features) feature.releaseCapacity?.();
   }
 
   async afterCreate(shape: Pick<Shape, 'offline'>): Promise<void> {

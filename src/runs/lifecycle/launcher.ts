@@ -13,7 +13,7 @@ import type { Sandboxes } from '../sandboxes/sandboxes.js';
 import { isExportable, launchScript } from '../sandboxes/script.js';
 import type { Shapes } from '../sandboxes/shapes.js';
 import type { Standby } from '../sandboxes/standby.js';
-import type { NamedShape, Standbys } from '../sandboxes/standbys.js';
+import type { Standbys } from '../sandboxes/standbys.js';
 import type { CapacityWaiters } from '../scheduling/capacity-waiters.js';
 import type { Clock } from '../scheduling/clock.js';
 import type { Queue } from '../scheduling/queue.js';
@@ -21,7 +21,7 @@ import { SHORT_WARP_TIMEOUT_MS, type WarpPoller } from '../scheduling/warp-polle
 import type { Secrets } from '../secrets/secret-values.js';
 import { type Execution, type Failure, tagOf } from '../store/execution.js';
 import { CANCELLED, failed, LOST } from './ending.js';
-import type { Launch } from './hooks.js';
+import type { Launch, SuppliedSandbox } from './hooks.js';
 import type { LaunchLedger } from './launch-ledger.js';
 
 const ATTEMPTS = 3;
@@ -46,7 +46,7 @@ interface Dependencies extends Pick<
   settings: Pick<Settings, 'run_timeout' | 'image_entrypoint' | 'idle_on_complete'>;
 }
 
-type Prepared = NamedShape & { images: Resolved[]; standby: Standby; warm: boolean };
+type Prepared = SuppliedSandbox & { images: Resolved[] };
 
 /** Handles the `starting` state: finds a sandbox, records it, and sends it the script that starts the agent. */
 export class Launcher {
@@ -97,16 +97,17 @@ export class Launcher {
     // A retry may be for an image that has just been removed, so it does not reuse an earlier check of the registry.
     const since = execution.launch_attempts > 0 ? begun : execution.accepted_at;
     const waited = begun - execution.accepted_at > LONG_QUEUE_WAIT_MS;
-    const [resolved] = await Promise.all([
-      shapes.resolve({ ...execution.spec, additions: hooks.addToShape(execution) }, facts, since),
-      waited && warpPoller.ask(execution),
-    ]);
+    const request = { ...execution.spec, additions: hooks.addToShape(execution) };
+    const [resolved] = await Promise.all([shapes.resolve(request, facts, since), waited && warpPoller.ask(execution)]);
     if (Date.now() - begun > LONG_IMAGE_WAIT_MS + (waited ? SHORT_WARP_TIMEOUT_MS : 0)) await warpPoller.ask(execution);
 
     for (const { name: image, image: found, pulled, unchecked } of resolved.images) {
       if (pulled) executions.addEvent(execution.key, { type: 'image_pulled', image, id: found.id });
       if (unchecked) executions.addEvent(execution.key, { type: 'image_unchecked', image, cause: unchecked });
     }
+    if (stopped()) return undefined;
+    const supplied = await hooks.supplySandbox(execution, { request, named: resolved });
+    if (supplied) return { ...resolved, ...supplied };
     if (stopped()) return undefined;
     const stopWaiting = capacityWaiters.add(execution, stopped);
     return { ...resolved, ...(await standbys.take(resolved).finally(stopWaiting)) };

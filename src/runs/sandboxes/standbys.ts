@@ -14,6 +14,11 @@ export interface NamedShape {
   shape: Shape;
 }
 
+/** Tells a shape from another of the same name, whose tags pointed at other images. */
+export function imageIdsOf(shape: Shape): string {
+  return [shape, ...shape.sidecars].map(({ image }) => image.id).join();
+}
+
 interface Pool {
   shape: Shape;
   imageIds: string;
@@ -51,8 +56,25 @@ export class Standbys {
     const { refill } = pool;
     pool.refill = undefined;
     await refill;
-    const standby = pool.ready.shift() ?? (await Standby.make(this.deps.engine, this.deps.sandboxes, named.shape));
+    const standby = pool.ready.shift() ?? (await this.make(named.shape));
     return { standby, warm: false };
+  }
+
+  /** Makes a standby that belongs to no pool. The caller must launch or discard it. */
+  make(shape: Shape): Promise<Standby> {
+    return Standby.make(this.deps.engine, this.deps.sandboxes, shape);
+  }
+
+  /** Drops the standbys of one image. Their shapes are refilled from its successor, if it has one. */
+  replaceImage(id: string, successor: string | undefined): void {
+    for (const [name, { shape, ready, usedAt }] of [...this.#pools]) {
+      if (shape.image.id !== id) continue;
+      for (const stale of ready.splice(0)) void this.discard(stale);
+      this.#pools.delete(name);
+      if (!successor) continue;
+      const pool = this.#poolOf({ name, shape: { ...shape, image: { ...shape.image, id: successor } } });
+      pool.usedAt = usedAt;
+    }
   }
 
   /** Keeps standbys of this shape for `standby_ttl` from now. */
@@ -107,7 +129,7 @@ export class Standbys {
   }
 
   #poolOf({ name, shape }: NamedShape): Pool {
-    const imageIds = [shape, ...shape.sidecars].map(({ image }) => image.id).join();
+    const imageIds = imageIdsOf(shape);
     const known = this.#pools.get(name);
     if (known?.imageIds === imageIds) return known;
     for (const stale of known?.ready.splice(0) ?? []) void this.discard(stale);
@@ -118,7 +140,7 @@ export class Standbys {
 
   async #add(pool: Pool): Promise<void> {
     try {
-      const standby = await Standby.make(this.deps.engine, this.deps.sandboxes, pool.shape);
+      const standby = await this.make(pool.shape);
       if (![...this.#pools.values()].includes(pool)) return await this.discard(standby);
       pool.ready.push(standby);
       void standby.firstOutput.then(() => this.lost(standby.name));

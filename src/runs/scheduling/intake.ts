@@ -1,6 +1,6 @@
 import { isStorageFailure } from '../../db/database.js';
 import type { Settings } from '../../config/settings.js';
-import { metadataOf, PARENT_VARIABLE, snapshotGrace } from '../../warp/cli.js';
+import { environmentOf, metadataOf, PARENT_VARIABLE, snapshotGrace } from '../../warp/cli.js';
 import type { Dispatch } from '../../warp/dispatch.js';
 import type { Core } from '../core.js';
 import { Masker } from '../secrets/masker.js';
@@ -38,6 +38,7 @@ interface Dependencies extends Pick<Core, 'db' | 'executions' | 'secretStore' | 
 function newExecution(dispatch: Dispatch, masker: Masker): NewExecution {
   const { args, env, image, sidecars, serverUrl, memory, cpus } = dispatch;
   const metadata = metadataOf(env).map(([key, value]) => [key, masker.mask(value)] as const);
+  const environment = environmentOf(args);
   return {
     run_id: dispatch.runId,
     execution_id: dispatch.executionId,
@@ -49,6 +50,7 @@ function newExecution(dispatch: Dispatch, masker: Masker): NewExecution {
       image,
       sidecars,
       server_url: serverUrl,
+      environment_id: environment && masker.mask(environment).slice(0, 256),
       memory,
       cpus,
       grace: snapshotGrace(args),

@@ -44,11 +44,11 @@ export class Queue {
     return obstacles;
   }
 
-  /** A folder whose disk has less than `min_free_space` free, if there is one. */
-  folderLowOnSpace(): string | undefined {
+  /** A folder whose disk has less than `floor` bytes free, if there is one. */
+  folderLowOnSpace(floor = this.deps.settings.min_free_space): string | undefined {
     const { engineHealth, settings } = this.deps;
     const folders = [settings.data_dir, engineHealth.facts?.storagePath];
-    return folders.find((folder) => folder && freeSpace(folder) < settings.min_free_space);
+    return folders.find((folder) => folder && freeSpace(folder) < floor);
   }
 
   /** Moves as many executions to `starting` as there are free slots. */

@@ -25,7 +25,7 @@ const WAKING_EVENTS = new Set<EventType>(['admitted', 'sandbox_adopted', 'stop_r
 
 interface Dependencies extends Pick<
   Core,
-  'db' | 'engine' | 'events' | 'executions' | 'history' | 'logs' | 'engineHealth' | 'images' | 'log'
+  'db' | 'engine' | 'events' | 'executions' | 'history' | 'hooks' | 'logs' | 'engineHealth' | 'images' | 'log'
 > {
   clock: Clock;
   diskGuard: DiskGuard;
@@ -111,9 +111,12 @@ export class Scheduler {
   }
 
   #admit(poll: PeriodicTask): void {
-    const { capacityWaiters, executions, queue, standbys } = this.deps;
+    const { capacityWaiters, executions, hooks, queue, standbys } = this.deps;
     queue.admit();
-    if (capacityWaiters.isShort) void standbys.discardAll();
+    if (capacityWaiters.isShort) {
+      void standbys.discardAll();
+      hooks.releaseCapacity();
+    }
     // When a queue forms, Warp is asked at once, because an idle agent may be holding a slot.
     const hasQueue = executions.count('queued') > 0;
     if (hasQueue && !this.#hadQueue) poll.trigger();

@@ -49,6 +49,8 @@ export interface Spec {
   image: string;
   sidecars: Sidecar[];
   server_url: string;
+  /** The environment at Warp. Version 0.1.0 did not store it. */
+  environment_id?: string;
   memory?: number;
   cpus?: number;
   /** The time that the run's own flags need between SIGTERM and SIGKILL. */
@@ -85,6 +87,8 @@ export interface Execution {
   sandbox: string | null;
   /** The name of a workspace that outlives its sandbox, until it is removed. */
   workspace: string | null;
+  /** The name of the prebuild that its sandbox came from. */
+  prebuild: string | null;
   launch_attempts: number;
   /** The image's own ENTRYPOINT ran the agent. */
   wrapped: 0 | 1;
