@@ -38,7 +38,7 @@ export KUBECACHEDIR=$RIG/kubectl
 test/e2e/kubernetes/cluster.sh
 
 # The last one loses a node.
-(($# > 0)) || set -- test/e2e/kubernetes/{engine,main-job,endings,contracts,deployment,outages}.test.js
+(($# > 0)) || set -- test/e2e/kubernetes/{engine,main-job,endings,contracts,prebuilds,deployment,outages}.test.js
 status=0
 for file; do TAP_TIMEOUT=900 node "$file" || status=1; done
 exit "$status"
