@@ -10,5 +10,5 @@ if command -v head >/dev/null; then __oz_script=$(head -n 1); else IFS= read -r 
   kill -s KILL -- "-$$"
 } >/dev/null &
 (eval "${__oz_script:-exit 127}") </dev/null 4<&-
-printf '\n%s %s\n' "$1" "$?"
+printf '%s %s\n' "$1" "$?"
 wait

@@ -80,7 +80,7 @@ export function PrebuildCard({ prebuild, admin, onChange }: Props): JSX.Element 
         <PrebuildFacts prebuild={prebuild} />
         <details onToggle={({ currentTarget }) => setShowsLog(currentTarget.open)}>
           <summary>Log</summary>
-          {showsLog && <BuildLog prebuild={prebuild} />}
+          {showsLog && <BuildLog key={prebuild.state} prebuild={prebuild} />}
         </details>
       </div>
     </Card>

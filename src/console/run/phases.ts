@@ -12,18 +12,24 @@ export interface Phase {
 
 type PhaseStart = Pick<Phase, 'name' | 'remark'> & { at: string | null | undefined };
 
+function sandboxRemark({ prebuild }: Run, events: Event[]): string | undefined {
+  const assigned = events.findLast(({ type }) => type === 'sandbox_assigned');
+  if (!assigned) return undefined;
+  if (prebuild) return `From the prebuild ${prebuild}`;
+  if (events.some(({ type }) => type === 'prebuild_skipped')) return 'Without its prebuild';
+  return (assigned.detail as { standby?: boolean }).standby ? 'From a standby' : 'New sandbox';
+}
+
 /** When each phase began, if it has. */
 function phaseStarts(run: Run, events: Event[]): PhaseStart[] {
   const pulls = events.filter(({ type }) => type === 'image_pulled');
-  const assigned = events.findLast(({ type }) => type === 'sandbox_assigned');
   const pulling = run.images.some(({ pull }) => pull) || run.failure?.reason === 'image_pull';
-  const standby = (assigned?.detail as { standby?: boolean } | undefined)?.standby;
-  const sandbox = assigned && (standby ? 'From a standby' : 'New sandbox');
+  const sandbox = sandboxRemark(run, events);
   const place = run.queue_position ? `Number ${formatCount(run.queue_position)}` : undefined;
   const pulled = pulls.length > 0 ? `${plural(pulls.length, 'image')} pulled` : undefined;
   return [
     { name: 'Queue', at: run.queued_at, remark: place },
-    { name: 'Pull', at: pulling || pulled ? run.starting_at : null, remark: pulled ?? (assigned && 'Nothing to pull') },
+    { name: 'Pull', at: pulling || pulled ? run.starting_at : null, remark: pulled ?? (sandbox && 'Nothing to pull') },
     { name: 'Start', at: pulls.at(-1)?.at ?? (pulling ? run.running_at : run.starting_at), remark: sandbox },
     { name: 'Agent', at: run.running_at, remark: run.exit_code === null ? undefined : `Exit code ${run.exit_code}` },
     { name: 'Report', at: run.reporting_at, remark: run.outcome ? humanize(run.report.state) : undefined },

@@ -21,18 +21,18 @@ export class SandboxInterrupted extends EngineUnavailable {}
 export async function runCommand(engine: Engine, sandbox: string, invocation: Invocation): Promise<number | 'timeout'> {
   const { argv, env = new Map<string, string>(), timeout, onOutput } = invocation;
   const nonce = randomBytes(12).toString('hex');
-  const trailer = new RegExp(`^\n${nonce} (\\d+)\n`);
+  const trailer = new RegExp(`^${nonce} (\\d+)\n`);
   const channel = await engine.sandboxes.exec(sandbox, [...COMMAND, 'sh', nonce]).catch((error: unknown) => {
     throw new SandboxInterrupted((error as Error).message);
   });
 
-  // The last bytes are held back, because they may be the start of the trailer that gives the exit status.
+  // The end of an unfinished line is held back, because it may be the start of the trailer that gives the exit status.
   let held: Buffer = Buffer.alloc(0);
   const read = async (): Promise<number | 'cut'> => {
     for await (const chunk of channel.output as AsyncIterable<Buffer>) {
       const bytes = Buffer.concat([held, chunk]);
-      const at = bytes.indexOf(`\n${nonce}`);
-      const end = at >= 0 ? at : Math.max(bytes.length - nonce.length, 0);
+      const at = bytes.indexOf(nonce);
+      const end = at >= 0 ? at : Math.max(bytes.length - nonce.length, bytes.lastIndexOf('\n') + 1);
       onOutput(bytes.subarray(0, end));
       held = bytes.subarray(end);
       const [, status] = trailer.exec(held.toString('latin1')) ?? [];

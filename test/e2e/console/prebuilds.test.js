@@ -13,9 +13,11 @@ t.teardown(() => h.close(t.passing()));
 await t.test("a run's page names its prebuild, or says why it had none", async (t) => {
   const plain = await rig.runWhenReady('true');
   const page = await signedIn(t, browser, `${h.url}/runs/${plain.run_id}`);
+  await sees(page, 'Without its prebuild');
+  await page.getByText(/^Events/).click();
   await sees(page, /web: It has no standby ready/);
   await page.goto(`/runs/${(await rig.runWhenReady('true')).run_id}`);
-  await sees(page, 'Prebuild used');
+  await sees(page, 'From the prebuild web');
   t.equal(await region(page, 'Details').getByRole('link', { name: 'web' }).getAttribute('href'), '/prebuilds');
 });
 
@@ -33,6 +35,7 @@ await t.test('the page shows each prebuild with its log, rebuilds it, and sugges
   writeFileSync(rig.tokenFile, 'an-expired-token');
   await card.getByRole('button', { name: 'Rebuild' }).click();
   await sees(card, 'The last build failed');
+  await sees(card, '==> Cannot clone');
   await inspect(t, page, 'prebuilds-failed');
 });
 
