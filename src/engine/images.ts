@@ -22,6 +22,10 @@ export interface PullProgress {
 export interface EngineImages {
   /** Looks up a reference or an id. */
   find(image: string): Promise<Image | undefined>;
+  /** Gives the cached image if its registry is known to have the same one now. Otherwise only a pull can tell. */
+  confirm?(reference: Reference): Promise<Image | undefined>;
+  /** Finds out whether `confirm` can serve a tag that has just been pulled. It never rejects, and no launch waits for it. */
+  prepareConfirm?(reference: Reference): Promise<void>;
   pull?(reference: Reference, onProgress: (progress: PullProgress) => void, signal: AbortSignal): Promise<void>;
   /** Gets an image ready to be a read-only sidecar. Otherwise the first sandbox that mounts it would wait for that. */
   prepareSidecar?(image: Image): Promise<void>;

@@ -46,10 +46,17 @@ export async function privateRegistry(t) {
   });
 }
 
-/** Another door to the test's registry, at `host`. It answers with `status` while that is set. */
+/**
+ * Another door to the test's registry, at `host`. It answers with `status` while that is set.
+ * While `toRuntime` is set, that handles the requests that are not the engine's. `fromRuntime` lists those.
+ */
 export async function registryFront(t) {
-  const front = { status: undefined };
+  const front = { status: undefined, toRuntime: undefined, fromRuntime: [] };
   const server = http.createServer((request, response) => {
+    if (!/docker|containerd/.test(request.headers['user-agent'])) {
+      front.fromRuntime.push(`${request.method} ${request.url}`);
+      if (front.toRuntime) return front.toRuntime(response);
+    }
     if (front.status) {
       const errors = [{ code: front.status === 429 ? 'TOOMANYREQUESTS' : 'DENIED', message: 'not today' }];
       return response.writeHead(front.status, { 'content-type': 'application/json' }).end(JSON.stringify({ errors }));

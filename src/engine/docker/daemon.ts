@@ -22,6 +22,7 @@ export interface DockerInfo {
   DriverStatus?: [string, string][] | null;
   /** Docker reports this from 28.1 on. */
   FirewallBackend?: { Driver?: string };
+  RegistryConfig?: { Mirrors?: string[] | null } | null;
   Plugins?: { Log?: string[] };
 }
 

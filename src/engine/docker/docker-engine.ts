@@ -73,7 +73,7 @@ export class DockerEngine implements Engine {
 
     const unpacker = new Unpacker(client, daemon, this.#scratch);
     this.#sidecars = new Sidecars(unpacker, this.#volumes, this.#scratch, notes, names.of('sidecar-'));
-    this.images = new DockerImages(client, daemon, this.#sidecars, env, log);
+    this.images = new DockerImages(client, daemon, this.#sidecars, this.network, env, log);
     this.workspaces = new DockerWorkspaces(this.#volumes, names.of('workspace-'));
     this.ledger = new DockerLedger(this.#volumes, names.of('ledger-'));
     const builder = new SandboxBuilder({

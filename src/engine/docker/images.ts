@@ -7,11 +7,14 @@ import { LaunchError, RegistryUnavailable } from '../errors.js';
 import type { EngineImages, Image, PullProgress } from '../images.js';
 import { readJsonLines } from '../json-lines.js';
 import { credentialsFor } from '../registry/credentials.js';
+import { Registries } from '../registry/registries.js';
 import { type DockerClient, DockerError, failedAt } from './client.js';
 import type { Daemon } from './daemon.js';
+import type { RunsNetwork } from './network.js';
 import { declaredVolumes } from './private-volumes.js';
 import { type PullMessage, PullTally } from './pull-progress.js';
 import type { Sidecars } from './sidecars.js';
+import { type StoredImage, TagChecks } from './tag-checks.js';
 
 // The engine wraps most registry faults in a 500 or an error line, so its words are often all there is to go by.
 const OUTAGE =
@@ -40,15 +43,33 @@ function pullError(reference: Reference, words: string, status = 500): LaunchErr
 }
 
 export class DockerImages implements EngineImages {
+  readonly #tagChecks: TagChecks;
+
   constructor(
     private readonly client: DockerClient,
     private readonly daemon: Cached<Daemon>,
     private readonly sidecars: Sidecars,
+    network: RunsNetwork,
     private readonly env: NodeJS.ProcessEnv,
     private readonly log: Logger,
-  ) {}
+  ) {
+    const registries = new Registries([], env, log);
+    this.#tagChecks = new TagChecks({ registries, daemon, network, log, inspect: (name) => this.#stored(name) });
+  }
 
   async find(name: string): Promise<Image | undefined> {
+    return (await this.#stored(name))?.image;
+  }
+
+  confirm(reference: Reference): Promise<Image | undefined> {
+    return this.#tagChecks.confirm(reference);
+  }
+
+  prepareConfirm(reference: Reference): Promise<void> {
+    return this.#tagChecks.tryAfterPull(reference);
+  }
+
+  async #stored(name: string): Promise<StoredImage | undefined> {
     const found = await this.#inspect(name).catch((error: unknown) => {
       if (!(error instanceof DockerError)) throw error;
       throw new LaunchError('image_pull', `Cannot read ${name}: ${error.message}`, "See the engine's own log.");
@@ -62,13 +83,14 @@ export class DockerImages implements EngineImages {
       throw new LaunchError('image_pull', message, `Publish the image for ${platform} too.`);
     }
     const config = found.Config as Partial<ImageInspectInfo['Config']> | null;
-    return {
+    const image = {
       id: found.Id,
       entrypoint: [config?.Entrypoint ?? []].flat(),
       env: config?.Env ?? [],
       user: config?.User ?? '',
       volumes: declaredVolumes(found),
     };
+    return { image, repoDigests: (found.RepoDigests as string[] | null) ?? [] };
   }
 
   async pull(reference: Reference, onProgress: (progress: PullProgress) => void, signal: AbortSignal): Promise<void> {

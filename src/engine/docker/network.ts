@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import type { NetworkInspectInfo } from 'dockerode';
 import type { Logger } from 'pino';
 import type { Settings } from '../../config/settings.js';
@@ -40,6 +41,11 @@ export class RunsNetwork {
     if (!found) return undefined;
     if (found.Driver !== 'bridge') return { fault: `the network ${this.name} is not a bridge.` };
     return { device: found.Options?.[DEVICE_OPTION] ?? `br-${found.Id.slice(0, 12)}` };
+  }
+
+  /** True if this process sees the runtime's own bridge. It is then in the engine's network, and has the same loopback. */
+  isVisible(): boolean {
+    return existsSync(`/proc/sys/net/ipv4/conf/${this.device}`);
   }
 
   async warnings(): Promise<Warning[]> {

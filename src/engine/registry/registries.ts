@@ -1,7 +1,8 @@
 import { createHash } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
 import type { Logger } from 'pino';
-import { EnvHttpProxyAgent, fetch, type RequestInit, type Response } from 'undici';
+import type { RequestInit, Response } from 'undici';
+import { lazy } from '../../async/lazy.js';
 import type { Reference } from '../../image-names/reference.js';
 import { LaunchError, RegistryUnavailable } from '../errors.js';
 import type { Image } from '../images.js';
@@ -13,7 +14,9 @@ const ACCEPT = [
   'application/vnd.docker.distribution.manifest.list.v2+json',
   'application/vnd.docker.distribution.manifest.v2+json',
 ].join(', ');
-const LOOPBACK = /^(localhost|127\.[\d.]+|\[::1\])(:|$)/;
+const LOOPBACK = /^(localhost|127\.[\d.]+|\[::1\])(:|$)/i;
+
+export const isLoopback = (host: string): boolean => LOOPBACK.test(host);
 
 interface Manifest {
   manifests?: { digest: string; platform?: { os: string; architecture: string } }[];
@@ -47,11 +50,21 @@ function unavailable(message: string): LaunchError {
   return new RegistryUnavailable('image_pull', message, hint);
 }
 
-/** Reads images' digests and configurations from their registries, since Kubernetes has no API for that. */
+/** undici is loaded at the first request, since it takes several megabytes. */
+async function openClient(): Promise<(url: string, options: RequestInit) => Promise<Response>> {
+  const { Agent, EnvHttpProxyAgent, fetch } = await import('undici');
+  const limits = { maxResponseSize: 16 * 2 ** 20 };
+  const [direct, proxied] = [new Agent(limits), new EnvHttpProxyAgent(limits)];
+  // Through a proxy, a loopback address would name the proxy's own machine.
+  return (url, options) =>
+    fetch(url, { ...options, dispatcher: isLoopback(URL.parse(url)?.host ?? '') ? direct : proxied });
+}
+
+/** Reads images' digests and configurations from their registries. */
 export class Registries {
   /** The Authorization header that last worked for each repository. */
   readonly #logins = new LRUCache<string, string>({ max: 1000 });
-  #dispatcher: EnvHttpProxyAgent | undefined;
+  readonly #client = lazy(openClient);
 
   constructor(
     private readonly httpRegistries: string[],
@@ -59,12 +72,16 @@ export class Registries {
     private readonly log: Logger,
   ) {}
 
-  /** What a tag points at now. A HEAD does not count against Docker Hub's limit. */
+  /** What a tag points at now. */
   async digest(reference: Reference, signal: AbortSignal): Promise<string> {
-    const path = `manifests/${reference.version}`;
-    const head = await this.#ask(reference, 'HEAD', path, signal);
-    const announced = head.ok && head.headers.get('docker-content-digest');
-    return announced || digestOf(await this.#read(reference, path, signal));
+    const announced = await this.announcedDigest(reference, signal);
+    return announced ?? digestOf(await this.#read(reference, `manifests/${reference.version}`, signal));
+  }
+
+  /** What a tag points at now, if the answer to a HEAD says so. A HEAD does not count against Docker Hub's limit. */
+  async announcedDigest(reference: Reference, signal: AbortSignal): Promise<string | undefined> {
+    const head = await this.#ask(reference, 'HEAD', `manifests/${reference.version}`, signal);
+    return (head.ok && head.headers.get('docker-content-digest')) || undefined;
   }
 
   /** For a multi-platform image, this reads the one for `platform`, or else the first for Linux. */
@@ -101,7 +118,7 @@ export class Registries {
 
   async #ask(reference: Reference, method: string, path: string, signal: AbortSignal): Promise<Response> {
     const { registry } = reference;
-    const scheme = LOOPBACK.test(registry) || this.httpRegistries.includes(registry) ? 'http' : 'https';
+    const scheme = isLoopback(registry) || this.httpRegistries.includes(registry) ? 'http' : 'https';
     const repository = `${scheme}://${registry === 'docker.io' ? 'registry-1.docker.io' : registry}/v2/${reference.path}`;
     const send = (authorization: string | undefined): Promise<Response> =>
       this.#fetch(reference, `${repository}/${path}`, {
@@ -158,9 +175,9 @@ export class Registries {
     return access_token && `Bearer ${access_token}`;
   }
 
-  #fetch({ canonical }: Reference, url: string, options: RequestInit): Promise<Response> {
-    this.#dispatcher ??= new EnvHttpProxyAgent({ maxResponseSize: 16 * 2 ** 20 });
-    return fetch(url, { ...options, dispatcher: this.#dispatcher }).catch((error: unknown) => {
+  async #fetch({ canonical }: Reference, url: string, options: RequestInit): Promise<Response> {
+    const fetch = await this.#client();
+    return fetch(url, options).catch((error: unknown) => {
       const { message, code } = ((error as Error).cause ?? error) as NodeJS.ErrnoException;
       throw unavailable(`Cannot pull ${canonical}: ${message || code}`);
     });

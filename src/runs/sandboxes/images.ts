@@ -177,8 +177,10 @@ export class Images {
   }
 
   async #pull(reference: Reference, onProgress: (progress: PullProgress) => void): Pull['done'] {
-    const { engine } = this.deps;
+    const { engine, settings } = this.deps;
     const name = reference.canonical;
+    const confirmed = await engine.images.confirm?.(reference);
+    if (confirmed) return { image: confirmed, pulled: false };
     const cached = await this.#cached(name);
     try {
       await this.#download(reference, Boolean(cached), onProgress);
@@ -194,6 +196,7 @@ export class Images {
         `The pull of ${name} ended without an image.`,
         "See the engine's own log.",
       );
+    if (settings.pull_policy === 'always') void engine.images.prepareConfirm?.(reference);
     const pulled = image.id !== cached?.id;
     if (pulled) this.#recordPull(image.id, name);
     return { image, pulled };

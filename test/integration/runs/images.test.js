@@ -61,7 +61,9 @@ await t.test('always: a moved tag is followed at once, and its sidecar has the n
 });
 
 await t.test('always: dispatches share a check, but never one that began before them', async (t) => {
-  const images = imageStore(t, engine);
+  // Without `confirm`, each check is a pull, which the proxy can count.
+  const { find, pull } = engine.images;
+  const images = imageStore(t, { images: { find: find.bind(engine.images), pull: pull.bind(engine.images) } });
   const { name, digest } = await published('shared');
   const burst = (since) =>
     Promise.all(Array.from({ length: 50 }, (_, index) => images.resolve(index % 2 ? name : `${name}:latest`, since)));
