@@ -90,7 +90,8 @@ export class DockerImages implements EngineImages {
       user: config?.User ?? '',
       volumes: declaredVolumes(found),
     };
-    return { image, repoDigests: (found.RepoDigests as string[] | null) ?? [] };
+    const repoDigests = found.RepoDigests as string[] | null;
+    return { image, repoDigests: repoDigests ?? [] };
   }
 
   async pull(reference: Reference, onProgress: (progress: PullProgress) => void, signal: AbortSignal): Promise<void> {
