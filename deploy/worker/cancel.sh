@@ -1,8 +1,9 @@
 #!/bin/sh
 # The worker's cancel command: asks OZ_CANCEL_URL to cancel OZ_RUN_ID and OZ_EXECUTION_ID.
 # Exits 0 once the runtime has that on disk, 1 if it refused or stayed away, and 2 if the set-up is wrong.
+case $0 in */*) folder=${0%/*} ;; *) folder=. ;; esac
 # shellcheck source=deploy/worker/post.sh
-. "$(dirname "$0")/post.sh"
+. "$folder/post.sh"
 
 # An execution's id is opaque, so it may hold any character.
 json_string() {

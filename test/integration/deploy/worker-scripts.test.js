@@ -4,7 +4,7 @@ import { existsSync, mkdirSync, mkdtempSync, readFileSync, symlinkSync, writeFil
 import { createServer } from 'node:http';
 import { createServer as createTlsServer } from 'node:https';
 import { createServer as createTcpServer } from 'node:net';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
 import t from 'tap';
@@ -29,8 +29,8 @@ for (const name of new Set(`${execFileSync(BUSYBOX, ['--list'])}busybox`.split('
 const tokenFile = join(folder, 'worker-token');
 writeFileSync(tokenFile, `\uFEFF${TOKEN}\r\n`);
 
-async function script(name, { url = runtimeUrl, env, input = '' } = {}) {
-  const child = spawn(join(bin, 'sh'), [fileURLToPath(new URL(`../../../deploy/worker/${name}.sh`, import.meta.url))], {
+async function script(name, { url = runtimeUrl, env, input = '', shell = join(bin, 'sh') } = {}) {
+  const child = spawn(shell, [fileURLToPath(new URL(`../../../deploy/worker/${name}.sh`, import.meta.url))], {
     env: {
       PATH: bin,
       OZ_DISPATCH_URL: `${url}/oz/dispatch`,
@@ -74,6 +74,31 @@ t.test('a run is dispatched and cancelled, whatever its text and its execution i
   t.same(await script('cancel', { env }), { status: 0, stderr: '' });
   const { events } = (await request('GET', `/v1/runs/${input.run_id}/events`)).body;
   t.match(events.map(({ type }) => type).join(), /stop_requested|ended/);
+});
+
+for (const shell of [join(bin, 'sh'), '/bin/dash', '/bin/bash']) {
+  t.test(`${basename(shell)} sends every byte in a UTF-8 locale`, { skip: !existsSync(shell) }, async (t) => {
+    const seen = [];
+    const { url, bodies } = await faulty(t, (response) => {
+      seen.push(response.req.headers.authorization);
+      response.end();
+    });
+    const [input, plainFile] = ['{"é":"🙂 %s \\n"}', join(t.testdir({ token: TOKEN }), 'token')];
+    for (const file of [tokenFile, plainFile]) {
+      const env = { LC_ALL: 'C.UTF-8', OZ_DISPATCH_TOKEN_FILE: file };
+      t.same(await script('dispatch', { url, input, shell, env }), { status: 0, stderr: '' });
+    }
+    t.same([bodies, seen], [Array(2).fill(input), Array(2).fill(`Bearer ${TOKEN}`)]);
+  });
+}
+
+t.test("the request is sent although nc takes descriptors 3 and 4, as Alpine's does", async (t) => {
+  const { url, bodies } = await faulty(t, (response) => response.end());
+  const alpine = mkdtempSync(join(folder, 'alpine-'));
+  writeFileSync(join(alpine, 'busybox'), `#!/bin/sh\nexec ${join(bin, 'busybox')} "$@" 3<&- 4<&-`, { mode: 0o755 });
+  const env = { PATH: `${alpine}:${bin}`, OZ_DISPATCH_TIMEOUT_SECS: '5' };
+  t.same(await script('dispatch', { url, env, input: '{}', shell: '/bin/sh' }), { status: 0, stderr: '' });
+  t.same(bodies, ['{}']);
 });
 
 t.test("a refusal exits 1 with the server's words", async (t) => {
@@ -158,6 +183,8 @@ t.test('when the worker kills a dispatch to cancel its task, nothing is sent aft
     ${join(bin, 'busybox')} "$@"
     [ "$1" != nc ] || : >${late}/done`;
   writeFileSync(join(late, 'busybox'), wrapper, { mode: 0o755 });
+  // Some builds of busybox's own shell would run nc without a look at the PATH.
+  symlinkSync('/bin/sh', join(late, 'sh'));
   const scripts = fileURLToPath(new URL('../../../deploy/worker', import.meta.url));
   const { dispatch_command } = parse(readFileSync(join(scripts, 'worker.yaml'), 'utf8')).backend.command;
   const env = { PATH: `${late}:${bin}`, OZ_DISPATCH_URL: `${url}/oz/dispatch`, OZ_DISPATCH_TOKEN_FILE: tokenFile };
