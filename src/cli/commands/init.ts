@@ -6,6 +6,7 @@ import { localServer } from '../../config/locations.js';
 import { isReservedWorkerId } from '../../config/matchers.js';
 import { localUrl, routeUrl, serverUrl } from '../client/find-server.js';
 import type { Variable } from '../convert-worker-config.js';
+import { fastestDispatchCommand } from '../dispatch-command.js';
 import { CommandError } from '../exit.js';
 import { oneLine, safeJson } from '../render/control-characters.js';
 
@@ -43,7 +44,7 @@ async function workerFacingUrl(given: string | undefined): Promise<URL> {
   return localUrl(local) ?? serverUrl(`${local.tls_cert ? 'https' : 'http'}://${address}`, 'listen');
 }
 
-function commandBackend(url: URL, others: Variable[] = []): object {
+async function commandBackend(url: URL, others: Variable[] = []): Promise<object> {
   const ours: Variable[] = [
     { name: 'OZ_DISPATCH_URL', value: routeUrl(url, '/oz/dispatch').href },
     { name: 'OZ_CANCEL_URL', value: routeUrl(url, '/oz/cancel').href },
@@ -51,7 +52,7 @@ function commandBackend(url: URL, others: Variable[] = []): object {
   ];
   return {
     // The worker kills only the shell that it started. Without exec, a cancelled dispatch would go on retrying.
-    dispatch_command: 'exec oz-runtime dispatch',
+    dispatch_command: await fastestDispatchCommand(url),
     cancel_command: 'exec oz-runtime cancel',
     dispatch_timeout: '60s',
     environment: [...ours, ...others],
@@ -86,7 +87,7 @@ export async function init({ url: given, workerId, from, out, requireHandoff, js
     worker_id: isReservedWorkerId(hostname()) ? `oz-${hostname()}` : hostname(),
     ...old?.worker,
     ...(workerId && { worker_id: workerId }),
-    backend: { command: commandBackend(url, old?.commandEnvironment) },
+    backend: { command: await commandBackend(url, old?.commandEnvironment) },
   };
   if (isReservedWorkerId(worker.worker_id))
     throw new CommandError('usage', 'The worker refuses an id that starts with "warp". Give another with --worker-id.');

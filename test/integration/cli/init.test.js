@@ -1,4 +1,5 @@
-import { readFileSync, statSync, writeFileSync } from 'node:fs';
+import { spawnSync } from 'node:child_process';
+import { readFileSync, rmSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import t from 'tap';
@@ -20,7 +21,12 @@ function from(t, content) {
 }
 
 t.test("the worker's file names this server, and no token", async (t) => {
-  const env = { OZ_RUNTIME_LISTEN: '0.0.0.0:9000', OZ_RUNTIME_TOKEN: 'hush', OZ_DISPATCH_AUTH_HEADER: 'Bearer hush' };
+  const env = {
+    PATH: scratch(t),
+    OZ_RUNTIME_LISTEN: '0.0.0.0:9000',
+    OZ_RUNTIME_TOKEN: 'hush',
+    OZ_DISPATCH_AUTH_HEADER: 'Bearer hush',
+  };
   const { stdout, stderr } = await init(t, ['--worker-id', 'ci'], env);
   t.notMatch(stdout + stderr, 'hush');
   const environment = [
@@ -37,6 +43,29 @@ t.test("the worker's file names this server, and no token", async (t) => {
   t.match(await init(t, ['--url', 'https://oz.example/runtime/']), {
     stdout: 'https://oz.example/runtime/oz/dispatch',
   });
+});
+
+t.test('with busybox, the dispatch goes through the script unless that needs TLS or DNS', async (t) => {
+  const bin = scratch(t);
+  for (const name of ['busybox', 'cat', 'tr', 'wc']) symlinkSync(process.env.BUSYBOX, join(bin, name));
+  symlinkSync('/bin/sh', join(bin, 'sh'));
+  const commandFor = async (url) =>
+    parse((await init(t, ['--url', url], { PATH: bin })).stdout).backend.command.dispatch_command;
+  for (const url of ['https://127.0.0.1:9000', 'http://oz.example'])
+    t.equal(await commandFor(url), 'exec oz-runtime dispatch');
+
+  const command = await commandFor('http://127.0.0.1:9000');
+  const run = () => spawnSync('/bin/sh', ['-c', command], { env: { PATH: bin }, input: '', encoding: 'utf8' });
+  t.match(run().stderr, /^dispatch.sh: OZ_DISPATCH_URL is not set/);
+  rmSync(join(bin, 'busybox'));
+  writeFileSync(join(bin, 'oz-runtime'), '#!/bin/sh\necho "$@"', { mode: 0o755 });
+  t.equal(run().stdout, 'dispatch\n', 'a worker without busybox uses the command');
+  writeFileSync(join(bin, 'busybox'), '#!/bin/sh\nexit 1', { mode: 0o755 });
+  t.equal(
+    await commandFor('http://127.0.0.1:9000'),
+    'exec oz-runtime dispatch',
+    'a busybox that cannot send is not used',
+  );
 });
 
 t.test("the Docker backend's settings carry over into a file that the runtime loads", async (t) => {
