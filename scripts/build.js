@@ -6,6 +6,7 @@ import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 import { buildConsole } from './build-console.js';
 import { buildProxy } from './build-proxy.js';
+import { buildTypebox, useTypeboxBundle } from './build-typebox.js';
 
 const root = fileURLToPath(new URL('..', import.meta.url));
 
@@ -19,6 +20,7 @@ async function buildServer() {
     outdir: 'dist',
     platform: 'node',
     target: 'node26',
+    plugins: [useTypeboxBundle],
     sourcemap: true,
     sourcesContent: false,
     logLevel: 'warning',
@@ -27,4 +29,4 @@ async function buildServer() {
 }
 
 rmSync(join(root, 'dist'), { recursive: true, force: true });
-await Promise.all([buildServer(), buildConsole(root), buildProxy(root)]);
+await Promise.all([buildServer(), buildConsole(root), buildProxy(root), buildTypebox(root)]);

@@ -1,14 +1,20 @@
 import { createRequire } from 'node:module';
 import type * as Otlp from '@opentelemetry/exporter-metrics-otlp-proto';
-import { PrometheusExporter, PrometheusSerializer } from '@opentelemetry/exporter-prometheus';
-import { resourceFromAttributes } from '@opentelemetry/resources';
-import { type IMetricReader, MeterProvider, PeriodicExportingMetricReader } from '@opentelemetry/sdk-metrics';
+import type * as Prometheus from '@opentelemetry/exporter-prometheus';
+import type * as Resources from '@opentelemetry/resources';
+import type * as Sdk from '@opentelemetry/sdk-metrics';
 import { VERSION } from '../config/version.js';
 import type { Core } from '../runs/core.js';
 import type { Standbys } from '../runs/sandboxes/standbys.js';
 import type { Queue } from '../runs/scheduling/queue.js';
 import type { RunEvent } from '../runs/store/events.js';
 import { type Execution, FAILURE_REASONS, OUTCOMES, REPORT_STATES, type State } from '../runs/store/execution.js';
+
+// The ES build of the exporter imports node:http, which loads Node's WebSocket client. The CommonJS build does not.
+const require = createRequire(import.meta.url);
+const { PrometheusExporter, PrometheusSerializer } = require('@opentelemetry/exporter-prometheus') as typeof Prometheus;
+const { resourceFromAttributes } = require('@opentelemetry/resources') as typeof Resources;
+const { MeterProvider, PeriodicExportingMetricReader } = require('@opentelemetry/sdk-metrics') as typeof Sdk;
 
 const SECONDS = [0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60, 300, 900, 3600, 14_400];
 
@@ -25,13 +31,11 @@ function phaseEndedBy(
 }
 
 /** Pushes over OTLP as well, if OpenTelemetry's own variables ask for it. */
-function otlpReaders(env: NodeJS.ProcessEnv): IMetricReader[] {
+function otlpReaders(env: NodeJS.ProcessEnv): Sdk.IMetricReader[] {
   const endpoint = env.OTEL_EXPORTER_OTLP_METRICS_ENDPOINT ?? env.OTEL_EXPORTER_OTLP_ENDPOINT;
   if (!(env.OTEL_METRICS_EXPORTER ?? (endpoint ? 'otlp' : '')).includes('otlp')) return [];
   // Loaded only when asked for, since it is slow to load.
-  const { OTLPMetricExporter } = createRequire(import.meta.url)(
-    '@opentelemetry/exporter-metrics-otlp-proto',
-  ) as typeof Otlp;
+  const { OTLPMetricExporter } = require('@opentelemetry/exporter-metrics-otlp-proto') as typeof Otlp;
   const exportIntervalMillis = Number(env.OTEL_METRIC_EXPORT_INTERVAL) || 60_000;
   return [new PeriodicExportingMetricReader({ exporter: new OTLPMetricExporter(), exportIntervalMillis })];
 }
@@ -43,7 +47,7 @@ interface Dependencies extends Pick<Core, 'executions' | 'events' | 'engineHealt
 
 export class Metrics {
   readonly #prometheus = new PrometheusExporter({ preventServerStart: true });
-  readonly #provider: MeterProvider;
+  readonly #provider: Sdk.MeterProvider;
 
   constructor(deps: Dependencies, env: NodeJS.ProcessEnv) {
     const resource = resourceFromAttributes({ 'service.name': 'oz-runtime', 'service.version': VERSION });

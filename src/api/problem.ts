@@ -1,4 +1,3 @@
-import { STATUS_CODES } from 'node:http';
 import type { FastifyError, FastifyReply, FastifyRequest } from 'fastify';
 import { Type } from 'typebox';
 import { InvalidField } from '../config/fault.js';
@@ -6,6 +5,9 @@ import { Conflict } from '../contracts/conflict.js';
 import { isStorageFailure } from '../db/database.js';
 import { EngineUnavailable } from '../engine/errors.js';
 import { CancelNotRecorded } from '../runs/scheduling/intake.js';
+
+// An import would read every export of node:http, and so load Node's WebSocket client, which takes 7 MB.
+const { STATUS_CODES } = process.getBuiltinModule('node:http');
 
 export const ProblemDetails = Type.Object(
   {

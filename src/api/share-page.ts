@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import MarkdownIt from 'markdown-it';
+import escapeHtml from 'escape-html';
 import type { WrittenContract } from '../contracts/contract.js';
 import type { Bundle, BundleEntry } from '../contracts/library/bundle.js';
 import { ownVerifier, PRESET_KINDS, type PresetKind } from '../contracts/library/presets.js';
@@ -27,10 +27,9 @@ export const SHARE_HEADERS = {
   vary: 'accept',
 };
 
-const { utils } = new MarkdownIt();
-const escaped = (text: string): string => utils.escapeHtml(visible(text));
+const escaped = (text: string): string => escapeHtml(visible(text));
 
-const code = (text: string): string => `<code>${utils.escapeHtml(visibleLine(text))}</code>`;
+const code = (text: string): string => `<code>${escapeHtml(visibleLine(text))}</code>`;
 
 function page(title: string, body: string): string {
   return `<!doctype html><html lang="en"><head><meta charset="utf-8">

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { delimiter, dirname } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { HostEngine } from '../server/engines.js';
+import { loadHostEngine } from '../server/engines.js';
 import { removeInstance } from './clean-up.js';
 import { buildAgentImage, docker } from './images.js';
 import { buildTaskImage, TASK_USER } from './task-image.js';
@@ -58,6 +58,7 @@ export function hostBackend(folder: string): DemoBackend {
     address: '127.0.0.1',
     env,
     async clear(instance) {
+      const HostEngine = await loadHostEngine();
       if (instance) await new HostEngine({ instance, env }).purge();
     },
   };

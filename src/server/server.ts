@@ -16,7 +16,7 @@ import { buildServices } from './services.js';
 export interface ServerOptions {
   settings: Settings;
   log: Logger;
-  openEngine: (options: EngineOptions) => Engine;
+  openEngine: (options: EngineOptions) => Engine | Promise<Engine>;
   /** Starts with a new encryption key even though stored secrets need the old one. */
   forgetSecrets?: boolean;
   /** Migrates an older database without first making a copy of it. */
@@ -73,7 +73,7 @@ export async function startServer(options: ServerOptions): Promise<Server> {
     const instance = loadInstance(meta);
     await db.durable();
 
-    const engine = options.openEngine({ instance, settings, notes: meta, env, log });
+    const engine = await options.openEngine({ instance, settings, notes: meta, env, log });
     const warp = new WarpApi({ ...settings.environment, ...env });
     // Requests to Warp that are under way must not delay the stop.
     cleanUps.push(() => void warp.close());

@@ -1,4 +1,4 @@
-import { type Dispatcher, EnvHttpProxyAgent, request } from 'undici';
+import type { Dispatcher, EnvHttpProxyAgent } from 'undici';
 import type { ShutdownError } from './cli.js';
 
 /** The credentials with which the runtime calls Warp on a run's behalf. */
@@ -67,16 +67,18 @@ const runPath = ({ runId }: RunCredentials): string => `agent/runs/${encodeURICo
 
 /** Warp's REST API. It honours `HTTPS_PROXY` and `NO_PROXY`, and follows no redirect. */
 export class WarpApi {
-  readonly #dispatcher: Dispatcher;
+  readonly #options: EnvHttpProxyAgent.Options;
+  #dispatcher: Dispatcher | undefined;
+  #closed = false;
 
   constructor(env: NodeJS.ProcessEnv) {
     const setting = (name: string): string => env[name] ?? env[name.toUpperCase()] ?? '';
-    this.#dispatcher = new EnvHttpProxyAgent({
+    this.#options = {
       httpProxy: setting('http_proxy'),
       httpsProxy: setting('https_proxy'),
       noProxy: setting('no_proxy'),
       maxResponseSize: 16 * 2 ** 20,
-    });
+    };
   }
 
   /** The run as Warp sees it, or undefined if Warp gives no usable answer. */
@@ -114,11 +116,21 @@ export class WarpApi {
     }
   }
 
-  close(): Promise<void> {
-    return this.#dispatcher.destroy();
+  async close(): Promise<void> {
+    this.#closed = true;
+    await this.#dispatcher?.destroy();
   }
 
-  #send(credentials: RunCredentials, path: string, timeout: number, body?: object): Promise<Dispatcher.ResponseData> {
+  async #send(
+    credentials: RunCredentials,
+    path: string,
+    timeout: number,
+    body?: object,
+  ): Promise<Dispatcher.ResponseData> {
+    // undici is loaded at the first request, since it takes several megabytes.
+    const { EnvHttpProxyAgent, request } = await import('undici');
+    if (this.#closed) throw new Error('the server is stopping');
+    this.#dispatcher ??= new EnvHttpProxyAgent(this.#options);
     const { serverUrl, runId, env } = credentials;
     const workloadToken = env.get('WARP_WORKLOAD_TOKEN');
     return request(`${serverUrl}/api/v1/${path}`, {

@@ -19,7 +19,9 @@ async function enter(typed: string, command: string[], wantTty: boolean): Promis
   const [server, { data_dir }] = await Promise.all([call<Status>('GET', '/v1/status'), localServer(process.env)]);
   const notes = new Map(peek<[string, string]>(data_dir, 'SELECT name, value FROM meta'));
   const settings = settingsForExec(server.engine.name, data_dir, process.env);
-  const engine = openEngine(sideOptions(instance, settings, notes.get('instance') === instance ? notes : undefined));
+  const engine = await openEngine(
+    sideOptions(instance, settings, notes.get('instance') === instance ? notes : undefined),
+  );
   const description = await connectForExec(engine);
   if ((await engine.sandboxes.status(sandbox)).state !== 'running') {
     throw new Error(

@@ -46,10 +46,10 @@ async function thenPurge({ engine, instance }: Trial, work: () => Promise<Check[
 async function checkEngine(settings: Settings, { image, pull }: Options): Promise<Check[]> {
   const name = 'engine';
   const instance = temporaryInstance();
-  const engineDoctor = doctorFor(settings);
+  const engineDoctor = await doctorFor(settings);
   let trial: EngineTrial;
   try {
-    const engine = openEngine(sideOptions(instance, engineDoctor.trialSettings?.(settings) ?? settings));
+    const engine = await openEngine(sideOptions(instance, engineDoctor.trialSettings?.(settings) ?? settings));
     trial = new EngineTrial(instance, engine, await engine.connect(), settings);
   } catch (error) {
     return [{ name, result: 'fail', detail: (error as Error).message, fix: engineDoctor.connectFix }];

@@ -1,11 +1,18 @@
-import MarkdownIt, { type Token } from 'markdown-it';
+import { createRequire } from 'node:module';
+import type { default as MarkdownIt, Token } from 'markdown-it';
+import { lazy } from '../../async/lazy.js';
 
-// HTML is recognised, so that a link inside a comment or a tag is not taken for one that a reader can follow.
-const markdown = new MarkdownIt({ linkify: true, html: true });
-const normalizeLink = markdown.normalizeLink.bind(markdown);
-// Tokens keep each address as it was written, since percent-encoding would change its length.
-markdown.normalizeLink = (address) => address;
-markdown.normalizeLinkText = (text) => text;
+/** The parser is loaded at the first summary, since it takes several megabytes. */
+const parser = lazy(() => {
+  const Parser = createRequire(import.meta.url)('markdown-it') as typeof MarkdownIt;
+  // HTML is recognised, so that a link inside a comment or a tag is not taken for one that a reader can follow.
+  const markdown = new Parser({ linkify: true, html: true });
+  const normalizeLink = markdown.normalizeLink.bind(markdown);
+  // Tokens keep each address as it was written, since percent-encoding would change its length.
+  markdown.normalizeLink = (address) => address;
+  markdown.normalizeLinkText = (text) => text;
+  return { markdown, normalizeLink };
+});
 
 const WEB_ADDRESS = /^https?:\/\/\S+$/i;
 
@@ -62,6 +69,7 @@ function addressLength(links: Link[]): number {
 
 /** A summary as a reader would see it: its paragraphs, headings and other blocks, and the links that can be followed. */
 export function readMarkdown(source: string): { blocks: Block[]; links: string[]; addressLength: number } {
+  const { markdown, normalizeLink } = parser();
   const links: Link[] = [];
   const blocks = markdown.parse(source, {}).flatMap(({ type, content, children }, index, tokens) => {
     if (type === 'fence' || type === 'code_block') return { text: content, prose: '', heading: false };

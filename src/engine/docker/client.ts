@@ -1,12 +1,10 @@
-import http from 'node:http';
-import https from 'node:https';
 import type { Duplex, Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
-import Docker from 'dockerode';
+import type Modem from 'docker-modem';
 import { EngineUnavailable, LaunchError } from '../errors.js';
 import { HttpError, tolerate } from '../http-error.js';
 import type { Endpoint } from './endpoint.js';
-import { withoutInspection } from './modem-patches.js';
+import { openModem } from './modem.js';
 
 const OLDEST_API = 40;
 const NEWEST_API = 52;
@@ -47,7 +45,6 @@ interface Call {
 }
 
 type Method = 'GET' | 'HEAD' | 'POST' | 'PUT' | 'DELETE';
-type Modem = Docker['modem'];
 
 interface DockerVersion {
   Version: string;
@@ -56,11 +53,6 @@ interface DockerVersion {
   Os: string;
   Arch: string;
   Components?: { Name: string }[];
-}
-
-function modemFor(endpoint: Endpoint, keepAlive: boolean): Modem {
-  const agent = new (endpoint.options.protocol === 'https' ? https : http).Agent({ keepAlive, maxFreeSockets: 8 });
-  return withoutInspection(new Docker({ ...endpoint.options, agent } as Docker.DockerOptions).modem);
 }
 
 /**
@@ -74,8 +66,8 @@ export class DockerClient {
   #prefix = '';
 
   constructor(readonly endpoint: Endpoint) {
-    this.#pooled = modemFor(endpoint, true);
-    this.#fresh = modemFor(endpoint, false);
+    this.#pooled = openModem(endpoint, true);
+    this.#fresh = openModem(endpoint, false);
   }
 
   /** Agrees on an API version, over a new connection: an engine that is shutting down still answers on old ones. */

@@ -1,14 +1,14 @@
 import { createHash } from 'node:crypto';
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import type { DockerOptions } from 'dockerode';
+import type { ConstructorOptions } from 'docker-modem';
 import { dockerConfigFolder, readDockerConfig } from '../registry/docker-config.js';
 
 export interface Endpoint {
   label: string;
   local: boolean;
-  /** Every field that dockerode would otherwise take from the environment is set, if only to undefined. */
-  options: DockerOptions;
+  /** Every field that the modem would otherwise take from the environment is set, if only to undefined. */
+  options: ConstructorOptions;
 }
 
 const UNSET = { host: undefined, port: undefined, socketPath: undefined, timeout: undefined };
@@ -60,7 +60,7 @@ export function dockerEndpoint(env: NodeJS.ProcessEnv): Endpoint {
   }
 
   const url = URL.parse(host.includes('://') ? host : `tcp://${host}`);
-  // dockerode's SSH client accepts any host key, and every run's secrets go down this connection.
+  // The modem's SSH client accepts any host key, and every run's secrets go down this connection.
   if (url?.protocol === 'ssh:') {
     throw new Error(
       `Docker over ssh:// is not supported. Forward its socket with "ssh -NL /path/docker.sock:${SYSTEM_SOCKET} ${url.hostname}", ` +
