@@ -1,11 +1,11 @@
-// Runs the benchmarks that the arguments name, or all, each beside the engine that it needs.
+// Runs the benchmarks that the arguments name, or all but the slowest, each beside the engine that it needs.
 import { spawnSync } from 'node:child_process';
 import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { cpus, tmpdir, totalmem } from 'node:os';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { chart } from './chart.js';
-import { BENCHMARKS, GROUPS } from './list.js';
+import { BENCHMARKS, GROUPS, ON_REQUEST } from './list.js';
 
 const { values, positionals } = parseArgs({
   options: { chart: { type: 'string' }, small: { type: 'boolean' } },
@@ -17,9 +17,10 @@ if (unknown) throw new Error(`There is no benchmark "${unknown}". There are: ${a
 
 console.log(`${cpus().length} × ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GiB, Node ${process.version}`);
 
+const chosen = positionals.length > 0 ? positionals : all.filter((name) => !ON_REQUEST.includes(name));
 const folder = mkdtempSync(join(tmpdir(), 'oz-bench-'));
 for (const [index, { command, benchmarks }] of GROUPS.entries()) {
-  const names = (positionals.length > 0 ? positionals : all).filter((name) => name in benchmarks);
+  const names = chosen.filter((name) => name in benchmarks);
   if (names.length === 0) continue;
   const BENCH = JSON.stringify({ names, small: values.small, headlines: join(folder, `${index}.json`) });
   const options = { cwd: new URL('../..', import.meta.url), env: { ...process.env, BENCH }, stdio: 'inherit' };

@@ -10,11 +10,11 @@ import { StandInWarp } from '#src/demo/stand-in-warp.js';
 import { SimulatedApi } from '../support/simulated-kubernetes.js';
 import { eventually } from '../support/eventually.js';
 import { TOKEN } from '../support/harness.js';
-import { cpuOf, memoryOf, send, timed } from './measure.js';
+import { cpuOf, memoryOf, scaled, send, timed } from './measure.js';
 
-const AGENTS = Number(process.env.BENCH_FLEET ?? 5000);
+const AGENTS = scaled(5000, 20);
 /** Warp is asked about each run once a minute, so a shorter window would miss that. */
-const WINDOW_MS = 60_000;
+const WINDOW_MS = scaled(60_000, 1000);
 const LINE_EVERY_MS = 10_000;
 
 const until = (what, check) => eventually(what, async () => (await sleep(200), check()), 900_000);

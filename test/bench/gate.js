@@ -7,9 +7,9 @@ import { dockerEngine } from '../support/docker-engine.js';
 import { Harness } from '../support/harness.js';
 import { checking, HookedAgent } from '../support/hooked-agent.js';
 import { realisticImages } from '../support/images.js';
-import { interleave, median, quiet, timed } from './measure.js';
+import { interleave, median, quiet, scaled, timed } from './measure.js';
 
-const ROUNDS = 21;
+const ROUNDS = scaled(21, 3);
 const IGNORED = `mkdir node_modules && for n in $(seq 300); do mkdir node_modules/$n && (cd node_modules/$n && touch $(seq 100)); done`;
 const CONTRACT = {
   ...checking('test -d src'),
@@ -50,7 +50,7 @@ export async function gate(record) {
   const forge = await new StandInForge().listen(process.env.HOST_IP);
   const engine = dockerEngine(h.server.instance);
   await engine.connect();
-  for (const tracked of [200, 20_000]) {
+  for (const tracked of scaled([200, 20_000], [200])) {
     const agent = await agentAtWork(h, forge, tracked);
     const where = `among ${tracked.toLocaleString('en')} tracked and 30,000 ignored files`;
     const target = { engine, sandbox: agent.sandbox, timeout: 60_000 };

@@ -1,9 +1,9 @@
 import { RULES } from '#src/contracts/contract.js';
 import { Harness } from '../support/harness.js';
 import { HookedAgent } from '../support/hooked-agent.js';
-import { median, quiet } from './measure.js';
+import { median, quiet, scaled } from './measure.js';
 
-const ROUNDS = 101;
+const ROUNDS = scaled(101, 3);
 const LINE = `git -C app log --oneline -5 | grep -v "$(cat /tmp/seen)" && find src -name '*.ts' | xargs wc -l >/tmp/sizes`;
 const COMMANDS = { 'a short command': 'git status', 'a script of 100 lines': `${LINE}\n`.repeat(100) };
 

@@ -1,12 +1,9 @@
 import { randomBytes } from 'node:crypto';
-import { agentFiles } from '#src/demo/images.js';
+import { agentFiles, docker } from '#src/demo/images.js';
 import { standInPayload } from '#src/demo/payload.js';
 import { image } from '../support/images.js';
 
-export const SIZES = {
-  small: { sidecars: [5], variables: 5, prompt: 2000, hasTargets: true },
-  large: { sidecars: [500, 5, 5], variables: 500, prompt: 2_000_000 },
-};
+const PROMPT = 'The checkout test fails one time in ten.\n'.repeat(50);
 
 /** Files of 250 kB that no registry or engine has seen, and that compress to about half, as programs do. */
 function filler(megabytes) {
@@ -18,12 +15,12 @@ function filler(megabytes) {
   );
 }
 
-/** A new task image of 5 MB, and new sidecars of the sizes given in MB. The first of them is /agent. */
-export async function newImages(megabytes) {
+/** A new task image of 5 MB, and that many new sidecars of 5 MB. The first of them is /agent. */
+export async function newImages(count = 1) {
   const name = randomBytes(4).toString('hex');
   const sidecars = [];
-  for (const [index, size] of megabytes.entries()) {
-    const files = { ...filler(size - 2), ...(index === 0 && agentFiles()) };
+  for (let index = 0; index < count; index++) {
+    const files = { ...filler(3), ...(index === 0 && agentFiles()) };
     const mount_path = index === 0 ? '/agent' : `/mnt/${index}`;
     sidecars.push({ image: await image(`${name}-${index}`, { files }), mount_path, read_write: false });
   }
@@ -32,19 +29,17 @@ export async function newImages(megabytes) {
 
 export const namesOf = ({ image: task, sidecars }) => [task, ...sidecars.map((sidecar) => sidecar.image)];
 
-const built = new Map();
-export function imagesFor(size) {
-  if (!built.has(size)) built.set(size, newImages(size.sidecars));
-  return built.get(size);
+/** Moves images to the registry, and gives their names at `host`, which must lead there. */
+export async function published(images, host = process.env.REGISTRY) {
+  for (const name of namesOf(images)) await docker('push', name);
+  await docker('rmi', ...namesOf(images));
+  return JSON.parse(JSON.stringify(images).replaceAll(process.env.REGISTRY, host));
 }
 
-/** A raw payload of the given size, and its bytes. */
-export function payloadFor(warp, size, images, script = '') {
-  const variable = (_, index) => [`SETTING_${index}`, randomBytes(20).toString('hex')];
-  const env = Object.fromEntries(Array.from({ length: size.variables - 5 }, variable));
-  const prompt = 'The checkout test fails one time in ten.\n'.repeat(size.prompt / 41);
+/** A raw payload's run id and bytes. `options` are those of `standInPayload`. */
+export function payloadFor(warp, images, options) {
   const payload = {
-    ...standInPayload({ warpUrl: warp.url, image: images.image, script, env, prompt }),
+    ...standInPayload({ warpUrl: warp.url, image: images.image, prompt: PROMPT, ...options }),
     sidecars: images.sidecars,
   };
   return { id: payload.run_id, body: Buffer.from(JSON.stringify(payload)) };

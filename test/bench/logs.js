@@ -3,9 +3,9 @@ import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { docker } from '#src/demo/images.js';
 import { Harness } from '../support/harness.js';
-import { cpuOf, interleave, median, memoryOf, open, peer, quiet, send, timed } from './measure.js';
+import { cpuOf, interleave, median, memoryOf, open, peer, quiet, scaled, send, timed } from './measure.js';
 
-const BYTES = Number(process.env.BENCH_FLOOD ?? 1e9);
+const BYTES = scaled(1e9, 1e7);
 const READERS = 200;
 const lineOf = (length) => 'Compiling the billing service and checking it. '.repeat(length).slice(0, length - 1);
 
@@ -13,7 +13,7 @@ export async function flood(record) {
   const h = await Harness.start(undefined);
   const { pid } = h.server.child;
   await h.run({ script: 'seq 1000' });
-  for (const length of process.env.BENCH_LINES?.split(',').map(Number) ?? [100, 2000]) {
+  for (const length of [100, 2000]) {
     const script = `yes '${lineOf(length)}' | head -c ${BYTES}`;
     await quiet();
     const before = memoryOf(pid);
@@ -89,7 +89,7 @@ export async function readers(record) {
     ['a line', 1],
     ['50 kB', 500],
   ]) {
-    const [times, pause] = [100, 50];
+    const [times, pause] = [scaled(100, 5), 50];
     const text = `${lineOf(100)}\n`.repeat(lines);
     const script = `yes '${lineOf(100)}' | head -n ${lines} >/tmp/text; mkfifo /tmp/go; read -r _ </tmp/go; for _ in $(seq ${times}); do cat /tmp/text; usleep ${pause}000; done`;
     const ours = async () => {
@@ -104,7 +104,7 @@ export async function readers(record) {
         () => send(`${bare.url}/print`, JSON.stringify({ text, times, pause })),
         text.length * times,
       );
-    const results = await interleave({ ours, theirs }, 3);
+    const results = await interleave({ ours, theirs }, scaled(3, 1), 0);
     record({
       what: `CPU for ${READERS} readers of a log that grows by ${name} every ${pause} ms`,
       unit: ' ms',

@@ -6,6 +6,9 @@ import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { TOKEN } from '../support/harness.js';
 
+/** The first value, or under `--small` the second, which only shows that a benchmark runs. */
+export const scaled = (full, small) => (JSON.parse(process.env.BENCH ?? '{}').small ? small : full);
+
 export const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 
 /** Takes turns between the contenders, so that drift hits them alike. Gives each one's results, less the warm-up. */
@@ -61,6 +64,6 @@ export function memoryOf(pid) {
 /** Runs one of this folder's servers in a process of its own. */
 export async function peer(file, options = {}) {
   const child = fork(new URL(file, import.meta.url), [JSON.stringify(options)]);
-  const [url] = await once(child, 'message');
+  const [url] = await once(child, 'message', { signal: AbortSignal.timeout(60_000) });
   return { url, pid: child.pid, close: () => (child.kill(), once(child, 'exit')) };
 }

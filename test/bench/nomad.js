@@ -62,7 +62,7 @@ export async function startNomad() {
   const post = (path, body) => send(URL + path, JSON.stringify(body));
   await eventually('Nomad is ready', () =>
     get('/v1/nodes').then(
-      ([node]) => node?.Status === 'ready' && node.ExecutionRunners.docker?.Healthy,
+      ([node]) => node?.Status === 'ready' && node.Drivers.docker?.Healthy,
       () => false,
     ),
   );

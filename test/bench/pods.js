@@ -1,17 +1,18 @@
 import { KubernetesClient } from '#src/engine/kubernetes/client.js';
 import { push, startOnCluster } from '../e2e/kubernetes/cluster.js';
 import { eventually } from '../support/eventually.js';
-import { namesOf, newImages, payloadFor, SIZES } from './inputs.js';
-import { interleave, median, quiet, send } from './measure.js';
+import { namesOf, newImages, payloadFor } from './inputs.js';
+import { interleave, median, quiet, scaled, send } from './measure.js';
+import { commandWorker } from './sides.js';
 
 const SCRIPT = 'sleep 1';
 const client = new KubernetesClient();
 
-async function dispatch(h, size, images) {
-  const { id, body } = payloadFor(h.warp, size, images, SCRIPT);
+async function dispatch(h, worker, images) {
+  const { id, body } = payloadFor(h.warp, images, { script: SCRIPT });
   await quiet();
   const sent = performance.now();
-  await send(`${h.url}/oz/dispatch`, body);
+  await send(worker.url, body);
   await h.finished(id);
   const settled = async () =>
     (await h.get('/v1/status')).standbys >= h.settings.standbys && !(await h.show(id)).sandbox;
@@ -19,9 +20,9 @@ async function dispatch(h, size, images) {
   return h.warp.received('started', id)[0].at - sent;
 }
 
-/** The least that a pod for each run can cost: no Job, no check of a tag, and an init container to copy each sidecar. */
-async function plain({ warp }, size, images) {
-  const { id, body } = payloadFor(warp, size, images, SCRIPT);
+/** The worker's pod where there are no image volumes, with an init container to copy each sidecar. Its Job is left out. */
+async function workersPod({ warp }, images) {
+  const { id, body } = payloadFor(warp, images, { script: SCRIPT });
   const { base_args, env } = JSON.parse(body);
   const sidecars = images.sidecars.map((sidecar, index) => ({ ...sidecar, name: `sidecar-${index}` }));
   const common = { imagePullPolicy: 'IfNotPresent' };
@@ -54,9 +55,9 @@ async function plain({ warp }, size, images) {
   };
   await quiet();
   const sent = performance.now();
-  await client.json('POST', 'pods', { body: { metadata: { name: `plain-${id}` }, spec } });
+  await client.json('POST', 'pods', { body: { metadata: { name: `worker-${id}` }, spec } });
   const { at } = await warp.until('started', id);
-  await client.delete('pods', `plain-${id}`);
+  await client.delete('pods', `worker-${id}`);
   await eventually(
     'it has gone',
     async () => !(await client.all('pods')).some(({ metadata }) => metadata.name.includes(id)),
@@ -69,26 +70,28 @@ export async function pods(record) {
   const settings = { pull_policy: 'always', memory: '1GiB' };
   const warm = await startOnCluster(undefined, { ...settings, standbys: 1 });
   const cold = await startOnCluster(undefined, settings);
-  for (const [name, size] of Object.entries(SIZES)) {
-    const images = await newImages(size.sidecars);
-    await Promise.all(namesOf(images).map(push));
-    // With another shape's standbys about, it could not be told when this one's is ready.
-    await warm.restart('SIGTERM');
-    const contenders = {
-      warm: () => dispatch(warm, size, images),
-      cold: () => dispatch(cold, size, images),
-      plain: () => plain(cold, size, images),
-    };
-    const results = await interleave(contenders, name === 'small' ? 7 : 5, 2);
-    const row = { unit: ' ms', against: 'a pod with an init copy', theirs: median(results.plain) };
-    record({
-      ...row,
-      what: `On Kubernetes, dispatch to first request, with a standby, ${name}`,
-      ours: median(results.warm),
-      must: 20,
-      headline: name === 'small' && 'Start with a standby on Kubernetes, against a new pod',
-    });
-    record({ ...row, what: `The same with no standby, ${name}`, ours: median(results.cold) });
-  }
-  await Promise.all([warm.end(), cold.end()]);
+  const workers = { warm: await commandWorker(warm), cold: await commandWorker(cold) };
+  const images = await newImages();
+  await Promise.all(namesOf(images).map(push));
+  const contenders = {
+    warm: () => dispatch(warm, workers.warm, images),
+    cold: () => dispatch(cold, workers.cold, images),
+    theirs: () => workersPod(cold, images),
+  };
+  const results = await interleave(contenders, scaled(5, 1));
+  const row = { unit: ' ms', against: "the worker's pod", theirs: median(results.theirs) };
+  record({
+    ...row,
+    what: "On Kubernetes, dispatch to the agent's first request, with a standby",
+    ours: median(results.warm),
+    headline: 'Start on Kubernetes, with a standby',
+  });
+  record({
+    ...row,
+    what: 'The same with no standby',
+    ours: median(results.cold),
+    must: 0.7,
+    headline: 'Start on Kubernetes, with no standby',
+  });
+  await Promise.all([workers.warm.close(), workers.cold.close(), warm.end(), cold.end()]);
 }

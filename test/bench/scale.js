@@ -6,12 +6,15 @@ import { Meta } from '#src/db/meta.js';
 import { History } from '#src/runs/store/history.js';
 import { eventually } from '../support/eventually.js';
 import { Harness } from '../support/harness.js';
-import { imagesFor, payloadFor, SIZES } from './inputs.js';
-import { cpuOf, interleave, median, memoryOf, quiet, send, timed } from './measure.js';
-import { hammer } from './throughput.js';
+import { hammer } from './hammer.js';
+import { newImages, payloadFor } from './inputs.js';
+import { cpuOf, interleave, median, memoryOf, quiet, scaled, send, timed } from './measure.js';
+import { DEFAULT_SETTINGS } from './sides.js';
 
 const DAY = 86_400_000;
-const IDLE_AGENTS = Number(process.env.BENCH_IDLE ?? 300);
+const STORED = scaled(1_000_000, 2000);
+const QUEUED = scaled(50_000, 100);
+const IDLE_AGENTS = scaled(300, 3);
 
 /** A server whose history is `count` varied copies of one real execution, over twenty days. */
 async function withHistory(count) {
@@ -46,16 +49,16 @@ async function withHistory(count) {
 }
 
 export async function history(record) {
-  const servers = { few: await withHistory(1000), many: await withHistory(1_000_000) };
+  const servers = { few: await withHistory(1000), many: await withHistory(STORED) };
   const agent = new Agent({ keepAlive: true });
   const compare = async (what, take, rounds) => {
     const { few, many } = await interleave(
       { few: () => take(servers.few), many: () => take(servers.many) },
       rounds,
-      rounds / 5,
+      Math.floor(rounds / 5),
     );
     record({
-      what: `${what}, with 1,000,000 stored`,
+      what: `${what}, with ${STORED.toLocaleString('en')} stored`,
       unit: ' ms',
       ours: median(many),
       against: 'with 1,000',
@@ -82,24 +85,28 @@ export async function history(record) {
   for (const path of ['/v1/runs/RUN', '/v1/status', '/v1/runs', ...filters.map((filter) => `/v1/runs?${filter}`)]) {
     // A page of 5, so that both histories can fill it.
     const url = (h) => h.url + path.replace('RUN', h.run_id) + (path.includes('?') ? '&limit=5' : '');
-    await compare(`\`${path.replace('/v1/runs?', '?')}\``, (h) => timed(() => send(url(h), undefined, agent)), 200);
+    await compare(
+      `\`${path.replace('/v1/runs?', '?')}\``,
+      (h) => timed(() => send(url(h), undefined, agent)),
+      scaled(200, 5),
+    );
   }
-  await compare('Start-up', (h) => h.stop().then(() => timed(() => h.boot())), 5);
+  await compare('Start-up', (h) => h.stop().then(() => timed(() => h.boot())), scaled(5, 1));
   await Promise.all([servers.few.close(), servers.many.close()]);
 }
 
 export async function backlog(record) {
-  const images = await imagesFor(SIZES.small);
+  const images = await newImages();
   const measure = async (queued) => {
     const h = await Harness.start(undefined, { max_runs: 1 });
     await h.request('PUT', '/v1/drain');
-    const payload = () => payloadFor(h.warp, SIZES.small, images);
+    const payload = () => payloadFor(h.warp, images);
     const head = Array.from({ length: 12 }, payload);
     for (const { body } of head) await send(`${h.url}/oz/dispatch`, body);
     if (queued > 0) await hammer(`${h.url}/oz/dispatch`, payload(), 120_000, queued);
     // A new process, so that neither side has warmer code.
     await h.restart('SIGTERM');
-    await sleep(6000);
+    await sleep(scaled(6000, 0));
     await quiet();
     const accepts = [];
     for (const { body } of Array.from({ length: 200 }, payload))
@@ -115,25 +122,31 @@ export async function backlog(record) {
     await h.close();
     return { accept: median(accepts), launch: median(starts.slice(2).map((at, index) => at - starts[index + 1])) };
   };
-  const [none, full] = [await measure(0), await measure(50_000)];
+  const [none, full] = [await measure(0), await measure(QUEUED)];
+  const queued = `with ${QUEUED.toLocaleString('en')} queued`;
   const row = { unit: ' ms', against: 'with a short queue', must: 0.5 };
-  record({ what: 'One accept, with 50,000 queued', ours: full.accept, theirs: none.accept, ...row });
-  record({ what: 'One launch to the next, with 50,000 queued', ours: full.launch, theirs: none.launch, ...row });
+  record({ what: `One accept, ${queued}`, ours: full.accept, theirs: none.accept, ...row });
+  record({ what: `One launch to the next, ${queued}`, ours: full.launch, theirs: none.launch, ...row });
 }
 
 export async function idle(record) {
+  const unused = await Harness.start(undefined, DEFAULT_SETTINGS);
   const h = await Harness.start(undefined, { max_runs: IDLE_AGENTS });
   const { pid } = h.server.child;
   const startSome = (count, script) => Promise.all(Array.from({ length: count }, () => h.dispatch({ script })));
   for (const id of await startSome(5, 'seq 100')) await h.finished(id);
-  await sleep(30_000);
+  await sleep(scaled(45_000, 0));
   const before = memoryOf(pid);
+  // By now V8 has given back the memory that the start took.
+  record({ what: 'Memory of an idle server', unit: ' MB', ours: memoryOf(unused.server.child.pid), limit: 100 });
+  record({ what: 'The same after five runs', unit: ' MB', ours: before });
+  await unused.close();
   for (const id of await startSome(IDLE_AGENTS, 'seq 100; idle')) await h.warp.until('started', id, 1, 900_000);
-  await sleep(20_000);
+  await sleep(scaled(10_000, 0));
 
   // A whole minute, so that Warp is asked about each agent once.
   const cpu = cpuOf(pid);
-  const elapsed = await timed(() => sleep(60_000));
+  const elapsed = await timed(() => sleep(scaled(60_000, 1000)));
   record({
     what: `CPU with ${IDLE_AGENTS} idle agents`,
     unit: '% of a core',

@@ -1,11 +1,9 @@
 // Takes the measurements that bench.js asks for, beside an engine, and prints a row for each.
 import { writeFileSync } from 'node:fs';
 import { docker } from '#src/demo/images.js';
-import { SIZES } from './inputs.js';
 import { BENCHMARKS } from './list.js';
 
-const { names, small, headlines } = JSON.parse(process.env.BENCH);
-if (small) delete SIZES.large;
+const { names, headlines } = JSON.parse(process.env.BENCH);
 
 const rows = [];
 const figure = (value, unit) => `${Number(value.toPrecision(3)).toLocaleString('en')}${unit}`;
@@ -32,12 +30,17 @@ function record({ what, unit, ours, against = '', theirs, must, limit, higherIsB
 
 console.log(`\nDocker ${await docker('version', '-f', '{{.Server.Version}}')}\n`);
 console.log('| What | Ours | Against | Theirs | Ratio | Must | Met |\n|---|--:|---|--:|--:|--:|---|');
-for (const [file, name] of names.map((name) => BENCHMARKS[name])) {
+const seconds = [];
+for (const title of names) {
+  const [file, name] = BENCHMARKS[title];
+  const began = performance.now();
   // One that breaks does not cost the rest their turn.
   await (await import(file))[name](record).catch((error) => {
     console.error(error);
     process.exitCode = 1;
   });
+  seconds.push(`${title} ${Math.round((performance.now() - began) / 1000)} s`);
 }
+console.log(`\nTaken in: ${seconds.join(', ')}`);
 writeFileSync(headlines, JSON.stringify(rows));
 process.exit();
