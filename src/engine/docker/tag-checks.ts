@@ -52,8 +52,9 @@ export class TagChecks {
 
   /** Holds the trial for a tag that the engine has just pulled. It never rejects. */
   async tryAfterPull(reference: Reference): Promise<void> {
-    const { canonical, pinned } = reference;
-    if (pinned || this.#tried.has(canonical)) return;
+    const { canonical, pinned, registry } = reference;
+    // A trial is not used up while the runs' bridge has yet to be made.
+    if (pinned || this.#isOtherLoopback(registry) || this.#tried.has(canonical)) return;
     this.#tried.set(canonical, true);
     const image = await this.#check(reference);
     if (!image) return;
@@ -90,6 +91,10 @@ export class TagChecks {
     // Podman can send any name to another registry, and its API does not reliably show that.
     if (podman) return false;
     if (registry === 'docker.io' && info.RegistryConfig?.Mirrors?.length) return false;
-    return !isLoopback(registry) || this.deps.network.isVisible();
+    return !this.#isOtherLoopback(registry);
+  }
+
+  #isOtherLoopback(registry: string): boolean {
+    return isLoopback(registry) && !this.deps.network.isVisible();
   }
 }
