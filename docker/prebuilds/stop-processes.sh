@@ -23,7 +23,8 @@ for pause in 0 0.2 1 3; do
     if ! read_process "$process" || [ "$state" = Z ] || [ "$group" = "$own_group" ]; then continue; fi
     [ "$(cat "$process/cgroup" 2>/dev/null)" = "$own_cgroup" ] || continue
     left="$left $(cat "$process/comm" 2>/dev/null)"
-    kill -s KILL "${process#/proc/}" 2>/dev/null || sudo -n kill -s KILL "${process#/proc/}" 2>/dev/null
+    # A slim image has kill only as a builtin.
+    kill -s KILL "${process#/proc/}" 2>/dev/null || sudo -n sh -c "kill -s KILL ${process#/proc/}" 2>/dev/null
   done
   [ "$left" ] || exit 0
 done

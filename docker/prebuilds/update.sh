@@ -4,6 +4,14 @@
 # Exits 3 if the submodules are no longer those that the build checked out.
 set -e
 cd "./$1"
+
+# An ENTRYPOINT may have cloned as another user. Git lets root work in such a repository as it would under sudo.
+owner=
+if [ "$(id -u)" = 0 ] && [ "$(stat -c %u .)" != 0 ]; then
+  owner=$(stat -c %u:%g .)
+  export SUDO_UID="${owner%:*}"
+fi
+
 git config remote.origin.url "$2"
 
 list_submodules() {
@@ -39,3 +47,4 @@ fi
 
 # Contracts read the reflog to tell where a run began, so it must hold only what the run does.
 rm -rf .git/logs .git/FETCH_HEAD .git/ORIG_HEAD
+[ -z "$owner" ] || find . -user 0 -exec chown -h "$owner" {} +

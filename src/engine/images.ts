@@ -35,7 +35,7 @@ export interface EngineImages {
 
 /** The images that this runtime has made of its own sandboxes. */
 export interface EngineBuiltImages {
-  /** False if an image of a sandbox of `base` would lack the workspace. */
+  /** False if an image of a sandbox of `base` would lack some of what the sandbox has written. */
   canBuildFrom(base: Image): Promise<boolean>;
   /** Makes an image of a sandbox's files, and resolves to its id. */
   commit(sandbox: string): Promise<string>;

@@ -19,6 +19,11 @@ export interface Shape {
   files?: { path: string; content: string; executable: boolean }[];
   /** The sandbox can reach only the runtime's proxy. An engine with no `isolation` ignores this. */
   offline?: boolean;
+  /**
+   * The image's workspace has up to this many bytes, and the sandbox gets a copy of it. On an overlay file system, a
+   * folder that comes from the image cannot be renamed, so `git mv` would fail there.
+   */
+  copiedWorkspace?: number;
   /** The sandbox gives way to others when CPUs or memory are short, on an engine that can arrange that. */
   background?: boolean;
 }

@@ -16,7 +16,9 @@ const STOP_PROCESSES = shellCommand('prebuilds/stop-processes.sh');
 const INSPECT = shellCommand('prebuilds/inspect.sh');
 const [, , SET_UP_SCRIPT = ''] = shellCommand('prebuilds/set-up.sh');
 /** Warp's CLI runs set-up commands in bash. */
-const SET_UP = ['/bin/sh', '-c', 'exec "$(command -v bash || echo /bin/sh)" -c "$0" sh "$@"', SET_UP_SCRIPT];
+const IN_BASH =
+  'command -v bash >/dev/null && exec bash --norc +m +H -ic "$0" sh "$@" 2>/dev/null; exec sh -c "$0" sh "$@"';
+const SET_UP = ['/bin/sh', '-c', IN_BASH, SET_UP_SCRIPT];
 const PATHS_SHOWN = 3;
 
 export interface BuildPlan {
@@ -36,10 +38,13 @@ export class BuildSteps {
   readonly #deadline: number;
   /** False on an engine whose sandboxes share the machine's files and processes. */
   readonly #isContainer: boolean;
+  /** It wraps the clone and the set-up as it will wrap the agent, and may change the user. */
+  readonly #entrypoint: string[];
 
   constructor(private readonly plan: BuildPlan) {
     this.#deadline = steadyNow() + plan.prebuild.timeout;
     this.#isContainer = !plan.facts.cli;
+    this.#entrypoint = plan.settings.image_entrypoint ? plan.image.entrypoint : [];
   }
 
   /** `given` has the plan's variables, and any that the sandbox needs to reach the network. */
@@ -50,7 +55,7 @@ export class BuildSteps {
     const startedAt = steadyNow();
     for (const url of prebuild.repos) {
       log.say(`Cloning ${url}`);
-      await this.#step(`Cannot clone ${url}`, { argv: cloneCommand(url, prebuild), env });
+      await this.#step(`Cannot clone ${url}`, { argv: [...this.#entrypoint, ...cloneCommand(url, prebuild)], env });
     }
     const cloneMs = steadyNow() - startedAt;
 
@@ -69,10 +74,9 @@ export class BuildSteps {
 
   /** Runs the set-up commands, and then leaves the sandbox as a run will find it. Resolves to the commands' time. */
   async #setUp(env: Map<string, string>, failure: string): Promise<number> {
-    const { image, prebuild, settings } = this.plan;
-    const entrypoint = settings.image_entrypoint ? image.entrypoint : [];
+    const { prebuild } = this.plan;
     const startedAt = steadyNow();
-    await this.#step(failure, { argv: [...entrypoint, ...SET_UP, ...prebuild.setup], env });
+    await this.#step(failure, { argv: [...this.#entrypoint, ...SET_UP, ...prebuild.setup], env });
     const took = steadyNow() - startedAt;
     if (this.#isContainer) await this.#step('The set-up left processes running', { argv: STOP_PROCESSES });
     for (const url of prebuild.repos) await this.#step(`Cannot update ${url}`, updateCommand(url, env));
@@ -82,10 +86,11 @@ export class BuildSteps {
   /** Resolves to the size of what the build wrote, if a run may have all of it. */
   async #inspect(): Promise<number> {
     const { prebuild, variables } = this.plan;
+    const forbidden = variables.forbiddenText();
     const chunks: Buffer[] = [];
     await this.#step('Cannot read what the build wrote', {
       argv: [...INSPECT, 'sh', this.#isContainer ? 'everywhere' : 'workspace'],
-      env: new Map([['OZ_FORBIDDEN_TEXT', variables.forbiddenText().join('\n')]]),
+      env: new Map([['OZ_FORBIDDEN_TEXT', [...forbidden.values()].flat().join('\n')]]),
       onOutput: (bytes) => chunks.push(bytes),
     });
     const lines = Buffer.concat(chunks).toString().split('\n');
@@ -95,7 +100,7 @@ export class BuildSteps {
     const leaks = found('secret').slice(0, PATHS_SHOWN);
     if (leaks.length > 0) {
       throw new Error(
-        `The set-up left a secret in ${leaks.join(', ')}, where every run could read it. ` +
+        `The set-up left a secret (${[...forbidden.keys()].join(' or ')}) in ${leaks.join(', ')}, where every run could read it. ` +
           'Have the file refer to the variable, remove the file in the last command, or give the variable secret: false.',
       );
     }

@@ -83,7 +83,7 @@ export class Builder {
     const { standbys } = this.deps.runs;
     job.signal.throwIfAborted();
     this.#checkRoom(0);
-    const standby = await standbys.make(shape);
+    const standby = await standbys.make(shape, job.signal);
     const interruption = Promise.withResolvers<never>();
     const onAbort = (): void => interruption.reject(job.signal.reason);
     job.signal.addEventListener('abort', onAbort);

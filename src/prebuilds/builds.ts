@@ -1,12 +1,16 @@
+import { randomUUID } from 'node:crypto';
 import { backOff, steadyNow } from '../async/timers.js';
 import type { Prebuild } from '../config/prebuilds.js';
 import type { EngineFacts } from '../engine/engine.js';
+import { NoCapacity } from '../engine/errors.js';
+import type { Shape } from '../engine/sandboxes.js';
 import type { Foundation } from '../runs/core.js';
 import type { RunServices } from '../runs/feature.js';
 import { Masker } from '../runs/secrets/masker.js';
 import { duration } from '../text/duration.js';
 import { BuildLog } from './build-log.js';
 import type { Builder } from './builder.js';
+import { onBuiltImage } from './built-shape.js';
 import type { PreparedStandbys } from './prepared-standbys.js';
 import type { Build, BuildRecord, PrebuildStore } from './store.js';
 import { Variables } from './variables.js';
@@ -14,6 +18,8 @@ import { Variables } from './variables.js';
 const FIRST_RETRY_MS = 30_000;
 /** After a build has given its room to a run, none starts for this long. */
 const YIELD_MS = 60_000;
+
+const requestKey = ({ name }: Prebuild): string => `rebuild:${name}`;
 
 export const PREBUILD_STATES = ['building', 'ready', 'failed'] as const;
 
@@ -34,7 +40,7 @@ export function isDue(refresh: number, { build, failure }: BuildRecord, wishes: 
   return build.imageId !== undefined && now - build.builtAt >= refresh;
 }
 
-interface Dependencies extends Pick<Foundation, 'engine' | 'settings' | 'log'> {
+interface Dependencies extends Pick<Foundation, 'db' | 'meta' | 'engine' | 'settings' | 'log'> {
   runs: RunServices;
   store: PrebuildStore;
   builder: Builder;
@@ -43,7 +49,6 @@ interface Dependencies extends Pick<Foundation, 'engine' | 'settings' | 'log'> {
 
 /** Decides which prebuild to build, builds one at a time, and records how each build ended. */
 export class Builds {
-  readonly #requested = new Set<Prebuild>();
   /** The `builtAt` of the build that was found to be outdated. */
   readonly #outdated = new Map<Prebuild, number>();
   /** The prebuilds that this process has built. Standbys do not outlive a process, so the others have none. */
@@ -55,7 +60,7 @@ export class Builds {
 
   stateOf(prebuild: Prebuild): (typeof PREBUILD_STATES)[number] {
     const { build, failure } = this.deps.store.find(prebuild);
-    if (this.#current?.prebuild === prebuild || this.#requested.has(prebuild)) return 'building';
+    if (this.#current?.prebuild === prebuild || this.#requestOf(prebuild)) return 'building';
     if (failure) return 'failed';
     return build && !this.#isDue(prebuild) ? 'ready' : 'building';
   }
@@ -65,8 +70,10 @@ export class Builds {
     return this.#current?.prebuild === prebuild ? this.#current.log.text() : this.deps.store.logOf(prebuild);
   }
 
-  request(prebuild: Prebuild): void {
-    this.#requested.add(prebuild);
+  /** The request is stored until a build that began after it has ended, so it outlasts a restart. */
+  async request(prebuild: Prebuild): Promise<void> {
+    const { db, meta } = this.deps;
+    await db.commit(() => meta.set(requestKey(prebuild), randomUUID()));
   }
 
   markOutdated(prebuild: Prebuild, { builtAt }: Pick<Build, 'builtAt'>): void {
@@ -103,7 +110,7 @@ export class Builds {
     for (const prebuild of settings.prebuilds) {
       const { build } = store.find(prebuild);
       if (!build?.imageId) continue;
-      if (Date.now() - build.builtAt > prebuild.max_age) runs.standbys.replaceImage(build.imageId, undefined);
+      if (Date.now() - build.builtAt > prebuild.max_age) runs.standbys.replaceImage(build.imageId);
       else if (await engine.images.find(build.imageId)) kept.push(build.imageId);
       else this.markOutdated(prebuild, build);
     }
@@ -115,7 +122,7 @@ export class Builds {
     const record = store.find(prebuild);
     const usesStandbys = record.build?.imageId === undefined;
     const wishes = {
-      requested: this.#requested.has(prebuild),
+      requested: this.#requestOf(prebuild) !== undefined,
       outdated: this.#outdated.get(prebuild) === record.build?.builtAt,
       lacksStandby: usesStandbys && (!this.#builtHere.has(prebuild) || !!preparedStandbys.incomplete(prebuild)),
     };
@@ -125,7 +132,8 @@ export class Builds {
   async #build(prebuild: Prebuild, facts: EngineFacts): Promise<void> {
     const { builder, log: serverLog, preparedStandbys, settings, store } = this.deps;
     const before = store.find(prebuild);
-    if (this.#requested.delete(prebuild)) preparedStandbys.replaceAll(prebuild);
+    const request = this.#requestOf(prebuild);
+    if (request) preparedStandbys.replaceAll(prebuild);
     const abort = new AbortController();
     const current = { prebuild, log: new BuildLog(new Masker([])), abort };
     this.#current = current;
@@ -139,6 +147,7 @@ export class Builds {
       this.#replaceStandbys(before.build, build);
       serverLog.info({ prebuild: prebuild.name, bytes: build.bytes }, 'a prebuild is ready');
     } catch (error) {
+      if (error instanceof NoCapacity && before.build) this.pause();
       if (abort.signal.aborted) return;
       const message = current.log.fail(error as Error);
       serverLog.warn({ prebuild: prebuild.name, cause: message }, 'a prebuild failed');
@@ -147,11 +156,18 @@ export class Builds {
     } finally {
       this.#current = undefined;
     }
+    if (request && request === this.#requestOf(prebuild)) this.deps.meta.delete(requestKey(prebuild));
+  }
+
+  #requestOf(prebuild: Prebuild): string | undefined {
+    return this.deps.meta.get(requestKey(prebuild));
   }
 
   /** A shape also holds what was read from the task image, so it is kept only if that is the same. */
-  #replaceStandbys(earlier: Build | undefined, { baseImageId, imageId }: Build): void {
+  #replaceStandbys(earlier: Build | undefined, { baseImageId, imageId, bytes }: Build): void {
     if (!earlier?.imageId) return;
-    this.deps.runs.standbys.replaceImage(earlier.imageId, earlier.baseImageId === baseImageId ? imageId : undefined);
+    const isSameBase = imageId !== undefined && earlier.baseImageId === baseImageId;
+    const change = isSameBase ? (shape: Shape) => onBuiltImage(shape, imageId, bytes) : undefined;
+    this.deps.runs.standbys.replaceImage(earlier.imageId, change);
   }
 }

@@ -54,8 +54,8 @@ export class PrebuildsFeature implements Feature {
     void this.deps.preparedStandbys.discardAll();
   }
 
-  rebuild(prebuild: Prebuild): void {
-    this.deps.builds.request(prebuild);
+  async rebuild(prebuild: Prebuild): Promise<void> {
+    await this.deps.builds.request(prebuild);
     this.#building?.trigger();
   }
 

@@ -1,5 +1,5 @@
+import { steadyNow, within } from '../async/timers.js';
 import type { Prebuild } from '../config/prebuilds.js';
-import type { Shape } from '../engine/sandboxes.js';
 import type { Foundation } from '../runs/core.js';
 import type { RunServices } from '../runs/feature.js';
 import type { SuppliedSandbox, WantedSandbox } from '../runs/lifecycle/hooks.js';
@@ -9,6 +9,7 @@ import { duration } from '../text/duration.js';
 import { overridesRepositories } from '../warp/cli.js';
 import { BuildLog } from './build-log.js';
 import type { Builds } from './builds.js';
+import { onBuiltImage } from './built-shape.js';
 import { isFor } from './demand.js';
 import './events.js';
 import { EXIT_OUTDATED, updateCommand, withCredentials } from './git.js';
@@ -18,6 +19,8 @@ import type { Build, PrebuildStore } from './store.js';
 import { FORGE_TOKEN, Variables } from './variables.js';
 
 const UPDATE_TIMEOUT_MS = 30_000;
+/** After an update has timed out, runs do not wait for another for this long. */
+const REST_MS = 300_000;
 
 interface Dependencies extends Pick<Foundation, 'engine' | 'settings'> {
   runs: RunServices;
@@ -31,6 +34,8 @@ type Taken = SuppliedSandbox & Pick<Build, 'builtAt'>;
 
 /** Gives an execution a sandbox from its prebuild, with the repositories up to date, or else records why it cannot. */
 export class Supplier {
+  readonly #restsUntil = new Map<Prebuild, number>();
+
   constructor(private readonly deps: Dependencies) {}
 
   async supply(execution: Execution, wanted: WantedSandbox): Promise<SuppliedSandbox | undefined> {
@@ -63,6 +68,7 @@ export class Supplier {
   #tokenOfEligible(execution: Execution, prebuild: Prebuild): string | undefined {
     const { secretStore } = this.deps.runs;
     if (!isFor(prebuild, execution.spec)) throw new Error(`It is for the image ${prebuild.image}, not for the run's.`);
+    if (steadyNow() < (this.#restsUntil.get(prebuild) ?? 0)) throw new Error('A recent update of it timed out.');
     if (execution.launch_attempts > 0) throw new Error('An earlier attempt to launch the run failed.');
     if (overridesRepositories(secretStore.find(execution.key)?.args ?? []))
       throw new Error("The run overrides its environment's repositories.");
@@ -86,10 +92,15 @@ export class Supplier {
       builds.markOutdated(prebuild, build);
       throw new Error(`The image ${prebuild.image} has changed since it was built.${lastFailure}`);
     }
-    // The built image's own ENTRYPOINT is that of the sandbox that it was made from, so the task image's is kept.
-    const shape: Shape = { ...named.shape, image: { ...named.shape.image, id: build.imageId } };
+    const shape = onBuiltImage(named.shape, build.imageId, build.bytes);
     const prebuilt = { name: JSON.stringify([named.name, prebuild.name]), shape };
-    return { ...prebuilt, ...(await runs.standbys.take(prebuilt)), builtAt: build.builtAt };
+    const taking = runs.standbys.take(prebuilt);
+    // A run waits for a copy of the workspace no longer than a clone and a set-up would take.
+    const limit = Math.max(build.firstMs, UPDATE_TIMEOUT_MS);
+    const taken = await within(limit, taking);
+    if (taken) return { ...prebuilt, ...taken, builtAt: build.builtAt };
+    taking.then(({ standby }) => runs.standbys.discard(standby)).catch(() => undefined);
+    throw new Error(`Its sandbox took over ${duration(limit)} to make.`);
   }
 
   /** Of the run's variables git gets only the token, since others could send it to a forge of the author's choice. */
@@ -106,6 +117,7 @@ export class Supplier {
       const status = await runCommand(engine, sandbox, { ...command, timeout: UPDATE_TIMEOUT_MS, onOutput: log.write });
       if (status === 0) return;
       log.flush();
+      if (status === 'timeout') this.#restsUntil.set(prebuild, steadyNow() + REST_MS);
       if (status === EXIT_OUTDATED) builds.markOutdated(prebuild, taken);
       const cause = status === 'timeout' ? `It took over ${duration(UPDATE_TIMEOUT_MS)}.` : log.lastLine();
       throw new Error(`Cannot update ${url}: ${cause}`);

@@ -12,6 +12,9 @@ import { spellings } from '../runs/secrets/spellings.js';
 export const FORGE_TOKEN = 'GITHUB_ACCESS_TOKEN';
 /** A shorter encoding of a secret would be found by chance among a build's files. */
 const SHORTEST_SPELLING = 8;
+/** A shorter value, such as a local database's password `postgres`, counts only if it is declared as a secret. */
+const SHORTEST_INFERRED = 16;
+const PLAIN_URL = /^https?:\/\/[^\s@?]+$/;
 
 function valueOf({ name, value = '', value_file }: PrebuildVariable): string {
   if (!value_file) return value;
@@ -23,14 +26,25 @@ function valueOf({ name, value = '', value_file }: PrebuildVariable): string {
 const isSecret = ([name, value, secret]: OperatorVariable): boolean => secret ?? looksSecret([name, value]);
 const valuesOf = (operator: OperatorVariable[]): string[] => secretValues({ args: [], env: [], operator }, []);
 
+function textsOf(variable: OperatorVariable): string[] {
+  const [, , isDeclared] = variable;
+  const isDistinct = (text: string): boolean => text.length >= SHORTEST_INFERRED && !PLAIN_URL.test(text);
+  const secrets = valuesOf([variable]).filter((text) => isDeclared ?? isDistinct(text));
+  const encoded = spellings(secrets).filter(({ length }) => length >= SHORTEST_SPELLING);
+  return [...new Set([...secrets, ...encoded])].filter((text) => !text.includes('\n'));
+}
+
 /** The variables of a prebuild's commands: the operator's for every run, and then the prebuild's own. */
 export class Variables {
-  private constructor(private readonly all: OperatorVariable[]) {}
+  private constructor(
+    private readonly forEveryRun: OperatorVariable[],
+    private readonly own: OperatorVariable[],
+  ) {}
 
   /** With every variable of the prebuild. It throws if a file cannot be read. */
   static own({ environment }: Pick<Prebuild, 'environment'>, settings: EnvironmentSettings): Variables {
     const own = environment.map((one): OperatorVariable => [one.name, valueOf(one), one.secret]);
-    return new Variables([...operatorVariables(settings), ...own]);
+    return new Variables(operatorVariables(settings), own);
   }
 
   /** With none of the prebuild's secrets, and with a run's token in place of the prebuild's. */
@@ -43,20 +57,19 @@ export class Variables {
   }
 
   environment(): Map<string, string> {
-    return new Map(this.all.map(([name, value]) => [name, value]));
+    return new Map([...this.forEveryRun, ...this.own].map(([name, value]) => [name, value]));
   }
 
   masker(): Masker {
-    return new Masker(valuesOf(this.all));
+    return new Masker(valuesOf([...this.forEveryRun, ...this.own]));
   }
 
   /**
-   * The lines of text that no file of a build may hold. Unlike masking, this counts only the variables that are named
-   * or declared as secrets, since other values, such as a registry's address, belong in files.
+   * The lines of text that no file of a build may hold, by the name of their variable. Unlike masking, this counts only
+   * the prebuild's own secrets, since other values, such as a registry's address, belong in files.
    */
-  forbiddenText(): string[] {
-    const secrets = valuesOf(this.all.filter(isSecret));
-    const encoded = spellings(secrets).filter(({ length }) => length >= SHORTEST_SPELLING);
-    return [...new Set([...secrets, ...encoded])].filter((text) => !text.includes('\n'));
+  forbiddenText(): Map<string, string[]> {
+    const texts = this.own.filter(isSecret).map((variable): [string, string[]] => [variable[0], textsOf(variable)]);
+    return new Map(texts.filter(([, lines]) => lines.length > 0));
   }
 }

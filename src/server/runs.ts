@@ -63,7 +63,7 @@ export function buildRuns(foundation: Foundation, hooks: LifecycleHooks) {
     standbys: new Standbys(withSandboxes),
     reporters: new Reporters(withSandboxes),
     clock: new Clock(core),
-    diskMeter: new DiskMeter(core),
+    diskMeter: new DiskMeter(withSandboxes),
     intake: new Intake(core),
     queue: new Queue(core),
     ledger: new LaunchLedger(core),

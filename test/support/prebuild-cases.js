@@ -1,6 +1,8 @@
 import { contentsOf } from './leaks.js';
 import { INSTALL } from './prebuild-rig.js';
 
+/** Unlike `mv`, this fails where the file system cannot rename a folder. */
+const RENAME = `node -e 'fs.renameSync("deps", "moved")'`;
 const WHERE = 'git rev-parse --abbrev-ref HEAD "@{upstream}" origin/HEAD; git rev-parse HEAD; git status --short';
 
 /**
@@ -13,7 +15,7 @@ export async function prebuildCases(t, rig, { inContainer }) {
   await t.test('a run finds the repository cloned and set up, and its timeline says so', async (t) => {
     const prebuild = await rig.ready();
     t.match(prebuild, { built_at: /^20/, size_bytes: Number, error: null, log: /Cloning into 'web'[^]*==> Built/ });
-    const run = await rig.run('cat version.txt; touch deps/mine; echo mine >version.txt');
+    const run = await rig.run('cat version.txt; touch deps/mine; echo mine >version.txt; ' + RENAME);
     t.hasStrict(run, { outcome: 'completed', prebuild: 'web', environment_id: 'E1', printed: 'one\n' });
     t.notMatch(run.log, 'Cloning');
     t.match((await h.events(run.run_id)).find(({ type }) => type === 'prebuild_used').detail, { prebuild: 'web' });
@@ -81,7 +83,11 @@ export async function prebuildCases(t, rig, { inContainer }) {
     const file = inContainer ? '"$HOME/.npmrc"' : '.npmrc';
     const write = `echo "_auth=$(printf "me:$GITHUB_ACCESS_TOKEN" | base64 -w0)" >${file}`;
     const prebuild = await rig.change({ access: 'checked', setup: [write] });
-    t.match(prebuild, { state: 'failed', built_at: null, error: /left a secret in \S*\.npmrc/ });
+    t.match(prebuild, {
+      state: 'failed',
+      built_at: null,
+      error: /left a secret \(GITHUB_ACCESS_TOKEN\) in \S*\.npmrc/,
+    });
     const run = await rig.run('cat version.txt');
     t.match(run, { outcome: 'completed', prebuild: null, printed: 'four\n', skipped: /not been built.*left a secret/ });
   });

@@ -64,7 +64,7 @@ export const prebuildRoutes: Routes = (app, { db, prebuilds, settings }) => {
     },
     handler: async ({ params }, reply) => {
       const prebuild = named(params.name);
-      prebuilds.feature.rebuild(prebuild);
+      await prebuilds.feature.rebuild(prebuild);
       return reply.code(202).send(prebuildView(prebuild, Demand.read(db), prebuilds));
     },
   });

@@ -14,6 +14,7 @@ import { assertCanIsolate, type OfflineNetwork } from './offline-network.js';
 import type { OperatorVolumes } from './operator-volumes.js';
 import type { Ownership } from './ownership.js';
 import { privateMounts } from './private-volumes.js';
+import { UNPACK_DEADLINE_MS } from './scratch.js';
 import { type Sidecars, volumeMount } from './sidecars.js';
 import type { Unpacker } from './unpacker.js';
 import type { DockerWorkspaces } from './workspaces.js';
@@ -58,11 +59,15 @@ export class SandboxBuilder {
     ];
     const taken = [...mounts.map(({ Target }) => Target), ...binds.map((bind) => parseVolume(bind).target)];
     const empty = writable.map(({ path }) => path);
-    mounts.push(...privateMounts(names, name, { empty, declared: shape.image.volumes, taken }));
+    const isCopied = shape.copiedWorkspace !== undefined;
+    const declared = [...(shape.image.volumes ?? []), ...(isCopied ? [WORKSPACE] : [])];
+    mounts.push(...privateMounts(names, name, { empty, declared, taken }));
     const placement = { labels: names.labels(shape.role), network: network.name, mounts, binds };
     const body = containerConfig(shape, command, placement, settings, daemon);
+    // The engine copies the image's files into a new volume before it answers.
+    const deadline = isCopied ? UNPACK_DEADLINE_MS : undefined;
     const { Warnings } = await client
-      .json<{ Warnings: string[] | null }>('POST', '/containers/create', { query: { name }, body })
+      .json<{ Warnings: string[] | null }>('POST', '/containers/create', { query: { name }, body, deadline })
       .catch(failedAt('container_create'));
     if (Warnings?.length) log.warn({ sandbox: name, warnings: Warnings }, 'the engine warned about a sandbox');
 

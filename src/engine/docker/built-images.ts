@@ -2,7 +2,6 @@ import type { ImageInfo } from 'dockerode';
 import type { Cached } from '../cached.js';
 import type { EngineBuiltImages, Image } from '../images.js';
 import type { Names } from '../names.js';
-import { WORKSPACE } from '../sandboxes.js';
 import type { DockerClient } from './client.js';
 import { type Daemon, isGvisor } from './daemon.js';
 import { UNPACK_DEADLINE_MS } from './scratch.js';
@@ -23,8 +22,7 @@ export class DockerBuiltImages implements EngineBuiltImages {
   /** A commit leaves out volumes, and whatever a container under gVisor has written. */
   async canBuildFrom({ volumes = [] }: Image): Promise<boolean> {
     const { info } = await this.daemon.get();
-    const hasWorkspaceVolume = volumes.some((path) => `${path}/`.startsWith(`${WORKSPACE}/`));
-    return !hasWorkspaceVolume && !isGvisor(this.ociRuntime ?? info.DefaultRuntime);
+    return volumes.length === 0 && !isGvisor(this.ociRuntime ?? info.DefaultRuntime);
   }
 
   async commit(sandbox: string): Promise<string> {

@@ -3,6 +3,7 @@ import type { Settings } from '../../config/settings.js';
 import { isStorageFailure } from '../../db/database.js';
 import type { EngineDisk } from '../../engine/engine.js';
 import type { Core } from '../core.js';
+import type { Sandboxes } from '../sandboxes/sandboxes.js';
 import { type Filler, findFiller, type Measurement } from './filler.js';
 import { freeSpace } from './free-space.js';
 
@@ -13,6 +14,7 @@ const RETRY_MS = 1000;
 const BASELINE = 'disk_baseline';
 
 interface Dependencies extends Pick<Core, 'executions' | 'logs' | 'meta' | 'log'> {
+  sandboxes: Pick<Sandboxes, 'reserved'>;
   settings: Pick<Settings, 'min_free_space'>;
 }
 
@@ -98,15 +100,15 @@ export class DiskMeter {
   }
 
   async #sizes(disk: EngineDisk, withDeletedFiles: boolean): Promise<Measurement['sizes']> {
-    const { executions, logs } = this.deps;
-    const owners = executions.withSandbox();
-    if (owners.length === 0) return {};
-    const names = owners.map(({ sandbox }) => sandbox);
-    const usage = await disk.usage(names, { withDeletedFiles });
+    const { executions, logs, sandboxes } = this.deps;
+    const keys = new Map(executions.withSandbox().map(({ key, sandbox }) => [sandbox, key]));
+    // A standby may hold a whole workspace, which must not count as its run's growth when it is launched.
+    const names = [...new Set([...keys.keys(), ...sandboxes.reserved()])];
+    if (names.length === 0) return {};
     const sizes: Measurement['sizes'] = {};
-    for (const { key, sandbox } of owners) {
-      const files = usage.get(sandbox);
-      if (files !== undefined) sizes[sandbox] = files + Math.min(logs.state(key).length, disk.logLimit ?? 0);
+    for (const [sandbox, files] of await disk.usage(names, { withDeletedFiles })) {
+      const key = keys.get(sandbox);
+      sizes[sandbox] = files + (key === undefined ? 0 : Math.min(logs.state(key).length, disk.logLimit ?? 0));
     }
     return sizes;
   }

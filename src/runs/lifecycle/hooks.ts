@@ -49,7 +49,7 @@ export interface LifecycleHooks {
   addToShape(execution?: Execution): ShapeAdditions;
   /** May give the execution a sandbox in place of a plain one. The first feature that does so wins. */
   supplySandbox(execution: Execution, wanted: WantedSandbox): Promise<SuppliedSandbox | undefined>;
-  /** An execution is waiting for memory or CPUs, so sandboxes that were made ahead of need must go. */
+  /** Launches are waiting for memory, CPUs or disk space, so sandboxes that were made ahead of need must go. */
   releaseCapacity(): void;
   /** Any sandbox has been created or started again, including a standby or a reporter. */
   afterCreate(shape: Pick<Shape, 'offline'>): Promise<void>;

@@ -3,14 +3,16 @@ import type { Settings } from '../../config/settings.js';
 import { EngineUnavailable } from '../../engine/errors.js';
 import { sandboxName } from '../../engine/sandbox-name.js';
 import type { Shape } from '../../engine/sandboxes.js';
+import { formatSize } from '../../text/size.js';
 import type { Core } from '../core.js';
+import { freeSpace } from '../disk/free-space.js';
 import type { ShapeAdditions } from '../lifecycle/hooks.js';
 import { shellCommand } from './script.js';
 
 const WAIT = shellCommand('wait.sh');
 
 interface Dependencies extends Pick<Core, 'engine' | 'engineHealth' | 'instance' | 'hooks' | 'log'> {
-  settings: Pick<Settings, 'max_launches'>;
+  settings: Pick<Settings, 'max_launches' | 'min_free_space' | 'data_dir'>;
 }
 
 /**
@@ -21,13 +23,16 @@ export class Sandboxes {
   readonly #reserved = new Set<string>();
   readonly #withWorkspace = new Set<string>();
   readonly #limit: LimitFunction;
+  /** Copying a workspace can take long, so those sandboxes wait in a line of their own, and delay no other. */
+  readonly #copyLimit: LimitFunction;
 
   constructor(private readonly deps: Dependencies) {
     this.#limit = pLimit(deps.settings.max_launches);
+    this.#copyLimit = pLimit(deps.settings.max_launches);
   }
 
-  /** The sandbox is reserved until the caller calls `release` or `discard`. */
-  async make(shape: Shape): Promise<string> {
+  /** The sandbox is reserved until the caller calls `release` or `discard`. `signal` removes it while it is being made. */
+  async make(shape: Shape, signal?: AbortSignal): Promise<string> {
     const { engine, engineHealth, hooks, instance } = this.deps;
     if (engineHealth.launchBlocker) throw new EngineUnavailable(engineHealth.launchBlocker);
     // This comes before the limit, so that a large sidecar does not delay the sandboxes of other shapes.
@@ -37,8 +42,13 @@ export class Sandboxes {
     const name = sandboxName(instance, shape.role, shape);
     this.#reserved.add(name);
     if (shape.keepsWorkspace) this.#withWorkspace.add(name);
+    const giveUp = (): void => void this.deps.engine.sandboxes.remove(name).catch(() => undefined);
+    signal?.addEventListener('abort', giveUp);
+    const limit = shape.copiedWorkspace === undefined ? this.#limit : this.#copyLimit;
     try {
-      await this.#limit(async () => {
+      await limit(async () => {
+        signal?.throwIfAborted();
+        this.#checkRoomFor(shape);
         await engine.sandboxes.create(name, shape, WAIT);
         await hooks.afterCreate(shape);
       });
@@ -46,6 +56,8 @@ export class Sandboxes {
     } catch (error) {
       void this.discard(name);
       throw error;
+    } finally {
+      signal?.removeEventListener('abort', giveUp);
     }
   }
 
@@ -56,6 +68,10 @@ export class Sandboxes {
     if (!(await engine.sandboxes.restart?.(name))) return false;
     await hooks.afterCreate(additions);
     return true;
+  }
+
+  reserved(): string[] {
+    return [...this.#reserved];
   }
 
   isReserved(name: string): boolean {
@@ -78,5 +94,14 @@ export class Sandboxes {
       log.debug({ err, sandbox: name }, 'left to the sweep');
     }
     this.release(name);
+  }
+
+  /** No copy may bring the disk near `min_free_space`, where every launch would wait. */
+  #checkRoomFor({ copiedWorkspace }: Shape): void {
+    if (copiedWorkspace === undefined) return;
+    const { engineHealth, settings } = this.deps;
+    const needed = 2 * settings.min_free_space + copiedWorkspace * this.#copyLimit.activeCount;
+    if (freeSpace(engineHealth.facts?.storagePath ?? settings.data_dir) < needed)
+      throw new Error(`A copy of the workspace needs ${formatSize(needed)} free on the disk.`);
   }
 }

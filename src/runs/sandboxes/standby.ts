@@ -16,8 +16,8 @@ export class Standby {
     });
   }
 
-  static async make(engine: Engine, sandboxes: Sandboxes, shape: Shape): Promise<Standby> {
-    const name = await sandboxes.make(shape);
+  static async make(engine: Engine, sandboxes: Sandboxes, shape: Shape, signal?: AbortSignal): Promise<Standby> {
+    const name = await sandboxes.make(shape, signal);
     try {
       return new Standby(name, await engine.sandboxes.attach(name));
     } catch (error) {

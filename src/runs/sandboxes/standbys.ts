@@ -61,25 +61,26 @@ export class Standbys {
   }
 
   /** Makes a standby that belongs to no pool. The caller must launch or discard it. */
-  make(shape: Shape): Promise<Standby> {
-    return Standby.make(this.deps.engine, this.deps.sandboxes, shape);
+  make(shape: Shape, signal?: AbortSignal): Promise<Standby> {
+    return Standby.make(this.deps.engine, this.deps.sandboxes, shape, signal);
   }
 
-  /** Drops the standbys of one image. Their shapes are refilled from its successor, if it has one. */
-  replaceImage(id: string, successor: string | undefined): void {
+  /** Drops the standbys of one image. With `change`, their shapes are refilled as that changes them. */
+  replaceImage(id: string, change?: (shape: Shape) => Shape): void {
     for (const [name, { shape, ready, usedAt }] of [...this.#pools]) {
       if (shape.image.id !== id) continue;
       for (const stale of ready.splice(0)) void this.discard(stale);
       this.#pools.delete(name);
-      if (!successor) continue;
-      const pool = this.#poolOf({ name, shape: { ...shape, image: { ...shape.image, id: successor } } });
+      if (!change) continue;
+      const pool = this.#poolOf({ name, shape: change(shape) });
       pool.usedAt = usedAt;
     }
   }
 
   /** Keeps standbys of this shape for `standby_ttl` from now. */
   markUsed(named: NamedShape): void {
-    const pool = this.#poolOf(named);
+    // The pool may have moved on to newer images during the launch.
+    const pool = this.#pools.get(named.name) ?? this.#poolOf(named);
     pool.usedAt = steadyNow();
     pool.failures = 0;
   }

@@ -113,7 +113,7 @@ export class Scheduler {
   #admit(poll: PeriodicTask): void {
     const { capacityWaiters, executions, hooks, queue, standbys } = this.deps;
     queue.admit();
-    if (capacityWaiters.isShort) {
+    if (capacityWaiters.isShort || queue.folderLowOnSpace()) {
       void standbys.discardAll();
       hooks.releaseCapacity();
     }

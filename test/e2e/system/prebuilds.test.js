@@ -24,12 +24,36 @@ await t.test('a set-up that could not serve a run fails the build, and not the r
   for (const [setup, error] of [
     ['mkdir once', /failed when it was run again.*File exists/],
     ['echo broken; exit 7', /A set-up command failed \(exit code 7\). The log ends: broken/],
+    ['set -e; false; echo unreached', /A set-up command failed \(exit code 1\)/],
     ['git init -q other', /made the repository other/],
   ])
     t.match(await rig.change({ setup: [setup] }), { state: 'failed', error }, setup);
   t.hasStrict(await rig.run('true'), { outcome: 'completed', prebuild: null });
   t.match(await rig.change({ setup: ['sleep 999'], timeout: '1s' }), { error: /longer than its timeout of 1s/ });
   await eventually('no sandbox is left', () => agents() === 0);
+});
+
+await t.test("set-up has the user's profile, and a script that it sources gets no arguments", async (t) => {
+  const home = t.testdir({
+    '.profile': '. ~/.bashrc',
+    '.bashrc': 'case $- in *i*) TOOL=found ;; esac',
+    'a.sh': 'echo "[$*]"',
+  });
+  const environment = [...rig.prebuild.environment, { name: 'HOME', value: home }];
+  const { log } = await rig.change({ setup: ['echo "It is $TOOL!"', '. ~/a.sh'], environment, timeout: '5m' });
+  t.match(log, '==> Setting up\n$ echo "It is $TOOL!"\nIt is found!\n$ . ~/a.sh\n[]\n==> ');
+  rig.prebuild.environment.pop();
+});
+
+await t.test('a rebuild that is asked for outlasts a restart', async (t) => {
+  await rig.change({ setup: ['false'] });
+  await h.request('PUT', '/v1/drain');
+  await h.request('POST', '/v1/prebuilds/web');
+  await h.stop();
+  await h.boot();
+  t.hasStrict(await rig.show(), { state: 'building' });
+  await h.request('DELETE', '/v1/drain');
+  t.hasStrict(await rig.settled(), { state: 'failed' });
 });
 
 await t.test('a run that differs from the prebuild is plain', async (t) => {

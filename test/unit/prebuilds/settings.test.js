@@ -56,11 +56,36 @@ t.test("a run's update has its own token and no secret of the prebuild", async (
     GITHUB_ACCESS_TOKEN: 'ghs_of_the_run',
   });
   t.strictSame(given(undefined), { REGISTRY: 'https://npm.example/team/' });
-
-  const forbidden = Variables.own(prebuild, settings).forbiddenText();
-  t.ok(forbidden.includes('ghs_from_a_file') && forbidden.includes('npm_inherited'));
-  t.notMatch(forbidden.join(), /npm\.example|ghs_of_the_prebuild/);
 });
+
+t.test(
+  "a build may not write the prebuild's secrets to files, but may write ordinary development values",
+  async (t) => {
+    const environment = [
+      { name: 'LICENCE', value_file: join(folder, 'token') },
+      { name: 'NPM_TOKEN', value: 'npm_0123456789abcdef' },
+      { name: 'PIN', value: '1234', secret: 'true' },
+      { name: 'REGISTRY', value: 'https://npm.example/team/' },
+      { name: 'POSTGRES_PASSWORD', value: 'postgres' },
+      { name: 'JWT_SECRET', value: 'test' },
+      { name: 'NEXTAUTH_URL', value: 'http://localhost:3000' },
+      { name: 'DATABASE_URL', value: 'postgres://postgres:postgres@localhost/dev' },
+    ];
+    const forEveryRun = [{ name: 'SHARED_TOKEN', value: 'every-run-has-this-one' }];
+    const settings = load({ prebuilds: [{ ...WEB, environment }], environment: forEveryRun });
+    const forbidden = Variables.own(settings.prebuilds[0], settings).forbiddenText();
+    t.strictSame(
+      [...forbidden].map(([name, [first]]) => `${name} ${first}`),
+      [
+        'LICENCE ghs_from_a_file',
+        'NPM_TOKEN npm_0123456789abcdef',
+        'PIN 1234',
+        'DATABASE_URL postgres://postgres:postgres@localhost/dev',
+      ],
+    );
+    t.notOk([...forbidden.values()].flat().includes('postgres'));
+  },
+);
 
 t.test('a value_file is read when it is used, and must hold a value', async (t) => {
   for (const [name, message] of [

@@ -3,10 +3,12 @@ import t from 'tap';
 import { DiskMeter } from '#src/runs/disk/disk-meter.js';
 
 /** A meter on a disk of 1,000 bytes. The disk's real free space differs, so no later measurement counts as still. */
-function start(baseline) {
-  const disk = { sizes: {}, usage: async () => new Map(Object.entries(disk.sizes)) };
+function start(baseline, standbys = []) {
+  const disk = { sizes: {}, usage: async (names) => new Map(names.map((name) => [name, disk.sizes[name]])) };
+  const launched = () => Object.keys(disk.sizes).filter((name) => !standbys.includes(name));
   const meter = new DiskMeter({
-    executions: { withSandbox: () => Object.keys(disk.sizes).map((sandbox, key) => ({ key, sandbox })) },
+    executions: { withSandbox: () => launched().map((sandbox, key) => ({ key, sandbox })) },
+    sandboxes: { reserved: () => standbys },
     logs: { state: () => ({ length: 0 }) },
     meta: { get: () => JSON.stringify(baseline), set: () => undefined },
     settings: { min_free_space: 400 },
@@ -37,4 +39,15 @@ await t.test('so is one that takes the room again before it has been measured', 
   observe({ second: 1000 });
   await setImmediate();
   t.equal(meter.takeFiller(0)?.sandbox, 'second');
+});
+
+await t.test("what a standby held before its launch is not taken for its run's growth", async (t) => {
+  const standbys = ['prebuilt'];
+  const { meter, observe } = start(undefined, standbys);
+  observe({ prebuilt: 600, filler: 0 });
+  await setImmediate();
+  standbys.pop();
+  observe({ prebuilt: 600, filler: 250 });
+  await setImmediate();
+  t.equal(meter.takeFiller(150)?.sandbox, 'filler');
 });

@@ -53,6 +53,22 @@ await t.test('a run on a base image that has moved is plain, and the prebuild fo
   t.hasStrict(await rig.runWhenReady('id -u; echo $WRAPPED'), { prebuild: 'web', printed: '0\nyes\n' });
 });
 
+await t.test('an ENTRYPOINT that changes to another user leaves the repository to that user', async (t) => {
+  const asUser = `fs.chownSync('.', 1000, 1000); process.setgid(1000); process.setuid(1000); process.env.HOME = '/home/dev';
+    process.exit(child_process.spawnSync(process.argv[1], process.argv.slice(2), { stdio: 'inherit' }).status)`;
+  const entrypoint = `ENTRYPOINT ${JSON.stringify(['node', '-e', asUser, '--'])}`;
+  const base = await docker('inspect', '--format', '{{.Id}}', image);
+  await docker('commit', '--change', entrypoint, await docker('create', root, 'true'), image);
+  await rig.rebuild();
+  await rig.forge.commit('web', { 'new/file': '' });
+  t.hasStrict(await rig.runWhenReady('id -u; ls new; find . ! -user 1000'), {
+    prebuild: 'web',
+    printed: '1000\nfile\n',
+  });
+  await docker('tag', base, image);
+  await rig.rebuild();
+});
+
 await t.test('an image that someone has removed is built again', async (t) => {
   const { built_at } = await rig.ready();
   await h.stop();
