@@ -42,6 +42,7 @@ measure_body() {
 # What nc runs once it is connected, given the seconds that it may use and this script's process id. The connection is
 # its input and output, the request is on descriptor 7, and the reply goes to 8. Alpine's nc takes 3 and 4 for itself.
 # A connection can be made after the worker has killed this script to cancel its task, and then nothing is sent.
+# Busybox's timeout fails if it finds a child that was killed, so the sender is waited for first.
 # shellcheck disable=SC2016 # the inner shell expands these
 exchange='kill -0 "$1" || exit
 cat <&7 8>&- 2>/dev/null &
@@ -49,6 +50,7 @@ read -r -t "$0" line || { kill $! 2>/dev/null; exit; }
 kill $! 2>/dev/null
 printf "%s\n" "$line" >&8
 case $line in "HTTP/1."?" 2"*) exit ;; esac
+wait 2>/dev/null
 exec busybox timeout "$0" cat >&8 7<&- 8>&-'
 
 # Each send_* takes the seconds that it may wait, and prints the reply or why there is none.

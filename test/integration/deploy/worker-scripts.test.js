@@ -105,8 +105,11 @@ t.test("a refusal exits 1 with the server's words", async (t) => {
   const invalid = await script('dispatch', { input: { ...payload(), base_args: 7 } });
   t.match(invalid, { status: 1, stderr: /^dispatch.sh: \S+ answered 400: .*base_args/ });
   const env = { OZ_DISPATCH_TOKEN_FILE: '', OZ_DISPATCH_AUTH_HEADER: 'Bearer wrong' };
-  const stranger = await script('dispatch', { input: payload({ prompt: 'x'.repeat(500_000) }), env });
-  t.match(stranger, { status: 1, stderr: /^dispatch.sh: \S+ answered 401: .*not one of this runtime's/ });
+  // The answer comes while the body is still being sent, so what happens depends on timing.
+  for (let round = 0; round < 10; round++) {
+    const stranger = await script('dispatch', { input: payload({ prompt: 'x'.repeat(500_000) }), env });
+    t.match(stranger, { status: 1, stderr: /^dispatch.sh: \S+ answered 401: .*not one of this runtime's/ });
+  }
 });
 
 t.test('a cut connection and a 5xx are tried again with the same body, and a 4xx is not', async (t) => {
