@@ -4,7 +4,8 @@ import debug from 'debug';
 import type DockerModem from 'docker-modem';
 import type { Endpoint } from './endpoint.js';
 
-const require = createRequire(import.meta.url);
+// Only dockerode's modem is loaded, since the rest of it is not used and takes several megabytes.
+const require = createRequire(createRequire(import.meta.url).resolve('dockerode'));
 
 // With DEBUG=* the modem would print registry credentials.
 if (process.env.DEBUG) debug.enable(`${process.env.DEBUG},-modem`);
