@@ -1,7 +1,8 @@
 import { parseDuration } from '../config/quantities.js';
 import type { Settings } from '../config/settings.js';
 import type { Feature } from '../runs/feature.js';
-import type { AddedFile, Launch, OnAccept, ShapeAdditions } from '../runs/lifecycle/hooks.js';
+import type { Launch, OnAccept } from '../runs/lifecycle/hooks.js';
+import type { AddedFile, ShapeAdditions } from '../runs/sandboxes/shape-request.js';
 import type { Execution } from '../runs/store/execution.js';
 import type { WarpRun } from '../warp/api.js';
 import { flagValues, idleWindowOf, skipsInitialTurn, withIdleWindow } from '../warp/cli.js';

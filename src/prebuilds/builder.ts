@@ -4,7 +4,7 @@ import type { EngineBuiltImages } from '../engine/images.js';
 import type { Shape } from '../engine/sandboxes.js';
 import type { Foundation } from '../runs/core.js';
 import type { RunServices } from '../runs/feature.js';
-import type { ShapeRequest } from '../runs/sandboxes/shapes.js';
+import type { ShapeRequest } from '../runs/sandboxes/shape-request.js';
 import type { Standby } from '../runs/sandboxes/standby.js';
 import { formatSize } from '../text/size.js';
 import type { BuildLog } from './build-log.js';

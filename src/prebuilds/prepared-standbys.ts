@@ -2,9 +2,9 @@ import { steadyNow } from '../async/timers.js';
 import type { Prebuild } from '../config/prebuilds.js';
 import type { Settings } from '../config/settings.js';
 import type { RunServices } from '../runs/feature.js';
-import type { ShapeRequest } from '../runs/sandboxes/shapes.js';
+import type { NamedShape, ShapeRequest } from '../runs/sandboxes/shape-request.js';
 import type { Standby } from '../runs/sandboxes/standby.js';
-import { imageIdsOf, type NamedShape } from '../runs/sandboxes/standbys.js';
+import { imageIdsOf } from '../runs/sandboxes/standbys.js';
 
 export interface PreparedStandby {
   standby: Standby;

@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import type { AddedFile } from '../../runs/lifecycle/hooks.js';
+import type { AddedFile } from '../../runs/sandboxes/shape-request.js';
 import { mergeRequirements } from './codex-requirements.js';
 
 export const WARP_HOOK_FOLDER = '/opt/oz-runtime/warp';

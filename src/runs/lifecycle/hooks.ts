@@ -1,18 +1,9 @@
 import type { Shape } from '../../engine/sandboxes.js';
 import type { WarpRun } from '../../warp/api.js';
 import type { Dispatch } from '../../warp/dispatch.js';
-import type { ShapeRequest } from '../sandboxes/shapes.js';
+import type { NamedShape, ShapeAdditions, ShapeRequest } from '../sandboxes/shape-request.js';
 import type { Standby } from '../sandboxes/standby.js';
-import type { NamedShape } from '../sandboxes/standbys.js';
 import type { Execution } from '../store/execution.js';
-
-export type AddedFile = NonNullable<Shape['files']>[number] & {
-  /** Combines the file with the image's own at that path. Returning undefined leaves the image's file as it is. */
-  merge?: (own: string) => string | undefined;
-};
-
-/** What may be added to a shape. Like the rest of a shape, it holds nothing of any one run. */
-export type ShapeAdditions = Pick<Shape, 'keepsWorkspace' | 'offline'> & { files?: AddedFile[] };
 
 /** The plain sandbox that an execution would get, and what that shape was resolved from. */
 export interface WantedSandbox {

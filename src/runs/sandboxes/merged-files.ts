@@ -5,9 +5,9 @@ import { LaunchError } from '../../engine/errors.js';
 import type { Image } from '../../engine/images.js';
 import type { Shape } from '../../engine/sandboxes.js';
 import type { Core } from '../core.js';
-import type { AddedFile } from '../lifecycle/hooks.js';
 import { runCommand } from './command.js';
 import type { Sandboxes } from './sandboxes.js';
+import type { AddedFile } from './shape-request.js';
 
 const MEMORY = 128 * 2 ** 20;
 const READ_MS = 60_000;

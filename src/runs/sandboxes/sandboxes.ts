@@ -6,8 +6,8 @@ import type { Shape } from '../../engine/sandboxes.js';
 import { formatSize } from '../../text/size.js';
 import type { Core } from '../core.js';
 import { freeSpace } from '../disk/free-space.js';
-import type { ShapeAdditions } from '../lifecycle/hooks.js';
 import { shellCommand } from './script.js';
+import type { ShapeAdditions } from './shape-request.js';
 
 const WAIT = shellCommand('wait.sh');
 

@@ -1,16 +1,12 @@
 import type { Settings } from '../../config/settings.js';
 import type { Engine, EngineFacts } from '../../engine/engine.js';
 import { imageMatcher } from '../../image-names/rules.js';
-import type { ShapeAdditions } from '../lifecycle/hooks.js';
-import type { Spec } from '../store/execution.js';
 import type { Images, Resolved } from './images.js';
 import type { MergedFiles } from './merged-files.js';
-import type { NamedShape } from './standbys.js';
+import type { NamedShape, ShapeRequest } from './shape-request.js';
 
 const GiB = 2 ** 30;
 
-export type ShapeRequest = Pick<Spec, 'image' | 'sidecars' | 'memory' | 'cpus'> &
-  Partial<Pick<Spec, 'metadata'>> & { additions?: ShapeAdditions };
 export type Limits = Pick<Settings, 'memory' | 'cpus' | 'sizes'>;
 
 /** True if a run matches an operator's rule. What the rule leaves out matches anything. */

@@ -3,16 +3,11 @@ import type { Settings } from '../../config/settings.js';
 import type { Shape } from '../../engine/sandboxes.js';
 import type { Core } from '../core.js';
 import type { Sandboxes } from './sandboxes.js';
+import type { NamedShape } from './shape-request.js';
 import { Standby } from './standby.js';
 
 /** The base of the wait after a shape's standby has failed or died, so that a bad shape cannot keep the engine busy. */
 const RETRY_MS = 2000;
-
-/** A shape, under a name that stays the same when its tags move to new images. */
-export interface NamedShape {
-  name: string;
-  shape: Shape;
-}
 
 /** Tells a shape from another of the same name, whose tags pointed at other images. */
 export function imageIdsOf(shape: Shape): string {
@@ -61,8 +56,15 @@ export class Standbys {
   }
 
   /** Makes a standby that belongs to no pool. The caller must launch or discard it. */
-  make(shape: Shape, signal?: AbortSignal): Promise<Standby> {
-    return Standby.make(this.deps.engine, this.deps.sandboxes, shape, signal);
+  async make(shape: Shape, signal?: AbortSignal): Promise<Standby> {
+    const { engine, sandboxes } = this.deps;
+    const name = await sandboxes.make(shape, signal);
+    try {
+      return new Standby(name, await engine.sandboxes.attach(name));
+    } catch (error) {
+      void sandboxes.discard(name);
+      throw error;
+    }
   }
 
   /** Drops the standbys of one image. With `change`, their shapes are refilled as that changes them. */
