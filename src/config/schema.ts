@@ -64,7 +64,10 @@ export const SettingsSchema = StrictObject({
   max_runs: Optional(
     Count(1, 10_000, { description: "Agents at once. Unset, one for each 2 GiB of the engine's memory." }),
   ),
-  max_launches: Count(1, 64, { default: '4', description: 'Sandboxes being made at once. As many again may be copying a prebuild.' }),
+  max_launches: Count(1, 64, {
+    default: '4',
+    description: 'Sandboxes being made at once. As many again may be copying a prebuild.',
+  }),
   standbys: Count(0, 32, { default: '2', description: 'Ready sandboxes for each recent shape. `0` turns them off.' }),
   max_standbys: Count(0, 64, { default: '8', description: 'Ready sandboxes over all shapes.' }),
   standby_ttl: Duration(100, { default: '1h', description: 'How long an unused shape keeps standbys and a reporter.' }),
