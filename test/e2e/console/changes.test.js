@@ -153,7 +153,7 @@ await t.test('the view says that it is loading, that it failed, and why there is
   await sees(card, 'The engine is down.');
   await inspect(t, page, 'changes-failed');
   await page.unrouteAll();
-  await press(page, 'Try again');
+  await press(card, 'Try again');
   await sees(card, 'No file has changed');
 
   await oz.request('PUT', '/v1/drain');
