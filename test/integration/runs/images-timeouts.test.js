@@ -5,7 +5,7 @@ import { fakeDocker, jsonLines } from '../../support/fake-docker.js';
 import { imageStore } from '../../support/image-store.js';
 
 const [PULL, INSPECT] = [/^POST \/images\/create/, /^GET \/images\//];
-const STALL_MS = 1500;
+const STALL_MS = 5000;
 const present = faults.reply(200, { Id: 'sha256:1', Os: 'linux', Architecture: 'amd64' });
 const downloading = (current) => ({ id: 'a', status: 'Downloading', progressDetail: { current, total: 1e6 } });
 

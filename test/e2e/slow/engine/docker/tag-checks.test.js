@@ -2,13 +2,15 @@ import { randomUUID } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
+// The first check would load this within its time limit, which a busy machine can miss.
+import 'undici';
 import { docker } from '#src/demo/images.js';
-import { dockerDriver, dockerEngine } from '../../../support/docker-engine.js';
-import { newInstance } from '../../../support/engine-driver.js';
-import { EngineProxy } from '../../../support/engine-proxy.js';
-import { imageStore, justAccepted } from '../../../support/image-store.js';
-import { image } from '../../../support/images.js';
-import { LOGIN, privateRegistry, publish, registryFront } from '../../../support/registries.js';
+import { dockerDriver, dockerEngine } from '../../../../support/docker-engine.js';
+import { newInstance } from '../../../../support/engine-driver.js';
+import { EngineProxy } from '../../../../support/engine-proxy.js';
+import { imageStore, justAccepted } from '../../../../support/image-store.js';
+import { image } from '../../../../support/images.js';
+import { LOGIN, privateRegistry, publish, registryFront } from '../../../../support/registries.js';
 
 const PULL = /^POST \/images\/create/;
 const config = t.testdir();
